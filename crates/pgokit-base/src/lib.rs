@@ -1,0 +1,4 @@
+//! What every file format needs: bytes, text lines, input files and atomic output.
+//!
+//! This crate is internal to pgokit and may change in any release. The
+//! supported library is the `pgokit` crate.

@@ -1,0 +1,4 @@
+//! Driving compilers and other tools.
+//!
+//! This crate is internal to pgokit and may change in any release. The
+//! supported library is the `pgokit` crate.
