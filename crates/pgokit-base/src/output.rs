@@ -1,0 +1,118 @@
+//! Writing output files so that a failure leaves the previous one whole.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use crate::input::is_standard_stream;
+
+const TEMPORARY_PREFIX: &str = ".pgokit-";
+const TEMPORARY_SUFFIX: &str = ".tmp";
+const BUFFER_SIZE: usize = 128 << 10;
+/// As many links as Linux follows in one path.
+const MAX_LINKS: usize = 40;
+
+/// Whether a file name is that of an unfinished output, perhaps left by a killed run.
+pub fn is_temporary(name: &OsStr) -> bool {
+    name.to_str()
+        .is_some_and(|name| name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX))
+}
+
+/// Writes what `content` produces to `path`, or to standard output for `-`.
+///
+/// A regular file is replaced atomically and keeps its permissions. A symbolic
+/// link is followed. A device, a FIFO or an open descriptor such as
+/// `/dev/stdout` is written in place.
+pub fn write(
+    path: &Path,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    if is_standard_stream(path) {
+        return buffered(io::stdout().lock(), content);
+    }
+    let previous = match fs::metadata(path) {
+        Ok(metadata) => Some(metadata),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let target = follow_links(path).filter(|_| previous.as_ref().is_none_or(fs::Metadata::is_file));
+    let Some(target) = target else {
+        return buffered(File::create(path)?, content);
+    };
+
+    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
+    // Opening the file here, not in `tempfile`, gives it the usual mode under the umask.
+    let temporary = tempfile::Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .suffix(TEMPORARY_SUFFIX)
+        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))?;
+    if let Some(previous) = previous {
+        // Some file systems have no permissions to set, and the content matters more.
+        let _ = temporary.as_file().set_permissions(previous.permissions());
+    }
+    buffered(temporary.as_file(), content)?;
+    // A full disk or quota may only show here, and a crash must not find the
+    // new name on a file whose data was never stored.
+    temporary.as_file().sync_data()?;
+    temporary.persist(&target)?;
+    Ok(())
+}
+
+fn buffered(
+    sink: impl Write,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut sink = BufWriter::with_capacity(BUFFER_SIZE, sink);
+    content(&mut sink)?;
+    sink.flush()
+}
+
+/// The name at the end of a chain of links, which need not exist yet. `None` if
+/// the chain leads through an open descriptor, whose file must not be replaced.
+fn follow_links(path: &Path) -> Option<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        if path.starts_with("/dev/fd") || path.starts_with("/proc") {
+            return None;
+        }
+        let Ok(link) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(link);
+    }
+    Some(path)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_previous_output_and_no_litter() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        fs::write(&path, "old").unwrap();
+        let result = write(&path, |out| {
+            out.write_all(&[0; 2 * BUFFER_SIZE])?;
+            Err(io::ErrorKind::StorageFull.into())
+        });
+        assert!(result.is_err());
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_link_is_followed_and_the_mode_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let (link, file) = (folder.path().join("link"), folder.path().join("file"));
+        symlink("file", &link).unwrap();
+        write(&link, |out| out.write_all(b"first")).unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+        write(&link, |out| out.write_all(b"second")).unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(&file).unwrap(), b"second");
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+    }
+}

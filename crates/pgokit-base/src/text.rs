@@ -1,0 +1,100 @@
+//! Text files as editors and shells save them.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+
+/// Drops a byte order mark, and converts UTF-16 that has one to UTF-8.
+///
+/// Other bytes pass unchanged: symbols and paths need not be UTF-8.
+pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match encoding_rs::Encoding::for_bom(bytes) {
+        None => Cow::Borrowed(bytes),
+        Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => Cow::Borrowed(&bytes[mark..]),
+        Some((encoding, _)) => Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes()),
+    }
+}
+
+/// A line that is neither blank nor a `#` comment, without white space at its ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line<'a> {
+    /// The line's number in the file, from 1.
+    pub number: usize,
+    /// What the line says.
+    pub text: &'a [u8],
+}
+
+/// The lines of decoded text that say something. They end in LF, CRLF or CR.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
+    let mut rest = text;
+    let physical = std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
+        let (line, end) = rest.split_at(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
+        rest = end.strip_prefix(b"\r\n").or(end.get(1..)).unwrap_or_default();
+        Some(line.trim_ascii())
+    });
+    (1..)
+        .zip(physical)
+        .map(|(number, text)| Line { number, text })
+        .filter(|line| line.text.first().is_some_and(|&first| first != b'#'))
+}
+
+/// Quotes untrusted bytes for a message: on one line, and shortened if long.
+pub fn quote(bytes: &[u8]) -> String {
+    const LONGEST: usize = 60;
+    let more = if bytes.len() > LONGEST { "..." } else { "" };
+    format!("'{}{more}'", printable(&bytes[..bytes.len().min(LONGEST)]))
+}
+
+/// Makes untrusted bytes safe for a terminal, by escaping control characters.
+pub fn printable(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for character in String::from_utf8_lossy(bytes).chars() {
+        if character.is_control() {
+            text.extend(character.escape_default());
+        } else {
+            text.push(character);
+        }
+    }
+    text
+}
+
+/// Turns bytes from a text file into a path or an argument.
+pub fn os_string(bytes: &[u8]) -> OsString {
+    #[cfg(unix)]
+    return std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec());
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_of_saving_gives_the_same_lines() {
+        let clean = "a b\n\n# comment\né\n";
+        let utf16: Vec<u8> =
+            format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let variants = [
+            clean.into(),
+            clean.replace('\n', "\r\n").into_bytes(),
+            clean.replace('\n', "\r").into_bytes(),
+            clean.replace('\n', " \t\n").into_bytes(),
+            clean.trim_end().into(),
+            format!("\u{feff}{clean}").into_bytes(),
+            utf16,
+        ];
+        for variant in variants {
+            let decoded = decode(&variant);
+            let found: Vec<_> = lines(&decoded).map(|line| (line.number, line.text)).collect();
+            assert_eq!(found, [(1, &b"a b"[..]), (4, "é".as_bytes())]);
+        }
+    }
+
+    #[test]
+    fn quoting_defuses_escape_sequences() {
+        assert_eq!(quote(b"a\x1b[2J\n"), r"'a\u{1b}[2J\n'");
+    }
+}
