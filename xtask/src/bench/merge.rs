@@ -1,0 +1,173 @@
+//! The benchmarks of `pgokit merge`: speed beside llvm-profdata, and memory as inputs multiply.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::inputs::{self, Cache, FILES};
+use super::{Bench, machine};
+use crate::tools::{self, Package};
+use crate::{measure, process};
+
+pub(super) const RIVAL: &str = "llvm-profdata-22";
+
+/// Builds a set's files unless they are cached, and returns their paths.
+type Inputs = fn(&Cache) -> Result<Vec<PathBuf>>;
+
+struct SpeedSet {
+    name: &'static str,
+    inputs: Inputs,
+    /// The rival's wall time over pgokit's.
+    target: f64,
+}
+
+const SPEED_SETS: &[SpeedSet] = &[
+    SpeedSet { name: "rust-pgo", inputs: inputs::rust_pgo, target: 25.0 },
+    SpeedSet { name: "rust-cov", inputs: inputs::rust_cov, target: 20.0 },
+    SpeedSet { name: "c-pgo", inputs: inputs::c_pgo, target: 5.0 },
+    SpeedSet { name: "indexed", inputs: inputs::indexed, target: 3.0 },
+    SpeedSet { name: "unshared", inputs: inputs::unshared, target: 3.0 },
+];
+
+/// The name that selects [`MEMORY_SETS`].
+const MEMORY: &str = "memory";
+
+/// Sets of 2,000 files, whose peak memory is compared with that of their first 200.
+const MEMORY_SETS: &[(&str, Inputs)] =
+    &[("rust-pgo", inputs::many_rust_pgo), ("unshared, from c-pgo", inputs::many_unshared)];
+
+/// The growth in peak memory that still counts as flat.
+const FLAT_PERCENT: f64 = 10.0;
+
+pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
+    SPEED_SETS.iter().map(|set| set.name).chain([MEMORY])
+}
+
+pub(super) fn run(bench: &Bench) -> Result<()> {
+    tools::install_packages(&Package::llvm(22))?;
+    // Printed at the end, so that progress lines do not break the tables.
+    let mut report = Vec::new();
+
+    let sets: Vec<_> = SPEED_SETS.iter().filter(|set| bench.wants(set.name)).collect();
+    if !sets.is_empty() {
+        report.push(
+            "| Set | Command | Wall s | CPU s | Peak MiB | Faster by | Target | Lower peak |\n\
+             |---|---|--:|--:|--:|--:|---|---|"
+                .to_owned(),
+        );
+        for set in sets {
+            report.extend(speed_rows(bench, set)?);
+        }
+        report.push(String::new());
+    }
+    if bench.wants(MEMORY) {
+        report.push(
+            "| Set | Files | pgokit's peak MiB | Growth | Target |\n|---|--:|--:|--:|---|"
+                .to_owned(),
+        );
+        for &(name, inputs) in MEMORY_SETS {
+            report.extend(memory_rows(bench, name, &inputs(&bench.cache)?)?);
+        }
+        report.push(String::new());
+    }
+
+    println!("{}", report.join("\n"));
+    println!(
+        "{}; {RIVAL} is {}. Medians of {} interleaved runs after a warm-up. On each set's {FILES} \
+         files, `pgokit merge --indexed-version 13` and `{RIVAL} merge -j=1` wrote the same bytes.",
+        machine()?,
+        rival_version()?,
+        bench.runs
+    );
+    Ok(())
+}
+
+fn speed_rows(bench: &Bench, set: &SpeedSet) -> Result<[String; 3]> {
+    let files = (set.inputs)(&bench.cache)?;
+    check_same_bytes(bench, set.name, &files)?;
+
+    eprintln!("Timing {}", set.name);
+    let mut cat = Command::new("cat");
+    cat.args(&files);
+    let commands = [
+        merge(&bench.pgokit, &files, &bench.cache.output("pgokit.profdata")),
+        merge(RIVAL, &files, &bench.cache.output("llvm.profdata")),
+        cat,
+    ];
+    let [ours, rival, cat] = measure::interleaved(&commands, bench.runs)?;
+
+    let bytes = files.iter().map(|file| Ok(file.metadata()?.len())).sum::<Result<u64>>()?;
+    let cells = |cost: measure::Cost| {
+        format!("{:.3} | {:.3} | {:.1}", cost.wall_seconds, cost.cpu_seconds, cost.peak_mib)
+    };
+    let ratio = rival.wall_seconds / ours.wall_seconds;
+    Ok([
+        format!(
+            "| `{}`, {:.0} MB | `pgokit merge` | {} | {ratio:.1}x | {}x: {} | {} |",
+            set.name,
+            bytes as f64 / 1e6,
+            cells(ours),
+            set.target,
+            verdict(ratio >= set.target),
+            verdict(ours.peak_mib <= rival.peak_mib),
+        ),
+        format!("| | `{RIVAL} merge` | {} | | | |", cells(rival)),
+        format!("| | `cat` | {} | | | |", cells(cat)),
+    ])
+}
+
+fn memory_rows(bench: &Bench, name: &str, files: &[PathBuf]) -> Result<[String; 2]> {
+    check_same_bytes(bench, name, &files[..FILES])?;
+
+    eprintln!("Measuring memory on {name}");
+    let output = bench.cache.output("pgokit.profdata");
+    let commands = [&files[..FILES], files].map(|files| merge(&bench.pgokit, files, &output));
+    let [few, many] = measure::interleaved(&commands, bench.runs)?.map(|cost| cost.peak_mib);
+    let growth = (many / few - 1.0) * 100.0;
+    Ok([
+        format!("| {name} | {FILES} | {few:.1} | | |"),
+        format!(
+            "| | {} | {many:.1} | {growth:+.1}% | at most {FLAT_PERCENT}%: {} |",
+            files.len(),
+            verdict(growth <= FLAT_PERCENT)
+        ),
+    ])
+}
+
+/// The rival runs on one thread, because its output can depend on how inputs fall to threads.
+fn check_same_bytes(bench: &Bench, name: &str, files: &[PathBuf]) -> Result<()> {
+    eprintln!("Comparing outputs on {name}");
+    let paths = ["pgokit.profdata", "llvm.profdata"].map(|name| bench.cache.output(name));
+    for stale in paths.iter().filter(|path| path.exists()) {
+        fs::remove_file(stale)?;
+    }
+    let [ours, theirs] = &paths;
+    process::run(merge(&bench.pgokit, files, ours).args(["--indexed-version", "13"]))?;
+    process::run(merge(RIVAL, files, theirs).arg("-j=1"))?;
+    ensure!(
+        fs::read(ours)? == fs::read(theirs)?,
+        "on {name}, pgokit's output differs from {RIVAL}'s: compare {} with {}",
+        ours.display(),
+        theirs.display()
+    );
+    Ok(())
+}
+
+fn merge(program: impl AsRef<OsStr>, files: &[PathBuf], output: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.args(["merge", "-o"]).arg(output).args(files);
+    command
+}
+
+fn rival_version() -> Result<String> {
+    let text = process::read(Command::new(RIVAL).args(["merge", "--version"]))?;
+    let line = text.lines().find(|line| line.contains("version"));
+    Ok(line.with_context(|| format!("{RIVAL} printed no version"))?.trim().to_owned())
+}
+
+fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "**missed**" }
+}

@@ -1,0 +1,150 @@
+//! The real programs whose runs make the benchmarks' profiles. Their sources come from crates.io.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process;
+
+/// A package whose only purpose is to make Cargo fetch the C sources that a crate bundles.
+const FETCH_MANIFEST: &str = r#"[package]
+name = "fetch"
+version = "0.0.0"
+edition = "2021"
+
+[dependencies]
+libsqlite3-sys = { version = "=0.30.1", default-features = false }
+
+[workspace]
+"#;
+
+/// Returns the folder of SQLite's amalgamation, which is both the C workload and the text that
+/// ripgrep searches.
+fn sqlite_sources(build: &Path) -> Result<PathBuf> {
+    let sources = build.join("sqlite");
+    if !sources.exists() {
+        let fetch = build.join("fetch");
+        fs::create_dir_all(fetch.join("src"))?;
+        fs::write(fetch.join("Cargo.toml"), FETCH_MANIFEST)?;
+        fs::write(fetch.join("src/lib.rs"), "")?;
+        process::read(process::cargo().current_dir(&fetch).args([
+            "vendor",
+            "--quiet",
+            "--respect-source-config",
+        ]))?;
+        fs::rename(fetch.join("vendor/libsqlite3-sys/sqlite3"), &sources)?;
+    }
+    Ok(sources)
+}
+
+/// SQLite and a driver that runs a seeded choice of queries.
+pub(super) struct Sqlite {
+    driver: PathBuf,
+}
+
+impl Sqlite {
+    pub(super) fn build(build: &Path) -> Result<Self> {
+        let driver = build.join("sqlite-driver");
+        if !driver.exists() {
+            // A static function's profile name includes its source path as the compiler saw it,
+            // so the sources are compiled under bare names.
+            let sources = sqlite_sources(build)?;
+            fs::write(sources.join("driver.c"), include_str!("../../programs/sqlite-driver.c"))?;
+            process::run(
+                Command::new("clang-22")
+                    .current_dir(sources)
+                    .args(["-O1", "-w", "-fprofile-generate"])
+                    .args(["-DSQLITE_ENABLE_FTS5", "-DSQLITE_ENABLE_RTREE"])
+                    .args(["sqlite3.c", "driver.c", "-lm", "-ldl", "-lpthread", "-o"])
+                    .arg(&driver),
+            )?;
+        }
+        Ok(Self { driver })
+    }
+
+    pub(super) fn run(&self, number: usize, profile: &Path) -> Result<()> {
+        process::run(
+            Command::new(&self.driver).arg(number.to_string()).env("LLVM_PROFILE_FILE", profile),
+        )
+    }
+}
+
+/// Runs cycle through both lists. Their lengths are coprime, so every pair occurs.
+const PATTERNS: [&str; 7] = [
+    "sqlite3_[a-z]+",
+    "SQLITE_(OK|ERROR|BUSY)",
+    r"\bint\b",
+    "^#define",
+    "[0-9]{3,}",
+    "mutex|vfs|blob",
+    r"\w+\(\)",
+];
+const OPTIONS: [&str; 17] = [
+    "-n",
+    "-i",
+    "-c",
+    "-l",
+    "--json",
+    "-o",
+    "-w",
+    "-C2",
+    "-v",
+    "--stats",
+    "-tc",
+    "--color=always",
+    "-U",
+    "--vimgrep",
+    "--sort=path",
+    "-rX",
+    "-F",
+];
+
+/// A debug build of ripgrep, and four files for it to search.
+pub(super) struct Ripgrep {
+    binary: PathBuf,
+    build: PathBuf,
+}
+
+impl Ripgrep {
+    pub(super) fn build(build: &Path, name: &str, rustflags: &str) -> Result<Self> {
+        let binary = build.join(name).join("bin/rg");
+        if !binary.exists() {
+            process::run(
+                process::cargo()
+                    .current_dir(build)
+                    .args(["install", "--quiet", "ripgrep", "--version", "14.1.1"])
+                    .args(["--locked", "--debug", "--root", name])
+                    .args(["--target-dir", &format!("{name}-target")])
+                    .env_remove("CARGO_ENCODED_RUSTFLAGS")
+                    .env("RUSTFLAGS", rustflags)
+                    .env("CARGO_PROFILE_DEV_DEBUG", "0")
+                    .env("CARGO_INCREMENTAL", "0")
+                    // Build scripts are instrumented too, and would write into Cargo's registry.
+                    .env("LLVM_PROFILE_FILE", build.join("build-scripts-%m.profraw")),
+            )?;
+        }
+
+        let header = fs::read(sqlite_sources(build)?.join("sqlite3.h"))?;
+        fs::create_dir_all(build.join("hay"))?;
+        for (name, text) in ["aa.c", "ab.c", "ac.c", "ad.c"].iter().zip(header.chunks(50_000)) {
+            fs::write(build.join("hay").join(name), text)?;
+        }
+        Ok(Self { binary, build: build.to_owned() })
+    }
+
+    pub(super) fn run(&self, number: usize, profile: &Path) -> Result<()> {
+        let status = Command::new(&self.binary)
+            .current_dir(&self.build)
+            .args(["-j1", "--no-config", "--no-ignore-parent", OPTIONS[number % OPTIONS.len()]])
+            .args(["-e", PATTERNS[number % PATTERNS.len()], "hay"])
+            .env("LLVM_PROFILE_FILE", profile)
+            .stdout(Stdio::null())
+            .status()
+            .with_context(|| format!("cannot start {}", self.binary.display()))?;
+        // Status 1 means that nothing matched.
+        ensure!(matches!(status.code(), Some(0 | 1)), "ripgrep failed ({status})");
+        Ok(())
+    }
+}

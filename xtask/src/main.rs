@@ -1,0 +1,37 @@
+//! Development chores, run as `cargo xtask COMMAND`.
+
+#![allow(clippy::print_stdout, clippy::print_stderr)]
+
+mod bench;
+mod dist;
+mod measure;
+mod process;
+mod test;
+mod tools;
+mod workspace;
+
+use clap::Parser;
+
+/// Development chores for pgokit
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install the reference tools that are missing, then run every test
+    Test(test::Args),
+    /// Time pgokit beside the tool that it replaces
+    Bench(bench::Args),
+    /// Make a release archive in target/dist
+    Dist,
+    /// Run one program and print what it cost
+    #[command(hide = true)]
+    Measure(measure::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Test(args) => test::run(&args),
+        Task::Bench(args) => bench::run(&args),
+        Task::Dist => dist::run(),
+        Task::Measure(args) => measure::run(&args),
+    }
+}

@@ -1,0 +1,141 @@
+//! The outside tools that tests and benchmarks need, and how to install them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process;
+use crate::workspace::Workspace;
+
+/// A Debian package, and how to tell that its content is present on any system.
+pub(crate) struct Package {
+    name: String,
+    probe: Probe,
+}
+
+enum Probe {
+    /// This program is on `PATH`.
+    Program(String),
+    /// This clang can link instrumented code.
+    ProfileRuntime(String),
+}
+
+/// The LLVM releases that the tests run: one for each of indexed versions 9, 12 and 13.
+const LLVM_RELEASES: [u32; 3] = [16, 19, 22];
+
+/// Further packages that the tests need, each with a program that it provides.
+const TEST_PACKAGES: &[(&str, &str)] = &[("lld-22", "ld.lld-22"), ("curl", "curl")];
+
+/// Cargo subcommands that the tests run, each with its pinned version.
+const TEST_CRATES: &[(&str, &str)] = &[("cargo-llvm-cov", "0.8.5")];
+
+impl Package {
+    fn providing(name: &str, program: &str) -> Self {
+        Self { name: name.to_owned(), probe: Probe::Program(program.to_owned()) }
+    }
+
+    /// The compiler, profile runtime and tools of one LLVM release.
+    pub(crate) fn llvm(release: u32) -> [Self; 3] {
+        let clang = format!("clang-{release}");
+        [
+            Self::providing(&clang, &clang),
+            Self::providing(&format!("llvm-{release}"), &format!("llvm-profdata-{release}")),
+            Self {
+                name: format!("libclang-rt-{release}-dev"),
+                probe: Probe::ProfileRuntime(clang),
+            },
+        ]
+    }
+
+    fn is_present(&self, scratch: &Path) -> bool {
+        match &self.probe {
+            Probe::Program(program) => process::is_on_path(program),
+            Probe::ProfileRuntime(clang) => Command::new(clang)
+                .args(["-fprofile-generate", "-shared", "-xc", "/dev/null", "-o"])
+                .arg(scratch.join("probe.so"))
+                .output()
+                .is_ok_and(|output| output.status.success()),
+        }
+    }
+}
+
+/// Installs all that the tests need, and returns the folder to put first on their `PATH`.
+pub(crate) fn install_for_tests(workspace: &Workspace) -> Result<PathBuf> {
+    let mut packages: Vec<_> = LLVM_RELEASES.into_iter().flat_map(Package::llvm).collect();
+    packages.extend(TEST_PACKAGES.iter().map(|(name, program)| Package::providing(name, program)));
+    if holds_shell_script(&workspace.root)? {
+        packages.push(Package::providing("shellcheck", "shellcheck"));
+    }
+    install_packages(&packages)?;
+
+    let root = workspace.target.join("tools");
+    for (name, version) in TEST_CRATES {
+        // Cargo returns at once, and offline, when this exact version is there already.
+        // The tests give these tools tiny inputs, so optimising them would not pay.
+        process::run(
+            process::cargo()
+                .args(["install", "--locked", "--debug", name, "--version", version, "--root"])
+                .arg(&root),
+        )?;
+    }
+    Ok(root.join("bin"))
+}
+
+/// Installs those of `packages` that are missing.
+pub(crate) fn install_packages(packages: &[Package]) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let missing = || -> Vec<&str> {
+        let absent = packages.iter().filter(|package| !package.is_present(scratch.path()));
+        absent.map(|package| package.name.as_str()).collect()
+    };
+    let names = missing();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let list = names.join(" ");
+    ensure!(
+        process::is_on_path("apt-get"),
+        "this system has no apt-get to install the Debian packages {list}; install their \
+         equivalents, and put the programs on PATH under Debian's names, such as clang-22"
+    );
+    // SAFETY: geteuid takes no arguments and cannot fail.
+    let is_root = unsafe { libc::geteuid() } == 0;
+    ensure!(
+        is_root || process::is_on_path("sudo"),
+        "installing packages needs root or sudo; as root, run: apt-get install {list}"
+    );
+
+    eprintln!("Installing {list}");
+    let apt_get = || {
+        // sudo clears the environment, so the variable travels as an argument of `env`.
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        command.args((!is_root).then_some("env"));
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q"]);
+        command
+    };
+    process::run(apt_get().arg("update"))?;
+    process::run(apt_get().args(["install", "--yes", "--no-install-recommends"]).args(&names))
+        .context("Debian 12 has these packages; for other releases, see https://apt.llvm.org")?;
+
+    let names = missing();
+    ensure!(names.is_empty(), "installed, but not usable through PATH: {}", names.join(" "));
+    Ok(())
+}
+
+fn holds_shell_script(dir: &Path) -> Result<bool> {
+    for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
+        let entry = entry?;
+        let path = entry.path();
+        let found = if entry.file_type()?.is_dir() {
+            !path.ends_with("target") && !path.ends_with(".git") && holds_shell_script(&path)?
+        } else {
+            path.extension().is_some_and(|extension| extension == "sh") || path.ends_with(".ci/run")
+        };
+        if found {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
