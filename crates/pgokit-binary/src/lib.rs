@@ -2,3 +2,15 @@
 //!
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
+
+pub mod correlation;
+mod demangle;
+mod dsym;
+mod dwarf;
+mod error;
+mod fixups;
+mod sections;
+
+pub use demangle::demangle;
+pub use dsym::locate;
+pub use error::Error;

@@ -1,0 +1,1 @@
+static int clamp(int x) { return x > 9 ? 9 : x; }
