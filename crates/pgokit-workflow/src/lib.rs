@@ -2,3 +2,6 @@
 //!
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
+
+pub mod debug_files;
+pub mod toolchain;
