@@ -36,7 +36,8 @@ macro_rules! integer_codec {
             #[inline]
             pub fn $int(&mut self) -> Result<$int, ShortRead> {
                 const SIZE: usize = size_of::<$int>();
-                let bytes = *self.rest.first_chunk::<SIZE>().ok_or_else(|| self.short(SIZE as u64))?;
+                let bytes =
+                    *self.rest.first_chunk::<SIZE>().ok_or_else(|| self.short(SIZE as u64))?;
                 self.rest = &self.rest[SIZE..];
                 Ok(self.order.$int(bytes))
             }

@@ -3,4 +3,30 @@
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 
+mod binary_ids;
+mod error;
+mod hash;
+mod indexed;
+pub mod merge;
+mod model;
+mod names;
 pub mod order;
+pub mod overlap;
+mod raw;
+mod read;
+pub mod summary;
+mod text;
+mod values;
+mod vector;
+mod warning;
+
+pub use error::ReadError;
+pub use hash::NameHash;
+pub use indexed::IndexedVersion;
+pub use model::{
+    CfgHash, Format, Function, Kind, KindConflict, MAX_COUNT, Metadata, Omission, Profile,
+    PseudoCount, Symbols, Trace, Traces, ValueCount, ValueKind,
+};
+pub use raw::{Correlation, CorrelationSource, Correlator, FindBinary};
+pub use text::write_function;
+pub use warning::{Mismatch, Warning};

@@ -1,0 +1,120 @@
+//! Why a file cannot be read. The caller adds the path.
+
+use std::io;
+use std::ops::RangeInclusive;
+
+use pgokit_base::bytes::ShortRead;
+
+use crate::model::KindConflict;
+
+/// Why a profile cannot be read. [`ReadError::hint`] gives the next step.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages describe the variants and their fields")]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+
+    #[error("empty raw profile file")]
+    Empty,
+
+    #[error("truncated in the {part}: expected at least {expected} bytes, found {actual}")]
+    Truncated { part: &'static str, expected: u64, actual: u64 },
+
+    #[error("truncated after line {line}: expected {expected}")]
+    TruncatedText { line: usize, expected: &'static str },
+
+    #[error("corrupt at byte {offset}: {problem}")]
+    Corrupt { offset: u64, problem: String },
+
+    #[error("line {line}: expected {expected}, found {found}")]
+    Syntax { line: usize, expected: &'static str, found: String },
+
+    #[error(
+        "unsupported {format} profile version {version}; versions {} to {} can be read",
+        supported.start(), supported.end()
+    )]
+    UnsupportedVersion { format: &'static str, version: u32, supported: RangeInclusive<u32> },
+
+    #[error("unrecognized instrumentation profile encoding format")]
+    Unrecognized,
+
+    #[error("{0}, not an instrumentation profile")]
+    WrongKind(&'static str),
+
+    #[error("holds MemProf data, which pgokit cannot merge yet")]
+    MemProf,
+
+    #[error("at byte {offset}: {what} exceed the limit of {limit}")]
+    Limit { offset: u64, what: &'static str, limit: u64 },
+
+    #[error("holds one profile with {} and another with {}", .0.first, .0.second)]
+    MixedKinds(KindConflict),
+
+    #[error("holds counters only, and needs {flag} to name the instrumented binary")]
+    NeedsCorrelation { flag: &'static str },
+
+    #[error("not written by {binary}: the profile has {in_profile}, the binary has {in_binary}")]
+    WrongBinary { binary: String, in_profile: String, in_binary: String },
+
+    #[error("cannot correlate: {0}")]
+    Correlation(String),
+
+    #[error("{function}: excessively large counter value suggests corrupted profile data: {value}")]
+    AbsurdCounter { function: String, value: u64 },
+}
+
+impl ReadError {
+    pub(crate) fn corrupt(offset: u64, problem: impl Into<String>) -> Self {
+        Self::Corrupt { offset, problem: problem.into() }
+    }
+
+    /// What the user can do about the error.
+    pub fn hint(&self) -> &'static str {
+        match self {
+            Self::Io(_) => "check that the file is in place, complete and readable",
+            Self::Empty => "the program was killed or is still running; let it exit normally",
+            Self::Truncated { .. } | Self::TruncatedText { .. } => {
+                "its writer was killed, ran out of disk or has not finished; write or copy it again"
+            }
+            Self::Corrupt { .. } | Self::Limit { .. } => {
+                "write or copy the file again; processes that run at the same time need %p or %m \
+                 in LLVM_PROFILE_FILE"
+            }
+            Self::Syntax { .. } => "correct that line, or leave the file out if it is no profile",
+            Self::UnsupportedVersion { version, supported, .. } if version > supported.end() => {
+                "update pgokit"
+            }
+            Self::UnsupportedVersion { .. } => {
+                "convert it first, with the llvm-profdata of the compiler that wrote it"
+            }
+            Self::Unrecognized => "give a .profraw, .profdata or text profile",
+            Self::WrongKind(_) => "leave it out, and give a .profraw, .profdata or text profile",
+            Self::MemProf => "merge MemProf profiles with llvm-profdata",
+            Self::MixedKinds(_) => "build the program and its libraries with the same flags",
+            Self::NeedsCorrelation { .. } => "pass that flag to merge, with the unstripped binary",
+            Self::WrongBinary { .. } | Self::Correlation(_) => {
+                "give the unstripped binary of the very build that wrote the profile"
+            }
+            Self::AbsurdCounter { .. } => {
+                "--drop-corrupt-records leaves out just that function; a data race is the usual \
+                 cause, and -fprofile-update=atomic prevents it"
+            }
+        }
+    }
+}
+
+impl From<ShortRead> for ReadError {
+    #[cold]
+    fn from(short: ShortRead) -> Self {
+        let ShortRead { part, offset, wanted, left, at_end_of_file } = short;
+        match offset.checked_add(wanted) {
+            Some(expected) if at_end_of_file => {
+                Self::Truncated { part, expected, actual: offset + left }
+            }
+            _ => Self::corrupt(
+                offset,
+                format!("{wanted} bytes do not fit the {left} left of the {part}"),
+            ),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Indexed profiles: what a compiler or llvm-cov reads.
+
+mod format;
+mod placement;
+mod read;
+mod version;
+mod write;
+
+pub use self::format::IndexedVersion;
+pub(crate) use self::format::MAGIC;
+pub(crate) use self::placement::string_set;
+pub(crate) use self::read::read;
+pub(crate) use self::version::{DefaultVersion, losses};
+pub(crate) use self::write::write;

@@ -1,0 +1,113 @@
+//! The order in which LLVM 22 stores things.
+//!
+//! Readers accept any order. But LLVM writes in the iteration order of its hash
+//! tables, so identical bytes need the same order, worked out here.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::hash::NameHash;
+use crate::model::CfgHash;
+
+/// The on-disk hash table's shape.
+pub(super) struct Buckets {
+    pub(super) count: usize,
+    /// Each name's bucket and its index, in file order.
+    pub(super) entries: Vec<(usize, usize)>,
+}
+
+/// Places names, given in sorted order, in the on-disk hash table.
+///
+/// LLVM pushes each name on the front of its chain, in a table that doubles when
+/// three quarters full and is resized once more at the end. Resizing walks the
+/// chains and pushes again, so it reverses them.
+pub(super) fn buckets(hashes: &[NameHash]) -> Buckets {
+    let bucket = |index: usize, count: usize| hashes[index].0 as usize & (count - 1);
+    // A stable counting sort of the pushes, last first, gives the chains in order.
+    let chains = |pushed: &[usize], count: usize| {
+        let mut ends = vec![0; count];
+        for &index in pushed {
+            ends[bucket(index, count)] += 1;
+        }
+        let mut total = 0;
+        for end in &mut ends {
+            total += *end;
+            *end = total;
+        }
+        let mut walk = vec![0; pushed.len()];
+        for &index in pushed {
+            let end = &mut ends[bucket(index, count)];
+            *end -= 1;
+            walk[*end] = index;
+        }
+        walk
+    };
+
+    let (mut count, mut pushed) = (64, Vec::new());
+    for index in 0..hashes.len() {
+        if 4 * (index + 1) >= 3 * count {
+            pushed = chains(&pushed, count);
+            count *= 2;
+        }
+        pushed.push(index);
+    }
+    let fitted = if hashes.len() <= 2 { 1 } else { (hashes.len() * 4 / 3 + 1).next_power_of_two() };
+    if fitted != count {
+        pushed = chains(&pushed, count);
+    }
+    let entries = chains(&pushed, fitted).into_iter().map(|index| (bucket(index, fitted), index));
+    Buckets { count: fitted, entries: entries.collect() }
+}
+
+/// An open-addressed table with triangular probing, as LLVM's maps are.
+struct Probed<T>(Vec<Option<(u32, T)>>);
+
+impl<T: Copy> Probed<T> {
+    fn new(slots: usize) -> Self {
+        Self(vec![None; slots])
+    }
+
+    fn insert(&mut self, hash: u32, item: T) {
+        let mask = self.0.len() - 1;
+        let (mut slot, mut step) = (hash as usize & mask, 1);
+        while self.0[slot].is_some() {
+            slot = (slot + step) & mask;
+            step += 1;
+        }
+        self.0[slot] = Some((hash, item));
+    }
+
+    fn grow(&mut self, slots: usize) {
+        for (hash, item) in std::mem::replace(self, Self::new(slots)).0.into_iter().flatten() {
+            self.insert(hash, item);
+        }
+    }
+
+    fn into_items(self) -> Vec<T> {
+        self.0.into_iter().flatten().map(|(_, item)| item).collect()
+    }
+}
+
+/// Orders the records of one name, given in order of arrival, as a `SmallDenseMap` does.
+pub(super) fn variants<T: Copy>(records: &[T], cfg_hash: impl Fn(T) -> CfgHash) -> Vec<T> {
+    let mut table = Probed::new(4);
+    for (present, &record) in records.iter().enumerate() {
+        if 4 * (present + 1) >= 3 * table.0.len() {
+            table.grow((2 * table.0.len()).max(64));
+        }
+        let product = cfg_hash(record).0.wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        table.insert((product ^ (product >> 31)) as u32, record);
+    }
+    table.into_items()
+}
+
+/// Orders distinct names, given in order of arrival, as a `StringSet` does.
+pub(crate) fn string_set<'a>(names: impl Iterator<Item = &'a [u8]>) -> Vec<&'a [u8]> {
+    let mut table = Probed::new(16);
+    for (present, name) in names.enumerate() {
+        table.insert(xxh3_64(name) as u32, name);
+        if 4 * (present + 1) > 3 * table.0.len() {
+            table.grow(2 * table.0.len());
+        }
+    }
+    table.into_items()
+}

@@ -1,0 +1,127 @@
+//! Choosing an indexed version that the inputs' compiler can use.
+
+use std::collections::BTreeSet;
+
+use super::format::IndexedVersion;
+use crate::model::{CfgHash, Format, Profile, ValueKind};
+use crate::warning::Warning;
+
+/// With this many digests, an older compiler clears all their top bits by
+/// chance less than once in 65,000 programs.
+const CONCLUSIVE_DIGESTS: usize = 4;
+
+/// Text does not say who wrote it, so it is treated as today's compilers' raw version.
+const RAW_VERSION_FOR_TEXT: u32 = 10;
+
+/// The version to write when the user names none.
+#[derive(Clone, Debug)]
+pub(crate) struct DefaultVersion {
+    pub(crate) version: IndexedVersion,
+    doubt: Option<Doubt>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Doubt {
+    OldHashes(u32),
+    FewDigests,
+}
+
+impl DefaultVersion {
+    /// Chooses for `profile`, which was merged from files of the given formats.
+    pub(crate) fn choose(profile: &Profile, formats: &BTreeSet<Format>) -> Self {
+        let only_text = formats.iter().all(|&format| format == Format::Text);
+        let raw_versions = formats.iter().filter_map(|&format| match format {
+            Format::Raw(version) => Some(version),
+            _ => None,
+        });
+        let raw = raw_versions.max().or(only_text.then_some(RAW_VERSION_FOR_TEXT));
+        let indexed = formats.iter().filter_map(|&format| match format {
+            Format::Indexed(version) => Some(version),
+            _ => None,
+        });
+        let indexed = indexed.max().map(IndexedVersion);
+
+        // Binary ids do not raise the version: clang 14 and 15 write them, but
+        // cannot read the version that holds them.
+        let needed = contents(profile).map(|(_, since)| since);
+        let needed = needed.filter(|&since| since != IndexedVersion::BINARY_IDS);
+        let oldest = IndexedVersion(*IndexedVersion::WRITABLE.start());
+        let producers = raw.map(IndexedVersion::oldest_for_raw).into_iter().chain(indexed);
+        let version = needed.chain(producers).fold(oldest, IndexedVersion::max);
+
+        let front_end = !profile.metadata.kind.ir && !profile.layout.records.is_empty();
+        if let Some(old) = indexed.filter(|&old| front_end && old < oldest) {
+            return Self { version, doubt: Some(Doubt::OldHashes(old.0)) };
+        }
+        // Compilers on both sides of the change of hashes write raw version 10.
+        if front_end && raw == Some(10) && version < IndexedVersion::MASKED_HASHES {
+            let hashes = profile.functions().map(|function| function.cfg_hash());
+            let digests: BTreeSet<_> = hashes.filter(|&hash| is_digest(hash)).collect();
+            if digests.last().is_some_and(|largest| largest.0 >> 60 == 0) {
+                let doubt = (digests.len() < CONCLUSIVE_DIGESTS).then_some(Doubt::FewDigests);
+                return Self { version: IndexedVersion::MASKED_HASHES, doubt };
+            }
+        }
+        Self { version, doubt: None }
+    }
+
+    /// Why the version may not suit the compiler.
+    pub(crate) fn doubt(&self) -> Option<Warning> {
+        self.doubt.map(|doubt| match doubt {
+            Doubt::OldHashes(version) => Warning::OldHashes { version },
+            Doubt::FewDigests => Warning::VersionGuessed,
+        })
+    }
+}
+
+/// Clang hashes a function with up to ten branching constructs by packing their
+/// kinds, numbered from 1 to 32, into six bits each. Longer ones get a digest.
+fn is_digest(hash: CfgHash) -> bool {
+    let mut groups = (0..64).step_by(6).map(|shift| hash.0 >> shift).take_while(|&rest| rest != 0);
+    // A number below 32 bits that is not packed was made up, as in a test's text profile.
+    hash.0 >> 60 != 0 || (hash.0 >> 32 != 0 && !groups.all(|g| (1..=32).contains(&(g & 63))))
+}
+
+/// The optional data in `profile`, each with the first version that holds it.
+fn contents(profile: &Profile) -> impl Iterator<Item = (&'static str, IndexedVersion)> {
+    let Profile { metadata, layout, .. } = profile;
+    let has_vtables = layout.records.iter().any(|r| r.site_counts[ValueKind::VTable as usize] != 0);
+    [
+        (!metadata.binary_ids.is_empty(), "binary ids", IndexedVersion::BINARY_IDS),
+        (!metadata.traces.kept.is_empty(), "temporal traces", IndexedVersion::TRACES),
+        (
+            layout.records.iter().any(|r| !r.bitmap.is_empty()),
+            "MC/DC bitmaps",
+            IndexedVersion::BITMAPS,
+        ),
+        (
+            has_vtables || !layout.vtable_names.is_empty(),
+            "vtable profiles",
+            IndexedVersion::VTABLES,
+        ),
+    ]
+    .into_iter()
+    .filter_map(|(present, what, since)| present.then_some((what, since)))
+}
+
+/// What `profile` would lose by being written at `version`.
+pub(crate) fn losses(profile: &Profile, version: IndexedVersion) -> impl Iterator<Item = Warning> {
+    contents(profile)
+        .filter(move |&(_, since)| version < since)
+        .map(move |(what, since)| Warning::NotHeld { what, version: version.0, since: since.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packed_hashes_are_not_digests_even_at_full_length() {
+        for packed in [0, 0x18, 0x1835c, 0x028f_39c7_d261_b458] {
+            assert!(!is_digest(CfgHash(packed)), "{packed:#x}");
+        }
+        for digest in [0xa524_a76b_18b5_99dc, 0x0524_a76b_18b5_99dc] {
+            assert!(is_digest(CfgHash(digest)), "{digest:#x}");
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Reading and checking one input, on any thread.
+//!
+//! Nothing of an input is added anywhere until all of it has been checked.
+
+use std::sync::Arc;
+
+use pgokit_base::bytes::{ByteOrder, Cursor};
+use pgokit_base::text::printable;
+
+use super::shared::{LayoutCache, Shared};
+use super::{Input, MergeOptions};
+use crate::error::ReadError;
+use crate::model::{Counts, Layout, Metadata, Omission, Profile, Record, Sites};
+use crate::raw::{self, RawLayout, Run, Segment};
+use crate::read::{self, Encoding};
+use crate::{indexed, text, vector};
+
+/// No program counts this high: at a billion a second it would take two years.
+const LARGEST_PLAUSIBLE: u64 = 1 << 56;
+
+pub(super) enum Body {
+    /// Everything is still to be added.
+    Whole(Layout, Counts),
+    /// The counters are already in the shared sums.
+    Run(Arc<Shared>, Sites),
+}
+
+/// The profile of one binary. A raw file may hold several.
+pub(super) struct Part {
+    pub(super) metadata: Metadata,
+    pub(super) body: Body,
+}
+
+impl Part {
+    pub(super) fn layout(&self) -> &Layout {
+        match &self.body {
+            Body::Whole(layout, _) => layout,
+            Body::Run(shared, _) => shared.layout(),
+        }
+    }
+}
+
+impl From<Profile> for Part {
+    fn from(Profile { metadata, layout, counts }: Profile) -> Self {
+        Self { metadata, body: Body::Whole(layout, counts) }
+    }
+}
+
+/// A valid input.
+#[derive(Default)]
+pub(super) struct Loaded {
+    pub(super) parts: Vec<Part>,
+    /// The functions left out, each with its absurd counter.
+    pub(super) dropped: Vec<(String, u64)>,
+}
+
+pub(super) struct Loader<'a> {
+    options: &'a MergeOptions,
+    cache: LayoutCache,
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(options: &'a MergeOptions) -> Self {
+        Self { options, cache: LayoutCache::default() }
+    }
+
+    pub(super) fn load(&self, input: &Input, buffer: &mut Vec<u8>) -> Result<Loaded, ReadError> {
+        let mut profile = match read::load(&input.path, buffer)? {
+            Encoding::Raw => return self.load_raw(buffer, input.weight),
+            Encoding::Indexed => indexed::read(buffer)?,
+            Encoding::Text => text::read(buffer)?,
+        };
+        if profile.metadata.omissions.contains(&Omission::MemProf) {
+            return Err(ReadError::MemProf);
+        }
+        self.options.remapping.apply(&mut profile.layout);
+        Ok(Loaded { parts: vec![profile.into()], dropped: Vec::new() })
+    }
+
+    fn load_raw(&self, bytes: &[u8], weight: u64) -> Result<Loaded, ReadError> {
+        let mut file = Cursor::new(bytes, ByteOrder::Little);
+        let mut loaded = Loaded::default();
+        let (mut to_add, mut timestamps) = (Vec::new(), Vec::new());
+        while let Some(segment) = Segment::next(&mut file)? {
+            let shared = (!self.options.plain)
+                .then(|| self.cache.find(&segment, || self.layout(&segment)))
+                .flatten()
+                .filter(|shared| absurd_counters(&segment, &shared.raw).next().is_none());
+            let (run, body) = if let Some(shared) = shared {
+                let mut run = Run::decode(&segment, &shared.raw, &mut file)?;
+                let sites = std::mem::take(&mut run.sites);
+                to_add.push((Arc::clone(&shared), segment));
+                (run, Body::Run(shared, sites))
+            } else {
+                let mut raw = self.layout(&segment)?;
+                let mut run = Run::decode(&segment, &raw, &mut file)?;
+                self.drop_absurd(&segment, &mut raw, &mut loaded.dropped)?;
+                let counts = raw::counts(&segment, &raw, std::mem::take(&mut run.sites));
+                (run, Body::Whole(raw.layout, counts))
+            };
+            timestamps.extend(run.timestamps);
+            loaded.parts.push(Part { metadata: run.metadata, body });
+        }
+        if let Some(last) = loaded.parts.last_mut() {
+            last.metadata.traces = raw::trace(timestamps, weight);
+        }
+        for (shared, segment) in to_add {
+            shared.add(&segment, weight);
+        }
+        Ok(loaded)
+    }
+
+    fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
+        let mut raw = self.options.correlator.layout(segment)?;
+        self.options.remapping.apply(&mut raw.layout);
+        Ok(raw)
+    }
+
+    fn drop_absurd(
+        &self,
+        segment: &Segment,
+        raw: &mut RawLayout,
+        dropped: &mut Vec<(String, u64)>,
+    ) -> Result<(), ReadError> {
+        let mut keep = vec![true; raw.layout.records.len()];
+        for (index, value) in absurd_counters(segment, raw) {
+            let function = printable(raw.layout.name(&raw.layout.records[index]));
+            if !self.options.drop_corrupt_records {
+                return Err(ReadError::AbsurdCounter { function, value });
+            }
+            dropped.push((function, value));
+            keep[index] = false;
+        }
+        let mut keep = keep.into_iter();
+        raw.layout.records.retain(|_| keep.next() == Some(true));
+        Ok(())
+    }
+}
+
+/// The index of each record that has an implausible counter, with that counter.
+fn absurd_counters<'a>(
+    segment: &Segment<'a>,
+    raw: &'a RawLayout,
+) -> impl Iterator<Item = (usize, u64)> + use<'a> {
+    let (order, (words, _)) = (segment.format.order, raw.counters(segment).as_chunks());
+    let suspect =
+        !segment.kind.single_byte && order.u64(vector::or_words(words)) > LARGEST_PLAUSIBLE;
+    let records: &[Record] = if suspect { &raw.layout.records } else { &[] };
+    records.iter().enumerate().filter_map(move |(index, record)| {
+        let mut counters = words[record.counters.clone()].iter().map(|&word| order.u64(word));
+        Some((index, counters.find(|&count| count > LARGEST_PLAUSIBLE)?))
+    })
+}

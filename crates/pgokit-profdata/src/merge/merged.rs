@@ -1,0 +1,91 @@
+//! The result of a merge: trimming it, and writing it.
+
+use std::io::{self, Write};
+
+use foldhash::HashSet;
+
+use super::MergeOptions;
+use super::total::Total;
+use crate::indexed::{self, DefaultVersion, IndexedVersion};
+use crate::model::{Function, Profile};
+use crate::text;
+use crate::warning::Warning;
+
+/// What to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutputFormat {
+    /// An indexed profile, of this version or of the one that suits the inputs.
+    Indexed(Option<IndexedVersion>),
+    /// A text profile.
+    Text,
+}
+
+/// A profile in the form that can be written: each name and CFG hash occurs
+/// once, and each site has its values in descending order, 255 at most.
+#[derive(Debug)]
+pub struct Merged {
+    pub(super) profile: Profile,
+    pub(super) default_version: DefaultVersion,
+}
+
+impl Merged {
+    /// Brings one profile into that form, keeping all its traces and vtable names.
+    /// Warnings give `label` as its path.
+    pub fn from_profile(
+        profile: Profile,
+        label: &std::path::Path,
+        warn: &mut dyn FnMut(Warning),
+    ) -> Self {
+        let options = MergeOptions {
+            keep_vtable_names: true,
+            max_traces: usize::MAX,
+            max_trace_length: usize::MAX,
+            ..MergeOptions::default()
+        };
+        let mut total = Total::new(&options);
+        // One profile cannot conflict with another.
+        let _ = total.add(label, 1, profile.into(), warn);
+        total.finish(warn)
+    }
+
+    /// The profile.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// The number of distinct names.
+    pub fn name_count(&self) -> usize {
+        self.profile.functions().map(Function::name_hash).collect::<HashSet<_>>().len()
+    }
+
+    /// Keeps the names of which at least one record is `wanted`.
+    pub fn retain_names(&mut self, wanted: impl Fn(Function) -> bool) {
+        let functions = self.profile.functions().filter(|&function| wanted(function));
+        let kept: HashSet<_> = functions.map(Function::name_hash).collect();
+        self.profile.layout.records.retain(|record| kept.contains(&record.name_hash));
+    }
+
+    /// Drops the functions that never ran.
+    pub fn make_sparse(&mut self) {
+        self.retain_names(|f| f.max_count() > 0 || f.bitmap().iter().any(|&byte| byte != 0));
+    }
+
+    /// Writes the profile, and warns of what the format cannot hold.
+    pub fn write(
+        &self,
+        format: OutputFormat,
+        out: &mut dyn Write,
+        warn: &mut dyn FnMut(Warning),
+    ) -> io::Result<()> {
+        let OutputFormat::Indexed(chosen) = format else {
+            text::losses(&self.profile).into_iter().for_each(warn);
+            return text::write(&self.profile, out);
+        };
+        if chosen.is_none() {
+            self.default_version.doubt().into_iter().for_each(&mut *warn);
+        }
+        let version = chosen.unwrap_or(self.default_version.version);
+        indexed::losses(&self.profile, version).for_each(&mut *warn);
+        indexed::write(&self.profile, version, out, warn)
+    }
+}

@@ -1,0 +1,165 @@
+//! Merging instrumentation profiles.
+//!
+//! Threads read and check inputs (`load`), and hand them in their given order to
+//! the running result (`total`, `table`). Runs of a binary that was met before
+//! skip nearly all of that work (`shared`). The result is that of adding the
+//! inputs one by one, whatever the number of threads.
+
+mod load;
+mod merged;
+mod remap;
+mod reservoir;
+mod shared;
+mod sites;
+mod table;
+mod total;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use pgokit_base::ordered;
+
+use self::load::Loader;
+pub use self::merged::{Merged, OutputFormat};
+pub use self::remap::Remapping;
+use self::total::Total;
+use crate::error::ReadError;
+use crate::model::KindConflict;
+use crate::raw::Correlator;
+use crate::warning::Warning;
+
+/// More threads than this only wait for each other.
+const MAX_THREADS: usize = 256;
+
+/// A file to merge.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Input {
+    /// The file, or `-` for standard input.
+    pub path: PathBuf,
+    /// What its counts are multiplied by.
+    pub weight: u64,
+}
+
+/// How to merge.
+pub struct MergeOptions {
+    /// The number of threads; 0 for one on each core.
+    pub threads: usize,
+    /// Where profiles that hold only counters find their functions.
+    pub correlator: Correlator,
+    /// New names for functions.
+    pub remapping: Remapping,
+    /// Whether the result names its vtables.
+    pub keep_vtable_names: bool,
+    /// How many temporal traces are kept.
+    pub max_traces: usize,
+    /// How many functions of a trace are kept.
+    pub max_trace_length: usize,
+    /// Whether an absurd counter costs only its function, not its file.
+    pub drop_corrupt_records: bool,
+    /// Whether to parse every input in full. The result is the same.
+    pub plain: bool,
+}
+
+impl Default for MergeOptions {
+    fn default() -> Self {
+        Self {
+            threads: 0,
+            correlator: Correlator::None,
+            remapping: Remapping::default(),
+            keep_vtable_names: false,
+            max_traces: 100,
+            max_trace_length: 10_000,
+            drop_corrupt_records: false,
+            plain: false,
+        }
+    }
+}
+
+/// What a merge reports while it runs, in the order of the inputs.
+#[derive(Debug)]
+pub enum Event {
+    /// One more input has been merged or skipped.
+    InputDone,
+    /// The user should know of this.
+    Warning(Warning),
+}
+
+/// A finished merge. Whether too many inputs were skipped is for the caller to say.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The sum of the valid inputs.
+    pub merged: Merged,
+    /// How many inputs were skipped as invalid.
+    pub invalid: usize,
+    /// How many inputs were skipped as empty.
+    pub empty: usize,
+}
+
+/// Why inputs that are each valid cannot be merged.
+#[derive(Debug, thiserror::Error)]
+pub enum MergeError {
+    /// Their counters mean different things.
+    #[error(
+        "cannot merge {}, which has {}, with {}, which has {}",
+        first.display(), conflict.first, second.display(), conflict.second
+    )]
+    Kinds {
+        /// The first input of one kind.
+        first: PathBuf,
+        /// The first input of the other.
+        second: PathBuf,
+        /// How they differ.
+        conflict: KindConflict,
+    },
+}
+
+impl MergeError {
+    /// What the user can do about the error.
+    pub fn hint(&self) -> &'static str {
+        "merge each kind by itself, or delete the profiles left from an earlier build"
+    }
+}
+
+/// Merges raw, indexed and text profiles. An input that is skipped adds nothing.
+pub fn merge(
+    inputs: &[Input],
+    options: &MergeOptions,
+    mut report: impl FnMut(Event) + Send,
+) -> Result<Outcome, MergeError> {
+    let threads = match options.threads {
+        0 => std::thread::available_parallelism().map_or(1, NonZero::get),
+        threads => threads,
+    };
+    let loader = Loader::new(options);
+    let mut total = Total::new(options);
+    let (mut invalid, mut empty) = (0, 0);
+    ordered::for_each(
+        inputs.len(),
+        threads.min(MAX_THREADS),
+        |buffer, index| loader.load(&inputs[index], buffer),
+        |index, loaded| {
+            let Input { path, weight } = &inputs[index];
+            let mut warn = |warning| report(Event::Warning(warning));
+            match loaded {
+                Ok(loaded) => {
+                    for (function, value) in loaded.dropped {
+                        warn(Warning::DroppedRecord { path: path.clone(), function, value });
+                    }
+                    for part in loaded.parts {
+                        total.add(path, *weight, part, &mut warn)?;
+                    }
+                }
+                Err(error) => {
+                    *(if matches!(error, ReadError::Empty) { &mut empty } else { &mut invalid }) +=
+                        1;
+                    warn(Warning::Skipped { path: path.clone(), error });
+                }
+            }
+            report(Event::InputDone);
+            Ok(())
+        },
+    )?;
+    drop(loader);
+    let merged = total.finish(&mut |warning| report(Event::Warning(warning)));
+    Ok(Outcome { merged, invalid, empty })
+}

@@ -1,0 +1,229 @@
+//! The sums of a merge: one record for each name and CFG hash.
+//!
+//! Adding an input takes two steps. [`Table::bind`] finds where each of its
+//! records goes, which depends on its layout alone, so that later runs of the
+//! same binary can skip it. The `add_` methods then add the numbers.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use pgokit_base::text::printable;
+
+use super::sites::SiteSum;
+use crate::hash::NameHash;
+use crate::model::{
+    CfgHash, Counts, Layout, MAX_COUNT, MAX_VALUES_PER_SITE, PseudoCount, Record, Sites, ValueKind,
+    extend,
+};
+use crate::warning::{Mismatch, Warning};
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    pseudo: bool,
+    overflowed: bool,
+    /// For each kind of value, whether more than one record went into the sites.
+    merged: [bool; 3],
+}
+
+/// What becomes of one record of an input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    /// It is the first of its name and CFG hash.
+    Create,
+    Add,
+    AddCountersOnly,
+    /// Both it and the sum are pseudo counts.
+    KeepHotter,
+    Skip,
+}
+
+/// Where the records and sites of one layout go in the table.
+#[derive(Default)]
+pub(super) struct Binding {
+    records: Vec<(usize, Action)>,
+    /// For each site that is merged: its index in the input and in the table, and its record.
+    sites: Vec<(usize, usize, usize)>,
+    pub(super) mismatches: Vec<(String, Mismatch)>,
+}
+
+impl Binding {
+    /// Whether binding the layout again would give the same result.
+    pub(super) fn is_settled(&self) -> bool {
+        self.records.iter().all(|&(_, action)| action != Action::Create)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Table {
+    layout: Layout,
+    counters: Vec<u64>,
+    bitmaps: Vec<u8>,
+    sites: Vec<SiteSum>,
+    states: Vec<State>,
+    slots: HashMap<(NameHash, CfgHash), usize>,
+    /// Records of one name share one copy of it.
+    names: HashMap<NameHash, Range<usize>>,
+}
+
+impl Table {
+    /// Adds a whole input, and returns its mismatches.
+    pub(super) fn add(&mut self, layout: &Layout, counts: &Counts, weight: u64) -> Binding {
+        let counters = |record: &Record| &counts.counters[record.counters.clone()];
+        let mut binding = self.bind(layout, |record| PseudoCount::of(counters(record)).is_some());
+        for (record, (slot, action)) in layout.records.iter().zip(&mut binding.records) {
+            // A first record that is not scaled is kept as it is, special values and all.
+            if *action == Action::Create && (weight == 1 || self.states[*slot].pseudo) {
+                let ours = &self.layout.records[*slot];
+                self.counters[ours.counters.clone()].copy_from_slice(counters(record));
+                self.bitmaps[ours.bitmap.clone()]
+                    .copy_from_slice(&counts.bitmaps[record.bitmap.clone()]);
+                *action = Action::Skip;
+            }
+        }
+        self.add_counters(&binding, layout, &counts.counters, &counts.bitmaps, weight);
+        self.add_sites(&binding, &counts.sites, weight);
+        binding
+    }
+
+    pub(super) fn bind(&mut self, layout: &Layout, is_pseudo: impl Fn(&Record) -> bool) -> Binding {
+        if self.states.is_empty() {
+            self.reserve(layout);
+        }
+        let mut binding = Binding::default();
+        binding.records.reserve(layout.records.len());
+        let mut guess = 0;
+        for record in &layout.records {
+            let key = (record.name_hash, record.cfg_hash);
+            // Inputs tend to list their functions in the same order.
+            let guessed =
+                self.layout.records.get(guess).is_some_and(|r| (r.name_hash, r.cfg_hash) == key);
+            let known = if guessed { Some(guess) } else { self.slots.get(&key).copied() };
+            let pseudo = is_pseudo(record);
+            let slot = known.unwrap_or_else(|| self.create(layout.name(record), record, pseudo));
+            guess = slot + 1;
+
+            let (ours, state) = (&self.layout.records[slot], &mut self.states[slot]);
+            let (action, mut mismatch) = if known.is_none() {
+                (Action::Create, None)
+            } else if ours.counters.len() != record.counters.len() || state.pseudo != pseudo {
+                (Action::Skip, Some(Mismatch::Counters))
+            } else if pseudo {
+                (Action::KeepHotter, None)
+            } else if ours.bitmap.len() != record.bitmap.len() {
+                (Action::AddCountersOnly, Some(Mismatch::Bitmap))
+            } else {
+                (Action::Add, None)
+            };
+            if matches!(action, Action::Create | Action::Add)
+                && (record.has_sites() || ours.has_sites())
+            {
+                for kind in ValueKind::ALL {
+                    let (from, to) = (record.sites(kind), ours.sites(kind));
+                    if from.len() == to.len() {
+                        state.merged[kind as usize] |= action == Action::Add;
+                        binding.sites.extend(from.zip(to).map(|(from, to)| (from, to, slot)));
+                    } else {
+                        mismatch = Some(Mismatch::Sites);
+                    }
+                }
+            }
+            binding.records.push((slot, action));
+            if let Some(mismatch) = mismatch {
+                binding.mismatches.push((printable(layout.name(record)), mismatch));
+            }
+        }
+        binding
+    }
+
+    fn reserve(&mut self, first: &Layout) {
+        self.layout.names.reserve(first.names.len());
+        self.layout.records.reserve(first.records.len());
+        self.slots.reserve(first.records.len());
+        self.names.reserve(first.records.len());
+    }
+
+    fn create(&mut self, name: &[u8], like: &Record, pseudo: bool) -> usize {
+        let slot = self.states.len();
+        let name = self.names.entry(like.name_hash).or_insert_with(|| self.layout.add_name(name));
+        self.layout.records.push(Record {
+            name: name.clone(),
+            counters: extend(&mut self.counters, like.counters.clone().map(|_| 0)),
+            bitmap: extend(&mut self.bitmaps, like.bitmap.clone().map(|_| 0)),
+            first_site: self.sites.len(),
+            ..*like
+        });
+        let sites = like.site_counts.iter().map(|&count| count as usize).sum::<usize>();
+        self.sites.resize_with(self.sites.len() + sites, SiteSum::default);
+        self.states.push(State { pseudo, ..State::default() });
+        self.slots.insert((like.name_hash, like.cfg_hash), slot);
+        slot
+    }
+
+    pub(super) fn add_counters(
+        &mut self,
+        binding: &Binding,
+        layout: &Layout,
+        counters: &[u64],
+        bitmaps: &[u8],
+        weight: u64,
+    ) {
+        for (record, &(slot, action)) in layout.records.iter().zip(&binding.records) {
+            let ours = &self.layout.records[slot];
+            let (sums, counters) =
+                (&mut self.counters[ours.counters.clone()], &counters[record.counters.clone()]);
+            match action {
+                Action::Skip => continue,
+                Action::KeepHotter => {
+                    sums[0] = sums[0].max(counters[0]);
+                    continue;
+                }
+                Action::Create | Action::Add if !record.bitmap.is_empty() => {
+                    let theirs = &bitmaps[record.bitmap.clone()];
+                    self.bitmaps[ours.bitmap.clone()]
+                        .iter_mut()
+                        .zip(theirs)
+                        .for_each(|(a, b)| *a |= b);
+                }
+                _ => {}
+            }
+            for (sum, &count) in sums.iter_mut().zip(counters) {
+                *sum = sum.saturating_add(count.saturating_mul(weight));
+                if *sum > MAX_COUNT {
+                    *sum = MAX_COUNT;
+                    self.states[slot].overflowed = true;
+                }
+            }
+        }
+    }
+
+    pub(super) fn add_sites(&mut self, binding: &Binding, sites: &Sites, weight: u64) {
+        for &(from, to, slot) in &binding.sites {
+            let values = sites.get(from);
+            if !values.is_empty() && self.sites[to].add(values, weight) {
+                self.states[slot].overflowed = true;
+            }
+        }
+    }
+
+    /// The sums, with their records in order of first appearance.
+    pub(super) fn finish(self, warn: &mut dyn FnMut(Warning)) -> (Layout, Counts) {
+        let mut sums = self.sites.into_iter();
+        let mut sites = Sites::default();
+        for (record, state) in self.layout.records.iter().zip(&self.states) {
+            let function = || printable(self.layout.name(record));
+            if state.overflowed {
+                warn(Warning::Overflow { function: function() });
+            }
+            for kind in ValueKind::ALL {
+                for sum in sums.by_ref().take(record.site_counts[kind as usize] as usize) {
+                    let values = sum.finish(state.merged[kind as usize]);
+                    if values.len() > MAX_VALUES_PER_SITE {
+                        warn(Warning::SiteFull { function: function(), values: values.len() });
+                    }
+                    sites.push(values.into_iter().take(MAX_VALUES_PER_SITE));
+                }
+            }
+        }
+        (self.layout, Counts { counters: self.counters, bitmaps: self.bitmaps, sites })
+    }
+}

@@ -1,0 +1,211 @@
+//! The running result of a merge. Inputs reach it one at a time, in their given order.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::load::{Body, Part};
+use super::reservoir::Reservoir;
+use super::shared::Shared;
+use super::table::{Binding, Table};
+use super::{MergeError, MergeOptions, Merged};
+use crate::indexed::{DefaultVersion, string_set};
+use crate::model::{Format, Kind, Metadata, Omission, Profile};
+use crate::warning::Warning;
+
+/// A shared layout whose sums are still to be moved into the table.
+struct Bound {
+    shared: Arc<Shared>,
+    binding: Binding,
+    settled: bool,
+}
+
+/// What a group of inputs have been.
+#[derive(Default)]
+struct Sources {
+    kind: Kind,
+    formats: BTreeSet<Format>,
+}
+
+pub(super) struct Total<'a> {
+    options: &'a MergeOptions,
+    table: Table,
+    bound: Vec<Bound>,
+    with_records: Sources,
+    /// A profile with no records may not know its kind, so it has no say in others'.
+    without_records: Sources,
+    /// The first input with records, and the first that is not text.
+    exemplars: Vec<(PathBuf, Kind, Format)>,
+    first_raw: Option<(PathBuf, u32)>,
+    omissions: BTreeSet<Omission>,
+    binary_ids: BTreeSet<Vec<u8>>,
+    vtable_names: Vec<Vec<u8>>,
+    known_vtables: HashSet<Vec<u8>>,
+    reservoir: Reservoir,
+}
+
+impl<'a> Total<'a> {
+    pub(super) fn new(options: &'a MergeOptions) -> Self {
+        Self {
+            options,
+            table: Table::default(),
+            bound: Vec::new(),
+            with_records: Sources::default(),
+            without_records: Sources::default(),
+            exemplars: Vec::new(),
+            first_raw: None,
+            omissions: BTreeSet::new(),
+            binary_ids: BTreeSet::new(),
+            vtable_names: Vec::new(),
+            known_vtables: HashSet::default(),
+            reservoir: Reservoir::new(options.max_traces, options.max_trace_length),
+        }
+    }
+
+    pub(super) fn add(
+        &mut self,
+        path: &Path,
+        weight: u64,
+        part: Part,
+        warn: &mut dyn FnMut(Warning),
+    ) -> Result<(), MergeError> {
+        self.admit(path, &part, warn)?;
+        if self.options.keep_vtable_names {
+            let mut distinct = HashSet::default();
+            let names = part.layout().vtable_names.iter().map(Vec::as_slice);
+            for name in string_set(names.filter(|&name| distinct.insert(name))) {
+                if !self.known_vtables.contains(name) {
+                    self.known_vtables.insert(name.to_vec());
+                    self.vtable_names.push(name.to_vec());
+                }
+            }
+        }
+        let Metadata { binary_ids, traces, omissions, .. } = part.metadata;
+        self.binary_ids.extend(binary_ids);
+        self.reservoir.add(traces);
+        for what in omissions.into_iter().filter(|&what| self.omissions.insert(what)) {
+            warn(Warning::Omitted { path: path.to_owned(), what });
+        }
+
+        let mismatches = match part.body {
+            Body::Whole(layout, counts) => self.table.add(&layout, &counts, weight).mismatches,
+            Body::Run(shared, sites) => {
+                let index = self.bind(shared);
+                let binding = &self.bound[index].binding;
+                self.table.add_sites(binding, &sites, weight);
+                binding.mismatches.clone()
+            }
+        };
+        for (function, mismatch) in mismatches {
+            warn(Warning::Mismatch { path: path.to_owned(), function, mismatch });
+        }
+        // The last holder of a layout is here once the cache has dropped it.
+        self.flush(|shared| Arc::strong_count(shared) == 1);
+        Ok(())
+    }
+
+    /// Checks that an input's counters mean the same as those before it.
+    fn admit(
+        &mut self,
+        path: &Path,
+        part: &Part,
+        warn: &mut dyn FnMut(Warning),
+    ) -> Result<(), MergeError> {
+        let Metadata { kind, format, .. } = part.metadata;
+        let has_records = !part.layout().records.is_empty();
+        let sources = if has_records { &mut self.with_records } else { &mut self.without_records };
+        sources.kind = sources.kind.union(kind);
+        let new_format = sources.formats.insert(format);
+        if !has_records {
+            return Ok(());
+        }
+
+        for (first, first_kind, first_format) in &self.exemplars {
+            // Text has no flag for function entry coverage.
+            let unknown = format == Format::Text || *first_format == Format::Text;
+            let entry_only = if unknown { first_kind.entry_only } else { kind.entry_only };
+            first_kind.check_agrees(Kind { entry_only, ..kind }).map_err(|conflict| {
+                MergeError::Kinds { first: first.clone(), second: path.to_owned(), conflict }
+            })?;
+        }
+        if self.exemplars.last().is_none_or(|last| last.2 == Format::Text && format != Format::Text)
+        {
+            self.exemplars.push((path.to_owned(), kind, format));
+        }
+        if let (Format::Raw(version), true) = (format, new_format) {
+            match self.first_raw.clone() {
+                None => self.first_raw = Some((path.to_owned(), version)),
+                Some((other, other_version)) => {
+                    warn(Warning::MixedRawVersions {
+                        path: path.to_owned(),
+                        version,
+                        other,
+                        other_version,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The index in `bound` of a layout's binding for this run.
+    fn bind(&mut self, shared: Arc<Shared>) -> usize {
+        let known = self.bound.iter().position(|bound| Arc::ptr_eq(&bound.shared, &shared));
+        let index = known.unwrap_or(self.bound.len());
+        if known.is_none() {
+            self.bound.push(Bound { shared, binding: Binding::default(), settled: false });
+        }
+        let bound = &mut self.bound[index];
+        if !bound.settled {
+            // Counters large enough to be pseudo counts never take the fast path.
+            bound.binding = self.table.bind(bound.shared.layout(), |_| false);
+            bound.settled = bound.binding.is_settled();
+        }
+        index
+    }
+
+    fn flush(&mut self, is_done: impl Fn(&Arc<Shared>) -> bool) {
+        for Bound { shared, binding, .. } in
+            self.bound.extract_if(.., |bound| is_done(&bound.shared))
+        {
+            for sums in shared.take_sums() {
+                self.table.add_counters(
+                    &binding,
+                    shared.layout(),
+                    &sums.counters,
+                    &sums.bitmaps,
+                    1,
+                );
+            }
+        }
+    }
+
+    pub(super) fn finish(mut self, warn: &mut dyn FnMut(Warning)) -> Merged {
+        self.flush(|_| true);
+        let (mut layout, counts) = self.table.finish(warn);
+        layout.vtable_names = self.vtable_names;
+
+        let silent = self.without_records.kind;
+        let Sources { mut kind, formats } =
+            if layout.records.is_empty() { self.without_records } else { self.with_records };
+        kind.temporal |= silent.temporal;
+        kind.context_sensitive |= silent.context_sensitive && kind.ir;
+        let metadata = Metadata {
+            kind,
+            binary_ids: self.binary_ids.into_iter().collect(),
+            traces: self.reservoir.traces,
+            ..Metadata::new(Format::Text, 0)
+        };
+        let mut profile = Profile { metadata, layout, counts };
+
+        let count = self.options.remapping.stale_targets(&profile);
+        if count > 0 {
+            warn(Warning::RenamedTargets { count });
+        }
+        let default_version = DefaultVersion::choose(&profile, &formats);
+        profile.metadata.format = Format::Indexed(default_version.version.number());
+        Merged { profile, default_version }
+    }
+}

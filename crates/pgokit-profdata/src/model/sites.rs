@@ -1,0 +1,69 @@
+//! Value profiles: the values seen at each instrumented site.
+
+/// The binary formats count a site's values in one byte.
+pub(crate) const MAX_VALUES_PER_SITE: usize = 255;
+
+/// What a value site observes. The numbers are those of the file formats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ValueKind {
+    /// The function that an indirect call reached, as a name hash; 0 if unknown.
+    CallTarget = 0,
+    /// The size of a memory operation.
+    MemOpSize = 1,
+    /// The vtable of a virtual call's receiver, as a name hash; 0 if unknown.
+    VTable = 2,
+}
+
+impl ValueKind {
+    /// Every kind, in file order.
+    pub const ALL: [Self; 3] = [Self::CallTarget, Self::MemOpSize, Self::VTable];
+
+    pub(crate) fn from_number(number: u64) -> Option<Self> {
+        Self::ALL.get(usize::try_from(number).ok()?).copied()
+    }
+
+    /// Whether values of this kind are name hashes.
+    pub fn is_symbolic(self) -> bool {
+        self != Self::MemOpSize
+    }
+}
+
+/// How many sites a function has of each [`ValueKind`].
+pub(crate) type SiteCounts = [u32; 3];
+
+/// A value, and how often it was seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ValueCount {
+    /// The value, whose meaning depends on the [`ValueKind`].
+    pub value: u64,
+    /// How often it was seen.
+    pub count: u64,
+}
+
+/// The values of a sequence of sites.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sites {
+    ends: Vec<usize>,
+    values: Vec<ValueCount>,
+}
+
+impl Sites {
+    pub(crate) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, values: impl IntoIterator<Item = ValueCount>) {
+        self.values.extend(values);
+        self.ends.push(self.values.len());
+    }
+
+    pub(crate) fn get(&self, site: usize) -> &[ValueCount] {
+        let start = site.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.values[start..self.ends[site]]
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[ValueCount]> {
+        (0..self.len()).map(|site| self.get(site))
+    }
+}

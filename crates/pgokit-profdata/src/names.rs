@@ -1,0 +1,152 @@
+//! Name sections, as raw profiles, binaries and indexed vtable tables hold them.
+//!
+//! A section is a run of chunks, one for each object file, with any number of
+//! zero bytes between them:
+//!
+//! ```text
+//! size (LEB128) | compressed size (LEB128; 0 if not compressed) | names joined by 0x01
+//! ```
+
+use std::ops::Range;
+
+use pgokit_base::bytes::{Cursor, put_uleb128};
+use zlib_rs::{DeflateConfig, Inflate, InflateFlush, Status};
+
+use crate::error::ReadError;
+use crate::model::extend;
+
+const SEPARATOR: u8 = 1;
+
+/// Real names shrink by a factor of 5 to 20. Deflate can reach 1,000.
+const MAX_EXPANSION: u64 = 200;
+/// A section may always expand to this size, whatever its ratio.
+const ALWAYS_ALLOWED: u64 = 16 << 20;
+/// Real names are far longer; this keeps the table of their ranges small.
+const MAX_NAMES_PER_BYTE: u64 = 4;
+
+/// The names of a section.
+#[derive(Clone, Default)]
+pub(crate) struct Names {
+    pub(crate) text: Vec<u8>,
+    pub(crate) ranges: Vec<Range<usize>>,
+}
+
+impl Names {
+    pub(crate) fn decode(mut section: Cursor) -> Result<Self, ReadError> {
+        let stored = section.rest().len() as u64;
+        let limit = ALWAYS_ALLOWED.max(stored * MAX_EXPANSION);
+        let most_names = (stored * MAX_NAMES_PER_BYTE).max(1 << 16);
+        let mut names = Self::default();
+        let mut inflater = None;
+
+        section.skip_zeros();
+        while !section.is_empty() {
+            let offset = section.offset();
+            let (size, compressed) = (section.uleb128()?, section.uleb128()?);
+            if size > limit - names.text.len() as u64 {
+                return Err(ReadError::Limit { offset, what: "the bytes of names", limit });
+            }
+            let chunk = if compressed == 0 {
+                extend(&mut names.text, section.take(size)?.iter().copied())
+            } else {
+                let inflater = inflater.get_or_insert_with(|| Inflate::new(true, 15));
+                inflate(inflater, section.take(compressed)?, size as usize, &mut names.text)
+                    .ok_or_else(|| ReadError::corrupt(offset, "the names do not decompress"))?
+            };
+            let separators = memchr::memchr_iter(SEPARATOR, &names.text[chunk.clone()]);
+            let mut start = chunk.start;
+            for end in separators.map(|at| chunk.start + at).chain([chunk.end]) {
+                if end > start {
+                    names.ranges.push(start..end);
+                }
+                if names.ranges.len() as u64 > most_names {
+                    return Err(ReadError::Limit { offset, what: "the names", limit: most_names });
+                }
+                start = end + 1;
+            }
+            section.skip_zeros();
+        }
+        Ok(names)
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.ranges.iter().map(|range| &self.text[range.clone()])
+    }
+
+    pub(crate) fn to_vecs(&self) -> Vec<Vec<u8>> {
+        self.iter().map(<[u8]>::to_vec).collect()
+    }
+}
+
+/// Appends a zlib stream's content to `out`, if it is intact and has the declared
+/// size. Memory grows with what really comes out, not with that declaration.
+fn inflate(
+    inflater: &mut Inflate,
+    stream: &[u8],
+    size: usize,
+    out: &mut Vec<u8>,
+) -> Option<Range<usize>> {
+    let start = out.len();
+    inflater.reset(true);
+    let mut room = size.min(stream.len().saturating_mul(32));
+    loop {
+        out.resize(start + room, 0);
+        let input = &stream[inflater.total_in() as usize..];
+        let output = &mut out[start + inflater.total_out() as usize..];
+        let status = inflater.decompress(input, output, InflateFlush::Finish).ok()?;
+        let produced = inflater.total_out() as usize;
+        if status == Status::StreamEnd {
+            return (produced == size).then_some(start..out.len());
+        }
+        if produced < room || room == size {
+            return None;
+        }
+        room = size.min(room.saturating_mul(2));
+    }
+}
+
+/// Encodes names as one compressed chunk; no names give no chunk.
+pub(crate) fn encode(names: &[&[u8]]) -> Vec<u8> {
+    let mut section = Vec::new();
+    if names.is_empty() {
+        return section;
+    }
+    let text = names.join(&SEPARATOR);
+    let mut buffer = vec![0; zlib_rs::compress_bound(text.len())];
+    let (compressed, _) = zlib_rs::compress_slice(&mut buffer, &text, DeflateConfig::new(9));
+    put_uleb128(&mut section, text.len() as u64);
+    put_uleb128(&mut section, compressed.len() as u64);
+    section.extend_from_slice(compressed);
+    section
+}
+
+#[cfg(test)]
+mod tests {
+    use pgokit_base::bytes::ByteOrder;
+
+    use super::*;
+
+    fn decode(section: &[u8]) -> Result<Vec<Vec<u8>>, ReadError> {
+        Names::decode(Cursor::new(section, ByteOrder::Little)).map(|names| names.to_vecs())
+    }
+
+    #[test]
+    fn chunks_may_be_padded_compressed_or_plain() {
+        let long = vec![b'x'; 100_000];
+        let section =
+            [&[0, 0][..], &encode(&[b"a", &long]), &[0, 0, 0], b"\x03\x00c\x01d"].concat();
+        assert_eq!(decode(&section).unwrap(), [b"a", &long[..], b"c", b"d"]);
+    }
+
+    #[test]
+    fn a_wrong_declared_size_is_refused() {
+        let stream = &encode(&[b"main"])[1..];
+        for size in [3, 5, 1 << 20, 1 << 40, u64::MAX] {
+            let mut section = Vec::new();
+            put_uleb128(&mut section, size);
+            section.extend(stream);
+            let error = decode(&section).unwrap_err();
+            assert_eq!(matches!(error, ReadError::Limit { .. }), size > ALWAYS_ALLOWED, "{error}");
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Raw profiles that hold counters only, and the binaries that explain them.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use pgokit_base::bytes::{ByteOrder, Cursor, hex, put_padding};
+use pgokit_base::input;
+use pgokit_binary::correlation::{self, Probe, Target};
+
+use super::format::DEBUG_INFO_CORRELATED;
+use super::records::{Descriptor, Origins, RawLayout, descriptors};
+use super::segment::Segment;
+use crate::error::ReadError;
+use crate::hash::hash_all;
+use crate::model::{CfgHash, extend};
+use crate::names::Names;
+
+/// Where in a binary the functions are described.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CorrelationSource {
+    /// In DWARF, from `-profile-correlate=debug-info`.
+    DebugInfo,
+    /// In sections that are not loaded, from `-profile-correlate=binary`.
+    Binary,
+}
+
+enum Functions {
+    Probes(Vec<Probe>),
+    /// Raw records, whose version only a profile can tell.
+    Records(Vec<u8>, Names),
+}
+
+/// What one binary says about its counters.
+pub struct Correlation {
+    path: PathBuf,
+    target: Target,
+    functions: Functions,
+    warnings: Vec<String>,
+}
+
+impl Correlation {
+    /// Reads a binary, or a `.dSYM` bundle.
+    pub fn read(path: &Path, source: CorrelationSource) -> Result<Self, ReadError> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            ReadError::Correlation(format!("{}: {cause}", path.display()))
+        };
+        let file = pgokit_binary::locate(path).map_err(|error| failed(&error))?;
+        let bytes = input::read(&file).map_err(|error| failed(&error))?;
+        let (target, functions, warnings) = match source {
+            CorrelationSource::DebugInfo => {
+                let found = correlation::debug_probes(&bytes).map_err(|error| failed(&error))?;
+                (found.target, Functions::Probes(found.probes), found.warnings)
+            }
+            CorrelationSource::Binary => {
+                let mut found = correlation::profile_sections(&bytes).map_err(|e| failed(&e))?;
+                let names = Names::decode(Cursor::new(&found.names, ByteOrder::Little));
+                let names = names.map_err(|error| failed(&format_args!("its names: {error}")))?;
+                let size = found.data.len();
+                put_padding(&mut found.data, size);
+                (found.target, Functions::Records(found.data, names), Vec::new())
+            }
+        };
+        Ok(Self { path: path.to_owned(), target, functions, warnings })
+    }
+
+    /// Descriptions in the binary that had to be passed over.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The functions found in debug information, repeats included.
+    pub fn probes(&self) -> &[Probe] {
+        match &self.functions {
+            Functions::Probes(probes) => probes,
+            Functions::Records(..) => &[],
+        }
+    }
+
+    /// The size of the binary's counters section.
+    pub fn counters_size(&self) -> u64 {
+        self.target.counters_size
+    }
+
+    fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
+        self.check_wrote(segment)?;
+        let (mut found, names): (Vec<_>, _) = match &self.functions {
+            Functions::Probes(probes) => describe(probes),
+            Functions::Records(records, names) => {
+                let records = Cursor::new(records, segment.format.order);
+                let origins =
+                    Origins { counters: self.target.counters_address, bitmaps: 0, relative: false };
+                // The runtime records no values for such functions, and no bitmap is located.
+                let bare = |full| Descriptor { bitmap_size: 0, site_counts: [0; 3], ..full };
+                (descriptors(&records, segment.format, origins).map(bare).collect(), names.clone())
+            }
+        };
+        // The linker folds an inline function's counters, but keeps each description.
+        let mut offsets = HashSet::default();
+        found.retain(|descriptor| offsets.insert(descriptor.counter_offset));
+        RawLayout::build(segment, names, found.into_iter()).map_err(|error| match error {
+            ReadError::Corrupt { problem, .. } => {
+                ReadError::Correlation(format!("{}: {problem}", self.path.display()))
+            }
+            other => other,
+        })
+    }
+
+    fn check_wrote(&self, segment: &Segment) -> Result<(), ReadError> {
+        let wrong = |in_profile, in_binary| {
+            let binary = self.path.display().to_string();
+            Err(ReadError::WrongBinary { binary, in_profile, in_binary })
+        };
+        if let (Some(ours), Some(theirs)) = (&self.target.build_id, segment.binary_ids.first())
+            && !segment.binary_ids.contains(ours)
+        {
+            return wrong(format!("build id {}", hex(theirs)), format!("build id {}", hex(ours)));
+        }
+        let counters =
+            |size: u64| format!("{} counters", size.div_ceil(segment.counter_size() as u64));
+        let (theirs, ours) =
+            (counters(segment.counters.len() as u64), counters(self.counters_size()));
+        if theirs != ours {
+            return wrong(theirs, ours);
+        }
+        Ok(())
+    }
+}
+
+fn describe(probes: &[Probe]) -> (Vec<Descriptor>, Names) {
+    let mut names = Names::default();
+    for probe in probes {
+        names.ranges.push(extend(&mut names.text, probe.name.iter().copied()));
+    }
+    let descriptors =
+        probes.iter().zip(hash_all(names.iter())).map(|(probe, name_hash)| Descriptor {
+            offset: 0,
+            name_hash,
+            cfg_hash: CfgHash(probe.cfg_hash),
+            counter_offset: probe.counter_offset,
+            counter_count: probe.num_counters,
+            bitmap_offset: 0,
+            bitmap_size: 0,
+            site_counts: [0; 3],
+        });
+    (descriptors.collect(), names)
+}
+
+/// Finds the binary that has a build id, or says why it cannot.
+pub type FindBinary = dyn Fn(&[u8]) -> Result<PathBuf, String> + Send + Sync;
+
+/// How a merge finds the functions of profiles that hold counters only.
+#[derive(Default)]
+pub enum Correlator {
+    /// It does not; such profiles are refused.
+    #[default]
+    None,
+    /// They all come from one binary.
+    Fixed(Box<Correlation>),
+    /// Each names its binary by build id.
+    ByBuildId(CorrelationSource, Box<FindBinary>),
+}
+
+impl Correlator {
+    /// The layout of a segment, from its own records if it has them.
+    pub(crate) fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
+        if !segment.needs_correlation() {
+            return RawLayout::decode(segment);
+        }
+        match self {
+            Self::None if segment.version_word & DEBUG_INFO_CORRELATED != 0 => {
+                Err(ReadError::NeedsCorrelation { flag: "--debug-info" })
+            }
+            Self::None => Err(ReadError::NeedsCorrelation { flag: "--binary-file" }),
+            Self::Fixed(correlation) => correlation.layout(segment),
+            Self::ByBuildId(source, find) => {
+                let Some(id) = segment.binary_ids.first() else {
+                    let problem = "the profile has no build id; link with --build-id";
+                    return Err(ReadError::Correlation(problem.to_owned()));
+                };
+                Correlation::read(&find(id).map_err(ReadError::Correlation)?, *source)?
+                    .layout(segment)
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Raw profiles: what an instrumented program writes.
+
+mod addresses;
+mod correlate;
+mod format;
+mod records;
+mod run;
+mod segment;
+mod template;
+
+use pgokit_base::bytes::{ByteOrder, Cursor};
+
+pub use self::correlate::{Correlation, CorrelationSource, Correlator, FindBinary};
+pub(crate) use self::format::MAGICS;
+pub(crate) use self::records::RawLayout;
+pub(crate) use self::run::{Run, counts, trace};
+pub(crate) use self::segment::Segment;
+pub(crate) use self::template::{Template, fingerprint};
+use crate::error::ReadError;
+use crate::model::{Format, Metadata, Profile};
+
+/// Reads every segment of a raw file into one profile, keeping their order.
+pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
+    let mut file = Cursor::new(bytes, ByteOrder::Little);
+    let mut whole = Profile::new(Metadata::new(Format::Raw(0), 0));
+    let mut timestamps = Vec::new();
+    while let Some(segment) = Segment::next(&mut file)? {
+        let layout = Correlator::None.layout(&segment)?;
+        let run = Run::decode(&segment, &layout, &mut file)?;
+        timestamps.extend(run.timestamps);
+        let mut metadata = run.metadata;
+        let earlier = &mut whole.metadata;
+        // A library with no records does not know how the rest was instrumented.
+        if !whole.layout.records.is_empty() {
+            if layout.layout.records.is_empty() {
+                metadata.kind = earlier.kind;
+            }
+            earlier.kind.check_agrees(metadata.kind).map_err(ReadError::MixedKinds)?;
+            metadata.kind = metadata.kind.union(earlier.kind);
+        }
+        metadata.binary_ids.splice(0..0, earlier.binary_ids.drain(..));
+        metadata.omissions.append(&mut earlier.omissions);
+        whole.metadata = metadata.clone();
+        let counts = counts(&segment, &layout, run.sites);
+        whole.append(Profile { metadata, layout: layout.layout, counts });
+    }
+    whole.metadata.traces = trace(timestamps, 1);
+    Ok(whole)
+}

@@ -1,0 +1,73 @@
+//! Telling the formats apart by content, and reading any of them.
+
+use std::path::Path;
+
+use pgokit_base::input;
+
+use crate::error::ReadError;
+use crate::model::Profile;
+use crate::{indexed, raw, text};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    Raw,
+    Indexed,
+    Text,
+}
+
+/// The first bytes of files that users mistake for instrumentation profiles.
+const OTHER_FILES: [(&[u8], &str); 10] = [
+    (b"\x81rforpm\xff", "a raw MemProf profile"),
+    (b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8S", "a sample profile"),
+    (b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8S", "a sample profile"),
+    (b"adcg", "a GCC profile"),
+    (b"CTXP", "a contextual profile"),
+    (b"PERFILE2", "a perf recording"),
+    (b"\x7fELF", "an ELF binary"),
+    (b"\x1f\x8b", "a gzip archive"),
+    (b"\x28\xb5\x2f\xfd", "a zstd archive"),
+    (b"PK\x03\x04", "a zip archive"),
+];
+
+/// Decides the format from a file's first bytes.
+pub(crate) fn sniff(bytes: &[u8]) -> Result<Encoding, ReadError> {
+    let head = &bytes[..bytes.len().min(8)];
+    // A file cut inside its magic number still goes to its reader, to be called truncated.
+    if head.is_empty() {
+        Err(ReadError::Empty)
+    } else if raw::MAGICS.iter().any(|(magic, ..)| magic.starts_with(head)) {
+        Ok(Encoding::Raw)
+    } else if indexed::MAGIC.starts_with(head) {
+        Ok(Encoding::Indexed)
+    } else if let Some((_, what)) = OTHER_FILES.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+        Err(ReadError::WrongKind(what))
+    } else if text::looks_like_text(bytes) {
+        Ok(Encoding::Text)
+    } else {
+        Err(ReadError::Unrecognized)
+    }
+}
+
+/// Reads a file into `buffer`; of one that is no profile, only the start.
+pub(crate) fn load(path: &Path, buffer: &mut Vec<u8>) -> Result<Encoding, ReadError> {
+    input::read_into(path, buffer, |head| sniff(head).is_ok())?;
+    sniff(buffer)
+}
+
+impl Profile {
+    /// Reads a raw, indexed or text profile from a file, or from standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        let mut bytes = Vec::new();
+        load(path, &mut bytes)?;
+        Self::parse(&bytes)
+    }
+
+    /// Reads a raw, indexed or text profile from memory.
+    pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
+        match sniff(bytes)? {
+            Encoding::Raw => raw::read(bytes),
+            Encoding::Indexed => indexed::read(bytes),
+            Encoding::Text => text::read(bytes),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What a merge or a write must tell its user, though it can go on.
+
+use std::path::PathBuf;
+
+use crate::error::ReadError;
+use crate::model::Omission;
+
+/// How two records of one name and CFG hash disagree. The wording is LLVM's,
+/// since scripts search for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Mismatch {
+    /// Nothing of the later record is merged.
+    #[error("function basic block count change detected (counter mismatch)")]
+    Counters,
+    /// Only the counters of the later record are merged.
+    #[error("function bitmap size change detected (bitmap size mismatch)")]
+    Bitmap,
+    /// The later record's values of that kind are not merged.
+    #[error("function value site count change detected (counter mismatch)")]
+    Sites,
+}
+
+/// Something lost, left out or in doubt. [`Warning::hint`] gives the next step.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages describe the variants and their fields")]
+pub enum Warning {
+    #[error("{}: {error}", path.display())]
+    Skipped { path: PathBuf, error: ReadError },
+
+    #[error("{}: {function}: {mismatch}", path.display())]
+    Mismatch { path: PathBuf, function: String, mismatch: Mismatch },
+
+    #[error("{}: {function}: left out, for the absurd counter value {value}", path.display())]
+    DroppedRecord { path: PathBuf, function: String, value: u64 },
+
+    #[error("{}: {}", path.display(), describe(*what).0)]
+    Omitted { path: PathBuf, what: Omission },
+
+    #[error(
+        "{} is raw version {version}, but {} is raw version {other_version}",
+        path.display(), other.display()
+    )]
+    MixedRawVersions { path: PathBuf, version: u32, other: PathBuf, other_version: u32 },
+
+    #[error("{function}: counter overflow")]
+    Overflow { function: String },
+
+    #[error("the total count overflows, and is stored as the largest value")]
+    TotalOverflow,
+
+    #[error("{function}: a site has {values} values, and keeps the 255 most frequent")]
+    SiteFull { function: String, values: usize },
+
+    #[error("{count} call targets or trace entries still name a function that was renamed")]
+    RenamedTargets { count: usize },
+
+    #[error("indexed version {version} cannot hold {what}, which need version {since}")]
+    NotHeld { what: &'static str, version: u32, since: u32 },
+
+    #[error("{count} values or trace entries have no name in the profile, so text loses them")]
+    UnnamedInText { count: usize },
+
+    #[error("text cannot say that a profile is of function entry coverage")]
+    EntryOnlyInText,
+
+    #[error(
+        "the front-end hashes of indexed version {version} may not match at version 7 or later"
+    )]
+    OldHashes { version: u32 },
+
+    #[error(
+        "wrote indexed version 13, for clang 22; this profile is too small to rule out clang 19 \
+         to 21, which need 12. Pass --for-compiler to be sure"
+    )]
+    VersionGuessed,
+}
+
+fn describe(omission: Omission) -> (&'static str, &'static str) {
+    match omission {
+        Omission::Values => (
+            "ends before its value data, as continuous mode (%c) leaves it; its value sites stay empty",
+            "run without %c to record call targets and sizes",
+        ),
+        Omission::Bitmaps => (
+            "its MC/DC bitmaps are left out, since correlation does not locate them",
+            "build without -profile-correlate to measure MC/DC",
+        ),
+        Omission::Uniformity => (
+            "its GPU uniformity data is left out",
+            "merge with the compiler's own llvm-profdata to keep it",
+        ),
+        Omission::MemProf => ("its MemProf data is left out", "read that with llvm-profdata"),
+    }
+}
+
+impl Warning {
+    /// Whether nothing is known to be wrong.
+    pub fn is_note(&self) -> bool {
+        matches!(self, Self::VersionGuessed)
+    }
+
+    /// What the user can do about it.
+    pub fn hint(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Skipped { error, .. } => error.hint(),
+            Self::Mismatch { .. } => {
+                "the first record is kept; make sure that all inputs come from the same build"
+            }
+            Self::DroppedRecord { .. } => {
+                "a data race is the usual cause, and -fprofile-update=atomic prevents it"
+            }
+            Self::Omitted { what, .. } => describe(*what).1,
+            Self::MixedRawVersions { .. } => {
+                "compilers hash and place counters differently; for PGO, merge each one's profiles apart"
+            }
+            // Chromium's scripts search for this spelling, with its capital.
+            Self::Overflow { .. } | Self::TotalOverflow => {
+                "Counter overflow saturates the count; lower the weights, or look for a corrupt input"
+            }
+            Self::RenamedTargets { .. } => {
+                "remapping renames records only, so the compiler will not promote those calls"
+            }
+            Self::NotHeld { .. } => {
+                "they are left out; --for-compiler or --indexed-version can choose a later version"
+            }
+            Self::UnnamedInText { .. } => {
+                "write an indexed profile, or pass --keep-vtable-symbols if they are vtables"
+            }
+            Self::EntryOnlyInText => "write an indexed profile to keep that",
+            Self::OldHashes { .. } => "collect the profile again with clang 13 or later",
+            Self::SiteFull { .. } | Self::VersionGuessed => return None,
+        })
+    }
+}

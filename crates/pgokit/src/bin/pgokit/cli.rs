@@ -1,0 +1,98 @@
+//! The commands, and which of them a program name stands for.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
+
+use crate::diagnostics::Failure;
+use crate::{arguments, generate, link_tools, merge, order, overlap, response_file, show};
+
+/// The tools that pgokit behaves as when it is called by their names.
+pub(crate) const TOOL_NAMES: [&str; 1] = [LLVM_PROFDATA];
+
+const LLVM_PROFDATA: &str = "llvm-profdata";
+const LLVM_PROFDATA_COMMANDS: [&str; 4] = ["merge", "show", "overlap", "order"];
+/// Build scripts look for "LLVM version" and the number after it.
+const LLVM_PROFDATA_VERSION: &str =
+    concat!("compatible with LLVM version 22.1.8 (pgokit ", env!("CARGO_PKG_VERSION"), ")");
+
+/// A toolkit for profile-guided optimisation
+#[derive(Parser)]
+#[command(name = "pgokit", version, propagate_version = true, args_override_self = true)]
+pub(crate) enum Command {
+    Merge(Box<merge::Args>),
+    Show(show::Args),
+    Overlap(overlap::Args),
+    Order(order::Args),
+    LinkTools(link_tools::Args),
+    Generate(generate::Args),
+}
+
+/// How a command prints its result.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    /// The text that LLVM's tool prints
+    Text,
+    /// One JSON object
+    Json,
+}
+
+/// The definition of pgokit's command line.
+pub(crate) fn definition() -> clap::Command {
+    Command::command().mut_subcommands(|command| {
+        if LLVM_PROFDATA_COMMANDS.contains(&command.get_name()) {
+            with_llvm_generic_flags(command)
+        } else {
+            command
+        }
+    })
+}
+
+/// The flags that every LLVM tool has.
+fn with_llvm_generic_flags(command: clap::Command) -> clap::Command {
+    let help =
+        Arg::new("help-hidden").long("help-hidden").aliases(["help-list", "help-list-hidden"]);
+    // llvm-profdata accepts these two and prints nothing for them.
+    let inert = Arg::new("print-options").long("print-options").alias("print-all-options");
+    command
+        .arg(help.action(ArgAction::HelpLong).hide(true))
+        .arg(inert.action(ArgAction::SetTrue).hide(true))
+}
+
+fn llvm_profdata_definition() -> clap::Command {
+    let pgokit = definition();
+    let commands =
+        pgokit.get_subcommands().filter(|c| LLVM_PROFDATA_COMMANDS.contains(&c.get_name()));
+    let tool = clap::Command::new(LLVM_PROFDATA)
+        .about("LLVM profile data tools, as pgokit provides them")
+        .version(LLVM_PROFDATA_VERSION)
+        .propagate_version(true)
+        .args_override_self(true)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands(commands.cloned());
+    with_llvm_generic_flags(tool)
+}
+
+/// Parses a whole command line, program name first.
+pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command, Failure> {
+    let program = words.next().unwrap_or_default();
+    // Distributions add a version after a tool's name, and cross toolchains a target before it.
+    let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
+    let mut definition =
+        if name.contains(LLVM_PROFDATA) { llvm_profdata_definition() } else { definition() };
+    definition.build();
+    let words = arguments::normalise(&definition, response_file::expand(words)?)?;
+    let matches = definition.try_get_matches_from([program].into_iter().chain(words))?;
+    Ok(Command::from_arg_matches(&matches)?)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_definitions_are_consistent() {
+        super::definition().debug_assert();
+        super::llvm_profdata_definition().debug_assert();
+    }
+}

@@ -1,0 +1,78 @@
+//! Errors, warnings and notes on standard error.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use pgokit_profdata::{ReadError, Warning};
+
+/// Why a command stopped.
+pub(crate) enum Failure {
+    /// Something went wrong, and what to do about it.
+    Error { message: String, hint: Option<String> },
+    /// The command line was wrong, or asked for help.
+    Usage(clap::Error),
+    /// The reader of the output has gone, which is no error.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Display, hint: impl Display) -> Self {
+        Self::Error { message: message.to_string(), hint: Some(hint.to_string()) }
+    }
+
+    /// For an error whose message has its own next step.
+    pub(crate) fn complete(message: impl Display) -> Self {
+        Self::Error { message: message.to_string(), hint: None }
+    }
+
+    pub(crate) fn reading(path: &Path, error: impl Into<ReadError>) -> Self {
+        let error = error.into();
+        Self::new(format_args!("{}: {error}", path.display()), error.hint())
+    }
+}
+
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        Self::Usage(error)
+    }
+}
+
+fn print(label: &str, colour: AnsiColor, message: impl Display) {
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    let line = format!("{style}{label}:{style:#} {message}\n");
+    // There is nowhere to report a failure of standard error itself.
+    let _ = anstream::stderr().write_all(line.as_bytes());
+}
+
+pub(crate) fn error(message: &str, hint: Option<&str>) {
+    print("error", AnsiColor::Red, message);
+    hint.into_iter().for_each(note);
+}
+
+pub(crate) fn warning(message: impl Display) {
+    print("warning", AnsiColor::Magenta, message);
+}
+
+pub(crate) fn note(message: impl Display) {
+    print("note", AnsiColor::Cyan, message);
+}
+
+/// Prints the library's warnings, giving each piece of advice once.
+#[derive(Default)]
+pub(crate) struct Warnings {
+    advised: HashSet<&'static str>,
+}
+
+impl Warnings {
+    pub(crate) fn print(&mut self, item: &Warning) {
+        if item.is_note() {
+            note(item)
+        } else {
+            warning(item)
+        }
+        item.hint().filter(|hint| self.advised.insert(hint)).into_iter().for_each(note);
+    }
+}

@@ -1,0 +1,81 @@
+//! Reading and writing the files that a command line names, with errors that name them.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use pgokit_base::{input, output};
+use pgokit_profdata::{Correlation, CorrelationSource, Omission, Profile, Warning};
+
+use crate::diagnostics::{self, Failure, Warnings};
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    input::read(path).map_err(|error| Failure::reading(path, error))
+}
+
+/// Reads a profile to look at, and warns if its values are missing.
+pub(crate) fn read_profile(path: &Path) -> Result<Profile, Failure> {
+    let profile = Profile::read(path).map_err(|error| Failure::reading(path, error))?;
+    if profile.metadata().omissions.contains(&Omission::Values) {
+        Warnings::default()
+            .print(&Warning::Omitted { path: path.to_owned(), what: Omission::Values });
+    }
+    Ok(profile)
+}
+
+/// Reads a binary's descriptions of its counters, and prints up to `max_warnings`
+/// of its warnings; 0 means all.
+pub(crate) fn read_correlation(
+    path: &Path,
+    source: CorrelationSource,
+    max_warnings: usize,
+) -> Result<Correlation, Failure> {
+    let correlation =
+        Correlation::read(path, source).map_err(|error| Failure::new(&error, error.hint()))?;
+    let warnings = correlation.warnings();
+    let shown = if max_warnings == 0 { warnings.len() } else { max_warnings.min(warnings.len()) };
+    warnings[..shown].iter().for_each(diagnostics::warning);
+    if shown < warnings.len() {
+        diagnostics::warning(format_args!(
+            "Suppressed {} additional warnings",
+            warnings.len() - shown
+        ));
+    }
+    Ok(correlation)
+}
+
+pub(crate) fn write(
+    path: &Path,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    output::write(path, content).map_err(|error| {
+        let message = format!("{}: {error}", path.display());
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            io::ErrorKind::InvalidInput => Failure::complete(message),
+            _ => Failure::new(message, "check that its folder exists, is writable and has room"),
+        }
+    })
+}
+
+pub(crate) fn write_json(path: &Path, value: &serde_json::Value) -> Result<(), Failure> {
+    write(path, |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// Refuses to let a listing replace the profile that it lists.
+pub(crate) fn protect_input(input: &Path, output: &Path) -> Result<(), Failure> {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(a), Ok(b)) if a == b && a.is_file() && !input::is_standard_stream(output) => {
+            Err(Failure::new(
+                format!(
+                    "{}: Input file name cannot be the same as the output file name!",
+                    input.display()
+                ),
+                "give another name to --output",
+            ))
+        }
+        _ => Ok(()),
+    }
+}

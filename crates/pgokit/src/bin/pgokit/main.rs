@@ -1,0 +1,48 @@
+//! The `pgokit` program, which also answers to the names of the tools that it replaces.
+
+mod arguments;
+mod cli;
+mod diagnostics;
+mod files;
+mod generate;
+mod link_tools;
+mod merge;
+mod naming;
+mod order;
+mod overlap;
+mod printf;
+mod response_file;
+mod show;
+mod unbuilt;
+
+use std::process::ExitCode;
+
+use crate::cli::Command;
+use crate::diagnostics::Failure;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Failure::Usage(error)) => {
+            // Nothing is left to try if even this cannot be printed.
+            let _ = error.print();
+            // Like llvm-profdata, and unlike clap, a usage error exits with 1.
+            if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+        }
+        Err(Failure::Error { message, hint }) => {
+            diagnostics::error(&message, hint.as_deref());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<(), Failure> {
+    match cli::parse(std::env::args_os())? {
+        Command::Merge(args) => merge::run(&args),
+        Command::Show(args) => show::run(&args),
+        Command::Overlap(args) => overlap::run(&args),
+        Command::Order(args) => order::run(&args),
+        Command::LinkTools(args) => link_tools::run(&args),
+        Command::Generate(args) => generate::run(&args),
+    }
+}

@@ -1,0 +1,81 @@
+//! `pgokit order`.
+
+use std::path::PathBuf;
+
+use pgokit_profdata::{NameHash, order};
+
+use crate::diagnostics::{self, Failure};
+use crate::{files, printf};
+
+const MACH_O_WARNING: &str = "# Warning: Mach-O may prefix symbols with \"_\" depending on the \
+    linkage and this output does not take that into account. Some post-processing may be \
+    required before passing to the linker via -order_file.";
+
+/// Order functions from temporal traces, for fewer page faults at start-up
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A profile with temporal traces; '-' is standard input
+    profile: PathBuf,
+
+    /// Where to write; '-' is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// Keep the last N traces aside, and score the order against them
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    num_test_traces: usize,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    files::protect_input(&args.profile, &args.output)?;
+    let profile = files::read_profile(&args.profile)?;
+    let traces: Vec<Vec<u64>> = (profile.metadata().traces.kept.iter())
+        .map(|trace| trace.functions.iter().map(|function| function.0).collect())
+        .collect();
+    let traces: Vec<&[u64]> = traces.iter().map(Vec::as_slice).collect();
+    let (total, tests) = (traces.len(), args.num_test_traces);
+    if tests > 0 && tests >= total {
+        let message = format!(
+            "--num-test-traces must be smaller than the total number of traces: \
+             expected: < {total}, actual: {tests}"
+        );
+        return Err(Failure::new(message, "lower it, or merge the profiles of more runs"));
+    }
+    if total == 0 {
+        diagnostics::warning(format_args!(
+            "{}: there are no temporal traces",
+            args.profile.display()
+        ));
+        diagnostics::note("build with -fprofile-generate -mllvm -pgo-temporal-instrumentation");
+    }
+    let (training, test) = traces.split_at(total - tests);
+    let functions = order::order(training);
+
+    let symbols = profile.symbols();
+    files::write(&args.output, |out| {
+        writeln!(out, "# Ordered {} functions", functions.len())?;
+        if !test.is_empty() {
+            let area = order::page_fault_area(&functions, test) as f32;
+            writeln!(
+                out,
+                "# Total area under the page fault curve: {}",
+                printf::scientific(area.into())
+            )?;
+        }
+        writeln!(out, "{MACH_O_WARNING}")?;
+        for &function in &functions {
+            let name = symbols.get(&NameHash(function)).copied().unwrap_or_default();
+            // A local function's name starts with its file, which a linker must not see.
+            let lines = match name.iter().position(|&byte| byte == b';') {
+                Some(0) if name.len() > 1 => name[1..].to_vec(),
+                Some(at) if at + 1 < name.len() => {
+                    [b"# ", &name[..at], b"\n", &name[at + 1..]].concat()
+                }
+                _ => name.to_vec(),
+            };
+            out.write_all(&lines)?;
+            writeln!(out)?;
+        }
+        Ok(())
+    })
+}

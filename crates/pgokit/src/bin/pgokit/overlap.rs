@@ -1,0 +1,174 @@
+//! `pgokit overlap`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use pgokit_profdata::merge::Merged;
+use pgokit_profdata::overlap::{Comparison, Figures, Overlap, Unmatched, overlap};
+use pgokit_profdata::{Function, Warning};
+use serde_json::{Value, json};
+
+use crate::cli::Format;
+use crate::diagnostics::{self, Failure, Warnings};
+use crate::files;
+use crate::naming::{self, Naming};
+
+/// Measure how alike two profiles are, from 0% to 100%
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The profile to compare with
+    base: PathBuf,
+
+    /// The profile to compare
+    test: PathBuf,
+
+    /// Where to write; '-' is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// How to print
+    #[arg(long, visible_alias = "show-format", default_value = "text")]
+    format: Format,
+
+    /// Demangle C++ and Rust names
+    #[arg(long)]
+    demangle: bool,
+
+    /// Compare the context-sensitive records, not the ordinary ones
+    #[arg(long)]
+    cs: bool,
+
+    /// Also compare each function whose name contains TEXT
+    #[arg(long, value_name = "TEXT")]
+    function: Option<String>,
+
+    /// Also compare each function with a counter of at least N in the test profile
+    #[arg(long, value_name = "N")]
+    value_cutoff: Option<u64>,
+
+    /// The inputs are instrumentation profiles (the default)
+    #[arg(long)]
+    instr: bool,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    files::protect_input(&args.base, &args.output)?;
+    files::protect_input(&args.test, &args.output)?;
+    let (base, test) = (files::read_profile(&args.base)?, files::read_profile(&args.test)?);
+    if let Err(conflict) = base.metadata().kind.check_agrees(test.metadata().kind) {
+        diagnostics::warning(format_args!(
+            "{} has {} and {} has {}, so their counters mean different things",
+            args.base.display(),
+            conflict.first,
+            args.test.display(),
+            conflict.second
+        ));
+    }
+    let mut warnings = Warnings::default();
+    let base = Merged::from_profile(base, &args.base, &mut |warning| {
+        if !matches!(warning, Warning::Omitted { .. }) {
+            warnings.print(&warning);
+        }
+    });
+
+    let naming = Naming { demangle: args.demangle };
+    let result = overlap(&base, &test, args.cs, |function| {
+        args.value_cutoff.is_some_and(|cutoff| function.max_count() >= cutoff)
+            || naming.matches(function.name(), args.function.as_deref())
+    });
+    let sums = [(&args.base, result.program.base.edges), (&args.test, result.program.test.edges)];
+    let empty = sums.into_iter().find(|&(_, sum)| sum < 1.0);
+    if let Some((path, _)) = empty {
+        diagnostics::warning(format_args!(
+            "Sum of edge counts for profile {} is 0.",
+            path.display()
+        ));
+    }
+    match args.format {
+        Format::Json => files::write_json(&args.output, &json(args, naming, &result)),
+        Format::Text if empty.is_some() => files::write(&args.output, |_| Ok(())),
+        Format::Text => files::write(&args.output, |out| text(args, naming, &result, out)),
+    }
+}
+
+fn text(args: &Args, naming: Naming, result: &Overlap, out: &mut dyn Write) -> io::Result<()> {
+    for (function, comparison) in &result.functions {
+        write!(out, "Function level:\n  Function: ")?;
+        out.write_all(&naming.shown(function.name()))?;
+        writeln!(out, " (Hash={})", function.cfg_hash().0)?;
+        comparison_text(comparison, "edge counters", out)?;
+    }
+    let (base, test) = (args.base.display(), args.test.display());
+    writeln!(out, "Profile overlap information for base_profile: {base} and test_profile: {test}")?;
+    writeln!(out, "Program level:")?;
+    comparison_text(&result.program, "functions", out)
+}
+
+fn comparison_text(comparison: &Comparison, unit: &str, out: &mut dyn Write) -> io::Result<()> {
+    let Comparison { compared, overlap, base, test, mismatched, only_in_test } = *comparison;
+    writeln!(out, "  # of {unit} overlap: {compared}")?;
+    if mismatched.functions > 0 {
+        writeln!(out, "  # of {unit} mismatch: {}", mismatched.functions)?;
+    }
+    if only_in_test.functions > 0 {
+        writeln!(out, "  # of {unit} only in test_profile: {}", only_in_test.functions)?;
+    }
+    for (index, kind) in ["Edge", "IndirectCall", "MemOP", "VTable"].into_iter().enumerate() {
+        let of =
+            |figures: Figures| index.checked_sub(1).map_or(figures.edges, |k| figures.values[k]);
+        if index > 0 && of(base) < 1.0 && of(test) < 1.0 {
+            continue;
+        }
+        writeln!(out, "  {kind} profile overlap: {:.3}%", of(overlap) * 100.0)?;
+        if mismatched.functions > 0 {
+            let percent = of(mismatched.share) * 100.0;
+            writeln!(out, "  Mismatched count percentage ({kind}): {percent:.3}%")?;
+        }
+        if only_in_test.functions > 0 {
+            let percent = of(only_in_test.share) * 100.0;
+            writeln!(out, "  Percentage of {kind} profile only in test_profile: {percent:.3}%")?;
+        }
+        writeln!(out, "  {kind} profile base count sum: {:.0}", of(base))?;
+        writeln!(out, "  {kind} profile test count sum: {:.0}", of(test))?;
+    }
+    Ok(())
+}
+
+/// These fields are a promise; docs/json.md lists them.
+fn json(args: &Args, naming: Naming, result: &Overlap) -> Value {
+    let by_kind = |Figures { edges, values: [calls, sizes, vtables] }: Figures,
+                   number: fn(f64) -> Value| {
+        json!({
+            "edges": number(edges),
+            "call_targets": number(calls),
+            "memop_sizes": number(sizes),
+            "vtables": number(vtables),
+        })
+    };
+    // Rounding errors can take a sum of shares just past the whole.
+    let shares = |figures| by_kind(figures, |share| share.min(1.0).into());
+    let sums = |figures| by_kind(figures, |sum| (sum as u64).into());
+    let unmatched = |u: Unmatched| json!({ "functions": u.functions, "share": shares(u.share) });
+    let function = |(function, comparison): &(Function, Comparison)| {
+        let fields = json!({
+            "cfg_hash": naming::hash(function.cfg_hash().0),
+            "counter_count": comparison.compared,
+            "overlap": shares(comparison.overlap),
+            "base_sum": sums(comparison.base),
+            "test_sum": sums(comparison.test),
+        });
+        naming.json(Some(function.name()), fields)
+    };
+    let program = &result.program;
+    json!({
+        "base": args.base.to_string_lossy(),
+        "test": args.test.to_string_lossy(),
+        "matched_functions": program.compared,
+        "overlap": shares(program.overlap),
+        "base_sum": sums(program.base),
+        "test_sum": sums(program.test),
+        "mismatched": unmatched(program.mismatched),
+        "only_in_test": unmatched(program.only_in_test),
+        "functions": Value::from_iter(result.functions.iter().map(function)),
+    })
+}

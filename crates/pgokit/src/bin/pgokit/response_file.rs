@@ -1,0 +1,70 @@
+//! `@file` arguments, which stand for the words in a file.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pgokit_base::text::{self, os_string};
+
+use crate::diagnostics::Failure;
+use crate::files;
+
+/// How many response files one command may read. This also ends a cycle.
+const MAX_FILES: usize = 1000;
+
+/// Replaces each `@file` by its words. As in LLVM, a word that names no file stays.
+pub(crate) fn expand(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Failure> {
+    let mut pending: Vec<_> = words.collect();
+    pending.reverse();
+    let (mut expanded, mut files_read) = (Vec::with_capacity(pending.len()), 0);
+    while let Some(word) = pending.pop() {
+        let named = word.as_encoded_bytes().strip_prefix(b"@").map(os_string).map(PathBuf::from);
+        let Some(path) = named.filter(|path| path.exists()) else {
+            expanded.push(word);
+            continue;
+        };
+        files_read += 1;
+        if files_read > MAX_FILES {
+            return Err(Failure::new(
+                format!("{}: more than {MAX_FILES} response files were read", path.display()),
+                "check whether it includes itself",
+            ));
+        }
+        let words = split(&text::decode(&files::read(&path)?)).ok_or_else(|| {
+            let message = format!("{}: a quotation is never closed", path.display());
+            Failure::new(message, "close it, or put a backslash before the quote")
+        })?;
+        pending.extend(words.iter().rev().map(|word| os_string(word)));
+    }
+    Ok(expanded)
+}
+
+/// Splits at white space, with GNU's quotes and backslashes. `None` if a quote is left open.
+fn split(text: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), Vec::new(), None);
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => word.push(bytes.next().unwrap_or(byte)),
+            _ if quote == Some(byte) => quote = None,
+            _ if quote.is_some() => word.push(byte),
+            b'"' | b'\'' => quote = Some(byte),
+            _ if byte.is_ascii_whitespace() => words.push(std::mem::take(&mut word)),
+            _ => word.push(byte),
+        }
+    }
+    words.push(word);
+    words.retain(|word| !word.is_empty());
+    quote.is_none().then_some(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+
+    #[test]
+    fn quotes_and_backslashes_keep_words_whole() {
+        let words = split(b"-o 'a b'\r\n\tc\\ d e\"'f\"g").unwrap();
+        assert_eq!(words, [&b"-o"[..], b"a b", b"c d", b"e'fg"]);
+        assert_eq!(split(b"it's"), None);
+    }
+}

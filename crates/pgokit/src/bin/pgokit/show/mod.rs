@@ -1,0 +1,231 @@
+//! `pgokit show`.
+
+mod debug_info;
+mod json;
+mod text;
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use pgokit_profdata::summary::{CUTOFF_SCALE, DEFAULT_CUTOFFS, HOT_CUTOFF, Percentile, Summary};
+use pgokit_profdata::{Function, Profile};
+
+use crate::diagnostics::{self, Failure};
+use crate::files;
+use crate::naming::Naming;
+
+const FUNCTIONS: &str = "Functions";
+const SUMMARY: &str = "Summary";
+const DEBUG_INFO: &str = "Debug information";
+
+/// Print a profile's summary, functions, counters and values
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A raw, indexed or text profile; '-' is standard input
+    #[arg(required_unless_present = "debug_info")]
+    profile: Option<PathBuf>,
+
+    /// Where to write; '-' is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// How to print
+    #[arg(long, visible_alias = "show-format", default_value = "text")]
+    format: ShowFormat,
+
+    /// The same as --format json
+    #[arg(long)]
+    json: bool,
+
+    /// Demangle C++ and Rust names
+    #[arg(long, conflicts_with = "text")]
+    demangle: bool,
+
+    /// The input is an instrumentation profile (the default)
+    #[arg(long)]
+    instr: bool,
+
+    /// Show the context-sensitive records, not the ordinary ones
+    #[arg(long)]
+    showcs: bool,
+
+    /// Show every function
+    #[arg(long, help_heading = FUNCTIONS)]
+    all_functions: bool,
+
+    /// Show the functions whose name contains TEXT
+    #[arg(long, value_name = "TEXT", help_heading = FUNCTIONS)]
+    function: Option<String>,
+
+    /// Show their counters
+    #[arg(long, help_heading = FUNCTIONS)]
+    counts: bool,
+
+    /// Show their indirect call targets
+    #[arg(long, help_heading = FUNCTIONS)]
+    ic_targets: bool,
+
+    /// Show the sizes of their memory operations
+    #[arg(long, help_heading = FUNCTIONS)]
+    memop_sizes: bool,
+
+    /// Show the vtables at their virtual calls
+    #[arg(long, help_heading = FUNCTIONS)]
+    show_vtables: bool,
+
+    /// Show them as a text profile, and nothing else
+    #[arg(long, help_heading = FUNCTIONS)]
+    text: bool,
+
+    /// List the functions that ran, and nothing else
+    #[arg(long, help_heading = FUNCTIONS)]
+    covered: bool,
+
+    /// Leave out functions whose largest counter is below N
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = FUNCTIONS)]
+    value_cutoff: u64,
+
+    /// List only the functions below --value-cutoff
+    #[arg(long, help_heading = FUNCTIONS)]
+    list_below_cutoff: bool,
+
+    /// List the N functions with the largest counters
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = SUMMARY)]
+    topn: usize,
+
+    /// List the functions that a compiler would call hot
+    #[arg(long, help_heading = SUMMARY)]
+    hot_func_list: bool,
+
+    /// Show how few counters make up each share of the total
+    #[arg(long, help_heading = SUMMARY)]
+    detailed_summary: bool,
+
+    /// The shares for --detailed-summary, in millionths
+    #[arg(long, value_name = "N,...", value_delimiter = ',', help_heading = SUMMARY)]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(CUTOFF_SCALE)))]
+    detailed_summary_cutoffs: Vec<u32>,
+
+    /// Show the build ids of the binaries that wrote the profile
+    #[arg(long, help_heading = SUMMARY)]
+    binary_ids: bool,
+
+    /// Show the format's version
+    #[arg(long, help_heading = SUMMARY)]
+    profile_version: bool,
+
+    /// Show the temporal traces
+    #[arg(long, help_heading = SUMMARY)]
+    temporal_profile_traces: bool,
+
+    /// Show the functions that a binary's debug information describes, not a profile
+    #[arg(long, value_name = "BINARY", help_heading = DEBUG_INFO)]
+    debug_info: Option<PathBuf>,
+
+    /// List their names
+    #[arg(long, requires = "debug_info", help_heading = DEBUG_INFO)]
+    show_prof_sym_list: bool,
+
+    /// How many warnings to print; 0 is all
+    #[arg(long, value_name = "N", default_value_t = 5, help_heading = DEBUG_INFO)]
+    max_debug_info_correlation_warnings: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ShowFormat {
+    /// The text that llvm-profdata prints
+    Text,
+    /// One JSON object
+    Json,
+    /// YAML, for --debug-info only
+    Yaml,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    let format = if args.json { ShowFormat::Json } else { args.format };
+    for input in args.profile.iter().chain(&args.debug_info) {
+        files::protect_input(input, &args.output)?;
+    }
+    if args.all_functions && args.has_filter() {
+        diagnostics::warning("-function argument ignored: showing all functions");
+    }
+    let path = match (&args.debug_info, &args.profile) {
+        (Some(binary), _) => return debug_info::run(binary, format, args),
+        (None, path) => path.clone().unwrap_or_default(),
+    };
+    let profile = match format {
+        ShowFormat::Yaml => {
+            let message = "YAML output is not supported for instr profiles";
+            return Err(Failure::new(message, "use --format json"));
+        }
+        ShowFormat::Json if args.text => {
+            return Err(Failure::new("--text cannot be printed as JSON", "leave one of them out"));
+        }
+        _ => files::read_profile(&path)?,
+    };
+    let view = View::new(&profile, args);
+    match format {
+        ShowFormat::Json => files::write_json(&args.output, &json::profile(&view)),
+        _ => files::write(&args.output, |out| text::write(&view, out)),
+    }
+}
+
+impl Args {
+    fn naming(&self) -> Naming {
+        Naming { demangle: self.demangle }
+    }
+
+    fn has_filter(&self) -> bool {
+        self.function.as_ref().is_some_and(|text| !text.is_empty())
+    }
+
+    /// Whether `--all-functions` or `--function` asks for the function.
+    fn asks_for(&self, function: Function) -> bool {
+        self.all_functions || self.naming().matches(function.name(), self.function.as_deref())
+    }
+
+    fn is_below_cutoff(&self, function: Function) -> bool {
+        function.max_count() < self.value_cutoff
+    }
+}
+
+/// What text and JSON both show of a profile.
+struct View<'a> {
+    args: &'a Args,
+    profile: &'a Profile,
+    functions: Vec<Function<'a>>,
+    summary: Summary,
+}
+
+impl<'a> View<'a> {
+    fn new(profile: &'a Profile, args: &'a Args) -> Self {
+        let functions: Vec<_> = profile.functions_of_pass(args.showcs).collect();
+        Self { args, profile, summary: Summary::of(functions.iter().copied()), functions }
+    }
+
+    fn percentiles(&self) -> Vec<Percentile> {
+        let given = &self.args.detailed_summary_cutoffs[..];
+        self.summary.percentiles(if given.is_empty() { &DEFAULT_CUTOFFS } else { given })
+    }
+
+    /// The smallest hot count. LLVM takes it from the first listed cutoff that reaches its own.
+    fn hot_threshold(&self) -> u64 {
+        let mut listed =
+            self.percentiles().into_iter().chain(self.summary.percentiles(&[HOT_CUTOFF]));
+        listed.find(|p| p.cutoff >= HOT_CUTOFF).map_or(0, |p| p.min_count)
+    }
+
+    /// The functions that the cutoff leaves, with their largest counters, in descending order.
+    fn ranking(&self) -> Vec<(Function<'a>, u64)> {
+        let args = self.args;
+        let ranked = self.functions.iter().filter(|&&function| {
+            function.pseudo_count().is_none()
+                && !args.list_below_cutoff
+                && !args.is_below_cutoff(function)
+        });
+        let mut ranking: Vec<_> =
+            ranked.map(|&function| (function, function.max_count())).collect();
+        ranking.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        ranking
+    }
+}

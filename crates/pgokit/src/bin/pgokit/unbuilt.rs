@@ -1,0 +1,58 @@
+//! The flags of llvm-profdata 22 that pgokit does not have yet. They are refused by name.
+
+use crate::diagnostics::Failure;
+
+const SAMPLE: &str = "sample profiles";
+const MEMPROF: &str = "MemProf profiles";
+
+/// A command, what some of its flags are for, and those flags.
+const UNBUILT: [(&str, &str, &[&str]); 5] = [
+    (
+        "merge",
+        SAMPLE,
+        &[
+            "sample",
+            "gcc",
+            "compress-all-sections",
+            "convert-sample-profile-layout",
+            "drop-profile-symbol-list",
+            "fs-discriminator-pass",
+            "gen-partial-profile",
+            "instr-prof-cold-threshold",
+            "output-size-limit",
+            "prof-sym-list",
+            "sample-frame-depth-for-cold-context",
+            "sample-merge-cold-context",
+            "sample-trim-cold-context",
+            "split-layout",
+            "suppl-min-size-threshold",
+            "supplement-instr-with-sample",
+            "use-md5",
+            "zero-counter-threshold",
+        ],
+    ),
+    (
+        "merge",
+        MEMPROF,
+        &[
+            "memprof-full-schema",
+            "memprof-random-hotness",
+            "memprof-random-hotness-seed",
+            "memprof-version",
+            "profiled-binary",
+        ],
+    ),
+    ("show", SAMPLE, &["sample", "fs-discriminator-pass", "show-sec-info-only"]),
+    ("show", MEMPROF, &["memory", "profiled-binary"]),
+    ("overlap", SAMPLE, &["sample", "fs-discriminator-pass", "similarity-cutoff"]),
+];
+
+pub(crate) fn refuse(command: &str, flag: &str) -> Result<(), Failure> {
+    match UNBUILT.iter().find(|(owner, _, flags)| *owner == command && flags.contains(&flag)) {
+        None => Ok(()),
+        Some((_, purpose, _)) => Err(Failure::new(
+            format!("--{flag} is for {purpose}, which pgokit does not support yet"),
+            "leave the flag out for instrumentation profiles, or use LLVM's llvm-profdata",
+        )),
+    }
+}

@@ -1,0 +1,109 @@
+//! What can go wrong. The wording of messages is not part of the API.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use pgokit_profdata::ReadError;
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read or written.
+    Io,
+    /// A file is empty, or ends too soon.
+    Truncated,
+    /// A file is damaged, or exceeds a limit.
+    Corrupt,
+    /// A version or a feature of the format is not supported.
+    Unsupported,
+    /// A file is not a profile of the kind asked for.
+    WrongKind,
+    /// Profiles that are each valid cannot be merged.
+    Incompatible,
+    /// An argument is out of range.
+    InvalidArgument,
+}
+
+/// Why an operation failed. Its message names the file and the cause.
+#[derive(Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    path: Option<PathBuf>,
+    message: String,
+    hint: &'static str,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display, hint: &'static str) -> Self {
+        Self { kind, path: None, message: message.to_string(), hint }
+    }
+
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        let message = format!("{}: {}", path.display(), self.message);
+        Self { path: Some(path.to_owned()), message, ..self }
+    }
+
+    pub(crate) fn reading(error: &ReadError) -> Self {
+        use ReadError::*;
+        let kind = match error {
+            Io(_) => ErrorKind::Io,
+            Empty | Truncated { .. } | TruncatedText { .. } => ErrorKind::Truncated,
+            Corrupt { .. } | Syntax { .. } | Limit { .. } | AbsurdCounter { .. } => {
+                ErrorKind::Corrupt
+            }
+            UnsupportedVersion { .. } | MemProf | NeedsCorrelation { .. } => ErrorKind::Unsupported,
+            Unrecognized | WrongKind(_) => ErrorKind::WrongKind,
+            MixedKinds(_) | WrongBinary { .. } | Correlation(_) => ErrorKind::Incompatible,
+        };
+        Self::new(kind, error, error.hint())
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The file at fault, where there is one such file.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// What a user can do about it.
+    pub fn hint(&self) -> &str {
+        self.hint
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Something that was skipped, lost or in doubt. Show it to the user.
+#[derive(Debug)]
+pub struct Warning(pub(crate) pgokit_profdata::Warning);
+
+impl Warning {
+    /// What a user can do about it.
+    pub fn hint(&self) -> Option<&str> {
+        self.0.hint()
+    }
+
+    /// The input that was left out, if that is what this warns of.
+    pub fn skipped_input(&self) -> Option<&Path> {
+        match &self.0 {
+            pgokit_profdata::Warning::Skipped { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}

@@ -1,0 +1,9 @@
+//! LLVM instrumentation profiles: raw (`.profraw`), indexed (`.profdata`) and text.
+//!
+//! Everywhere in this module, the path `-` is standard input or output.
+
+mod merge;
+mod profile;
+
+pub use merge::Merge;
+pub use profile::{Format, Function, Profile, ValueCount, ValueKind};
