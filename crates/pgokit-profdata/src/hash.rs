@@ -52,19 +52,20 @@ impl Job<'_> {
     }
 
     #[inline(always)]
-    fn block(&self) -> [u8; BLOCK] {
-        let mut block = [0; BLOCK];
-        if let Some(rest) = self.name.get(self.offset..) {
-            if let Some(whole) = rest.first_chunk() {
-                return *whole;
-            }
+    fn fill(&self, block: &mut [u8; BLOCK]) {
+        let rest = self.name.get(self.offset..);
+        if let Some(whole) = rest.and_then(<[u8]>::first_chunk) {
+            *block = *whole;
+            return;
+        }
+        *block = [0; BLOCK];
+        if let Some(rest) = rest {
             block[..rest.len()].copy_from_slice(rest);
             block[rest.len()] = 0x80;
         }
         if self.at_last_block() {
             block[BLOCK - 8..].copy_from_slice(&(self.name.len() as u64 * 8).to_le_bytes());
         }
-        block
     }
 }
 
@@ -79,7 +80,7 @@ pub(crate) fn hash_all<'a>(names: impl ExactSizeIterator<Item = &'a [u8]>) -> Ve
     while jobs.iter().any(Option::is_some) {
         for (block, job) in blocks.iter_mut().zip(&jobs) {
             if let Some(job) = job {
-                *block = job.block();
+                job.fill(block);
             }
         }
         compress(&mut state, &blocks);

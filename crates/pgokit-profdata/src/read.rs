@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pgokit_base::input;
+use pgokit_base::input::Buffer;
 
 use crate::error::ReadError;
 use crate::model::Profile;
@@ -49,15 +49,15 @@ pub(crate) fn sniff(bytes: &[u8]) -> Result<Encoding, ReadError> {
 }
 
 /// Reads a file into `buffer`; of one that is no profile, only the start.
-pub(crate) fn load(path: &Path, buffer: &mut Vec<u8>) -> Result<Encoding, ReadError> {
-    input::read_into(path, buffer, |head| sniff(head).is_ok())?;
+pub(crate) fn load(path: &Path, buffer: &mut Buffer) -> Result<Encoding, ReadError> {
+    buffer.read(path, |head| sniff(head).is_ok())?;
     sniff(buffer)
 }
 
 impl Profile {
     /// Reads a raw, indexed or text profile from a file, or from standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        let mut bytes = Vec::new();
+        let mut bytes = Buffer::default();
         load(path, &mut bytes)?;
         Self::parse(&bytes)
     }
@@ -66,7 +66,7 @@ impl Profile {
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
         match sniff(bytes)? {
             Encoding::Raw => raw::read(bytes),
-            Encoding::Indexed => indexed::read(bytes),
+            Encoding::Indexed => indexed::open(bytes)?.read(),
             Encoding::Text => text::read(bytes),
         }
     }

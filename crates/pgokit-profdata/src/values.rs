@@ -15,19 +15,23 @@ use crate::model::{MAX_VALUES_PER_SITE, SiteCounts, Sites, ValueCount, ValueKind
 const PART: &str = "value data";
 const HEADER_SIZE: u32 = 8;
 
-/// Reads one function's sites into `sites`, passing each value through `resolve`.
-#[inline]
-pub(crate) fn decode(
-    cursor: &mut Cursor,
-    sites: &mut Sites,
-    mut resolve: impl FnMut(ValueKind, u64) -> u64,
-) -> Result<SiteCounts, ReadError> {
-    let offset = cursor.offset();
-    let (size, kinds) = (cursor.u32()?, cursor.u32()?);
-    let mut site_counts = [0; 3];
-    if (size, kinds) == (HEADER_SIZE, 0) {
-        return Ok(site_counts);
+/// Reads one function's sites into `sites`.
+#[inline(always)]
+pub(crate) fn decode(cursor: &mut Cursor, sites: &mut Sites) -> Result<SiteCounts, ReadError> {
+    match (cursor.u32()?, cursor.u32()?) {
+        (HEADER_SIZE, 0) => Ok([0; 3]),
+        (size, kinds) => decode_kinds(cursor, size, kinds, sites),
     }
+}
+
+fn decode_kinds(
+    cursor: &mut Cursor,
+    size: u32,
+    kinds: u32,
+    sites: &mut Sites,
+) -> Result<SiteCounts, ReadError> {
+    let offset = cursor.offset() - u64::from(HEADER_SIZE);
+    let mut site_counts = [0; 3];
     if size < HEADER_SIZE || !size.is_multiple_of(8) {
         return Err(ReadError::corrupt(offset, format!("value data cannot have {size} bytes")));
     }
@@ -50,7 +54,7 @@ pub(crate) fn decode(
         for &length in lengths {
             let (words, _) = body.take(16 * u64::from(length))?.as_chunks();
             sites.push(words.as_chunks().0.iter().map(|&[value, count]| ValueCount {
-                value: resolve(kind, order.u64(value)),
+                value: order.u64(value),
                 count: order.u64(count),
             }));
         }
@@ -119,7 +123,7 @@ mod tests {
             encode(&mut bytes, order, kinds.map(|(k, s)| (k, s.iter().map(Vec::as_slice))));
 
             let (mut cursor, mut sites) = (Cursor::new(&bytes, order), Sites::default());
-            let counts = decode(&mut cursor, &mut sites, |_, value| value).unwrap();
+            let counts = decode(&mut cursor, &mut sites).unwrap();
             prop_assert!(cursor.is_empty());
             prop_assert_eq!(counts, [0, 1, 2].map(|kind| by_kind[kind].len() as u32));
             prop_assert!(sites.iter().eq(by_kind.iter().flatten().map(Vec::as_slice)));

@@ -30,11 +30,11 @@ pub(crate) fn or_words(words: &[[u8; 8]]) -> [u8; 8] {
     all.to_ne_bytes()
 }
 
-/// Adds little-endian counters to `sums`, saturating.
+/// Adds counters to `sums`, saturating.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2", "x86_64+sse4.2"))]
-pub(crate) fn add_counters(sums: &mut [u64], counters: &[[u8; 8]]) {
-    for (sum, &counter) in sums.iter_mut().zip(counters) {
-        *sum = sum.saturating_add(u64::from_le_bytes(counter));
+pub(crate) fn add_counters<I: Iterator<Item = u64>>(sums: &mut [u64], counters: I) {
+    for (sum, counter) in sums.iter_mut().zip(counters) {
+        *sum = sum.saturating_add(counter);
     }
 }
 
@@ -66,7 +66,7 @@ mod tests {
         for at in 0..67 {
             let mut sums = vec![1; 67];
             sums[at] = u64::MAX - 1;
-            add_counters(&mut sums, &[5u64.to_le_bytes(); 67]);
+            add_counters(&mut sums, [5; 67].iter().copied());
             assert!((0..67).all(|i| sums[i] == if i == at { u64::MAX } else { 6 }));
         }
     }

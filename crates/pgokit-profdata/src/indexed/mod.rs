@@ -9,6 +9,6 @@ mod write;
 pub use self::format::IndexedVersion;
 pub(crate) use self::format::MAGIC;
 pub(crate) use self::placement::string_set;
-pub(crate) use self::read::read;
+pub(crate) use self::read::{IndexedFile, open};
 pub(crate) use self::version::{DefaultVersion, losses};
 pub(crate) use self::write::write;

@@ -1,19 +1,33 @@
 //! Reading indexed profiles.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 use pgokit_base::bytes::{ByteOrder, Cursor, padding};
 use pgokit_base::text::printable;
 
 use super::format::{IndexedVersion, MEMPROF, READ_VERSIONS};
 use crate::error::ReadError;
 use crate::hash::{NameHash, hash_all};
-use crate::model::{CfgHash, Format, Metadata, Omission, Profile, Record, Trace, Traces, extend};
+use crate::model::{
+    CfgHash, Counts, Format, Layout, Metadata, Omission, Profile, Record, Trace, Traces, extend,
+};
 use crate::names::Names;
 use crate::{binary_ids, values};
 
 /// The fewest bytes that a name and its record can take.
 const SMALLEST_ENTRY: u64 = 40;
 
-pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
+/// An indexed profile, read except for its functions.
+pub(crate) struct IndexedFile<'a> {
+    pub(crate) metadata: Metadata,
+    version: IndexedVersion,
+    vtable_names: Vec<Vec<u8>>,
+    entries: u64,
+    data: Cursor<'a>,
+}
+
+pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
     let mut file = Cursor::new(bytes, ByteOrder::Little);
     file.take(8)?;
     let version_word = file.u64()?;
@@ -34,8 +48,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
         return Err(ReadError::corrupt(24, format!("unknown hash type {hash_type}")));
     }
 
-    let mut profile = Profile::new(Metadata::new(Format::Indexed(version.0), version_word));
-    let metadata = &mut profile.metadata;
+    let mut metadata = Metadata::new(Format::Indexed(version.0), version_word);
     if version.has_memprof() && version_word & MEMPROF != 0 {
         metadata.omissions.insert(Omission::MemProf);
     }
@@ -65,9 +78,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
     if version >= IndexedVersion::BINARY_IDS {
         metadata.binary_ids = binary_ids::decode(sized(binary_ids::PART, binary_ids_offset)?)?;
     }
+    let mut vtable_names = Vec::new();
     if version >= IndexedVersion::VTABLES {
-        let section = sized("vtable names", vtable_names_offset)?;
-        profile.layout.vtable_names = Names::decode(section)?.to_vecs();
+        vtable_names = Names::decode(sized("vtable names", vtable_names_offset)?)?.to_vecs();
     }
     if version >= IndexedVersion::TRACES && metadata.kind.temporal {
         metadata.traces = read_traces(at("temporal traces", traces_offset)?)?;
@@ -76,8 +89,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
     let Some(size) = table_offset.checked_sub(file.offset()) else {
         return Err(ReadError::corrupt(32, "the hash table overlaps the header"));
     };
-    read_entries(file.section("function data", size)?, entries, version, &mut profile)?;
-    Ok(profile)
+    let data = file.section("function data", size)?;
+    Ok(IndexedFile { metadata, version, vtable_names, entries, data })
 }
 
 fn read_traces(mut section: Cursor) -> Result<Traces, ReadError> {
@@ -90,86 +103,150 @@ fn read_traces(mut section: Cursor) -> Result<Traces, ReadError> {
     Ok(Traces { kept, seen })
 }
 
-fn read_entries(
-    mut data: Cursor,
-    entries: u64,
-    version: IndexedVersion,
-    profile: &mut Profile,
-) -> Result<(), ReadError> {
-    let likely = entries.min(data.rest().len() as u64 / SMALLEST_ENTRY) as usize;
-    profile.layout.records.reserve(likely);
-    let mut keys = Vec::with_capacity(likely);
-    let mut left_in_bucket = 0;
-    for _ in 0..entries {
-        let offset = data.offset();
-        if left_in_bucket == 0 {
-            left_in_bucket = data.u16()?;
-        }
-        let (name_hash, name_size, size) = (NameHash(data.u64()?), data.u64()?, data.u64()?);
-        let name = data.take(name_size)?;
-        let mut records = data.section("function's data", size)?;
-        if left_in_bucket == 0 || records.is_empty() {
-            return Err(ReadError::corrupt(offset, "an entry of the hash table is empty"));
-        }
-        left_in_bucket -= 1;
-        keys.push((offset, name_hash, name));
-        let name = profile.layout.add_name(name);
-        while !records.is_empty() {
-            read_record(&mut records, name.clone(), name_hash, version, profile)?;
-        }
-    }
-    if left_in_bucket != 0 || data.rest().len() >= 8 {
-        let problem = format!("there are more names than the {entries} declared");
-        return Err(ReadError::corrupt(data.offset(), problem));
-    }
-
-    let hashes = hash_all(keys.iter().map(|&(_, _, name)| name));
-    match keys.iter().zip(hashes).find(|((_, stored, _), actual)| stored != actual) {
-        None => Ok(()),
-        Some((&(offset, _, name), _)) => {
-            let problem = format!("the name {} does not match its hash", printable(name));
-            Err(ReadError::corrupt(offset, problem))
-        }
-    }
+/// A name of the hash table, and the bytes of its records.
+struct Entry<'a> {
+    offset: u64,
+    name_hash: NameHash,
+    name: &'a [u8],
+    records: Cursor<'a>,
 }
 
-#[inline]
-fn read_record(
-    data: &mut Cursor,
-    name: std::ops::Range<usize>,
-    name_hash: NameHash,
-    version: IndexedVersion,
-    profile: &mut Profile,
-) -> Result<(), ReadError> {
-    let counts = &mut profile.counts;
-    let offset = data.offset();
-    let cfg_hash = CfgHash(data.u64()?);
-    let count =
-        if version.has_counter_count() { data.u64()? } else { data.rest().len() as u64 / 8 };
-    if count == 0 {
-        return Err(ReadError::corrupt(offset, "a function has no counters"));
-    }
-    let counters = extend(&mut counts.counters, data.u64s(count)?);
+impl<'a> IndexedFile<'a> {
+    /// Reads the functions.
+    pub(crate) fn read(&self) -> Result<Profile, ReadError> {
+        let likely = self.entries.min(self.size() as u64 / SMALLEST_ENTRY) as usize;
+        let mut profile = Profile::new(self.metadata.clone());
+        let Profile { metadata, layout, counts } = &mut profile;
+        layout.vtable_names = self.vtable_names.clone();
+        layout.records.reserve(likely);
+        layout.names.reserve(self.size());
+        let mut keys = Vec::with_capacity(likely);
+        self.for_each_entry(|Entry { offset, name_hash, name, mut records }| {
+            keys.push((offset, name_hash, name));
+            let name = layout.add_name(name);
+            while !records.is_empty() {
+                let record = self.read_record(&mut records, metadata, counts)?;
+                layout.records.push(Record { name: name.clone(), name_hash, ..record });
+            }
+            Ok(())
+        })?;
 
-    let mut bitmap = 0..0;
-    if version.has_packed_bitmaps() {
-        bitmap = extend(&mut counts.bitmaps, packed_bytes(data)?.iter().copied());
-        if !packed_bytes(data)?.is_empty() {
-            profile.metadata.omissions.insert(Omission::Uniformity);
+        let hashes = hash_all(keys.iter().map(|&(_, _, name)| name));
+        match keys.iter().zip(hashes).find(|((_, stored, _), actual)| stored != actual) {
+            None => Ok(profile),
+            Some((&(offset, _, name), _)) => {
+                let problem = format!("the name {} does not match its hash", printable(name));
+                Err(ReadError::corrupt(offset, problem))
+            }
         }
-    } else if version >= IndexedVersion::BITMAPS {
-        let size = data.u64()?;
-        bitmap = extend(&mut counts.bitmaps, data.u64s(size)?.map(|word| word as u8));
     }
 
-    let first_site = counts.sites.len();
-    let site_counts = match version.has_values() {
-        true => values::decode(data, &mut counts.sites, |_, value| value)?,
-        false => [0; 3],
-    };
-    let record = Record { name, name_hash, cfg_hash, counters, bitmap, first_site, site_counts };
-    profile.layout.records.push(record);
-    Ok(())
+    /// Reads only the numbers, if the file is valid and [`read`](Self::read) would give `layout`.
+    pub(crate) fn read_as(&self, layout: &Layout) -> Option<(Metadata, Counts)> {
+        let (mut metadata, mut counts) = (self.metadata.clone(), Counts::default());
+        counts.counters.reserve(layout.records.last()?.counters.end);
+        let mut expected = layout.records.iter();
+        let walked = self.for_each_entry(|Entry { name_hash, name, mut records, .. }| {
+            while !records.is_empty() {
+                let ours = self.read_record(&mut records, &mut metadata, &mut counts)?;
+                let same = |theirs: &Record| {
+                    (theirs.name_hash, theirs.cfg_hash) == (name_hash, ours.cfg_hash)
+                        && theirs.counters == ours.counters
+                        && theirs.bitmap == ours.bitmap
+                        && theirs.site_counts == ours.site_counts
+                        && layout.name(theirs) == name
+                };
+                if !expected.next().is_some_and(same) {
+                    return Err(ReadError::Unrecognized);
+                }
+            }
+            Ok(())
+        });
+        (walked.is_ok() && expected.len() == 0 && layout.vtable_names == self.vtable_names)
+            .then_some((metadata, counts))
+    }
+
+    /// A quick hash that files of one layout share, and others seldom do.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let first_name_hash = self.data.rest().get(..10);
+        FixedState::default().hash_one((self.entries, &self.metadata.binary_ids, first_name_hash))
+    }
+
+    /// The size of the functions' part of the file.
+    pub(crate) fn size(&self) -> usize {
+        self.data.rest().len()
+    }
+
+    #[inline]
+    fn for_each_entry(
+        &self,
+        mut visit: impl FnMut(Entry<'a>) -> Result<(), ReadError>,
+    ) -> Result<(), ReadError> {
+        let mut data = self.data.clone();
+        let mut left_in_bucket = 0;
+        for _ in 0..self.entries {
+            let offset = data.offset();
+            if left_in_bucket == 0 {
+                left_in_bucket = data.u16()?;
+            }
+            let (name_hash, name_size, size) = (NameHash(data.u64()?), data.u64()?, data.u64()?);
+            let (name, records) = (data.take(name_size)?, data.section("function's data", size)?);
+            if left_in_bucket == 0 || records.is_empty() {
+                return Err(ReadError::corrupt(offset, "an entry of the hash table is empty"));
+            }
+            left_in_bucket -= 1;
+            visit(Entry { offset, name_hash, name, records })?;
+        }
+        if left_in_bucket != 0 || data.rest().len() >= 8 {
+            let problem = format!("there are more names than the {} declared", self.entries);
+            return Err(ReadError::corrupt(data.offset(), problem));
+        }
+        Ok(())
+    }
+
+    /// Reads one record's numbers into `counts`. The record has no name yet.
+    #[inline(always)]
+    fn read_record(
+        &self,
+        data: &mut Cursor,
+        metadata: &mut Metadata,
+        counts: &mut Counts,
+    ) -> Result<Record, ReadError> {
+        let (version, offset) = (self.version, data.offset());
+        let cfg_hash = CfgHash(data.u64()?);
+        let count =
+            if version.has_counter_count() { data.u64()? } else { data.rest().len() as u64 / 8 };
+        if count == 0 {
+            return Err(ReadError::corrupt(offset, "a function has no counters"));
+        }
+        let counters = extend(&mut counts.counters, data.u64s(count)?);
+
+        let mut bitmap = 0..0;
+        if version.has_packed_bitmaps() {
+            bitmap = extend(&mut counts.bitmaps, packed_bytes(data)?.iter().copied());
+            if !packed_bytes(data)?.is_empty() {
+                metadata.omissions.insert(Omission::Uniformity);
+            }
+        } else if version >= IndexedVersion::BITMAPS {
+            let size = data.u64()?;
+            bitmap = extend(&mut counts.bitmaps, data.u64s(size)?.map(|word| word as u8));
+        }
+
+        let first_site = counts.sites.len();
+        let site_counts = match version.has_values() {
+            true => values::decode(data, &mut counts.sites)?,
+            false => [0; 3],
+        };
+        Ok(Record {
+            name: 0..0,
+            name_hash: NameHash(0),
+            cfg_hash,
+            counters,
+            bitmap,
+            first_site,
+            site_counts,
+        })
+    }
 }
 
 fn packed_bytes<'a>(data: &mut Cursor<'a>) -> Result<&'a [u8], ReadError> {

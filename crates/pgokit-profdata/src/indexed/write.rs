@@ -1,11 +1,13 @@
 //! Writing indexed profiles, front to back, so that the output may be a pipe.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use pgokit_base::bytes::{ByteOrder, put_padding};
 
 use super::format::{IndexedVersion, MAGIC};
 use super::placement;
+use crate::hash::NameHash;
 use crate::model::{Function, Profile, Traces, ValueKind};
 use crate::summary::{DEFAULT_CUTOFFS, Summary};
 use crate::warning::Warning;
@@ -21,8 +23,8 @@ fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u64>) {
     }
 }
 
-/// Writes a profile that holds each pair of name and CFG hash once. Data that
-/// `version` cannot hold is left out.
+/// Writes a merged profile: one that holds each pair of name and CFG hash once,
+/// and each name once. Data that `version` cannot hold is left out.
 pub(crate) fn write(
     profile: &Profile,
     version: IndexedVersion,
@@ -128,9 +130,10 @@ fn put_record(out: &mut Vec<u8>, function: Function, version: IndexedVersion) {
 
 /// One name of the hash table.
 struct Entry<'a> {
-    function: Function<'a>,
+    name: &'a [u8],
+    name_hash: NameHash,
     /// Its records, in `Table::records`.
-    data: std::ops::Range<usize>,
+    data: Range<usize>,
     /// The size of the bucket, if this entry is its first.
     opens_bucket: Option<u16>,
 }
@@ -146,54 +149,60 @@ struct Table<'a> {
 
 impl<'a> Table<'a> {
     fn new(profile: &'a Profile, version: IndexedVersion, start: usize) -> io::Result<Self> {
-        let mut sorted: Vec<_> = profile.functions().map(|f| (f.name(), f)).collect();
-        sorted.sort_by(|(a, _), (b, _)| a.cmp(b));
-        let names: Vec<_> =
-            sorted.chunk_by(|(_, a), (_, b)| a.record.name == b.record.name).collect();
-        let hashes: Vec<_> = names.iter().map(|variants| variants[0].1.name_hash()).collect();
+        // Encoding in the profile's own order reads its arrays front to back.
+        let mut records =
+            Vec::with_capacity(8 * (profile.counts.counters.len() + 5 * profile.functions().len()));
+        let encoded = profile.functions().map(|function| {
+            let start = records.len();
+            put_record(&mut records, function, version);
+            (function.name_hash(), function.cfg_hash(), start..records.len())
+        });
+        let encoded: Vec<_> = encoded.collect();
+
+        let mut sorted: Vec<_> = profile.functions().map(Function::name).zip(0usize..).collect();
+        sorted.sort_unstable();
+        let names: Vec<_> = sorted.chunk_by(|a, b| std::ptr::eq(a.0, b.0)).collect();
+        let hashes: Vec<_> = names.iter().map(|variants| encoded[variants[0].1].0).collect();
         let buckets = placement::buckets(&hashes);
 
-        let mut table = Self {
-            entries: Vec::with_capacity(names.len()),
-            records: Vec::new(),
-            offsets: vec![0; buckets.count],
-            end: start,
-        };
+        let (mut entries, mut offsets, mut end) =
+            (Vec::with_capacity(names.len()), vec![0; buckets.count], start);
         for chain in buckets.entries.chunk_by(|a, b| a.0 == b.0) {
             let size = u16::try_from(chain.len())
                 .map_err(|_| io::Error::other("too many names share one hash bucket"))?;
             let mut opens_bucket = Some(size);
-            table.offsets[chain[0].0] = table.end as u64;
-            table.end += size_of::<u16>();
+            offsets[chain[0].0] = end as u64;
+            end += size_of::<u16>();
             for &(_, index) in chain {
-                let (name, function) = names[index][0];
-                let start = table.records.len();
-                if let [_] = names[index] {
-                    put_record(&mut table.records, function, version);
+                let data = if let &[(_, only)] = names[index] {
+                    encoded[only].2.clone()
                 } else {
-                    for (_, variant) in placement::variants(names[index], |(_, f)| f.cfg_hash()) {
-                        put_record(&mut table.records, variant, version);
+                    let start = records.len();
+                    for (_, variant) in placement::variants(names[index], |(_, v)| encoded[v].1) {
+                        records.extend_from_within(encoded[variant].2.clone());
                     }
-                }
-                let data = start..table.records.len();
-                table.end += ENTRY_HEADER_SIZE + name.len() + data.len();
-                table.entries.push(Entry { function, data, opens_bucket: opens_bucket.take() });
+                    start..records.len()
+                };
+                let (name, name_hash) = (names[index][0].0, hashes[index]);
+                end += ENTRY_HEADER_SIZE + name.len() + data.len();
+                entries.push(Entry { name, name_hash, data, opens_bucket: opens_bucket.take() });
             }
         }
-        Ok(table)
+        Ok(Self { entries, records, offsets, end })
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut bytes = Vec::new();
-        for Entry { function, data, opens_bucket } in &self.entries {
+        for batch in self.entries.chunks(1024) {
             bytes.clear();
-            if let Some(size) = *opens_bucket {
-                ORDER.put_u16(&mut bytes, size);
+            for Entry { name, name_hash, data, opens_bucket } in batch {
+                if let Some(size) = *opens_bucket {
+                    ORDER.put_u16(&mut bytes, size);
+                }
+                put_words(&mut bytes, [name_hash.0, name.len() as u64, data.len() as u64]);
+                bytes.extend_from_slice(name);
+                bytes.extend_from_slice(&self.records[data.clone()]);
             }
-            let name = function.name();
-            put_words(&mut bytes, [function.name_hash().0, name.len() as u64, data.len() as u64]);
-            bytes.extend_from_slice(name);
-            bytes.extend_from_slice(&self.records[data.clone()]);
             out.write_all(&bytes)?;
         }
         Ok(())

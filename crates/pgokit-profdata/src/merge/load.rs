@@ -5,15 +5,17 @@
 use std::sync::Arc;
 
 use pgokit_base::bytes::{ByteOrder, Cursor};
+use pgokit_base::input::Buffer;
 use pgokit_base::text::printable;
 
-use super::shared::{LayoutCache, Shared};
+use super::shared::{LayoutCache, Pattern, Request, Shared};
 use super::{Input, MergeOptions};
 use crate::error::ReadError;
-use crate::model::{Counts, Layout, Metadata, Omission, Profile, Record, Sites};
-use crate::raw::{self, RawLayout, Run, Segment};
+use crate::indexed::{self, IndexedFile};
+use crate::model::{Counts, Layout, MAX_COUNT, Metadata, Omission, Profile, Record, Sites};
+use crate::raw::{self, RawLayout, Run, Segment, Template};
 use crate::read::{self, Encoding};
-use crate::{indexed, text, vector};
+use crate::{text, vector};
 
 /// No program counts this high: at a billion a second it would take two years.
 const LARGEST_PLAUSIBLE: u64 = 1 << 56;
@@ -64,17 +66,38 @@ impl<'a> Loader<'a> {
         Self { options, cache: LayoutCache::default() }
     }
 
-    pub(super) fn load(&self, input: &Input, buffer: &mut Vec<u8>) -> Result<Loaded, ReadError> {
-        let mut profile = match read::load(&input.path, buffer)? {
+    pub(super) fn load(&self, input: &Input, buffer: &mut Buffer) -> Result<Loaded, ReadError> {
+        let part = match read::load(&input.path, buffer)? {
             Encoding::Raw => return self.load_raw(buffer, input.weight),
-            Encoding::Indexed => indexed::read(buffer)?,
-            Encoding::Text => text::read(buffer)?,
+            Encoding::Indexed => self.load_indexed(&indexed::open(buffer)?, input.weight)?,
+            Encoding::Text => self.whole(text::read(buffer)?),
         };
-        if profile.metadata.omissions.contains(&Omission::MemProf) {
+        Ok(Loaded { parts: vec![part], dropped: Vec::new() })
+    }
+
+    fn whole(&self, mut profile: Profile) -> Part {
+        self.options.remapping.apply(&mut profile.layout);
+        profile.into()
+    }
+
+    fn load_indexed(&self, file: &IndexedFile, weight: u64) -> Result<Part, ReadError> {
+        if file.metadata.omissions.contains(&Omission::MemProf) {
             return Err(ReadError::MemProf);
         }
-        self.options.remapping.apply(&mut profile.layout);
-        Ok(Loaded { parts: vec![profile.into()], dropped: Vec::new() })
+        // Recognising a layout compares names, which renaming would have changed.
+        let request = Request { fingerprint: file.fingerprint(), size: file.size(), costly: false };
+        if !self.options.plain
+            && self.options.remapping.is_empty()
+            && let Some(shared) = self.cache.find(request, || Ok(Pattern::Indexed(file.read()?.layout)))
+            && let Pattern::Indexed(layout) = &shared.pattern
+            && let Some((metadata, counts)) = file.read_as(layout)
+            // Pseudo counts are not numbers to add.
+            && counts.counters.iter().fold(0, |all, count| all | count) <= MAX_COUNT
+        {
+            shared.add_counts(&counts, weight);
+            return Ok(Part { metadata, body: Body::Run(shared, counts.sites) });
+        }
+        Ok(self.whole(file.read()?))
     }
 
     fn load_raw(&self, bytes: &[u8], weight: u64) -> Result<Loaded, ReadError> {
@@ -82,14 +105,14 @@ impl<'a> Loader<'a> {
         let mut loaded = Loaded::default();
         let (mut to_add, mut timestamps) = (Vec::new(), Vec::new());
         while let Some(segment) = Segment::next(&mut file)? {
-            let shared = (!self.options.plain)
-                .then(|| self.cache.find(&segment, || self.layout(&segment)))
-                .flatten()
-                .filter(|shared| absurd_counters(&segment, &shared.raw).next().is_none());
-            let (run, body) = if let Some(shared) = shared {
-                let mut run = Run::decode(&segment, &shared.raw, &mut file)?;
+            let (run, body) = if let Some(shared) = self.find_raw(&segment)
+                && let Pattern::Raw(raw, template) = &shared.pattern
+                && template.matches(&segment)
+                && absurd_counters(&segment, raw).next().is_none()
+            {
+                let mut run = Run::decode(&segment, raw, &mut file)?;
                 let sites = std::mem::take(&mut run.sites);
-                to_add.push((Arc::clone(&shared), segment));
+                to_add.push((Arc::clone(&shared), raw.counters(&segment), segment));
                 (run, Body::Run(shared, sites))
             } else {
                 let mut raw = self.layout(&segment)?;
@@ -104,10 +127,26 @@ impl<'a> Loader<'a> {
         if let Some(last) = loaded.parts.last_mut() {
             last.metadata.traces = raw::trace(timestamps, weight);
         }
-        for (shared, segment) in to_add {
-            shared.add(&segment, weight);
+        for (shared, counters, segment) in to_add {
+            shared.add_raw(&segment, counters, weight);
         }
         Ok(loaded)
+    }
+
+    fn find_raw(&self, segment: &Segment) -> Option<Arc<Shared>> {
+        if self.options.plain {
+            return None;
+        }
+        let request = Request {
+            fingerprint: raw::fingerprint(segment),
+            size: segment.records.rest().len()
+                + segment.names.rest().len()
+                + segment.counters.len(),
+            costly: segment.needs_correlation(),
+        };
+        self.cache.find(request, || {
+            Ok(Pattern::Raw(self.layout(segment)?, Template::new(segment).into()))
+        })
     }
 
     fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {

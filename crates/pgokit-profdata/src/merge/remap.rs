@@ -30,8 +30,12 @@ impl Remapping {
         Ok(Self(renames))
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn apply(&self, layout: &mut Layout) {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return;
         }
         for index in 0..layout.records.len() {
@@ -45,7 +49,7 @@ impl Remapping {
 
     /// How many references of a merged profile name a function that is no longer in it.
     pub(super) fn stale_targets(&self, profile: &Profile) -> usize {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return 0;
         }
         let symbols = profile.symbols();

@@ -7,11 +7,11 @@ use pgokit_base::bytes::ByteOrder;
 use pgokit_base::ordered::lock;
 
 use crate::error::ReadError;
-use crate::model::Layout;
-use crate::raw::{self, RawLayout, Segment, Template};
+use crate::model::{Counts, Layout};
+use crate::raw::{RawLayout, Segment, Template};
 use crate::vector;
 
-/// The cache keeps the layouts of this many bytes of raw profile...
+/// The cache keeps the layouts of this many bytes of input...
 const BUDGET: usize = 16 << 20;
 /// ...or this many layouts, whichever is more.
 const ALWAYS_KEPT: usize = 4;
@@ -22,38 +22,62 @@ pub(super) struct Sums {
     pub(super) bitmaps: Vec<u8>,
 }
 
+/// A layout, with what it takes to recognise it in another file.
+pub(super) enum Pattern {
+    Raw(RawLayout, Box<Template>),
+    Indexed(Layout),
+}
+
 /// A binary's layout, and the sums of its runs that are not in the table yet.
 pub(super) struct Shared {
-    pub(super) raw: RawLayout,
-    template: Template,
+    pub(super) pattern: Pattern,
     /// A thread takes one out to add to it, so there are as many as ever worked at once.
     sums: Mutex<Vec<Sums>>,
 }
 
 impl Shared {
     pub(super) fn layout(&self) -> &Layout {
-        &self.raw.layout
+        match &self.pattern {
+            Pattern::Raw(raw, _) => &raw.layout,
+            Pattern::Indexed(layout) => layout,
+        }
     }
 
-    /// Adds a segment that has this layout. The order of additions cannot matter.
-    pub(super) fn add(&self, segment: &Segment, weight: u64) {
-        let stored = self.raw.counters(segment);
+    /// Adds a raw segment of this layout, whose counters are `stored`.
+    pub(super) fn add_raw(&self, segment: &Segment, stored: &[u8], weight: u64) {
+        let (order, (words, _)) = (segment.format.order, stored.as_chunks());
+        self.add(stored.len() / segment.counter_size(), segment.bitmaps, |sums| {
+            if segment.kind.single_byte {
+                vector::add_covered(sums, stored, weight);
+            } else if weight == 1 && order == ByteOrder::Little {
+                vector::add_counters(sums, words.iter().map(|&word| u64::from_le_bytes(word)));
+            } else {
+                vector::add_counters(
+                    sums,
+                    words.iter().map(|&word| order.u64(word).saturating_mul(weight)),
+                );
+            }
+        });
+    }
+
+    /// Adds decoded counters and bitmaps of this layout.
+    pub(super) fn add_counts(&self, counts: &Counts, weight: u64) {
+        let counters = counts.counters.iter().copied();
+        self.add(counters.len(), &counts.bitmaps, |sums| match weight {
+            1 => vector::add_counters(sums, counters),
+            _ => vector::add_counters(sums, counters.map(|count| count.saturating_mul(weight))),
+        });
+    }
+
+    /// Sums saturate, so the order of additions cannot matter.
+    fn add(&self, counters: usize, bitmaps: &[u8], add_counters: impl FnOnce(&mut [u64])) {
         let spare = lock(&self.sums).pop();
         let mut sums = spare.unwrap_or_else(|| Sums {
-            counters: vec![0; stored.len() / segment.counter_size()],
-            bitmaps: vec![0; segment.bitmaps.len()],
+            counters: vec![0; counters],
+            bitmaps: vec![0; bitmaps.len()],
         });
-        let (order, (words, _)) = (segment.format.order, stored.as_chunks());
-        if segment.kind.single_byte {
-            vector::add_covered(&mut sums.counters, stored, weight);
-        } else if weight == 1 && order == ByteOrder::Little {
-            vector::add_counters(&mut sums.counters, words);
-        } else {
-            for (sum, &word) in sums.counters.iter_mut().zip(words) {
-                *sum = sum.saturating_add(order.u64(word).saturating_mul(weight));
-            }
-        }
-        sums.bitmaps.iter_mut().zip(segment.bitmaps).for_each(|(sum, byte)| *sum |= byte);
+        add_counters(&mut sums.counters);
+        sums.bitmaps.iter_mut().zip(bitmaps).for_each(|(sum, byte)| *sum |= byte);
         lock(&self.sums).push(sums);
     }
 
@@ -84,39 +108,44 @@ struct State {
 #[derive(Default)]
 pub(super) struct LayoutCache(Mutex<State>);
 
+/// How an input asks for its layout.
+pub(super) struct Request {
+    pub(super) fingerprint: u64,
+    /// The bytes of the file that the layout stands for.
+    pub(super) size: usize,
+    /// Decoding costs so much that the layout is kept from the first time.
+    pub(super) costly: bool,
+}
+
 impl LayoutCache {
-    /// The shared layout of `segment`, if it has one. `decode` makes it if need be.
+    /// The layout that has the fingerprint; `decode` makes it if need be. The
+    /// caller must check that its input really has that layout.
     pub(super) fn find(
         &self,
-        segment: &Segment,
-        decode: impl FnOnce() -> Result<RawLayout, ReadError>,
+        request: Request,
+        decode: impl FnOnce() -> Result<Pattern, ReadError>,
     ) -> Option<Arc<Shared>> {
-        let slot = self.slot(segment)?;
+        let slot = self.slot(request)?;
         let shared = slot.get_or_init(|| {
-            let raw = decode().ok()?;
-            Some(Arc::new(Shared { raw, template: Template::new(segment), sums: Mutex::default() }))
+            Some(Arc::new(Shared { pattern: decode().ok()?, sums: Mutex::default() }))
         });
         if shared.is_none() {
             // A corrupt file must not keep the intact runs of its binary off the fast path.
             lock(&self.0).entries.retain(|entry| !Arc::ptr_eq(&entry.slot, &slot));
         }
-        shared.clone().filter(|shared| shared.template.matches(segment))
+        shared.clone()
     }
 
-    fn slot(&self, segment: &Segment) -> Option<Slot> {
-        let fingerprint = raw::fingerprint(segment);
+    fn slot(&self, Request { fingerprint, size, costly }: Request) -> Option<Slot> {
         let State { met, entries } = &mut *lock(&self.0);
         if let Some(index) = entries.iter().rposition(|entry| entry.fingerprint == fingerprint) {
             entries[index..].rotate_left(1);
             return entries.last().map(|entry| entry.slot.clone());
         }
-        // Correlation reads a whole binary, which is worth doing only once.
-        if met.insert(fingerprint) && !segment.needs_correlation() {
+        if met.insert(fingerprint) && !costly {
             return None;
         }
         // Tiny layouts count as larger, which keeps the list short enough to search.
-        let size =
-            segment.records.rest().len() + segment.names.rest().len() + segment.counters.len();
         let slot = Slot::default();
         entries.push(Entry { fingerprint, size: size.max(BUDGET / 256), slot: slot.clone() });
         let mut total: usize = entries.iter().map(|entry| entry.size).sum();

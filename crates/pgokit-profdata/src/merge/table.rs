@@ -21,8 +21,6 @@ use crate::warning::{Mismatch, Warning};
 struct State {
     pseudo: bool,
     overflowed: bool,
-    /// For each kind of value, whether more than one record went into the sites.
-    merged: [bool; 3],
 }
 
 /// What becomes of one record of an input.
@@ -43,14 +41,9 @@ pub(super) struct Binding {
     records: Vec<(usize, Action)>,
     /// For each site that is merged: its index in the input and in the table, and its record.
     sites: Vec<(usize, usize, usize)>,
+    /// How many inputs have had their sites added through this.
+    uses: usize,
     pub(super) mismatches: Vec<(String, Mismatch)>,
-}
-
-impl Binding {
-    /// Whether binding the layout again would give the same result.
-    pub(super) fn is_settled(&self) -> bool {
-        self.records.iter().all(|&(_, action)| action != Action::Create)
-    }
 }
 
 #[derive(Default)]
@@ -81,7 +74,7 @@ impl Table {
             }
         }
         self.add_counters(&binding, layout, &counts.counters, &counts.bitmaps, weight);
-        self.add_sites(&binding, &counts.sites, weight);
+        self.add_sites(&mut binding, &counts.sites, weight);
         binding
     }
 
@@ -102,7 +95,7 @@ impl Table {
             let slot = known.unwrap_or_else(|| self.create(layout.name(record), record, pseudo));
             guess = slot + 1;
 
-            let (ours, state) = (&self.layout.records[slot], &mut self.states[slot]);
+            let (ours, state) = (&self.layout.records[slot], self.states[slot]);
             let (action, mut mismatch) = if known.is_none() {
                 (Action::Create, None)
             } else if ours.counters.len() != record.counters.len() || state.pseudo != pseudo {
@@ -120,7 +113,6 @@ impl Table {
                 for kind in ValueKind::ALL {
                     let (from, to) = (record.sites(kind), ours.sites(kind));
                     if from.len() == to.len() {
-                        state.merged[kind as usize] |= action == Action::Add;
                         binding.sites.extend(from.zip(to).map(|(from, to)| (from, to, slot)));
                     } else {
                         mismatch = Some(Mismatch::Sites);
@@ -152,8 +144,7 @@ impl Table {
             first_site: self.sites.len(),
             ..*like
         });
-        let sites = like.site_counts.iter().map(|&count| count as usize).sum::<usize>();
-        self.sites.resize_with(self.sites.len() + sites, SiteSum::default);
+        self.sites.resize_with(self.sites.len() + like.site_count(), SiteSum::default);
         self.states.push(State { pseudo, ..State::default() });
         self.slots.insert((like.name_hash, like.cfg_hash), slot);
         slot
@@ -196,10 +187,13 @@ impl Table {
         }
     }
 
-    pub(super) fn add_sites(&mut self, binding: &Binding, sites: &Sites, weight: u64) {
+    pub(super) fn add_sites(&mut self, binding: &mut Binding, sites: &Sites, weight: u64) {
+        // An empty site still counts as a record, but only a site's first two records matter.
+        binding.uses += 1;
+        let skip_empty = binding.uses > 2;
         for &(from, to, slot) in &binding.sites {
             let values = sites.get(from);
-            if !values.is_empty() && self.sites[to].add(values, weight) {
+            if !(skip_empty && values.is_empty()) && self.sites[to].add(values, weight) {
                 self.states[slot].overflowed = true;
             }
         }
@@ -214,14 +208,11 @@ impl Table {
             if state.overflowed {
                 warn(Warning::Overflow { function: function() });
             }
-            for kind in ValueKind::ALL {
-                for sum in sums.by_ref().take(record.site_counts[kind as usize] as usize) {
-                    let values = sum.finish(state.merged[kind as usize]);
-                    if values.len() > MAX_VALUES_PER_SITE {
-                        warn(Warning::SiteFull { function: function(), values: values.len() });
-                    }
-                    sites.push(values.into_iter().take(MAX_VALUES_PER_SITE));
+            for SiteSum { values, .. } in sums.by_ref().take(record.site_count()) {
+                if values.len() > MAX_VALUES_PER_SITE {
+                    warn(Warning::SiteFull { function: function(), values: values.len() });
                 }
+                sites.push(values.into_iter().take(MAX_VALUES_PER_SITE));
             }
         }
         (self.layout, Counts { counters: self.counters, bitmaps: self.bitmaps, sites })

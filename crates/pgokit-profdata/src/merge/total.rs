@@ -19,7 +19,6 @@ use crate::warning::Warning;
 struct Bound {
     shared: Arc<Shared>,
     binding: Binding,
-    settled: bool,
 }
 
 /// What a group of inputs have been.
@@ -93,7 +92,7 @@ impl<'a> Total<'a> {
             Body::Whole(layout, counts) => self.table.add(&layout, &counts, weight).mismatches,
             Body::Run(shared, sites) => {
                 let index = self.bind(shared);
-                let binding = &self.bound[index].binding;
+                let binding = &mut self.bound[index].binding;
                 self.table.add_sites(binding, &sites, weight);
                 binding.mismatches.clone()
             }
@@ -150,26 +149,19 @@ impl<'a> Total<'a> {
         Ok(())
     }
 
-    /// The index in `bound` of a layout's binding for this run.
+    /// The index of a layout in `bound`.
     fn bind(&mut self, shared: Arc<Shared>) -> usize {
         let known = self.bound.iter().position(|bound| Arc::ptr_eq(&bound.shared, &shared));
-        let index = known.unwrap_or(self.bound.len());
-        if known.is_none() {
-            self.bound.push(Bound { shared, binding: Binding::default(), settled: false });
-        }
-        let bound = &mut self.bound[index];
-        if !bound.settled {
+        known.unwrap_or_else(|| {
             // Counters large enough to be pseudo counts never take the fast path.
-            bound.binding = self.table.bind(bound.shared.layout(), |_| false);
-            bound.settled = bound.binding.is_settled();
-        }
-        index
+            let binding = self.table.bind(shared.layout(), |_| false);
+            self.bound.push(Bound { shared, binding });
+            self.bound.len() - 1
+        })
     }
 
     fn flush(&mut self, is_done: impl Fn(&Arc<Shared>) -> bool) {
-        for Bound { shared, binding, .. } in
-            self.bound.extract_if(.., |bound| is_done(&bound.shared))
-        {
+        for Bound { shared, binding } in self.bound.extract_if(.., |bound| is_done(&bound.shared)) {
             for sums in shared.take_sums() {
                 self.table.add_counters(
                     &binding,

@@ -85,6 +85,10 @@ impl Record {
         start..start + self.site_counts[kind as usize] as usize
     }
 
+    pub(crate) fn site_count(&self) -> usize {
+        self.site_counts.iter().map(|&count| count as usize).sum()
+    }
+
     pub(crate) fn has_sites(&self) -> bool {
         self.site_counts != [0; 3]
     }
@@ -106,7 +110,8 @@ impl Layout {
     }
 
     pub(crate) fn add_name(&mut self, name: &[u8]) -> Range<usize> {
-        extend(&mut self.names, name.iter().copied())
+        self.names.extend_from_slice(name);
+        self.names.len() - name.len()..self.names.len()
     }
 }
 

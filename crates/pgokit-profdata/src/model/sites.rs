@@ -1,5 +1,7 @@
 //! Value profiles: the values seen at each instrumented site.
 
+use std::ops::Range;
+
 /// The binary formats count a site's values in one byte.
 pub(crate) const MAX_VALUES_PER_SITE: usize = 255;
 
@@ -58,9 +60,19 @@ impl Sites {
         self.ends.push(self.values.len());
     }
 
+    fn span(&self, sites: Range<usize>) -> Range<usize> {
+        let start = |site: usize| site.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        start(sites.start)..start(sites.end)
+    }
+
     pub(crate) fn get(&self, site: usize) -> &[ValueCount] {
-        let start = site.checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        &self.values[start..self.ends[site]]
+        &self.values[self.span(site..site + 1)]
+    }
+
+    /// The values of several sites in a row.
+    pub(crate) fn values_mut(&mut self, sites: Range<usize>) -> &mut [ValueCount] {
+        let span = self.span(sites);
+        &mut self.values[span]
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[ValueCount]> {

@@ -2,7 +2,7 @@
 
 use pgokit_base::bytes::Cursor;
 
-use super::addresses::Addresses;
+use super::addresses;
 use super::format::MAGICS;
 use super::records::RawLayout;
 use super::segment::Segment;
@@ -35,16 +35,15 @@ impl Run {
             }
         } else {
             file.enter("value data");
-            let addresses = Addresses::new(segment);
             for declared in &layout.value_blocks {
                 let offset = file.offset();
-                let found =
-                    values::decode(file, &mut sites, |k, value| addresses.resolve(k, value))?;
+                let found = values::decode(file, &mut sites)?;
                 if found != *declared {
                     let problem = format!("expected {declared:?} value sites, found {found:?}");
                     return Err(ReadError::corrupt(offset, problem));
                 }
             }
+            addresses::resolve(segment, &layout.value_blocks, &mut sites);
         }
         Ok(Self { metadata, sites, timestamps: timestamps(segment, layout) })
     }

@@ -8,7 +8,7 @@ use pgokit_profdata::{Correlation, CorrelationSource, Omission, Profile, Warning
 
 use crate::diagnostics::{self, Failure, Warnings};
 
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+pub(crate) fn read(path: &Path) -> Result<input::Buffer, Failure> {
     input::read(path).map_err(|error| Failure::reading(path, error))
 }
 

@@ -1,5 +1,6 @@
 //! The `pgokit` program, which also answers to the names of the tools that it replaces.
 
+mod allocator;
 mod arguments;
 mod cli;
 mod diagnostics;
@@ -21,6 +22,7 @@ use crate::cli::Command;
 use crate::diagnostics::Failure;
 
 fn main() -> ExitCode {
+    allocator::keep_freed_memory();
     match run() {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(Failure::Usage(error)) => {
