@@ -40,6 +40,25 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
         .filter(|line| line.text.first().is_some_and(|&first| first != b'#'))
 }
 
+/// Splits at white space, with GNU's quotes and backslashes. `None` if a quote is left open.
+pub fn words(text: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), Vec::new(), None);
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => word.push(bytes.next().unwrap_or(byte)),
+            _ if quote == Some(byte) => quote = None,
+            _ if quote.is_some() => word.push(byte),
+            b'"' | b'\'' => quote = Some(byte),
+            _ if byte.is_ascii_whitespace() => words.push(std::mem::take(&mut word)),
+            _ => word.push(byte),
+        }
+    }
+    words.push(word);
+    words.retain(|word| !word.is_empty());
+    quote.is_none().then_some(words)
+}
+
 /// Quotes untrusted bytes for a message: on one line, and shortened if long.
 pub fn quote(bytes: &[u8]) -> String {
     const LONGEST: usize = 60;
@@ -91,6 +110,13 @@ mod tests {
             let found: Vec<_> = lines(&decoded).map(|line| (line.number, line.text)).collect();
             assert_eq!(found, [(1, &b"a b"[..]), (4, "é".as_bytes())]);
         }
+    }
+
+    #[test]
+    fn quotes_and_backslashes_keep_words_whole() {
+        let found = words(b"-o 'a b'\r\n\tc\\ d e\"'f\"g").unwrap();
+        assert_eq!(found, [&b"-o"[..], b"a b", b"c d", b"e'fg"]);
+        assert_eq!(words(b"it's"), None);
     }
 
     #[test]

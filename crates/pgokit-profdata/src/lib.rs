@@ -16,6 +16,7 @@ mod raw;
 mod read;
 pub mod summary;
 mod text;
+mod value_order;
 mod values;
 mod vector;
 mod warning;

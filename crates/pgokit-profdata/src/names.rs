@@ -7,10 +7,11 @@
 //! size (LEB128) | compressed size (LEB128; 0 if not compressed) | names joined by 0x01
 //! ```
 
+use std::io;
 use std::ops::Range;
 
+use libdeflater::{DecompressionError, Decompressor};
 use pgokit_base::bytes::{Cursor, put_uleb128};
-use zlib_rs::{DeflateConfig, Inflate, InflateFlush, Status};
 
 use crate::error::ReadError;
 use crate::model::extend;
@@ -49,7 +50,7 @@ impl Names {
             let chunk = if compressed == 0 {
                 extend(&mut names.text, section.take(size)?.iter().copied())
             } else {
-                let inflater = inflater.get_or_insert_with(|| Inflate::new(true, 15));
+                let inflater = inflater.get_or_insert_with(Decompressor::new);
                 inflate(inflater, section.take(compressed)?, size as usize, &mut names.text)
                     .ok_or_else(|| ReadError::corrupt(offset, "the names do not decompress"))?
             };
@@ -81,43 +82,46 @@ impl Names {
 /// Appends a zlib stream's content to `out`, if it is intact and has the declared
 /// size. Memory grows with what really comes out, not with that declaration.
 fn inflate(
-    inflater: &mut Inflate,
+    inflater: &mut Decompressor,
     stream: &[u8],
     size: usize,
     out: &mut Vec<u8>,
 ) -> Option<Range<usize>> {
     let start = out.len();
-    inflater.reset(true);
     let mut room = size.min(stream.len().saturating_mul(32));
     loop {
         out.resize(start + room, 0);
-        let input = &stream[inflater.total_in() as usize..];
-        let output = &mut out[start + inflater.total_out() as usize..];
-        let status = inflater.decompress(input, output, InflateFlush::Finish).ok()?;
-        let produced = inflater.total_out() as usize;
-        if status == Status::StreamEnd {
-            return (produced == size).then_some(start..out.len());
+        match inflater.zlib_decompress(stream, &mut out[start..]) {
+            Ok(produced) => return (produced == size).then_some(start..out.len()),
+            Err(DecompressionError::InsufficientSpace) if room < size => room = size.min(2 * room),
+            Err(_) => return None,
         }
-        if produced < room || room == size {
-            return None;
-        }
-        room = size.min(room.saturating_mul(2));
     }
 }
 
 /// Encodes names as one compressed chunk; no names give no chunk.
-pub(crate) fn encode(names: &[&[u8]]) -> Vec<u8> {
+pub(crate) fn encode(names: &[&[u8]]) -> io::Result<Vec<u8>> {
     let mut section = Vec::new();
-    if names.is_empty() {
-        return section;
+    if !names.is_empty() {
+        let text = names.join(&SEPARATOR);
+        let compressed =
+            deflate(&text).ok_or_else(|| io::Error::other("cannot compress the names"))?;
+        put_uleb128(&mut section, text.len() as u64);
+        put_uleb128(&mut section, compressed.len() as u64);
+        section.extend(compressed);
     }
-    let text = names.join(&SEPARATOR);
-    let mut buffer = vec![0; zlib_rs::compress_bound(text.len())];
-    let (compressed, _) = zlib_rs::compress_slice(&mut buffer, &text, DeflateConfig::new(9));
-    put_uleb128(&mut section, text.len() as u64);
-    put_uleb128(&mut section, compressed.len() as u64);
-    section.extend_from_slice(compressed);
-    section
+    Ok(section)
+}
+
+/// Compresses with zlib itself, at LLVM's level. Other encoders give other bytes.
+fn deflate(text: &[u8]) -> Option<Vec<u8>> {
+    let mut out = vec![0; text.len() + text.len() / 1000 + 64];
+    let (mut size, text_size) = (out.len().try_into().ok()?, text.len().try_into().ok()?);
+    // SAFETY: each pointer is valid for the size passed with it, and zlib keeps neither.
+    let status =
+        unsafe { libz_sys::compress2(out.as_mut_ptr(), &mut size, text.as_ptr(), text_size, 9) };
+    out.truncate(size.try_into().ok()?);
+    (status == libz_sys::Z_OK).then_some(out)
 }
 
 #[cfg(test)]
@@ -134,13 +138,13 @@ mod tests {
     fn chunks_may_be_padded_compressed_or_plain() {
         let long = vec![b'x'; 100_000];
         let section =
-            [&[0, 0][..], &encode(&[b"a", &long]), &[0, 0, 0], b"\x03\x00c\x01d"].concat();
+            [&[0, 0][..], &encode(&[b"a", &long]).unwrap(), &[0, 0, 0], b"\x03\x00c\x01d"].concat();
         assert_eq!(decode(&section).unwrap(), [b"a", &long[..], b"c", b"d"]);
     }
 
     #[test]
     fn a_wrong_declared_size_is_refused() {
-        let stream = &encode(&[b"main"])[1..];
+        let stream = &encode(&[b"main"]).unwrap()[1..];
         for size in [3, 5, 1 << 20, 1 << 40, u64::MAX] {
             let mut section = Vec::new();
             put_uleb128(&mut section, size);

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::merge::Merged;
 use crate::model::{Function, Profile, ValueCount, ValueKind};
+use crate::value_order::sort_by_value;
 
 /// One figure for the counters, and one for each [`ValueKind`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -148,11 +149,11 @@ fn score(base: Function, test: Function, base_total: Figures, test_total: Figure
     }
 }
 
-/// The two counts of each value that both sites have. Repeats pair up by size.
+/// The two counts of each value that both sites have.
 fn common_counts(base: &[ValueCount], test: &[ValueCount]) -> Vec<(u64, u64)> {
     let [base, test] = [base, test].map(|site| {
         let mut sorted = site.to_vec();
-        sorted.sort_by_key(|entry| (entry.value, std::cmp::Reverse(entry.count)));
+        sort_by_value(&mut sorted);
         sorted
     });
     let mut base = base.into_iter().peekable();

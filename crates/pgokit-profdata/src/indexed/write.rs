@@ -65,7 +65,7 @@ pub(crate) fn write(
     let vtable_names_offset = offset(&tail);
     if version >= IndexedVersion::VTABLES {
         let names = placement::string_set(profile.layout.vtable_names.iter().map(Vec::as_slice));
-        put_sized(&mut tail, &names::encode(&names));
+        put_sized(&mut tail, &names::encode(&names)?);
     }
     let traces_offset = if kind.temporal { offset(&tail) } else { 0 };
     if kind.temporal {

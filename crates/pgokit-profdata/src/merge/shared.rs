@@ -97,7 +97,8 @@ struct Entry {
 
 #[derive(Default)]
 struct State {
-    /// A layout is kept only once it is met again, so inputs that share none pay nothing.
+    /// After the first, a layout is kept only once it is met again, so inputs that
+    /// share none do not pay for the cache.
     met: HashSet<u64>,
     /// The most recently used is last.
     entries: Vec<Entry>,
@@ -142,7 +143,7 @@ impl LayoutCache {
             entries[index..].rotate_left(1);
             return entries.last().map(|entry| entry.slot.clone());
         }
-        if met.insert(fingerprint) && !costly {
+        if met.insert(fingerprint) && !costly && met.len() > 1 {
             return None;
         }
         // Tiny layouts count as larger, which keeps the list short enough to search.

@@ -84,16 +84,14 @@ impl Table {
         }
         let mut binding = Binding::default();
         binding.records.reserve(layout.records.len());
-        let mut guess = 0;
-        for record in &layout.records {
-            let key = (record.name_hash, record.cfg_hash);
-            // Inputs tend to list their functions in the same order.
-            let guessed =
-                self.layout.records.get(guess).is_some_and(|r| (r.name_hash, r.cfg_hash) == key);
-            let known = if guessed { Some(guess) } else { self.slots.get(&key).copied() };
+        let key = |record: &Record| (record.name_hash, record.cfg_hash);
+        // In a loop of their own, the lookups' cache misses overlap.
+        let found: Vec<_> =
+            layout.records.iter().map(|record| self.slots.get(&key(record)).copied()).collect();
+        for (record, found) in layout.records.iter().zip(found) {
+            let known = found.or_else(|| self.slots.get(&key(record)).copied());
             let pseudo = is_pseudo(record);
             let slot = known.unwrap_or_else(|| self.create(layout.name(record), record, pseudo));
-            guess = slot + 1;
 
             let (ours, state) = (&self.layout.records[slot], self.states[slot]);
             let (action, mut mismatch) = if known.is_none() {

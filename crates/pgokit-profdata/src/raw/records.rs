@@ -1,6 +1,5 @@
 //! Turning a raw profile's records and names into a [`Layout`].
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -109,7 +108,8 @@ impl RawLayout {
         names: Names,
         descriptors: impl ExactSizeIterator<Item = Descriptor>,
     ) -> Result<Self, ReadError> {
-        let mut finder = NameFinder::new(&names);
+        let by_hash: HashMap<NameHash, usize> =
+            hash_all(names.iter()).into_iter().zip(0..).collect();
         let unit = segment.counter_size();
         let mut descriptors = descriptors.peekable();
         let skew = descriptors.peek().map_or(0, |first| first.counter_offset % unit as u64);
@@ -123,7 +123,8 @@ impl RawLayout {
         let (mut sites, mut declared) = (0, 0);
         for descriptor in descriptors {
             let Descriptor { offset, name_hash, cfg_hash, site_counts, .. } = descriptor;
-            let Some(name) = finder.find(name_hash).map(|index| names.ranges[index].clone()) else {
+            let Some(name) = by_hash.get(&name_hash).map(|&index| names.ranges[index].clone())
+            else {
                 let problem = format!("no name has the record's hash {:#018x}", name_hash.0);
                 return Err(ReadError::corrupt(offset, problem));
             };
@@ -174,30 +175,6 @@ impl RawLayout {
         }
         let layout = Layout { names: names.text, records, ..Layout::default() };
         Ok(Self { layout, value_blocks, timestamps, skew: skew as usize })
-    }
-}
-
-/// Finds names by hash. Records mostly come in the order of their names, so a
-/// map is built only if one does not.
-struct NameFinder {
-    hashes: Vec<NameHash>,
-    next: usize,
-    map: OnceCell<HashMap<NameHash, usize>>,
-}
-
-impl NameFinder {
-    fn new(names: &Names) -> Self {
-        Self { hashes: hash_all(names.iter()), next: 0, map: OnceCell::new() }
-    }
-
-    fn find(&mut self, hash: NameHash) -> Option<usize> {
-        let map = || self.hashes.iter().copied().zip(0..).collect();
-        let index = match self.hashes.get(self.next) {
-            Some(&expected) if expected == hash => self.next,
-            _ => *self.map.get_or_init(map).get(&hash)?,
-        };
-        self.next = index + 1;
-        Some(index)
     }
 }
 

@@ -29,42 +29,11 @@ pub(crate) fn expand(words: impl Iterator<Item = OsString>) -> Result<Vec<OsStri
                 "check whether it includes itself",
             ));
         }
-        let words = split(&text::decode(&files::read(&path)?)).ok_or_else(|| {
+        let words = text::words(&text::decode(&files::read(&path)?)).ok_or_else(|| {
             let message = format!("{}: a quotation is never closed", path.display());
             Failure::new(message, "close it, or put a backslash before the quote")
         })?;
         pending.extend(words.iter().rev().map(|word| os_string(word)));
     }
     Ok(expanded)
-}
-
-/// Splits at white space, with GNU's quotes and backslashes. `None` if a quote is left open.
-fn split(text: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), Vec::new(), None);
-    let mut bytes = text.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => word.push(bytes.next().unwrap_or(byte)),
-            _ if quote == Some(byte) => quote = None,
-            _ if quote.is_some() => word.push(byte),
-            b'"' | b'\'' => quote = Some(byte),
-            _ if byte.is_ascii_whitespace() => words.push(std::mem::take(&mut word)),
-            _ => word.push(byte),
-        }
-    }
-    words.push(word);
-    words.retain(|word| !word.is_empty());
-    quote.is_none().then_some(words)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::split;
-
-    #[test]
-    fn quotes_and_backslashes_keep_words_whole() {
-        let words = split(b"-o 'a b'\r\n\tc\\ d e\"'f\"g").unwrap();
-        assert_eq!(words, [&b"-o"[..], b"a b", b"c d", b"e'fg"]);
-        assert_eq!(split(b"it's"), None);
-    }
 }

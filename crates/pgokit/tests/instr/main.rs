@@ -1,0 +1,15 @@
+//! Instrumentation profiles, through the program and through the library.
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+mod arguments;
+mod corpus;
+mod data_loss;
+mod differential;
+mod harness;
+mod json;
+mod library;
+mod malformed;
+mod mixtures;
+mod properties;
+mod raw_builder;
+mod versions;

@@ -1,0 +1,185 @@
+//! Seeded properties of reading, merging and writing.
+
+use pgokit_profdata::merge::{Event, Input, MergeOptions, OutputFormat, merge};
+use pgokit_profdata::{IndexedVersion, Profile};
+
+use crate::harness::{Random, Scratch};
+use crate::raw_builder::{
+    IR, LINUX, Machine, SINGLE_BYTE, TEMPORAL, build, random_files, random_program, random_run,
+};
+
+fn indexed(version: u32) -> OutputFormat {
+    OutputFormat::Indexed(IndexedVersion::new(version))
+}
+
+/// The output and the warnings of merging files, each with its weight.
+fn merged(
+    files: &[(Vec<u8>, u64)],
+    options: &MergeOptions,
+    format: OutputFormat,
+) -> (Vec<u8>, Vec<String>) {
+    let scratch = Scratch::new();
+    let save = |(index, (bytes, weight)): (usize, &(Vec<u8>, u64))| Input {
+        path: scratch.write(&index.to_string(), bytes).path(&index.to_string()),
+        weight: *weight,
+    };
+    let inputs: Vec<_> = files.iter().enumerate().map(save).collect();
+    let folder = scratch.path("").display().to_string();
+    let (mut bytes, mut warnings) = (Vec::new(), Vec::new());
+    let outcome = merge(&inputs, options, |event| {
+        if let Event::Warning(warning) = event {
+            warnings.push(warning.to_string().replace(&folder, ""));
+        }
+    });
+    outcome.unwrap().merged.write(format, &mut bytes, &mut |_| {}).unwrap();
+    (bytes, warnings)
+}
+
+fn convert(files: &[Vec<u8>], format: OutputFormat) -> Vec<u8> {
+    let files: Vec<_> = files.iter().map(|file| (file.clone(), 1)).collect();
+    merged(&files, &MergeOptions::default(), format).0
+}
+
+fn random_machine(random: &mut Random) -> Machine {
+    Machine {
+        version: 7 + random.below(5) as u64,
+        pointer_size: random.pick(&[4, 8]),
+        big_endian: random.pick(&[false, false, true]),
+        windows: random.pick(&[false, false, true]),
+    }
+}
+
+#[test]
+fn the_fast_path_and_any_thread_count_equal_the_plain_path() {
+    for seed in 0..60 {
+        let random = &mut Random(seed);
+        let (machine, flags) =
+            (random_machine(random), IR | random.pick(&[0, 0, TEMPORAL, SINGLE_BYTE]));
+        let mut files = Vec::new();
+        for mut file in random_files(random, machine, flags, false) {
+            if random.below(3) == 0 {
+                file = convert(&[file], indexed(13));
+            }
+            // Past the first version word, so that damage cannot change the kind.
+            if random.below(5) == 0 {
+                let at = 16 + random.below(file.len().min(200) - 16);
+                file[at] ^= 1 << random.below(8);
+            }
+            files.push((file, random.pick(&[1, 1, 1, 3, 1 << 30])));
+        }
+        let drop_corrupt_records = seed % 2 == 0;
+        let with = |plain, threads| {
+            let options =
+                MergeOptions { plain, threads, drop_corrupt_records, ..MergeOptions::default() };
+            merged(&files, &options, indexed(13))
+        };
+        let expected = with(true, 1);
+        for threads in [1, 2, 5] {
+            assert!(with(false, threads) == expected, "seed {seed}, {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn a_run_that_differs_in_any_one_byte_is_not_mistaken_for_another() {
+    let random = &mut Random(3);
+    let program = &random_program(random, true)[..3];
+    for version in [7, 10] {
+        let raw = build(Machine { version, ..LINUX }, IR, 1 << 24, &random_run(random, program));
+        for first in [convert(std::slice::from_ref(&raw), indexed(13)), raw] {
+            for at in 16..first.len() {
+                let mut second = first.clone();
+                second[at] ^= 8;
+                let files = [(first.clone(), 1), (second, 1)];
+                let with = |plain| {
+                    merged(
+                        &files,
+                        &MergeOptions { plain, threads: 1, ..MergeOptions::default() },
+                        indexed(13),
+                    )
+                };
+                assert!(with(false) == with(true), "version {version}, byte {at}");
+            }
+        }
+    }
+}
+
+#[test]
+fn layouts_that_leave_the_cache_lose_nothing() {
+    let random = &mut Random(5);
+    let programs: Vec<_> = (0..300).map(|_| random_program(random, true)).collect();
+    let runs = programs.iter().chain(&programs).flat_map(|program| [program; 2]);
+    let files: Vec<_> =
+        runs.map(|program| (build(LINUX, IR, 0, &random_run(random, program)), 1)).collect();
+    let with = |plain| {
+        merged(&files, &MergeOptions { plain, threads: 3, ..MergeOptions::default() }, indexed(13))
+    };
+    assert!(with(false) == with(true));
+}
+
+#[test]
+fn every_machine_and_version_tells_the_same_story() {
+    for seed in 0..60 {
+        let random = &mut Random(seed);
+        let (machine, flags) = (
+            random_machine(random),
+            random.pick(&[0, IR, IR | TEMPORAL, IR | SINGLE_BYTE | TEMPORAL]),
+        );
+        let program = random_program(random, true);
+        let mut run = random_run(random, &program);
+        if machine.version < 9 {
+            run.iter_mut().for_each(|function| function.bitmap.clear());
+        }
+        let text =
+            |machine, base| convert(&[build(machine, flags, base, &run)], OutputFormat::Text);
+        assert!(text(machine, 7 << 24) == text(LINUX, 1 << 24), "seed {seed}: {machine:?}");
+        assert_eq!(
+            Profile::parse(&build(machine, flags, 0, &run)).unwrap().functions().len(),
+            run.len()
+        );
+    }
+}
+
+#[test]
+fn writing_then_reading_changes_nothing() {
+    for seed in 0..30 {
+        let random = &mut Random(seed);
+        let version = 7 + seed as u32 % 8;
+        // Raw version 8 has no bitmaps, which old indexed versions cannot hold.
+        let machine = Machine { version: if version < 11 { 8 } else { 10 }, ..LINUX };
+        let files =
+            random_files(random, machine, if version < 10 { IR } else { IR | TEMPORAL }, true);
+        let text = convert(&files, OutputFormat::Text);
+        for format in [OutputFormat::Text, indexed(version)] {
+            assert!(
+                convert(&[convert(&files, format)], OutputFormat::Text) == text,
+                "seed {seed}: {format:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_sharded_or_weighted_merge_equals_a_direct_one() {
+    for seed in 0..30 {
+        let random = &mut Random(seed);
+        let mut program = random_program(random, true);
+        // How repeats of an unknown target pair off depends on the order of merging.
+        program.iter_mut().for_each(|function| function.calls.clear());
+        let files: Vec<_> =
+            (0..9).map(|_| build(LINUX, IR, 0, &random_run(random, &program))).collect();
+        let shards: Vec<_> =
+            files.chunks(2 + random.below(4)).map(|shard| convert(shard, indexed(13))).collect();
+        assert!(
+            convert(&shards, OutputFormat::Text) == convert(&files, OutputFormat::Text),
+            "seed {seed}"
+        );
+
+        let weighted = [(files[0].clone(), 1), (files[1].clone(), 3)];
+        let repeated = [0, 1, 1, 1].map(|index| files[index].clone());
+        assert!(
+            merged(&weighted, &MergeOptions::default(), indexed(13)).0
+                == convert(&repeated, indexed(13))
+        );
+    }
+}
