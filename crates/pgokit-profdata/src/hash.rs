@@ -4,8 +4,10 @@
 //! dependent steps that no processor can speed up. So [`hash_all`] runs many
 //! digests side by side, one in each lane of a vector.
 
+use foldhash::HashMap;
 use md5::{Digest, Md5};
 use multiversion::multiversion;
+use xxhash_rust::xxh3::xxh3_128;
 
 /// How profiles refer to a function or a vtable. LLVM also calls it a GUID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +17,41 @@ impl NameHash {
     /// Hashes one name.
     pub fn of(name: &[u8]) -> Self {
         Self(u128::from_le_bytes(Md5::digest(name).into()) as u64)
+    }
+}
+
+/// Hashes the names of one input after another. Inputs from one code base share
+/// most names, and a name's digest is quicker to look up than to compute.
+#[derive(Default)]
+pub(crate) struct NameHasher {
+    /// Keyed by a 128-bit hash of the name, which collides far less than a [`NameHash`].
+    known: HashMap<[u64; 2], NameHash>,
+    used: bool,
+}
+
+impl NameHasher {
+    pub(crate) fn hash_all<'a>(
+        &mut self,
+        names: impl ExactSizeIterator<Item = &'a [u8]>,
+    ) -> Vec<NameHash> {
+        // Often there is no second input to parse.
+        if !std::mem::replace(&mut self.used, true) {
+            return hash_all(names);
+        }
+        let halves = |hash: u128| [hash as u64, (hash >> 64) as u64];
+        let names: Vec<_> = names.map(|name| (halves(xxh3_128(name)), name)).collect();
+        let (mut hashes, mut new) = (vec![NameHash(0); names.len()], Vec::new());
+        for (index, (key, _)) in names.iter().enumerate() {
+            match self.known.get(key) {
+                Some(&hash) => hashes[index] = hash,
+                None => new.push(index),
+            }
+        }
+        for (&index, hash) in new.iter().zip(hash_all(new.iter().map(|&index| names[index].1))) {
+            hashes[index] = hash;
+            self.known.insert(names[index].0, hash);
+        }
+        hashes
     }
 }
 
@@ -160,9 +197,11 @@ mod tests {
     fn lanes_agree_with_plain_md5_at_every_length() {
         let bytes: Vec<u8> = (0..600u32).map(|n| (n * 131 % 251) as u8).collect();
         let names: Vec<&[u8]> = (0..300).map(|n| &bytes[n..n + n * 7 % 300]).collect();
+        let mut hasher = NameHasher::default();
         for count in [0, 1, LANES + 1, names.len()] {
             let plain: Vec<_> = names[..count].iter().map(|name| NameHash::of(name)).collect();
             assert_eq!(hash_all(names[..count].iter().copied()), plain);
+            assert_eq!(hasher.hash_all(names[..count].iter().copied()), plain);
         }
     }
 }

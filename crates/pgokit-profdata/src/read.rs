@@ -5,6 +5,7 @@ use std::path::Path;
 use pgokit_base::input::Buffer;
 
 use crate::error::ReadError;
+use crate::hash::NameHasher;
 use crate::model::Profile;
 use crate::{indexed, raw, text};
 
@@ -66,7 +67,7 @@ impl Profile {
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
         match sniff(bytes)? {
             Encoding::Raw => raw::read(bytes),
-            Encoding::Indexed => indexed::open(bytes)?.read(),
+            Encoding::Indexed => indexed::open(bytes)?.read(&mut NameHasher::default()),
             Encoding::Text => text::read(bytes),
         }
     }

@@ -39,8 +39,9 @@ const MEMORY: &str = "memory";
 const MEMORY_SETS: &[(&str, Inputs)] =
     &[("rust-pgo", inputs::many_rust_pgo), ("unshared, from c-pgo", inputs::many_unshared)];
 
-/// The growth in peak memory that still counts as flat.
-const FLAT_PERCENT: f64 = 10.0;
+/// The growth in peak memory that still counts as flat. A merge must keep each
+/// file's path and build id, whatever the size of its peak.
+const FLAT_KIB_PER_FILE: f64 = 1.0;
 
 pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
     SPEED_SETS.iter().map(|set| set.name).chain([MEMORY])
@@ -65,7 +66,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     }
     if bench.wants(MEMORY) {
         report.push(
-            "| Set | Files | pgokit's peak MiB | Growth | Target |\n|---|--:|--:|--:|---|"
+            "| Set | Files | pgokit's peak MiB | Growth, KiB a file | Target |\n|---|--:|--:|--:|---|"
                 .to_owned(),
         );
         for &(name, inputs) in MEMORY_SETS {
@@ -126,13 +127,13 @@ fn memory_rows(bench: &Bench, name: &str, files: &[PathBuf]) -> Result<[String; 
     let output = bench.cache.output("pgokit.profdata");
     let commands = [&files[..FILES], files].map(|files| merge(&bench.pgokit, files, &output));
     let [few, many] = measure::interleaved(&commands, bench.runs)?.map(|cost| cost.peak_mib);
-    let growth = (many / few - 1.0) * 100.0;
+    let growth = (many - few) * 1024.0 / (files.len() - FILES) as f64;
     Ok([
         format!("| {name} | {FILES} | {few:.1} | | |"),
         format!(
-            "| | {} | {many:.1} | {growth:+.1}% | at most {FLAT_PERCENT}%: {} |",
+            "| | {} | {many:.1} | {growth:+.2} | at most {FLAT_KIB_PER_FILE}: {} |",
             files.len(),
-            verdict(growth <= FLAT_PERCENT)
+            verdict(growth <= FLAT_KIB_PER_FILE)
         ),
     ])
 }

@@ -8,7 +8,7 @@ use pgokit_base::text::printable;
 
 use super::format::{IndexedVersion, MEMPROF, READ_VERSIONS};
 use crate::error::ReadError;
-use crate::hash::{NameHash, hash_all};
+use crate::hash::{NameHash, NameHasher};
 use crate::model::{
     CfgHash, Counts, Format, Layout, Metadata, Omission, Profile, Record, Trace, Traces, extend,
 };
@@ -113,7 +113,7 @@ struct Entry<'a> {
 
 impl<'a> IndexedFile<'a> {
     /// Reads the functions.
-    pub(crate) fn read(&self) -> Result<Profile, ReadError> {
+    pub(crate) fn read(&self, hasher: &mut NameHasher) -> Result<Profile, ReadError> {
         let likely = self.entries.min(self.size() as u64 / SMALLEST_ENTRY) as usize;
         let mut profile = Profile::new(self.metadata.clone());
         let Profile { metadata, layout, counts } = &mut profile;
@@ -131,7 +131,7 @@ impl<'a> IndexedFile<'a> {
             Ok(())
         })?;
 
-        let hashes = hash_all(keys.iter().map(|&(_, _, name)| name));
+        let hashes = hasher.hash_all(keys.iter().map(|&(_, _, name)| name));
         match keys.iter().zip(hashes).find(|((_, stored, _), actual)| stored != actual) {
             None => Ok(profile),
             Some((&(offset, _, name), _)) => {

@@ -11,6 +11,7 @@ use pgokit_base::text::printable;
 use super::shared::{LayoutCache, Pattern, Request, Shared};
 use super::{Input, MergeOptions};
 use crate::error::ReadError;
+use crate::hash::NameHasher;
 use crate::indexed::{self, IndexedFile};
 use crate::model::{Counts, Layout, MAX_COUNT, Metadata, Omission, Profile, Record, Sites};
 use crate::raw::{self, RawLayout, Run, Segment, Template};
@@ -56,6 +57,13 @@ pub(super) struct Loaded {
     pub(super) dropped: Vec<(String, u64)>,
 }
 
+/// What a thread keeps from one input to the next.
+#[derive(Default)]
+pub(super) struct Scratch {
+    buffer: Buffer,
+    hasher: NameHasher,
+}
+
 pub(super) struct Loader<'a> {
     options: &'a MergeOptions,
     cache: LayoutCache,
@@ -66,10 +74,13 @@ impl<'a> Loader<'a> {
         Self { options, cache: LayoutCache::default() }
     }
 
-    pub(super) fn load(&self, input: &Input, buffer: &mut Buffer) -> Result<Loaded, ReadError> {
+    pub(super) fn load(&self, input: &Input, scratch: &mut Scratch) -> Result<Loaded, ReadError> {
+        let Scratch { buffer, hasher } = scratch;
         let part = match read::load(&input.path, buffer)? {
-            Encoding::Raw => return self.load_raw(buffer, input.weight),
-            Encoding::Indexed => self.load_indexed(&indexed::open(buffer)?, input.weight)?,
+            Encoding::Raw => return self.load_raw(buffer, input.weight, hasher),
+            Encoding::Indexed => {
+                self.load_indexed(&indexed::open(buffer)?, input.weight, hasher)?
+            }
             Encoding::Text => self.whole(text::read(buffer)?),
         };
         Ok(Loaded { parts: vec![part], dropped: Vec::new() })
@@ -80,7 +91,12 @@ impl<'a> Loader<'a> {
         profile.into()
     }
 
-    fn load_indexed(&self, file: &IndexedFile, weight: u64) -> Result<Part, ReadError> {
+    fn load_indexed(
+        &self,
+        file: &IndexedFile,
+        weight: u64,
+        hasher: &mut NameHasher,
+    ) -> Result<Part, ReadError> {
         if file.metadata.omissions.contains(&Omission::MemProf) {
             return Err(ReadError::MemProf);
         }
@@ -88,7 +104,7 @@ impl<'a> Loader<'a> {
         let request = Request { fingerprint: file.fingerprint(), size: file.size(), costly: false };
         if !self.options.plain
             && self.options.remapping.is_empty()
-            && let Some(shared) = self.cache.find(request, || Ok(Pattern::Indexed(file.read()?.layout)))
+            && let Some(shared) = self.cache.find(request, || Ok(Pattern::Indexed(file.read(hasher)?.layout)))
             && let Pattern::Indexed(layout) = &shared.pattern
             && let Some((metadata, counts)) = file.read_as(layout)
             // Pseudo counts are not numbers to add.
@@ -97,15 +113,20 @@ impl<'a> Loader<'a> {
             shared.add_counts(&counts, weight);
             return Ok(Part { metadata, body: Body::Run(shared, counts.sites) });
         }
-        Ok(self.whole(file.read()?))
+        Ok(self.whole(file.read(hasher)?))
     }
 
-    fn load_raw(&self, bytes: &[u8], weight: u64) -> Result<Loaded, ReadError> {
+    fn load_raw(
+        &self,
+        bytes: &[u8],
+        weight: u64,
+        hasher: &mut NameHasher,
+    ) -> Result<Loaded, ReadError> {
         let mut file = Cursor::new(bytes, ByteOrder::Little);
         let mut loaded = Loaded::default();
         let (mut to_add, mut timestamps) = (Vec::new(), Vec::new());
         while let Some(segment) = Segment::next(&mut file)? {
-            let (run, body) = if let Some(shared) = self.find_raw(&segment)
+            let (run, body) = if let Some(shared) = self.find_raw(&segment, hasher)
                 && let Pattern::Raw(raw, template) = &shared.pattern
                 && template.matches(&segment)
                 && absurd_counters(&segment, raw).next().is_none()
@@ -115,7 +136,7 @@ impl<'a> Loader<'a> {
                 to_add.push((Arc::clone(&shared), raw.counters(&segment), segment));
                 (run, Body::Run(shared, sites))
             } else {
-                let mut raw = self.layout(&segment)?;
+                let mut raw = self.layout(&segment, hasher)?;
                 let mut run = Run::decode(&segment, &raw, &mut file)?;
                 self.drop_absurd(&segment, &mut raw, &mut loaded.dropped)?;
                 let counts = raw::counts(&segment, &raw, std::mem::take(&mut run.sites));
@@ -133,7 +154,7 @@ impl<'a> Loader<'a> {
         Ok(loaded)
     }
 
-    fn find_raw(&self, segment: &Segment) -> Option<Arc<Shared>> {
+    fn find_raw(&self, segment: &Segment, hasher: &mut NameHasher) -> Option<Arc<Shared>> {
         if self.options.plain {
             return None;
         }
@@ -145,12 +166,12 @@ impl<'a> Loader<'a> {
             costly: segment.needs_correlation(),
         };
         self.cache.find(request, || {
-            Ok(Pattern::Raw(self.layout(segment)?, Template::new(segment).into()))
+            Ok(Pattern::Raw(self.layout(segment, hasher)?, Template::new(segment).into()))
         })
     }
 
-    fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
-        let mut raw = self.options.correlator.layout(segment)?;
+    fn layout(&self, segment: &Segment, hasher: &mut NameHasher) -> Result<RawLayout, ReadError> {
+        let mut raw = self.options.correlator.layout(segment, hasher)?;
         self.options.remapping.apply(&mut raw.layout);
         Ok(raw)
     }

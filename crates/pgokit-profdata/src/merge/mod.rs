@@ -136,7 +136,7 @@ pub fn merge(
     ordered::for_each(
         inputs.len(),
         threads.min(MAX_THREADS),
-        |buffer, index| loader.load(&inputs[index], buffer),
+        |scratch, index| loader.load(&inputs[index], scratch),
         |index, loaded| {
             let Input { path, weight } = &inputs[index];
             let mut warn = |warning| report(Event::Warning(warning));

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use pgokit_base::bytes::ByteOrder;
 use pgokit_base::ordered::lock;
 
@@ -15,6 +15,9 @@ use crate::vector;
 const BUDGET: usize = 16 << 20;
 /// ...or this many layouts, whichever is more.
 const ALWAYS_KEPT: usize = 4;
+/// Any layout but the first is kept once it has been met this often, so that
+/// inputs which share little do not pay for the cache.
+const WORTH_KEEPING: u8 = 3;
 
 /// The weighted counters and the bitmaps of some runs of one binary.
 pub(super) struct Sums {
@@ -97,9 +100,8 @@ struct Entry {
 
 #[derive(Default)]
 struct State {
-    /// After the first, a layout is kept only once it is met again, so inputs that
-    /// share none do not pay for the cache.
-    met: HashSet<u64>,
+    /// How often each fingerprint was met while it had no entry.
+    met: HashMap<u64, u8>,
     /// The most recently used is last.
     entries: Vec<Entry>,
 }
@@ -143,7 +145,9 @@ impl LayoutCache {
             entries[index..].rotate_left(1);
             return entries.last().map(|entry| entry.slot.clone());
         }
-        if met.insert(fingerprint) && !costly && met.len() > 1 {
+        let times = met.entry(fingerprint).or_default();
+        *times = times.saturating_add(1);
+        if *times < WORTH_KEEPING && !costly && met.len() > 1 {
             return None;
         }
         // Tiny layouts count as larger, which keeps the list short enough to search.

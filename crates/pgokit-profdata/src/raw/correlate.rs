@@ -11,7 +11,7 @@ use super::format::DEBUG_INFO_CORRELATED;
 use super::records::{Descriptor, Origins, RawLayout, descriptors};
 use super::segment::Segment;
 use crate::error::ReadError;
-use crate::hash::hash_all;
+use crate::hash::{NameHasher, hash_all};
 use crate::model::{CfgHash, extend};
 use crate::names::Names;
 
@@ -81,7 +81,7 @@ impl Correlation {
         self.target.counters_size
     }
 
-    fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
+    fn layout(&self, segment: &Segment, hasher: &mut NameHasher) -> Result<RawLayout, ReadError> {
         self.check_wrote(segment)?;
         let (mut found, names): (Vec<_>, _) = match &self.functions {
             Functions::Probes(probes) => describe(probes),
@@ -97,7 +97,7 @@ impl Correlation {
         // The linker folds an inline function's counters, but keeps each description.
         let mut offsets = HashSet::default();
         found.retain(|descriptor| offsets.insert(descriptor.counter_offset));
-        RawLayout::build(segment, names, found.into_iter()).map_err(|error| match error {
+        RawLayout::build(segment, names, found.into_iter(), hasher).map_err(|error| match error {
             ReadError::Corrupt { problem, .. } => {
                 ReadError::Correlation(format!("{}: {problem}", self.path.display()))
             }
@@ -162,23 +162,27 @@ pub enum Correlator {
 
 impl Correlator {
     /// The layout of a segment, from its own records if it has them.
-    pub(crate) fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
+    pub(crate) fn layout(
+        &self,
+        segment: &Segment,
+        hasher: &mut NameHasher,
+    ) -> Result<RawLayout, ReadError> {
         if !segment.needs_correlation() {
-            return RawLayout::decode(segment);
+            return RawLayout::decode(segment, hasher);
         }
         match self {
             Self::None if segment.version_word & DEBUG_INFO_CORRELATED != 0 => {
                 Err(ReadError::NeedsCorrelation { flag: "--debug-info" })
             }
             Self::None => Err(ReadError::NeedsCorrelation { flag: "--binary-file" }),
-            Self::Fixed(correlation) => correlation.layout(segment),
+            Self::Fixed(correlation) => correlation.layout(segment, hasher),
             Self::ByBuildId(source, find) => {
                 let Some(id) = segment.binary_ids.first() else {
                     let problem = "the profile has no build id; link with --build-id";
                     return Err(ReadError::Correlation(problem.to_owned()));
                 };
                 Correlation::read(&find(id).map_err(ReadError::Correlation)?, *source)?
-                    .layout(segment)
+                    .layout(segment, hasher)
             }
         }
     }

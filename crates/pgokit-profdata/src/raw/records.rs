@@ -9,7 +9,7 @@ use pgokit_base::text::printable;
 use super::format::RawFormat;
 use super::segment::Segment;
 use crate::error::ReadError;
-use crate::hash::{NameHash, hash_all};
+use crate::hash::{NameHash, NameHasher};
 use crate::model::{CfgHash, Layout, Record, SiteCounts};
 use crate::names::Names;
 
@@ -89,15 +89,19 @@ impl RawLayout {
     }
 
     /// Reads the layout from the segment's own records and names.
-    pub(super) fn decode(segment: &Segment) -> Result<Self, ReadError> {
+    pub(super) fn decode(segment: &Segment, hasher: &mut NameHasher) -> Result<Self, ReadError> {
         let origins = Origins {
             counters: segment.counters_delta,
             bitmaps: segment.bitmaps_delta,
             relative: segment.format.has_relative_pointers(),
         };
         let names = Names::decode(segment.names.clone())?;
-        let mut raw =
-            Self::build(segment, names, descriptors(&segment.records, segment.format, origins))?;
+        let mut raw = Self::build(
+            segment,
+            names,
+            descriptors(&segment.records, segment.format, origins),
+            hasher,
+        )?;
         raw.layout.vtable_names = Names::decode(segment.vtable_names.clone())?.to_vecs();
         Ok(raw)
     }
@@ -107,9 +111,10 @@ impl RawLayout {
         segment: &Segment,
         names: Names,
         descriptors: impl ExactSizeIterator<Item = Descriptor>,
+        hasher: &mut NameHasher,
     ) -> Result<Self, ReadError> {
         let by_hash: HashMap<NameHash, usize> =
-            hash_all(names.iter()).into_iter().zip(0..).collect();
+            hasher.hash_all(names.iter()).into_iter().zip(0..).collect();
         let unit = segment.counter_size();
         let mut descriptors = descriptors.peekable();
         let skew = descriptors.peek().map_or(0, |first| first.counter_offset % unit as u64);

@@ -108,7 +108,7 @@ fn a_run_that_differs_in_any_one_byte_is_not_mistaken_for_another() {
 fn layouts_that_leave_the_cache_lose_nothing() {
     let random = &mut Random(5);
     let programs: Vec<_> = (0..300).map(|_| random_program(random, true)).collect();
-    let runs = programs.iter().chain(&programs).flat_map(|program| [program; 2]);
+    let runs = programs.iter().chain(&programs).flat_map(|program| [program; 3]);
     let files: Vec<_> =
         runs.map(|program| (build(LINUX, IR, 0, &random_run(random, program)), 1)).collect();
     let with = |plain| {

@@ -15,6 +15,8 @@ const CORRELATION: &str = "Profiles that hold counters only";
 
 /// Merge raw, indexed and text profiles from any compiler version
 #[derive(clap::Args)]
+// A group would hold a second copy of every input's path.
+#[group(skip)]
 pub(crate) struct Args {
     /// Profiles, or folders of them; '-' is standard input
     #[arg(value_name = "INPUT")]
