@@ -21,7 +21,7 @@ pub fn is_temporary(name: &OsStr) -> bool {
 
 /// Writes what `content` produces to `path`, or to standard output for `-`.
 ///
-/// A regular file is replaced atomically and keeps its permissions. A symbolic
+/// A regular file is replaced atomically and keeps its owner and mode. A symbolic
 /// link is followed. A device, a FIFO or an open descriptor such as
 /// `/dev/stdout` is written in place.
 pub fn write(
@@ -41,14 +41,26 @@ pub fn write(
         return buffered(File::create(path)?, content);
     };
 
+    if previous.is_some() {
+        // Renaming needs only the folder's permission, but a read-only file is meant to stay.
+        File::options().write(true).open(&target)?;
+    }
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
     // Opening the file here, not in `tempfile`, gives it the usual mode under the umask.
     let temporary = tempfile::Builder::new()
         .prefix(TEMPORARY_PREFIX)
         .suffix(TEMPORARY_SUFFIX)
-        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))?;
+        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
+        .map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot create a file in its folder: {error}"))
+        })?;
     if let Some(previous) = previous {
-        // Some file systems have no permissions to set, and the content matters more.
+        // Not every user or file system can set these, and the content matters more.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(temporary.as_file(), Some(previous.uid()), Some(previous.gid()));
+        }
         let _ = temporary.as_file().set_permissions(previous.permissions());
     }
     buffered(temporary.as_file(), content)?;

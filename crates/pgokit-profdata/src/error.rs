@@ -78,7 +78,7 @@ impl ReadError {
             }
             Self::Corrupt { .. } | Self::Limit { .. } => {
                 "write or copy the file again; processes that run at the same time need %p or %m \
-                 in LLVM_PROFILE_FILE"
+                 in LLVM_PROFILE_FILE, and %c with shared libraries needs %m"
             }
             Self::Syntax { .. } => "correct that line, or leave the file out if it is no profile",
             Self::UnsupportedVersion { version, supported, .. } if version > supported.end() => {

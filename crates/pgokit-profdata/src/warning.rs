@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::ReadError;
-use crate::model::Omission;
+use crate::model::{Format, Omission};
 
 /// How two records of one name and CFG hash disagree. The wording is LLVM's,
 /// since scripts search for it.
@@ -36,11 +36,18 @@ pub enum Warning {
     #[error("{}: {}", path.display(), describe(*what).0)]
     Omitted { path: PathBuf, what: Omission },
 
+    #[error("{} is {format}, but {} is {other_format}", path.display(), other.display())]
+    MixedCompilers { path: PathBuf, format: Format, other: PathBuf, other_format: Format },
+
     #[error(
-        "{} is raw version {version}, but {} is raw version {other_version}",
-        path.display(), other.display()
+        "{function} has one record from before clang 22 and another from after; a compiler uses only one"
     )]
-    MixedRawVersions { path: PathBuf, version: u32, other: PathBuf, other_version: u32 },
+    MixedHashes { function: String },
+
+    #[error(
+        "the front-end hashes are those of {compiler}, and will not match at indexed version {version}"
+    )]
+    ForeignHashes { compiler: &'static str, version: u32 },
 
     #[error("{function}: counter overflow")]
     Overflow { function: String },
@@ -110,7 +117,7 @@ impl Warning {
                 "a data race is the usual cause, and -fprofile-update=atomic prevents it"
             }
             Self::Omitted { what, .. } => describe(*what).1,
-            Self::MixedRawVersions { .. } => {
+            Self::MixedCompilers { .. } | Self::MixedHashes { .. } => {
                 "compilers hash and place counters differently; for PGO, merge each one's profiles apart"
             }
             // Chromium's scripts search for this spelling, with its capital.
@@ -127,6 +134,9 @@ impl Warning {
                 "write an indexed profile, or pass --keep-vtable-symbols if they are vtables"
             }
             Self::EntryOnlyInText => "write an indexed profile to keep that",
+            Self::ForeignHashes { .. } => {
+                "llvm-cov is not affected; for PGO, collect the profile with the compiler that will use it"
+            }
             Self::OldHashes { .. } => "collect the profile again with clang 13 or later",
             Self::SiteFull { .. } | Self::VersionGuessed => return None,
         })

@@ -10,5 +10,7 @@ pub use self::format::IndexedVersion;
 pub(crate) use self::format::MAGIC;
 pub(crate) use self::placement::string_set;
 pub(crate) use self::read::{IndexedFile, open};
-pub(crate) use self::version::{DefaultVersion, losses};
+pub(crate) use self::version::{
+    DefaultVersion, foreign_hashes, losses, may_share_compiler, mixed_hashes,
+};
 pub(crate) use self::write::write;

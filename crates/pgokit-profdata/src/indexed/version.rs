@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
+use pgokit_base::text::printable;
+
 use super::format::IndexedVersion;
-use crate::model::{CfgHash, Format, Profile, ValueKind};
+use crate::model::{CfgHash, Format, Function, Profile, ValueKind};
 use crate::warning::Warning;
 
 /// With this many digests, an older compiler clears all their top bits by
@@ -55,9 +58,8 @@ impl DefaultVersion {
         }
         // Compilers on both sides of the change of hashes write raw version 10.
         if front_end && raw == Some(10) && version < IndexedVersion::MASKED_HASHES {
-            let hashes = profile.functions().map(|function| function.cfg_hash());
-            let digests: BTreeSet<_> = hashes.filter(|&hash| is_digest(hash)).collect();
-            if digests.last().is_some_and(|largest| largest.0 >> 60 == 0) {
+            let digests = digests(profile);
+            if digests.last().is_some_and(|&largest| masked(largest) == largest) {
                 let doubt = (digests.len() < CONCLUSIVE_DIGESTS).then_some(Doubt::FewDigests);
                 return Self { version: IndexedVersion::MASKED_HASHES, doubt };
             }
@@ -72,6 +74,56 @@ impl DefaultVersion {
             Doubt::FewDigests => Warning::VersionGuessed,
         })
     }
+}
+
+/// Whether one compiler can have led to files of both formats.
+pub(crate) fn may_share_compiler(a: Format, b: Format) -> bool {
+    let generation = |format| match format {
+        Format::Raw(version) => Some(IndexedVersion::oldest_for_raw(version).0),
+        Format::Indexed(..=10) => Some(7),
+        Format::Indexed(13) => Some(12),
+        Format::Indexed(version) => Some(version),
+        Format::Text => None,
+    };
+    match (a, b) {
+        (Format::Raw(a), Format::Raw(b)) => a == b,
+        _ => generation(a).zip(generation(b)).is_none_or(|(a, b)| a == b),
+    }
+}
+
+fn masked(hash: CfgHash) -> CfgHash {
+    CfgHash(hash.0 & (u64::MAX >> 4))
+}
+
+fn digests(profile: &Profile) -> BTreeSet<CfgHash> {
+    profile.functions().map(Function::cfg_hash).filter(|&hash| is_digest(hash)).collect()
+}
+
+/// A warning if a front-end profile has some function under both of its hashes.
+pub(crate) fn mixed_hashes(profile: &Profile) -> Option<Warning> {
+    let functions = profile.functions().filter(|_| !profile.metadata.kind.ir);
+    let key = |function: Function| (function.name_hash(), masked(function.cfg_hash()));
+    let is_masked = |function: &Function| masked(function.cfg_hash()) == function.cfg_hash();
+    let new: HashSet<_> = functions.clone().filter(is_masked).map(key).collect();
+    let twice = functions.filter(|f| !is_masked(f)).find(|&f| new.contains(&key(f)))?;
+    Some(Warning::MixedHashes { function: printable(twice.name()) })
+}
+
+/// A warning if `version` makes clang compute other front-end hashes than the profile has.
+pub(crate) fn foreign_hashes(profile: &Profile, version: IndexedVersion) -> Option<Warning> {
+    // rustc's coverage has hashes of its own, which no compiler compares.
+    let is_rust = |function: Function| function.name().starts_with(b"_R");
+    if profile.metadata.kind.ir || profile.functions().any(is_rust) {
+        return None;
+    }
+    let digests = digests(profile);
+    let all_masked = digests.last().map(|&largest| masked(largest) == largest)?;
+    let compiler = match (all_masked, version >= IndexedVersion::MASKED_HASHES) {
+        (false, true) => "clang 21 or earlier",
+        (true, false) if digests.len() >= CONCLUSIVE_DIGESTS => "clang 22 or later",
+        _ => return None,
+    };
+    Some(Warning::ForeignHashes { compiler, version: version.0 })
 }
 
 /// Clang hashes a function with up to ten branching constructs by packing their

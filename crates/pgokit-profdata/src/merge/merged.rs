@@ -85,6 +85,7 @@ impl Merged {
             self.default_version.doubt().into_iter().for_each(&mut *warn);
         }
         let version = chosen.unwrap_or(self.default_version.version);
+        indexed::foreign_hashes(&self.profile, version).into_iter().for_each(&mut *warn);
         indexed::losses(&self.profile, version).for_each(&mut *warn);
         indexed::write(&self.profile, version, out, warn)
     }

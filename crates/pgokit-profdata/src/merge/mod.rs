@@ -111,12 +111,25 @@ pub enum MergeError {
         /// How they differ.
         conflict: KindConflict,
     },
+    /// The same, between the profiles of one file.
+    #[error("{}: {error}", path.display())]
+    Within {
+        /// The file.
+        path: PathBuf,
+        /// How its profiles differ.
+        error: ReadError,
+    },
 }
 
 impl MergeError {
     /// What the user can do about the error.
     pub fn hint(&self) -> &'static str {
-        "merge each kind by itself, or delete the profiles left from an earlier build"
+        match self {
+            Self::Kinds { .. } => {
+                "merge each kind by itself, or delete the profiles left from an earlier build"
+            }
+            Self::Within { error, .. } => error.hint(),
+        }
     }
 }
 

@@ -2,16 +2,19 @@
 
 use std::cmp::Reverse;
 
-use crate::model::ValueCount;
+use crate::model::{MAX_VALUES_PER_SITE, ValueCount};
 use crate::value_order::sort_by_value;
 
 /// A site's values so far, most frequent first. They are not cut to 255 until
 /// the end, so the result is the true top of the site.
 #[derive(Default)]
 pub(super) struct SiteSum {
-    pub(super) values: Vec<ValueCount>,
+    values: Vec<ValueCount>,
     /// Whether any record has been added.
     started: bool,
+    /// Past 255 values there is no order of LLVM's to keep. Values then pile up,
+    /// and are summed only when their number has doubled from this.
+    summed: usize,
 }
 
 impl SiteSum {
@@ -28,6 +31,15 @@ impl SiteSum {
             overflow |= sum.is_none();
             sum.unwrap_or(u64::MAX)
         };
+        if self.summed > 0 || self.values.len() > MAX_VALUES_PER_SITE {
+            if values.is_empty() {
+                return false;
+            }
+            self.summed = self.summed.max(MAX_VALUES_PER_SITE);
+            self.values
+                .extend(values.iter().map(|e| ValueCount { count: weigh(e.count, 0), ..*e }));
+            return (self.values.len() > 2 * self.summed && self.sum_pile()) || overflow;
+        }
         let is_merge = std::mem::replace(&mut self.started, true);
         let known = self.values.len();
         self.values.extend_from_slice(values);
@@ -53,5 +65,29 @@ impl SiteSum {
         self.values
             .sort_by_key(|entry| (Reverse(entry.count), if is_merge { entry.value } else { 0 }));
         overflow
+    }
+
+    fn sum_pile(&mut self) -> bool {
+        let mut overflow = false;
+        self.values.sort_unstable_by_key(|entry| entry.value);
+        self.values.dedup_by(|later, first| {
+            if later.value == first.value {
+                overflow |= first.count.checked_add(later.count).is_none();
+                first.count = first.count.saturating_add(later.count);
+            }
+            later.value == first.value
+        });
+        self.summed = self.values.len();
+        overflow
+    }
+
+    /// The values, most frequent first, and whether a last count overflowed.
+    pub(super) fn finish(mut self) -> (Vec<ValueCount>, bool) {
+        if self.summed == 0 {
+            return (self.values, false);
+        }
+        let overflow = self.sum_pile();
+        self.values.sort_by_key(|entry| Reverse(entry.count));
+        (self.values, overflow)
     }
 }

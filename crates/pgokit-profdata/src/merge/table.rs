@@ -203,14 +203,16 @@ impl Table {
         let mut sites = Sites::default();
         for (record, state) in self.layout.records.iter().zip(&self.states) {
             let function = || printable(self.layout.name(record));
-            if state.overflowed {
-                warn(Warning::Overflow { function: function() });
-            }
-            for SiteSum { values, .. } in sums.by_ref().take(record.site_count()) {
+            let mut overflowed = state.overflowed;
+            for (values, overflow) in sums.by_ref().take(record.site_count()).map(SiteSum::finish) {
+                overflowed |= overflow;
                 if values.len() > MAX_VALUES_PER_SITE {
                     warn(Warning::SiteFull { function: function(), values: values.len() });
                 }
                 sites.push(values.into_iter().take(MAX_VALUES_PER_SITE));
+            }
+            if overflowed {
+                warn(Warning::Overflow { function: function() });
             }
         }
         (self.layout, Counts { counters: self.counters, bitmaps: self.bitmaps, sites })

@@ -11,7 +11,8 @@ use super::reservoir::Reservoir;
 use super::shared::Shared;
 use super::table::{Binding, Table};
 use super::{MergeError, MergeOptions, Merged};
-use crate::indexed::{DefaultVersion, string_set};
+use crate::error::ReadError;
+use crate::indexed::{DefaultVersion, may_share_compiler, mixed_hashes, string_set};
 use crate::model::{Format, Kind, Metadata, Omission, Profile};
 use crate::warning::Warning;
 
@@ -37,7 +38,8 @@ pub(super) struct Total<'a> {
     without_records: Sources,
     /// The first input with records, and the first that is not text.
     exemplars: Vec<(PathBuf, Kind, Format)>,
-    first_raw: Option<(PathBuf, u32)>,
+    /// The first input with records of each format.
+    formats: Vec<(PathBuf, Format)>,
     omissions: BTreeSet<Omission>,
     binary_ids: BTreeSet<Vec<u8>>,
     vtable_names: Vec<Vec<u8>>,
@@ -54,7 +56,7 @@ impl<'a> Total<'a> {
             with_records: Sources::default(),
             without_records: Sources::default(),
             exemplars: Vec::new(),
-            first_raw: None,
+            formats: Vec::new(),
             omissions: BTreeSet::new(),
             binary_ids: BTreeSet::new(),
             vtable_names: Vec::new(),
@@ -126,6 +128,12 @@ impl<'a> Total<'a> {
             let unknown = format == Format::Text || *first_format == Format::Text;
             let entry_only = if unknown { first_kind.entry_only } else { kind.entry_only };
             first_kind.check_agrees(Kind { entry_only, ..kind }).map_err(|conflict| {
+                if first == path {
+                    return MergeError::Within {
+                        path: path.to_owned(),
+                        error: ReadError::MixedKinds(conflict),
+                    };
+                }
                 MergeError::Kinds { first: first.clone(), second: path.to_owned(), conflict }
             })?;
         }
@@ -133,18 +141,18 @@ impl<'a> Total<'a> {
         {
             self.exemplars.push((path.to_owned(), kind, format));
         }
-        if let (Format::Raw(version), true) = (format, new_format) {
-            match self.first_raw.clone() {
-                None => self.first_raw = Some((path.to_owned(), version)),
-                Some((other, other_version)) => {
-                    warn(Warning::MixedRawVersions {
-                        path: path.to_owned(),
-                        version,
-                        other,
-                        other_version,
-                    });
-                }
+        if new_format {
+            if let Some((other, other_format)) =
+                self.formats.iter().find(|(_, other)| !may_share_compiler(format, *other)).cloned()
+            {
+                warn(Warning::MixedCompilers {
+                    path: path.to_owned(),
+                    format,
+                    other,
+                    other_format,
+                });
             }
+            self.formats.push((path.to_owned(), format));
         }
         Ok(())
     }
@@ -196,6 +204,7 @@ impl<'a> Total<'a> {
         if count > 0 {
             warn(Warning::RenamedTargets { count });
         }
+        mixed_hashes(&profile).into_iter().for_each(warn);
         let default_version = DefaultVersion::choose(&profile, &formats);
         profile.metadata.format = Format::Indexed(default_version.version.number());
         Merged { profile, default_version }

@@ -62,6 +62,16 @@ pub enum Format {
     Text,
 }
 
+impl std::fmt::Display for Format {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Raw(version) => write!(formatter, "raw version {version}"),
+            Self::Indexed(version) => write!(formatter, "indexed version {version}"),
+            Self::Text => formatter.write_str("text"),
+        }
+    }
+}
+
 /// Where one function's data lies in a [`Layout`] and its [`Counts`].
 #[derive(Clone, Debug)]
 pub(crate) struct Record {

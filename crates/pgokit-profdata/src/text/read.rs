@@ -33,6 +33,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
         parser.flag(line)?;
     }
     while let Some(name) = parser.next_if(|_| true) {
+        if parser.lines.peek().is_none() && name.number == 1 {
+            return Err(ReadError::Unrecognized);
+        }
         parser.function(name.text)?;
     }
 

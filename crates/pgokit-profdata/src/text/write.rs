@@ -12,8 +12,12 @@ use crate::warning::Warning;
 
 /// Writes a whole profile, sorted by name and CFG hash.
 pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    if let Some(function) = profile.functions().find(|function| !reads_back(function.name())) {
-        let name = quote(function.name());
+    let symbols = profile.symbols();
+    let traced = profile.metadata.traces.kept.iter().flat_map(|trace| &trace.functions);
+    let splits_a_trace =
+        traced.filter_map(|hash| symbols.get(hash).copied()).find(|name| name.contains(&b','));
+    let unreadable = profile.functions().map(Function::name).find(|name| !reads_back(name));
+    if let Some(name) = unreadable.or(splits_a_trace).map(quote) {
         let message = format!("text cannot hold the name {name}; write an indexed profile");
         return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
     }
@@ -28,7 +32,6 @@ pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     for (_, comment, flag) in flags.into_iter().filter(|&(set, ..)| set) {
         writeln!(out, "# {comment}\n:{flag}")?;
     }
-    let symbols = profile.symbols();
     if kind.temporal {
         write_traces(&profile.metadata.traces, &symbols, out)?;
     }

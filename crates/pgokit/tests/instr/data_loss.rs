@@ -78,7 +78,9 @@ fn counters_that_mean_different_things_are_refused_in_every_mode() {
         }
     }
     scratch.write("both", [corpus_bytes(RAW), corpus_bytes("clang-22/c-fe.profraw")].concat());
-    scratch.run("merge --failure-mode=warn both -o out").fails(&["front-end instrumentation"]);
+    scratch
+        .run("merge --failure-mode=warn both -o out")
+        .fails(&["both: holds one profile with", "same flags"]);
     scratch.run("show both").fails(&["front-end instrumentation"]);
     assert!(!scratch.path("out").exists());
 }
@@ -227,6 +229,20 @@ fn a_full_site_keeps_its_true_top_and_says_so() {
     scratch.write("rare", lines(":ir f 1 1 1 1 1 1 1 999:6"));
     let ran = scratch.run("merge -text common rare rare").warns(&["f: a site has 256 values"]);
     assert!(ran.compact().starts_with(":ir f 1 1 3 1 1 1 255 999:12 0:10"));
+
+    let sizes = |round: usize| {
+        (0..200).map(|n| format!("{}:1 ", 1000 + 200 * round + n)).collect::<String>()
+    };
+    scratch.write(
+        "many",
+        lines(
+            &(0..50)
+                .map(|round| format!("f 1 1 1 1 1 1 201 7:1 {}", sizes(round)))
+                .collect::<String>(),
+        ),
+    );
+    let ran = scratch.run("merge -text many many").warns(&["10001 values"]);
+    assert!(ran.compact().starts_with("f 1 1 100 1 1 1 255 7:100 1000:2 1001:2"));
 }
 
 #[test]
@@ -254,4 +270,28 @@ fn a_listing_never_replaces_its_profile() {
         scratch.run(&format!("{command} -o ./a")).fails(&["cannot be the same"]);
     }
     assert_eq!(scratch.read("a"), corpus_bytes(RAW));
+}
+
+#[test]
+fn an_indexed_profile_that_a_pipe_did_not_take_is_an_error() {
+    let scratch = Scratch::new();
+    scratch.write("big", lines(&(0..20_000).map(|n| format!("f{n} 1 1 5 ")).collect::<String>()));
+    scratch
+        .shell(r#"mkfifo fifo; head -c 1 fifo & exec "$0" merge big -o fifo"#)
+        .fails(&["fifo: Broken pipe"]);
+    assert!(scratch.shell(r#""$0" merge big | head -c 1"#).stderr.contains("the pipe closed"));
+}
+
+#[test]
+fn a_link_to_nothing_in_a_folder_is_passed_over() {
+    let scratch = Scratch::new();
+    scratch.write("dir/a", lines("f 1 1 5")).shell("ln -s ../merged dir/out").quiet();
+    for _ in 0..2 {
+        scratch.run("merge -text dir -o dir/out").quiet();
+    }
+    scratch.shell("ln -s nowhere dir/link").quiet();
+    assert_eq!(
+        scratch.run("merge -text dir").warns(&["dir/link: passed over"]).compact(),
+        "f 1 1 10"
+    );
 }

@@ -130,6 +130,7 @@ fn errors_name_the_file_the_place_and_the_next_step() {
         (lines(":irr f 1 1 5").into(), "line 1: expected a known flag", "correct that line"),
         (b"main:184019:0\n 4: 534\n".into(), "a sample profile", "leave it out"),
         (corpus_bytes("clang-22/c-debug-correlate.bin"), "an ELF binary", "leave it out"),
+        (b"junk\n".into(), "unrecognized instrumentation profile", "give a .profraw"),
         (vec![0; 4096], "unrecognized instrumentation profile", "give a .profraw"),
     ] {
         scratch.write("bad", content);
@@ -165,7 +166,7 @@ fn skipped_inputs_are_counted_and_can_be_limited() {
     ] {
         assert!(merge(flags).fails(&[tally]).stdout.is_empty());
     }
-    scratch.run("merge in/4 -failure-mode=all").fails(&["no profile can be merged"]);
+    scratch.run("merge in/3 in/4 -failure-mode=all").fails(&["no profile can be merged"]);
     scratch.run("merge in/4 -failure-mode=warn").warns(&["skipped 1 of 1"]);
     merge("--max-skipped 101%").fails(&["--max-skipped"]);
 }

@@ -1,7 +1,7 @@
 //! Which indexed version is written, and what an older one loses.
 
 use crate::harness::{Scratch, indexed_version, lines};
-use crate::raw_builder::{Function, LINUX, build, function};
+use crate::raw_builder::{Function, LINUX, TEMPORAL, build, function};
 
 #[test]
 fn the_default_suits_the_compiler_that_wrote_the_inputs() {
@@ -40,6 +40,7 @@ fn only_a_small_program_gets_the_note_about_guessing() {
     let digest = |n: u64| Function { hash: 0x0524_a76b_18b5_99dc + n, ..function("f", &[1]) };
     scratch.write("large", build(LINUX, 0, 0, &[0, 1, 2, 3].map(digest)));
     assert_eq!(indexed_version(&scratch.run("merge large").quiet().stdout), 13);
+    scratch.run("merge large --indexed-version 12").warns(&["clang 22 or later"]);
 }
 
 #[test]
@@ -64,7 +65,16 @@ fn data_that_a_version_cannot_hold_is_named() {
 }
 
 #[test]
-fn mixing_raw_versions_warns() {
+fn mixing_compilers_warns() {
+    let merge = |words: &str| Scratch::new().run(&format!("merge {words}"));
+    merge("%clang-16/c-ir.profdata %clang-22/c-ir.profraw").warns(&["is indexed version 9"]);
+    merge("%clang-22/c-ir.profdata %clang-22/c-ir.profraw %clang-22/c-ir.proftext").quiet();
+    for extension in ["profraw", "profdata"] {
+        merge(&format!("%clang-19/c-fe.{extension} %clang-22/c-fe.{extension}"))
+            .warns(&["main has one record from before clang 22"]);
+    }
+    merge("%clang-19/c-fe.profraw --indexed-version 13").warns(&["clang 21 or earlier"]);
+    merge("%rustc-1.95/rust-coverage.profraw --indexed-version 13").quiet();
     let ran = Scratch::new().run("merge %clang-18/c-ir.profraw %clang-19/c-ir.profraw");
     ran.warns(&[
         "clang-19/c-ir.profraw is raw version 10",
@@ -115,6 +125,11 @@ fn text_says_what_it_cannot_hold() {
         .warns(&["function entry coverage"]);
     scratch.write("odd", build(LINUX, 0, 0, &[function("#f", &[1])]));
     scratch.run("merge -text odd").fails(&["text cannot hold the name '#f'"]);
+    scratch.write(
+        "comma",
+        build(LINUX, TEMPORAL, 0, &[Function { timestamp: 1, ..function("x,y.c;f", &[1]) }]),
+    );
+    scratch.run("merge -text comma").fails(&["text cannot hold the name 'x,y.c;f'"]);
     scratch.write("swift", lines("f 1 1 5 $s4main 2 1 6"));
     assert_eq!(scratch.run("merge -text swift").quiet().compact(), "$s4main 2 1 6 f 1 1 5");
 }

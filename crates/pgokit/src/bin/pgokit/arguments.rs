@@ -49,6 +49,10 @@ pub(crate) fn normalise(
         let mut spelled = OsString::from(format!("--{long}"));
         if argument.get_action().takes_values() {
             if let Some(value) = value.or_else(|| words.next()) {
+                // Scripts pass an empty variable to mean no value, and LLVM takes it so.
+                if value.is_empty() && long != "output" {
+                    continue;
+                }
                 spelled.push("=");
                 spelled.push(value);
             }

@@ -50,9 +50,12 @@ pub(crate) fn write(
     output::write(path, content).map_err(|error| {
         let message = format!("{}: {error}", path.display());
         match error.kind() {
-            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            io::ErrorKind::BrokenPipe if input::is_standard_stream(path) => Failure::ClosedPipe,
             io::ErrorKind::InvalidInput => Failure::complete(message),
-            _ => Failure::new(message, "check that its folder exists, is writable and has room"),
+            _ => Failure::new(
+                message,
+                "check that it and its folder are writable, and that there is room",
+            ),
         }
     })
 }

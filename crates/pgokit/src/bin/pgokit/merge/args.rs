@@ -73,7 +73,7 @@ pub(crate) struct Args {
     pub(super) for_compiler: Option<PathBuf>,
 
     /// Write indexed version 11, as llvm-profdata 22 does with this flag
-    #[arg(long, help_heading = OUTPUT)]
+    #[arg(long, conflicts_with = "text", help_heading = OUTPUT)]
     pub(super) write_prev_version: bool,
 
     /// Leave out functions that never ran; for coverage, not for PGO

@@ -10,14 +10,18 @@ use pgokit_profdata::merge::Input;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Args;
-use crate::diagnostics::Failure;
+use crate::diagnostics::{self, Failure};
 use crate::files;
 
 const WEIGHT_HINT: &str = "write WEIGHT,FILE with a weight of 1 or more, such as 3,a.profraw";
 
 /// The files in llvm-profdata's order: plain arguments, weighted ones, then lists.
 pub(super) fn collect(args: &Args) -> Result<Vec<Input>, Failure> {
-    let mut found = Found { inputs: Vec::new(), output: args.output.canonicalize().ok() };
+    let mut found = Found {
+        output_as_given: &args.output,
+        inputs: Vec::new(),
+        output: args.output.canonicalize().ok(),
+    };
     for path in &args.inputs {
         found.add(path.clone(), 1, "")?;
     }
@@ -25,7 +29,13 @@ pub(super) fn collect(args: &Args) -> Result<Vec<Input>, Failure> {
         let (path, weight) = weighted(word.as_encoded_bytes(), "--weighted-input")?;
         found.add(path, weight, "")?;
     }
-    for list in &args.input_files {
+    if let Some((list, earlier)) = args.input_files.split_last() {
+        for unused in earlier.iter().filter(|&unused| unused != list) {
+            diagnostics::warning(format_args!(
+                "{}: not read, since only the last -f counts",
+                unused.display()
+            ));
+        }
         let bytes = files::read(list)?;
         for line in text::lines(&text::decode(&bytes)) {
             let place = format!("{}:{}", list.display(), line.number);
@@ -63,13 +73,14 @@ fn weighted(text: &[u8], place: &str) -> Result<(PathBuf, u64), Failure> {
     })
 }
 
-struct Found {
+struct Found<'a> {
+    output_as_given: &'a Path,
     inputs: Vec<Input>,
     /// The output, if it exists already.
     output: Option<PathBuf>,
 }
 
-impl Found {
+impl Found<'_> {
     fn add(&mut self, path: PathBuf, weight: u64, origin: &str) -> Result<(), Failure> {
         let unreadable = |path: &Path, cause: &dyn std::fmt::Display| {
             let message = format!("{}: {cause}{origin}", path.display());
@@ -88,9 +99,13 @@ impl Found {
                 // A link back to a folder that is being walked adds nothing new.
                 Err(error) if error.loop_ancestor().is_some() => {}
                 Err(error) => match (error.path(), error.io_error()) {
-                    // The merge will skip a dangling link as it does any unreadable input.
                     (Some(link), _) if link.is_symlink() && !link.exists() => {
-                        self.inputs.push(Input { path: link.to_owned(), weight });
+                        if link != self.output_as_given {
+                            diagnostics::warning(format_args!(
+                                "{}: passed over, as a link to nothing",
+                                link.display()
+                            ));
+                        }
                     }
                     (Some(path), Some(cause)) => return Err(unreadable(path, cause)),
                     _ => return Err(unreadable(&path, &error)),

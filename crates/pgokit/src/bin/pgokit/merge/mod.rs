@@ -48,7 +48,15 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if args.sparse {
         merged.make_sparse();
     }
-    files::write(&args.output, |out| merged.write(format, out, &mut |w| warnings.print(&w)))?;
+    files::write(&args.output, |out| merged.write(format, out, &mut |w| warnings.print(&w)))
+        .map_err(|failure| match failure {
+            // Part of a listing is of use, but part of an indexed profile is not.
+            Failure::ClosedPipe if !args.text => Failure::new(
+                "the pipe closed before the profile was written",
+                "check the command that reads it",
+            ),
+            other => other,
+        })?;
     closing.into_iter().for_each(diagnostics::warning);
     Ok(())
 }

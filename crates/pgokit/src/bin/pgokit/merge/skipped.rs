@@ -13,7 +13,7 @@ pub(super) enum FailureMode {
     Warn,
     /// If any input is invalid
     Any,
-    /// Only if all inputs are invalid
+    /// Only if no input is valid
     All,
 }
 
@@ -49,7 +49,7 @@ pub(super) fn judge(
     let tally = format!("skipped {skipped} of {inputs} inputs ({invalid} invalid, {empty} empty)");
     let mode = mode.unwrap_or(if limit.is_some() { FailureMode::All } else { FailureMode::Any });
     let refusal = |hint| Err(Failure::new(format!("no profile can be merged: {tally}"), hint));
-    if mode != FailureMode::Warn && invalid == inputs {
+    if mode != FailureMode::Warn && invalid > 0 && skipped == inputs {
         return refusal("see the warnings above; nothing was written");
     }
     if mode == FailureMode::Any && invalid > 0 {

@@ -150,7 +150,15 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         diagnostics::warning("-function argument ignored: showing all functions");
     }
     let path = match (&args.debug_info, &args.profile) {
-        (Some(binary), _) => return debug_info::run(binary, format, args),
+        (Some(binary), profile) => {
+            if let Some(profile) = profile {
+                diagnostics::warning(format_args!(
+                    "{}: not read, since --debug-info shows the binary",
+                    profile.display()
+                ));
+            }
+            return debug_info::run(binary, format, args);
+        }
         (None, path) => path.clone().unwrap_or_default(),
     };
     let profile = match format {
