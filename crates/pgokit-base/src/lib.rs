@@ -8,3 +8,4 @@ pub mod input;
 pub mod ordered;
 pub mod output;
 pub mod text;
+pub mod yaml;

@@ -3,6 +3,7 @@
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 
+mod address;
 pub mod correlation;
 mod demangle;
 mod dsym;
@@ -11,6 +12,7 @@ mod error;
 mod fixups;
 mod sections;
 
+pub use address::{Address, CodeSegment};
 pub use demangle::demangle;
 pub use dsym::locate;
 pub use error::Error;

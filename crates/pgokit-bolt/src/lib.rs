@@ -1,0 +1,7 @@
+//! Branch profiles: from recordings to what BOLT reads.
+//!
+//! This crate is internal to pgokit and may change in any release. The
+//! supported library is the `pgokit` crate.
+
+pub mod recording;
+pub mod yaml;
