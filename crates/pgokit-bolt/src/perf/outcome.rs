@@ -1,0 +1,105 @@
+//! Deciding, once everything is read, whether the counts can be trusted.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::layout::Stacks;
+use super::scan::Findings;
+use super::timeline::{Action, Moment, Timeline};
+use super::{Error, Options, Warning};
+use crate::recording::Mode;
+
+/// How many files or processes a message lists.
+const LISTED: usize = 5;
+
+pub(super) fn judge(
+    found: &Findings,
+    timeline: &mut Timeline,
+    options: &Options,
+) -> Result<Vec<Warning>, Error> {
+    let branches = options.mode == Mode::Branches;
+    let usable = if branches { found.has_stacks } else { found.samples > 0 };
+    if let Some(name) = found.hardware_trace.filter(|_| !usable) {
+        return Err(Error::HardwareTrace(name));
+    }
+    if found.lacks_pids {
+        return Err(Error::Unsupported("a recording whose samples have no process ids"));
+    }
+
+    let mut warnings = timeline.objects.check()?;
+    timeline.advance(Moment::END)?;
+    if !timeline.mapped {
+        return Err(match found.truncated_at {
+            Some(offset) if found.samples == 0 => {
+                Error::Truncated { offset, part: "first records" }
+            }
+            _ => Error::NotMapped {
+                name: timeline.objects.binary_name(),
+                busiest: busiest_files(found, timeline),
+            },
+        });
+    }
+    if let Some(pid) = options.pid
+        && let mut others = timeline.pids()
+        && !others.contains(&pid)
+    {
+        others.truncate(LISTED);
+        return Err(Error::NoSuchProcess { pid, others });
+    }
+
+    let any_with = |stacks| found.events.any_with(stacks);
+    let declared = any_with(Stacks::AllBranches) || any_with(Stacks::SomeBranches);
+    if branches && !found.has_stacks && (found.samples > 0 || !declared) {
+        let calls = any_with(Stacks::Calls);
+        return Err(if calls { Error::CallStacks } else { Error::NoBranchStacks });
+    }
+
+    // Newer versions of perf report one loss in both kinds of record.
+    let lost = found.lost_records.max(found.lost_samples);
+    let late = timeline.misordered();
+    let others = [
+        found.truncated_at.map(|offset| Warning::Truncated { offset }),
+        (lost > 0).then_some(Warning::LostSamples { count: lost }),
+        (found.undeclared > 0).then_some(Warning::UnknownEvents { count: found.undeclared }),
+        found.hardware_trace.map(Warning::HardwareTrace),
+        (branches && any_with(Stacks::SomeBranches)).then_some(Warning::FilteredBranches),
+        (late > 0).then_some(Warning::LateMappings { count: late }),
+        timeline.huge_pages.then_some(Warning::HugePages),
+    ];
+    warnings.splice(0..0, others.into_iter().flatten());
+    Ok(warnings)
+}
+
+/// The files with most samples. This is only a hint, so it goes by each process's last mappings.
+fn busiest_files(found: &Findings, timeline: &Timeline) -> Vec<String> {
+    /// How many changes are searched for one page.
+    const REACH: usize = 4096;
+
+    let mut by_pid: HashMap<u32, Vec<&Action>> = HashMap::default();
+    for change in &timeline.changes {
+        by_pid.entry(change.pid).or_default().push(&change.action);
+    }
+    let object_at = |pid, address| {
+        let mut actions = by_pid.get(&pid)?.iter();
+        for _ in 0..REACH {
+            match actions.next_back()? {
+                Action::Map { range, object, .. } if range.contains(&address) => {
+                    return Some(*object);
+                }
+                Action::Fork { parent } => actions = by_pid.get(parent)?.iter(),
+                _ => {}
+            }
+        }
+        None
+    };
+    let mut samples: HashMap<String, u64> = HashMap::default();
+    for (&(pid, address), count) in &found.pages {
+        if let Some(object) = object_at(pid, address) {
+            *samples.entry(timeline.objects.path(object)).or_default() += count;
+        }
+    }
+    let mut files: Vec<_> = samples.into_iter().map(|(path, n)| (Reverse(n), path)).collect();
+    files.sort_unstable();
+    files.into_iter().take(LISTED).map(|(_, path)| path).collect()
+}
