@@ -4,11 +4,13 @@
 
 mod bench;
 mod dist;
+mod llvm_mc;
 mod measure;
 mod process;
 mod test;
 mod tools;
 mod workspace;
+mod x86_opcodes;
 
 use clap::Parser;
 
@@ -22,6 +24,8 @@ enum Task {
     Bench(bench::Args),
     /// Make a release archive in target/dist
     Dist,
+    /// Regenerate the table of LLVM's names for x86-64 opcodes
+    X86Opcodes,
     /// Run one program and print what it cost
     #[command(hide = true)]
     Measure(measure::Args),
@@ -32,6 +36,7 @@ fn main() -> anyhow::Result<()> {
         Task::Test(args) => test::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Dist => dist::run(),
+        Task::X86Opcodes => x86_opcodes::run(),
         Task::Measure(args) => measure::run(&args),
     }
 }

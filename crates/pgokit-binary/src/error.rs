@@ -59,6 +59,21 @@ pub enum Error {
     /// A `.dSYM` bundle holds no object, or several.
     #[error("the bundle holds {0} objects; name one file in its Contents/Resources/DWARF")]
     AmbiguousBundle(usize),
+    /// The file cannot be opened or read.
+    #[error("cannot read the binary: {0}; check the path and its permissions")]
+    Unreadable(std::io::Error),
+    /// Code was asked of a file that is not ELF.
+    #[error("not an ELF file; name the program or shared library that was profiled")]
+    NotElf,
+    /// The code is for a processor whose instructions are not known here.
+    #[error("the binary is {0}; name a 64-bit little-endian binary for x86-64 or AArch64")]
+    UnsupportedArchitecture(String),
+    /// The file describes code but does not hold it.
+    #[error(
+        "the file has no code section with contents; name the binary that ran, not its \
+         separate debug file or a copy without section headers"
+    )]
+    NoCode,
 }
 
 // Conversions by `From` would make the parsers' versions part of the interface.

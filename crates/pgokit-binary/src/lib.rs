@@ -4,6 +4,7 @@
 //! supported library is the `pgokit` crate.
 
 mod address;
+pub mod code;
 pub mod correlation;
 mod demangle;
 mod dsym;

@@ -1,0 +1,170 @@
+//! The functions of an ELF file and their control-flow graphs, as BOLT sees them
+//! when it reads a profile.
+//!
+//! Opening a file finds the functions, from symbols, PLT stubs and frame descriptions.
+//! A graph is made on demand, in two steps: `body` decodes one function, and `graph`
+//! cuts it into blocks. The cuts depend on the rest of the program, which may jump into
+//! the function or own the jump table that ends one of its own. `references` gathers
+//! those facts once, when the first graph is asked for.
+
+mod aarch64;
+mod body;
+mod elf;
+mod frames;
+mod functions;
+mod graph;
+mod indirect;
+mod instruction;
+mod lsda;
+mod model;
+mod plt;
+mod references;
+mod relocations;
+mod symbols;
+mod tables;
+mod x86;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+pub use model::{Architecture, Block, Cfg, Flow, FunctionId, Transfer};
+
+use crate::{Address, CodeSegment, Error};
+use elf::{Elf, Source};
+use functions::{Functions, Name};
+use instruction::Kind;
+use references::References;
+use symbols::Symbols;
+
+/// A linked ELF file for x86-64 or AArch64. It stays open, and is read as needed.
+pub struct Program {
+    elf: Elf,
+    symbols: Symbols,
+    functions: Functions,
+    references: OnceLock<References>,
+}
+
+impl Program {
+    /// Opens a program or shared library and finds its functions.
+    pub fn open(path: &Path) -> Result<Program, Error> {
+        Self::read(Source::open(path)?)
+    }
+
+    /// Like [`Program::open`], for a file that is in memory.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Program, Error> {
+        Self::read(Source::Memory(bytes))
+    }
+
+    fn read(source: Source) -> Result<Program, Error> {
+        let elf = Elf::read(source)?;
+        let symbols = Symbols::read(&elf)?;
+        let functions = Functions::discover(&elf, &symbols)?;
+        Ok(Program { elf, symbols, functions, references: OnceLock::new() })
+    }
+
+    /// The processor that the code is for.
+    pub fn architecture(&self) -> Architecture {
+        self.elf.architecture
+    }
+
+    /// Whether the symbol table is gone, so that BOLT wants `--allow-stripped`.
+    pub fn is_stripped(&self) -> bool {
+        self.elf.section_named(".symtab").is_none()
+    }
+
+    /// The GNU build id.
+    pub fn build_id(&self) -> Option<&[u8]> {
+        self.elf.build_id.as_deref()
+    }
+
+    /// The executable segments.
+    pub fn code_segments(&self) -> &[CodeSegment] {
+        &self.elf.code_segments
+    }
+
+    /// The contents of the first section of this name, as they are in the file.
+    pub fn section(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.elf.section_named(name).map(|section| self.elf.contents(section)).transpose()
+    }
+
+    /// Every function, by ascending address.
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = FunctionId> + use<> {
+        self.functions.ids()
+    }
+
+    /// The function that holds `address`, counting the padding that follows its code.
+    pub fn function_at(&self, address: Address) -> Option<FunctionId> {
+        self.functions.around(address.0)
+    }
+
+    /// Where the function starts.
+    pub fn address(&self, id: FunctionId) -> Address {
+        Address(self.functions[id].address)
+    }
+
+    /// The size of its code, without padding.
+    pub fn size(&self, id: FunctionId) -> u64 {
+        self.functions[id].size
+    }
+
+    /// Its name in profiles, unescaped: `main`, `helper/1`, `puts@PLT`.
+    pub fn name(&self, id: FunctionId) -> Vec<u8> {
+        let function = &self.functions[id];
+        match &function.name {
+            Name::Symbol(index) => self.symbols.unique_name(*index),
+            Name::Stub(index) => self.functions.stub_name(*index).to_vec(),
+            Name::Frame => format!("__BOLT_FDE_FUNCat{:x}", function.address).into_bytes(),
+        }
+    }
+
+    /// Its name in profiles of a binary that BOLT rewrote: `helper/other.c/1`.
+    pub fn name_with_file(&self, id: FunctionId) -> Vec<u8> {
+        let with_file = self.symbols.name_with_file(self.functions[id].address);
+        with_file.unwrap_or_else(|| self.name(id))
+    }
+
+    /// Whether it is a PLT stub or header. BOLT builds no graph for those.
+    pub fn is_pseudo(&self, id: FunctionId) -> bool {
+        self.functions[id].is_pseudo
+    }
+
+    /// The function's graph, or `None` where BOLT builds none.
+    ///
+    /// The first call also searches all the code for references between functions.
+    pub fn cfg(&self, id: FunctionId) -> Result<Option<Cfg>, Error> {
+        if !self.functions[id].is_decodable() {
+            return Ok(None);
+        }
+        let references = self.references.get_or_init(|| References::gather(self));
+        graph::build(self, references.complete()?, id)
+    }
+
+    /// How the instruction at `address` transfers control, if it does.
+    ///
+    /// One instruction cannot show a jump table or an indirect tail call: both are a
+    /// [`Flow::Jump`]. A direct jump is a tail call if it leaves the function.
+    pub fn flow_at(&self, address: Address) -> Result<Option<Flow>, Error> {
+        let bytes = self.elf.read_up_to(address.0, instruction::MAX_LENGTH)?;
+        let decoded = match self.architecture() {
+            Architecture::X86_64 => x86::decode_one(&bytes, address.0),
+            Architecture::AArch64 => aarch64::decode_one(&bytes, address.0),
+        };
+        let Some(instruction) = decoded else { return Ok(None) };
+        let Kind::Transfer(flow) = instruction.kind else { return Ok(None) };
+        let leaves = instruction
+            .target
+            .is_some_and(|target| self.functions.around(target) != self.function_at(address));
+        Ok(Some(if leaves { flow.leaving() } else { flow }))
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Program")
+            .field("architecture", &self.architecture())
+            .field("functions", &self.functions().len())
+            .finish_non_exhaustive()
+    }
+}

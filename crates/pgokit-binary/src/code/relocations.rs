@@ -1,0 +1,187 @@
+//! What relocations tell about addresses inside functions, and about jump tables.
+
+use super::elf::{Elf, SHT_RELA, SHT_RELR, Section, u32_at, u64_at};
+use super::{Architecture, Program};
+use crate::Error;
+
+#[derive(Clone, Copy)]
+pub(super) struct Relocation {
+    pub(super) address: u64,
+    kind: u32,
+    pub(super) symbol: u32,
+    pub(super) addend: u64,
+}
+
+enum Meaning {
+    /// Adds the load address to the addend.
+    Rebase,
+    /// Calls a resolver at load time.
+    Indirect,
+    /// Names its symbol's address plus the addend.
+    Address,
+    /// Holds a distance whose origin only the code knows.
+    Distance,
+    Other,
+}
+
+impl Relocation {
+    fn meaning(&self, elf: &Elf) -> Meaning {
+        match (elf.architecture, self.kind) {
+            (Architecture::X86_64, 8) | (Architecture::AArch64, 1027) => Meaning::Rebase,
+            (Architecture::X86_64, 37) | (Architecture::AArch64, 1032) => Meaning::Indirect,
+            // 64, 32 and 32S; then PC32, PLT32 and PC64.
+            (Architecture::X86_64, 1 | 10 | 11) => Meaning::Address,
+            (Architecture::X86_64, 2 | 4 | 24) => Meaning::Distance,
+            // ABS and PREL of each size; ADR_PREL_LO21; ADD_ABS_LO12_NC.
+            (Architecture::AArch64, 257..=262 | 274 | 277) => Meaning::Address,
+            _ => Meaning::Other,
+        }
+    }
+
+    pub(super) fn is_indirect(&self, elf: &Elf) -> bool {
+        matches!(self.meaning(elf), Meaning::Indirect)
+    }
+}
+
+pub(super) fn dynamic_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
+    elf.sections.iter().filter(|section| section.kind == SHT_RELA && section.is_loaded())
+}
+
+pub(super) fn for_each(
+    elf: &Elf,
+    section: &Section,
+    mut visit: impl FnMut(Relocation),
+) -> Result<(), Error> {
+    elf.for_each_record::<24>(section, |record| {
+        visit(Relocation {
+            address: u64_at(record, 0),
+            kind: u32_at(record, 8),
+            symbol: u32_at(record, 12),
+            addend: u64_at(record, 16),
+        });
+    })
+}
+
+/// Every list is sorted.
+#[derive(Default)]
+pub(super) struct Relocations {
+    /// Addresses inside functions that the loader or another function's code is given.
+    pub(super) entries: Vec<u64>,
+    /// Addresses inside functions that their own code is given.
+    pub(super) labels: Vec<u64>,
+    /// Addresses inside functions that data holds, each with the address of that data.
+    pub(super) from_data: Vec<(u64, u64)>,
+    /// Where data holds the address of code.
+    pub(super) pointers: Vec<u64>,
+    /// Where data holds a distance to code.
+    pub(super) distances: Vec<u64>,
+}
+
+impl Relocations {
+    pub(super) fn read(program: &Program) -> Result<Self, Error> {
+        let elf = &program.elf;
+        let mut found = Self::default();
+        // Where the loader writes an address inside a function.
+        let mut rebased = Vec::new();
+        let mut rebase = |address, target| {
+            if is_inner(program, target) {
+                found.entries.push(target);
+                rebased.push(address);
+            }
+        };
+        for section in dynamic_sections(elf) {
+            for_each(elf, section, |relocation| {
+                if let Meaning::Rebase = relocation.meaning(elf) {
+                    rebase(relocation.address, relocation.addend);
+                }
+            })?;
+        }
+        for section in elf.sections.iter().filter(|section| section.kind == SHT_RELR) {
+            for_each_packed(elf, section, &mut rebase)?;
+        }
+        rebased.sort_unstable();
+
+        for section in elf.sections.iter().filter(|section| section.kind == SHT_RELA) {
+            if elf.has_relocations && !section.is_loaded() {
+                found.add_static(program, section, &rebased)?;
+            }
+        }
+        found.entries.sort_unstable();
+        found.labels.sort_unstable();
+        found.from_data.sort_unstable();
+        found.pointers.sort_unstable();
+        found.distances.sort_unstable();
+        Ok(found)
+    }
+
+    fn add_static(
+        &mut self,
+        program: &Program,
+        table: &Section,
+        rebased: &[u64],
+    ) -> Result<(), Error> {
+        let Program { elf, symbols, functions, .. } = program;
+        let section = elf.section(table.info as usize)?;
+        let is_skipped = matches!(
+            elf.name(section),
+            b".eh_frame" | b".gcc_except_table" | b".plt" | b".got.plt"
+        );
+        if is_skipped || !section.is_loaded() {
+            return Ok(());
+        }
+        for_each(elf, table, |relocation| {
+            let Some(symbol) = symbols.table.get(relocation.symbol as usize) else { return };
+            if !elf.sections.get(usize::from(symbol.section)).is_some_and(Section::is_code) {
+                return;
+            }
+            let (address, target) =
+                (relocation.address, symbol.address.wrapping_add(relocation.addend));
+            match relocation.meaning(elf) {
+                Meaning::Distance if !section.is_code() => self.distances.push(address),
+                Meaning::Address if section.is_code() => {
+                    if !is_inner(program, target) {
+                    } else if functions.around(address) == functions.around(target) {
+                        self.labels.push(target);
+                    } else {
+                        self.entries.push(target);
+                    }
+                }
+                Meaning::Address if rebased.binary_search(&address).is_err() => {
+                    self.pointers.push(address);
+                    if is_inner(program, target) {
+                        self.from_data.push((target, address));
+                    }
+                }
+                _ => {}
+            }
+        })
+    }
+}
+
+/// Whether an address lies in a function, past its start.
+pub(super) fn is_inner(program: &Program, address: u64) -> bool {
+    let functions = &program.functions;
+    functions.containing(address).is_some_and(|id| functions[id].address != address)
+}
+
+/// Passes each address in a RELR table to `visit`, with the value that it holds.
+fn for_each_packed(
+    elf: &Elf,
+    section: &Section,
+    mut visit: impl FnMut(u64, u64),
+) -> Result<(), Error> {
+    let mut next = 0;
+    for word in elf.contents(section)?.as_chunks().0.iter().copied().map(u64::from_le_bytes) {
+        // An even word is an address. An odd one is a bitmap of the 63 slots that follow.
+        let (start, bitmap, slots) =
+            if word & 1 == 0 { (word, 1, 1) } else { (next, word >> 1, 63) };
+        let values = elf.read_up_to(start, slots * 8)?;
+        for (slot, value) in values.as_chunks().0.iter().enumerate() {
+            if bitmap >> slot & 1 != 0 {
+                visit(start + slot as u64 * 8, u64::from_le_bytes(*value));
+            }
+        }
+        next = start.wrapping_add(slots * 8);
+    }
+    Ok(())
+}

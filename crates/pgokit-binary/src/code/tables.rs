@@ -1,0 +1,131 @@
+//! Recognising x86-64 jump tables by their contents.
+//!
+//! Nothing records a table's length. It runs for as long as its entries lead into the
+//! function or a fragment of it, and no further than the next table.
+
+use super::references::References;
+use super::{FunctionId, Program};
+use crate::Error;
+
+const ENTRIES_PER_READ: u64 = 128;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Layout {
+    /// 32-bit distances from the table's start.
+    Distances,
+    /// 64-bit addresses.
+    Pointers,
+}
+
+impl Layout {
+    pub(super) fn entry_size(self) -> u64 {
+        match self {
+            Self::Distances => 4,
+            Self::Pointers => 8,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Table {
+    pub(super) address: u64,
+    pub(super) layout: Layout,
+}
+
+/// Reads tables on behalf of one function.
+pub(super) struct TableReader<'a> {
+    pub(super) program: &'a Program,
+    pub(super) references: &'a References,
+    pub(super) owner: FunctionId,
+}
+
+impl TableReader<'_> {
+    /// The layout in which the data at `address` reads as a table of the function.
+    pub(super) fn recognise(&self, address: u64) -> Result<Option<Layout>, Error> {
+        for layout in [Layout::Distances, Layout::Pointers] {
+            if self.is_table(Table { address, layout })? {
+                return Ok(Some(layout));
+            }
+        }
+        Ok(None)
+    }
+
+    /// An array of function pointers may hold the function's start, or its end, where the
+    /// next function starts. So those two count as one piece of evidence, and two are needed.
+    pub(super) fn is_table(&self, table: Table) -> Result<bool, Error> {
+        let function = &self.program.functions[self.owner];
+        let (mut inner, mut has_border) = (0, false);
+        self.walk(table, u64::MAX, |target| {
+            if target == function.address || target == function.end() {
+                has_border = true;
+            } else {
+                inner += 1;
+            }
+            inner + usize::from(has_border) < 2
+        })?;
+        Ok(inner + usize::from(has_border) >= 2)
+    }
+
+    /// The table's targets, up to the first that `is_instruction` denies.
+    pub(super) fn targets(
+        &self,
+        table: Table,
+        mut is_instruction: impl FnMut(u64) -> bool,
+    ) -> Result<Vec<u64>, Error> {
+        let end = self.program.functions[self.owner].end();
+        let mut targets = Vec::new();
+        self.walk(table, self.references.next_table(table.address), |target| {
+            let is_valid = target == end || is_instruction(target);
+            targets.extend(is_valid.then_some(target));
+            is_valid
+        })?;
+        Ok(targets)
+    }
+
+    /// Passes plausible targets to `visit` for as long as it returns true.
+    fn walk(
+        &self,
+        table: Table,
+        limit: u64,
+        mut visit: impl FnMut(u64) -> bool,
+    ) -> Result<(), Error> {
+        let Program { elf, symbols, functions, .. } = self.program;
+        let relocated = match table.layout {
+            Layout::Distances => &self.references.relocations.distances,
+            Layout::Pointers => &self.references.relocations.pointers,
+        };
+        let is_relocated = |entry| !elf.has_relocations || relocated.binary_search(&entry).is_ok();
+        let Some(section) = elf.section_at(table.address) else { return Ok(()) };
+        if section.is_code() || !is_relocated(table.address) {
+            return Ok(());
+        }
+        let object = symbols.at(table.address).map(|i| symbols.get(i).size).find(|&size| size != 0);
+        let object_end = table.address.saturating_add(object.unwrap_or(u64::MAX));
+        let limit = limit.min(section.end()).min(object_end);
+
+        let size = table.layout.entry_size();
+        let mut entry = table.address;
+        loop {
+            let bytes = elf.read_up_to(entry, (limit - entry).min(size * ENTRIES_PER_READ))?;
+            if (bytes.len() as u64) < size {
+                return Ok(());
+            }
+            for bytes in bytes.chunks_exact(size as usize) {
+                let target = match table.layout {
+                    Layout::Distances => {
+                        table.address.wrapping_add(super::elf::u32_at(bytes, 0) as i32 as u64)
+                    }
+                    Layout::Pointers => super::elf::u64_at(bytes, 0),
+                };
+                let is_plausible = target == functions[self.owner].end()
+                    || functions
+                        .containing(target)
+                        .is_some_and(|id| self.references.are_related(id, self.owner));
+                if !is_plausible || !is_relocated(entry) || !visit(target) {
+                    return Ok(());
+                }
+                entry += size;
+            }
+        }
+    }
+}

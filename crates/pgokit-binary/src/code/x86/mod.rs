@@ -1,0 +1,90 @@
+//! Decoding x86-64, with instructions divided as LLVM divides them.
+
+pub(super) mod opcodes;
+pub(super) mod patterns;
+mod variant;
+
+use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind};
+
+use super::Flow;
+use super::instruction::{Instruction, Kind, Listing};
+use super::plt::Jump;
+
+fn decoder(code: &[u8], address: u64) -> Decoder<'_> {
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE)
+}
+
+/// Decodes a function of `size` bytes. Its last instruction may run on into the rest of `code`.
+pub(super) fn decode(code: &[u8], address: u64, size: usize) -> Listing {
+    let mut listing = Listing::default();
+    listing.instructions.reserve(size / 3);
+    let mut decoder = decoder(code, address);
+    let mut decoded = iced_x86::Instruction::default();
+    while decoder.position() < size {
+        let offset = decoder.position();
+        if let Some(opcode) = opcodes::lone_prefix(&code[offset..]) {
+            let prefix =
+                Instruction { offset: offset as u32, opcode, kind: Kind::Plain, target: None };
+            listing.instructions.push(prefix);
+            listing.is_rejected |= decoder.set_position(offset + 1).is_err();
+            decoder.set_ip(address.wrapping_add(offset as u64 + 1));
+            continue;
+        }
+        decoder.decode_out(&mut decoded);
+        if decoded.is_invalid() {
+            // Assembly without sizes may be padded with zeros.
+            listing.is_rejected |= code[offset..size].iter().any(|&byte| byte != 0);
+            break;
+        }
+        if decoded.is_ip_rel_memory_operand() {
+            listing.operands.push(decoded.ip_rel_memory_address());
+        }
+        // These have no long form, so BOLT could not move their targets.
+        listing.is_rejected |= decoded.is_loop() || decoded.is_loopcc() || decoded.is_jcx_short();
+        listing.instructions.push(summarise(&decoded, offset as u32));
+    }
+    listing
+}
+
+pub(super) fn decode_one(code: &[u8], address: u64) -> Option<Instruction> {
+    let decoded = decoder(code, address).decode();
+    (!decoded.is_invalid()).then(|| summarise(&decoded, 0))
+}
+
+fn summarise(decoded: &iced_x86::Instruction, offset: u32) -> Instruction {
+    let target = (decoded.op0_kind() == OpKind::NearBranch64).then(|| decoded.near_branch64());
+    let kind = match decoded.flow_control() {
+        FlowControl::Next => match decoded.mnemonic() {
+            Mnemonic::Pop | Mnemonic::Popfq | Mnemonic::Leave => Kind::Epilogue,
+            Mnemonic::Hlt => Kind::Trap,
+            _ => Kind::Plain,
+        },
+        FlowControl::UnconditionalBranch | FlowControl::IndirectBranch => {
+            Kind::Transfer(Flow::Jump)
+        }
+        FlowControl::ConditionalBranch => Kind::Transfer(Flow::ConditionalJump),
+        FlowControl::XbeginXabortXend if target.is_some() => Kind::Transfer(Flow::ConditionalJump),
+        // System calls count as calls to the decoder, and as plain instructions to LLVM.
+        _ if decoded.mnemonic() == Mnemonic::Call => Kind::Transfer(Flow::Call),
+        _ => match decoded.mnemonic() {
+            Mnemonic::Ret | Mnemonic::Retf | Mnemonic::Iret | Mnemonic::Iretd | Mnemonic::Iretq => {
+                Kind::Transfer(Flow::Return)
+            }
+            Mnemonic::Ud1 | Mnemonic::Ud2 => Kind::Trap,
+            _ => Kind::Plain,
+        },
+    };
+    Instruction { offset, opcode: opcodes::key(decoded), kind, target }
+}
+
+/// The jump of each PLT entry. Entries of 8 bytes grow to 16 under indirect branch tracking.
+pub(super) fn plt_jumps(code: &[u8], address: u64, entry_size: usize) -> Vec<Jump> {
+    let is_tracked = decoder(code, address).decode().code() == Code::Endbr64;
+    let entry_size = if is_tracked { 16 } else { entry_size };
+    let jump = |(index, entry): (usize, &[u8])| {
+        let stub = address + (index * entry_size) as u64;
+        let jump = decoder(entry, stub).into_iter().find(|next| next.is_jmp_near_indirect())?;
+        jump.is_ip_rel_memory_operand().then(|| Jump { stub, slot: jump.ip_rel_memory_address() })
+    };
+    code.chunks_exact(entry_size).enumerate().filter_map(jump).collect()
+}
