@@ -3,6 +3,6 @@
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 
-pub mod perf;
+pub mod merge;
 pub mod recording;
 pub mod yaml;

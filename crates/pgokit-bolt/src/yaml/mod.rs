@@ -1,6 +1,9 @@
 //! BOLT's YAML profiles, which name blocks by index and functions by a hash of their code.
 
+mod read;
 mod write;
+
+pub use read::ReadError;
 
 use crate::recording::{Hits, Mode};
 

@@ -25,6 +25,7 @@ pub(crate) enum Command {
     Show(show::Args),
     Overlap(overlap::Args),
     Order(order::Args),
+    MergeFdata(crate::merge_fdata::Args),
     LinkTools(link_tools::Args),
     Generate(generate::Args),
 }

@@ -8,6 +8,7 @@ mod files;
 mod generate;
 mod link_tools;
 mod merge;
+mod merge_fdata;
 mod naming;
 mod order;
 mod overlap;
@@ -44,6 +45,7 @@ fn run() -> Result<(), Failure> {
         Command::Show(args) => show::run(&args),
         Command::Overlap(args) => overlap::run(&args),
         Command::Order(args) => order::run(&args),
+        Command::MergeFdata(args) => merge_fdata::run(&args),
         Command::LinkTools(args) => link_tools::run(&args),
         Command::Generate(args) => generate::run(&args),
     }

@@ -60,6 +60,19 @@ pub(super) fn collect(args: &Args) -> Result<Vec<Input>, Failure> {
     Ok(found.inputs)
 }
 
+/// The files that `paths` name, with each folder replaced by what it holds apart from `output`.
+pub(crate) fn files_under(
+    paths: impl IntoIterator<Item = PathBuf>,
+    output: &Path,
+) -> Result<Vec<PathBuf>, Failure> {
+    let mut found = Found { inputs: Vec::new(), output: output.canonicalize().ok() };
+    paths.into_iter().try_for_each(|path| found.add(path, 1, ""))?;
+    if found.inputs.is_empty() {
+        return Err(Failure::new("no input files found", "name a folder that holds profiles"));
+    }
+    Ok(found.inputs.into_iter().map(|input| input.path).collect())
+}
+
 fn weighted(text: &[u8], place: &str) -> Result<(PathBuf, u64), Failure> {
     let parts = text.iter().position(|&byte| byte == b',').and_then(|comma| {
         let weight = std::str::from_utf8(text[..comma].trim_ascii()).ok()?.parse().ok()?;

@@ -1,0 +1,142 @@
+//! Adding up fdata.
+//!
+//! A line is a *key*, which names one or two places, and then its counts. The table holds keys in
+//! their one plain spelling. So a line whose leading bytes are in the table is known to be well
+//! formed, and only its counts are parsed. Any other line is parsed in full and respelled.
+
+mod line;
+mod output;
+mod table;
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use pgokit_base::text;
+
+pub(super) use output::Merged;
+
+use super::source::{Source, line_ranges};
+use super::{InputError, Limit};
+use crate::recording::Mode;
+use table::{Queue, Table};
+
+/// What the lines before the first record say.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Header {
+    pub(super) mode: Mode,
+    pub(super) bolted: bool,
+    pub(super) events: BTreeSet<Vec<u8>>,
+}
+
+impl Default for Header {
+    fn default() -> Self {
+        Self { mode: Mode::Branches, bolted: false, events: BTreeSet::new() }
+    }
+}
+
+impl Header {
+    /// Takes note of a line if it is part of a header, and says whether it was.
+    /// Either order is taken, because LLVM's tools disagree on it.
+    pub(super) fn absorb(&mut self, text: &[u8]) -> bool {
+        let mut fields = line::fields(text);
+        match fields.next() {
+            Some(b"boltedcollection") if fields.next().is_none() => self.bolted = true,
+            Some(b"no_lbr") => {
+                self.mode = Mode::Addresses;
+                self.events.extend(fields.map(<[u8]>::to_vec));
+            }
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// The records of all inputs so far. Any number of threads may add to it at once.
+pub(super) struct Sum {
+    // Inputs are added before their kinds are compared, and a key is only well formed in its mode.
+    branches: Table,
+    samples: Table,
+    threads: usize,
+}
+
+/// One thread's working memory.
+#[derive(Default)]
+pub(super) struct Batch {
+    queue: Queue,
+    /// Where the lines start that must be parsed in full.
+    unknown: Vec<usize>,
+    key: Vec<u8>,
+}
+
+impl Sum {
+    pub(super) fn new(threads: usize) -> Self {
+        Self { branches: Table::new(threads), samples: Table::new(threads), threads }
+    }
+
+    /// Adds the rest of `source`. After an error, some of it may have been added.
+    pub(super) fn add(
+        &self,
+        source: &mut Source,
+        mode: Mode,
+        batch: &mut Batch,
+    ) -> Result<(), InputError> {
+        let table = if mode == Mode::Branches { &self.branches } else { &self.samples };
+        loop {
+            let before = source.lines_consumed();
+            let piece = source.peek()?;
+            if piece.is_empty() {
+                return Ok(());
+            }
+            let lines = batch.add_known(piece, mode, table);
+            batch.add_unknown(piece, mode, table).map_err(|(start, problem)| {
+                let line = before + line_ranges(&piece[..start]).count() as u64 + 1;
+                InputError::Line { line, problem }
+            })?;
+            let bytes = piece.len();
+            source.consume(bytes, lines);
+        }
+    }
+
+    pub(super) fn finish(&mut self, header: Header, limit: &mut Limit) -> Merged {
+        let table =
+            if header.mode == Mode::Branches { &mut self.branches } else { &mut self.samples };
+        Merged::new(header, mem::take(table).into_records(), self.threads, limit)
+    }
+}
+
+impl Batch {
+    /// Adds the lines whose keys are in the table, and notes the rest. Returns the number of lines.
+    fn add_known(&mut self, piece: &[u8], mode: Mode, table: &Table) -> usize {
+        self.unknown.clear();
+        table.prepare(&mut self.queue);
+        let mut lines = 0;
+        for range in line_ranges(piece) {
+            lines += 1;
+            match line::split_counts(&piece[range.clone()], mode) {
+                Some((key, hits)) => table.enqueue(&mut self.queue, range.start, key, hits),
+                None => self.unknown.push(range.start),
+            }
+        }
+        table.add_known(&mut self.queue, piece, &mut self.unknown);
+        lines
+    }
+
+    /// An error has the start of the first bad line, and what is wrong with it.
+    fn add_unknown(
+        &mut self,
+        piece: &[u8],
+        mode: Mode,
+        table: &Table,
+    ) -> Result<(), (usize, String)> {
+        self.unknown.sort_unstable();
+        for &start in &self.unknown {
+            let length = line_ranges(&piece[start..]).next().map_or(0, |line| line.end);
+            let Some(line) = text::lines(&piece[start..start + length]).next() else { continue };
+            let (key, hits) = line::parse(line.text, mode).map_err(|problem| (start, problem))?;
+            self.key.clear();
+            key.write(&mut self.key);
+            table.add(&self.key, hits);
+        }
+        Ok(())
+    }
+}

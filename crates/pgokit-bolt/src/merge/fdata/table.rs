@@ -1,0 +1,269 @@
+//! A hash table from keys to counts, which all threads share.
+//!
+//! One table keeps memory at the size of the result, whatever the number of threads. It is split
+//! into shards by hash, and a thread brings many look-ups to a shard under one lock.
+//!
+//! The table is larger than the processor's caches, and a look-up misses them twice: on its slot,
+//! and on its record. So look-ups are made in groups, a step at a time, and their misses overlap.
+
+use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::fast::RandomState;
+use pgokit_base::ordered::lock;
+
+use crate::recording::Hits;
+
+/// Enough that threads seldom want the same one.
+const SHARDS_PER_THREAD: usize = 8;
+/// The top byte of a hash chooses the shard.
+const MAX_SHARDS: usize = 256;
+const GROUP: usize = 64;
+const FIRST_SLOTS: usize = 16;
+
+/// A slot has its record's position in its low bits, and bits of the hash above them.
+const POSITION_BITS: u32 = 44;
+const POSITION_MASK: u64 = (1 << POSITION_BITS) - 1;
+const VACANT: u64 = 0;
+
+/// A record is its count, its mispredictions, its key's length, and then its key.
+const RECORD_HEADER: usize = 8 + 8 + 4;
+
+#[derive(Default)]
+pub(super) struct Table {
+    hasher: RandomState,
+    shards: Vec<Mutex<Shard>>,
+}
+
+/// Aligned so that no two locks share a cache line.
+#[repr(align(128))]
+struct Shard {
+    /// A power of two of them, probed in order, and at most half full.
+    slots: Vec<u64>,
+    used: usize,
+    records: Records,
+}
+
+/// Keys with their counts, end to end.
+#[derive(Default)]
+pub(super) struct Records(Vec<u8>);
+
+/// Look-ups that wait for their shard.
+#[derive(Default)]
+pub(super) struct Queue(Vec<Vec<Lookup>>);
+
+struct Lookup {
+    hash: u64,
+    /// The key's place in a piece of text, which is far below 4 GiB.
+    start: u32,
+    length: u32,
+    hits: Hits,
+}
+
+impl Table {
+    pub(super) fn new(threads: usize) -> Self {
+        let count = threads.saturating_mul(SHARDS_PER_THREAD).min(MAX_SHARDS).next_power_of_two();
+        let shard =
+            |_| Shard { slots: vec![VACANT; FIRST_SLOTS], used: 0, records: Records::default() };
+        Self {
+            hasher: RandomState::default(),
+            shards: (0..count).map(shard).map(Mutex::new).collect(),
+        }
+    }
+
+    fn shard_index(&self, hash: u64) -> usize {
+        (hash >> 56) as usize & (self.shards.len() - 1)
+    }
+
+    /// Adds to a key's counts, whether or not the table has the key.
+    pub(super) fn add(&self, key: &[u8], hits: Hits) {
+        let hash = hash(&self.hasher, key);
+        let mut shard = lock(&self.shards[self.shard_index(hash)]);
+        if !shard.add_if_known(hash, key, hits) {
+            let position = shard.records.push(key, hits);
+            place(&mut shard.slots, hash, position);
+            shard.used += 1;
+            if 2 * shard.used > shard.slots.len() {
+                shard.grow(&self.hasher);
+            }
+        }
+    }
+
+    /// Fits a queue to this table.
+    pub(super) fn prepare(&self, queue: &mut Queue) {
+        queue.0.resize_with(self.shards.len(), Vec::new);
+    }
+
+    /// Queues `key`, which lies at `start` in the text that [`Self::add_known`] will be given.
+    #[inline]
+    pub(super) fn enqueue(&self, queue: &mut Queue, start: usize, key: &[u8], hits: Hits) {
+        let hash = hash(&self.hasher, key);
+        let lookup = Lookup { hash, start: start as u32, length: key.len() as u32, hits };
+        queue.0[self.shard_index(hash)].push(lookup);
+    }
+
+    /// Empties the queue. The start of each key that the table lacks goes to `unknown`.
+    pub(super) fn add_known(&self, queue: &mut Queue, text: &[u8], unknown: &mut Vec<usize>) {
+        // A busy shard is left for the second round.
+        for waits in [false, true] {
+            for (shard, lookups) in self.shards.iter().zip(&mut queue.0) {
+                if lookups.is_empty() {
+                    continue;
+                }
+                let shard = if waits { Some(lock(shard)) } else { shard.try_lock().ok() };
+                if let Some(mut shard) = shard {
+                    lookups.chunks(GROUP).for_each(|group| shard.add_group(group, text, unknown));
+                    lookups.clear();
+                }
+            }
+        }
+    }
+
+    pub(super) fn into_records(self) -> Vec<Records> {
+        let shards = self.shards.into_iter().map(Mutex::into_inner);
+        shards.map(|shard| shard.unwrap_or_else(PoisonError::into_inner).records).collect()
+    }
+}
+
+#[inline]
+fn hash(hasher: &RandomState, key: &[u8]) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    hasher.write(key);
+    hasher.finish()
+}
+
+/// What a slot keeps of a hash: bits that neither shard nor slot is chosen by, and never all zero.
+fn tag(hash: u64) -> u64 {
+    (hash << 8 | 1 << POSITION_BITS) & !POSITION_MASK
+}
+
+fn place(slots: &mut [u64], hash: u64, position: usize) {
+    let mask = slots.len() - 1;
+    let mut index = hash as usize & mask;
+    while slots[index] != VACANT {
+        index = (index + 1) & mask;
+    }
+    slots[index] = tag(hash) | position as u64;
+}
+
+impl Shard {
+    fn add_group(&mut self, group: &[Lookup], text: &[u8], unknown: &mut Vec<usize>) {
+        let mask = self.slots.len() - 1;
+        black_box(
+            group.iter().fold(0, |all, lookup| all ^ self.slots[lookup.hash as usize & mask]),
+        );
+        let mut positions = [None; GROUP];
+        for (position, lookup) in positions.iter_mut().zip(group) {
+            *position = self.candidates(lookup.hash).next();
+        }
+        black_box(positions.iter().zip(group).fold(0, |all, (position, lookup)| {
+            all ^ self.records.touch(position.unwrap_or(0), lookup.length as usize)
+        }));
+        for (position, lookup) in positions.into_iter().zip(group) {
+            let key = &text[lookup.start as usize..][..lookup.length as usize];
+            match position {
+                Some(at) if self.records.key(at) == key => self.records.add(at, lookup.hits),
+                Some(_) if self.add_if_known(lookup.hash, key, lookup.hits) => {}
+                _ => unknown.push(lookup.start as usize),
+            }
+        }
+    }
+
+    /// The positions of the records that may have this hash.
+    #[inline]
+    fn candidates(&self, hash: u64) -> impl Iterator<Item = usize> {
+        let mask = self.slots.len() - 1;
+        (hash as usize & mask..)
+            .map(move |index| self.slots[index & mask])
+            .take_while(|&slot| slot != VACANT)
+            .filter(move |slot| slot & !POSITION_MASK == tag(hash))
+            .map(|slot| (slot & POSITION_MASK) as usize)
+    }
+
+    fn add_if_known(&mut self, hash: u64, key: &[u8], hits: Hits) -> bool {
+        let found = self.candidates(hash).find(|&position| self.records.key(position) == key);
+        found.map(|position| self.records.add(position, hits)).is_some()
+    }
+
+    fn grow(&mut self, hasher: &RandomState) {
+        self.slots = vec![VACANT; 2 * self.slots.len()];
+        for position in self.records.positions() {
+            place(&mut self.slots, hash(hasher, self.records.key(position)), position);
+        }
+    }
+}
+
+impl Records {
+    /// Where each record starts.
+    pub(super) fn positions(&self) -> impl Iterator<Item = usize> {
+        let within = |position: usize| (position < self.0.len()).then_some(position);
+        std::iter::successors(within(0), move |&at| within(at + RECORD_HEADER + self.key(at).len()))
+    }
+
+    #[inline]
+    pub(super) fn key(&self, position: usize) -> &[u8] {
+        let length = u32::from_ne_bytes(self.field(position + 16));
+        &self.0[position + RECORD_HEADER..][..length as usize]
+    }
+
+    #[inline]
+    pub(super) fn hits(&self, position: usize) -> Hits {
+        Hits {
+            count: u64::from_ne_bytes(self.field(position)),
+            mispredicted: u64::from_ne_bytes(self.field(position + 8)),
+        }
+    }
+
+    #[inline]
+    fn field<const N: usize>(&self, at: usize) -> [u8; N] {
+        let mut bytes = [0; N];
+        bytes.copy_from_slice(&self.0[at..at + N]);
+        bytes
+    }
+
+    /// Starts to fetch a record whose key may have `length` bytes, by reading a few of its bytes.
+    #[inline]
+    pub(super) fn touch(&self, position: usize, length: usize) -> u8 {
+        let size = RECORD_HEADER + length;
+        let byte = |offset: usize| self.0.get(position + offset).copied().unwrap_or(0);
+        byte(0) ^ byte(size / 2) ^ byte(size - 1)
+    }
+
+    #[inline]
+    fn add(&mut self, position: usize, hits: Hits) {
+        let mut sum = self.hits(position);
+        sum.add(hits);
+        let counts = [sum.count, sum.mispredicted].map(u64::to_ne_bytes);
+        self.0[position..position + 16].copy_from_slice(counts.as_flattened());
+    }
+
+    fn push(&mut self, key: &[u8], hits: Hits) -> usize {
+        let position = self.0.len();
+        self.0.extend(hits.count.to_ne_bytes());
+        self.0.extend(hits.mispredicted.to_ne_bytes());
+        self.0.extend((key.len() as u32).to_ne_bytes());
+        self.0.extend_from_slice(key);
+        position
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_with_one_hash_stay_apart() {
+        let table = Table::new(1);
+        let mut shard = lock(&table.shards[0]);
+        let hits = |count| Hits { count, mispredicted: 0 };
+        let positions = [b"a", b"b"].map(|key| shard.records.push(key, hits(0)));
+        positions.iter().for_each(|&position| place(&mut shard.slots, 15, position));
+        let group =
+            [0, 1, 2].map(|start| Lookup { hash: 15, start, length: 1, hits: hits(1 << start) });
+        let mut unknown = Vec::new();
+        shard.add_group(&group, b"abc", &mut unknown);
+        assert_eq!(positions.map(|position| shard.records.hits(position).count), [1, 2]);
+        assert_eq!(unknown, [2]);
+    }
+}

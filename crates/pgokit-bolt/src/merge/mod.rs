@@ -1,0 +1,146 @@
+//! Adding up BOLT's profiles, in fdata or in YAML.
+//!
+//! Each thread takes one input at a time. fdata streams straight into a table that all threads
+//! share, since sums do not depend on order. Whatever can fail or warn because of another input
+//! happens in input order, so messages do not depend on the threads either.
+
+mod error;
+mod fdata;
+mod input;
+mod source;
+mod yaml;
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use pgokit_base::ordered;
+
+pub use error::{Disagreement, Error, InputError, Warning};
+pub use input::Kind;
+
+use crate::yaml::Profile;
+use input::Content;
+
+/// The largest count that is written. llvm-bolt reads those in fdata as signed, and takes the
+/// largest unsigned one in YAML to mean that there is no count.
+pub const MAX_COUNT: u64 = i64::MAX as u64;
+
+/// The sum of some profiles.
+pub struct Merged(Sum);
+
+enum Sum {
+    Fdata(fdata::Merged),
+    Yaml(Profile),
+}
+
+/// What functions can be ranked by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// How often each was entered at its start.
+    Executions,
+    /// The counts of the edges inside each.
+    Branches,
+}
+
+/// Merges the files at `paths`, where `-` is standard input. With 0 `threads`, each core gets one.
+pub fn merge(
+    paths: &[PathBuf],
+    threads: usize,
+    warn: &mut (dyn FnMut(Warning) + Send),
+) -> Result<Merged, Error> {
+    let threads = match threads {
+        0 => std::thread::available_parallelism().map_or(1, NonZero::get),
+        _ => threads,
+    };
+    let mut fdata = fdata::Sum::new(threads);
+    let mut yaml = yaml::Sum::default();
+    let mut events = std::collections::BTreeSet::new();
+    let mut first: Option<(&PathBuf, Kind)> = None;
+    ordered::for_each(
+        paths.len(),
+        threads,
+        |scratch, index| input::read(&paths[index], &fdata, scratch),
+        |index, content| {
+            let path = &paths[index];
+            let content = content.map_err(|cause| Error::Input { path: path.clone(), cause })?;
+            let Some(content) = content else {
+                warn(Warning::Empty(path.clone()));
+                return Ok(());
+            };
+            let kind = content.kind();
+            let &mut (first_path, first_kind) = first.get_or_insert((path, kind));
+            if kind != first_kind {
+                return Err(Error::Mixed([(first_path.clone(), first_kind), (path.clone(), kind)]));
+            }
+            match content {
+                Content::Fdata(header) => events.extend(header.events),
+                Content::Yaml { profile, is_finished } => {
+                    if !is_finished {
+                        warn(Warning::Unfinished(path.clone()));
+                    }
+                    yaml.add(path, profile, warn)?;
+                }
+            }
+            Ok(())
+        },
+    )?;
+
+    let mut limit = Limit::default();
+    let sum = match first.ok_or(Error::Nothing)?.1 {
+        Kind::Fdata { mode, bolted } => {
+            Sum::Fdata(fdata.finish(fdata::Header { mode, bolted, events }, &mut limit))
+        }
+        Kind::Yaml { .. } => Sum::Yaml(yaml.finish(&mut limit).ok_or(Error::Nothing)?),
+    };
+    if let Some(function) = limit.first_function {
+        warn(Warning::Saturated { counts: limit.counts, function });
+    }
+    Ok(Merged(sum))
+}
+
+impl Merged {
+    /// Whether the inputs were YAML, and so the output is.
+    pub fn is_yaml(&self) -> bool {
+        matches!(self.0, Sum::Yaml(_))
+    }
+
+    /// Writes the profile, in the format of its inputs.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        match &self.0 {
+            Sum::Fdata(merged) => merged.write(out),
+            Sum::Yaml(profile) => profile.write(out),
+        }
+    }
+
+    /// Each function's count and name, from the largest count down.
+    pub fn ranking(&self, measure: Measure) -> Vec<(u64, &[u8])> {
+        let mut ranking = match &self.0 {
+            Sum::Fdata(merged) => merged.measure(measure),
+            Sum::Yaml(profile) => yaml::measure(profile, measure),
+        };
+        ranking.sort_unstable_by_key(|&entry| Reverse(entry));
+        ranking
+    }
+}
+
+/// Holds sums to [`MAX_COUNT`], and remembers where that was needed.
+#[derive(Default)]
+struct Limit {
+    counts: usize,
+    /// The first by name.
+    first_function: Option<Vec<u8>>,
+}
+
+impl Limit {
+    fn apply(&mut self, count: u64, function: &[u8]) -> u64 {
+        if count > MAX_COUNT {
+            self.counts += 1;
+            if self.first_function.as_deref().is_none_or(|first| function < first) {
+                self.first_function = Some(function.to_vec());
+            }
+        }
+        count.min(MAX_COUNT)
+    }
+}
