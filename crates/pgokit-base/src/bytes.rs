@@ -171,6 +171,19 @@ impl<'a> Cursor<'a> {
         }
         Ok(u64::MAX)
     }
+
+    /// Reads a signed LEB128 number, wrapping at 64 bits.
+    pub fn sleb128(&mut self) -> Result<i64, ShortRead> {
+        let mut value = 0i128;
+        for shift in (0..70).step_by(7) {
+            let byte = self.u8()?;
+            value |= i128::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok((value - (i128::from(byte & 0x40) << (shift + 1))) as i64);
+            }
+        }
+        Ok(value as i64)
+    }
 }
 
 /// Appends an unsigned LEB128 number to `out`.
@@ -210,6 +223,7 @@ mod tests {
             assert_eq!(Cursor::new(&bytes, ByteOrder::Little).uleb128(), Ok(value));
         }
         assert_eq!(Cursor::new(&[0xe5, 0x8e, 0x26], ByteOrder::Big).uleb128(), Ok(624_485));
+        assert_eq!(Cursor::new(&[0xc0, 0xbb, 0x78], ByteOrder::Big).sleb128(), Ok(-123_456));
         assert_eq!(Cursor::new(&[0xff; 20], ByteOrder::Big).uleb128(), Ok(u64::MAX));
     }
 

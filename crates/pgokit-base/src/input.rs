@@ -30,6 +30,13 @@ pub fn read(path: &Path) -> io::Result<Buffer> {
     Ok(buffer)
 }
 
+/// Reads all that is left of a source.
+pub fn read_all(source: impl Read) -> io::Result<Buffer> {
+    let mut buffer = Buffer::default();
+    buffer.read_sized(source, 0, |_| true)?;
+    Ok(buffer)
+}
+
 /// The content of one input. Its memory can be used again for the next.
 #[derive(Default)]
 pub struct Buffer {

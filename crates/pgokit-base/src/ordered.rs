@@ -11,6 +11,18 @@ use std::thread;
 /// How many items each worker may be ahead of the oldest unused one. This bounds memory.
 const LEAD_PER_THREAD: usize = 2;
 
+/// More threads than this only wait for each other.
+const MAX_THREADS: usize = 256;
+
+/// How many threads to use when `requested` are asked for; 0 asks for one on each core.
+pub fn thread_count(requested: usize) -> usize {
+    match requested {
+        0 => thread::available_parallelism().map_or(1, usize::from),
+        _ => requested,
+    }
+    .min(MAX_THREADS)
+}
+
 /// Locks a mutex. A panic elsewhere reaches the caller by itself, so poison is ignored.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -26,7 +38,7 @@ struct Queue<T, C, E> {
     error: Option<E>,
 }
 
-/// Runs `produce` for each index in `0..count` on up to `threads` threads, and
+/// Runs `produce` for each index in `0..count` on up to [`thread_count`] threads, and
 /// `consume` on the results in index order, until it returns an error.
 ///
 /// Each thread passes `produce` a scratch value of its own, such as a buffer.
@@ -36,7 +48,7 @@ pub fn for_each<S: Default, T: Send, E: Send>(
     produce: impl Fn(&mut S, usize) -> T + Sync,
     consume: impl FnMut(usize, T) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let threads = threads.clamp(1, count.max(1));
+    let threads = thread_count(threads).min(count.max(1));
     let queue = Mutex::new(Queue {
         started: 0,
         consumed: 0,

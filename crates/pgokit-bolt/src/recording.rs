@@ -8,6 +8,14 @@ use pgokit_binary::Address;
 /// Any address that is not in the binary.
 pub const OUTSIDE: Address = Address(0);
 
+/// The largest count that BOLT reads: it parses counts as signed numbers.
+pub const MAX_COUNT: u64 = i64::MAX as u64;
+
+/// A count as a file holds it.
+pub(crate) fn stored(count: u64) -> u64 {
+    count.min(MAX_COUNT)
+}
+
 /// What is known of the taken branch that starts a [`Trace`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Origin {
@@ -19,6 +27,16 @@ pub enum Origin {
     OtherFunction,
     /// Nothing.
     Unknown,
+}
+
+impl Origin {
+    /// Where the branch is, if that was recorded.
+    pub fn address(self) -> Option<Address> {
+        match self {
+            Self::Branch(address) | Self::Return(address) => Some(address),
+            Self::OtherFunction | Self::Unknown => None,
+        }
+    }
 }
 
 /// A taken branch, and the straight-line code that ran after it.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Block, Function, Profile};
-use crate::recording::{Hits, Mode};
+use crate::recording::{Hits, Mode, stored};
 
 impl Profile {
     /// Writes the profile.
@@ -30,14 +30,14 @@ fn scalar(text: &str) -> String {
 
 /// Writes a field that is left out when it is zero.
 fn optional(out: &mut dyn Write, label: &str, value: u64) -> io::Result<()> {
-    if value == 0 { Ok(()) } else { writeln!(out, "{label}{value}") }
+    if value == 0 { Ok(()) } else { writeln!(out, "{label}{}", stored(value)) }
 }
 
 fn write_function(function: &Function, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "  - name:            {}", scalar(&function.name))?;
     writeln!(out, "    fid:             {}", function.id)?;
     writeln!(out, "    hash:            {:#X}", function.hash)?;
-    writeln!(out, "    exec:            {}", function.executions)?;
+    writeln!(out, "    exec:            {}", stored(function.executions))?;
     optional(out, "    extern:          ", function.external_entries)?;
     writeln!(out, "    nblocks:         {}", function.block_count)?;
     if !function.blocks.is_empty() {
@@ -69,7 +69,8 @@ fn write_list(
     items: impl Iterator<Item = (String, Hits)>,
 ) -> io::Result<()> {
     let items: Vec<_> = items
-        .map(|(what, Hits { count, mispredicted })| match mispredicted {
+        .map(|(what, hits)| (what, stored(hits.count), stored(hits.mispredicted)))
+        .map(|(what, count, mispredicted)| match mispredicted {
             0 => format!("{{ {what}, cnt: {count} }}"),
             _ => format!("{{ {what}, cnt: {count}, mis: {mispredicted} }}"),
         })

@@ -14,7 +14,6 @@ mod sites;
 mod table;
 mod total;
 
-use std::num::NonZero;
 use std::path::PathBuf;
 
 use pgokit_base::ordered;
@@ -27,9 +26,6 @@ use crate::error::ReadError;
 use crate::model::KindConflict;
 use crate::raw::Correlator;
 use crate::warning::Warning;
-
-/// More threads than this only wait for each other.
-const MAX_THREADS: usize = 256;
 
 /// A file to merge.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -139,16 +135,12 @@ pub fn merge(
     options: &MergeOptions,
     mut report: impl FnMut(Event) + Send,
 ) -> Result<Outcome, MergeError> {
-    let threads = match options.threads {
-        0 => std::thread::available_parallelism().map_or(1, NonZero::get),
-        threads => threads,
-    };
     let loader = Loader::new(options);
     let mut total = Total::new(options);
     let (mut invalid, mut empty) = (0, 0);
     ordered::for_each(
         inputs.len(),
-        threads.min(MAX_THREADS),
+        options.threads,
         |scratch, index| loader.load(&inputs[index], scratch),
         |index, loaded| {
             let Input { path, weight } = &inputs[index];

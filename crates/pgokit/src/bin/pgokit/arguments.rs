@@ -48,7 +48,9 @@ pub(crate) fn normalise(
 
         let mut spelled = OsString::from(format!("--{long}"));
         if argument.get_action().takes_values() {
-            if let Some(value) = value.or_else(|| words.next()) {
+            if let Some(value) = value
+                .or_else(|| (!argument.is_require_equals_set()).then(|| words.next()).flatten())
+            {
                 // Scripts pass an empty variable to mean no value, and LLVM takes it so.
                 if value.is_empty() && long != "output" {
                     continue;

@@ -6,15 +6,21 @@ use std::path::Path;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::diagnostics::Failure;
-use crate::{arguments, generate, link_tools, merge, order, overlap, response_file, show};
+use crate::{
+    arguments, generate, link_tools, merge, merge_fdata, order, overlap, perf2bolt, response_file,
+    show,
+};
 
 /// The tools that pgokit behaves as when it is called by their names.
-pub(crate) const TOOL_NAMES: [&str; 1] = [LLVM_PROFDATA];
+pub(crate) const TOOL_NAMES: [&str; 3] = [LLVM_PROFDATA, BOLT_TOOLS[0], BOLT_TOOLS[1]];
+
+/// Each of these is one command, of the same name.
+const BOLT_TOOLS: [&str; 2] = ["perf2bolt", "merge-fdata"];
 
 const LLVM_PROFDATA: &str = "llvm-profdata";
 const LLVM_PROFDATA_COMMANDS: [&str; 4] = ["merge", "show", "overlap", "order"];
 /// Build scripts look for "LLVM version" and the number after it.
-const LLVM_PROFDATA_VERSION: &str =
+const LLVM_VERSION: &str =
     concat!("compatible with LLVM version 22.1.8 (pgokit ", env!("CARGO_PKG_VERSION"), ")");
 
 /// A toolkit for profile-guided optimisation
@@ -25,7 +31,8 @@ pub(crate) enum Command {
     Show(show::Args),
     Overlap(overlap::Args),
     Order(order::Args),
-    MergeFdata(crate::merge_fdata::Args),
+    MergeFdata(merge_fdata::Args),
+    Perf2bolt(Box<perf2bolt::Args>),
     LinkTools(link_tools::Args),
     Generate(generate::Args),
 }
@@ -42,7 +49,8 @@ pub(crate) enum Format {
 /// The definition of pgokit's command line.
 pub(crate) fn definition() -> clap::Command {
     Command::command().mut_subcommands(|command| {
-        if LLVM_PROFDATA_COMMANDS.contains(&command.get_name()) {
+        if LLVM_PROFDATA_COMMANDS.iter().chain(&BOLT_TOOLS).any(|&name| name == command.get_name())
+        {
             with_llvm_generic_flags(command)
         } else {
             command
@@ -67,7 +75,7 @@ fn llvm_profdata_definition() -> clap::Command {
         pgokit.get_subcommands().filter(|c| LLVM_PROFDATA_COMMANDS.contains(&c.get_name()));
     let tool = clap::Command::new(LLVM_PROFDATA)
         .about("LLVM profile data tools, as pgokit provides them")
-        .version(LLVM_PROFDATA_VERSION)
+        .version(LLVM_VERSION)
         .propagate_version(true)
         .args_override_self(true)
         .subcommand_required(true)
@@ -81,10 +89,17 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
     let program = words.next().unwrap_or_default();
     // Distributions add a version after a tool's name, and cross toolchains a target before it.
     let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
-    let mut definition =
-        if name.contains(LLVM_PROFDATA) { llvm_profdata_definition() } else { definition() };
+    let bolt_tool = BOLT_TOOLS.into_iter().find(|tool| name.contains(tool));
+    let mut definition = match bolt_tool {
+        Some(tool) => definition().mut_subcommand(tool, |command| {
+            command.version(LLVM_VERSION).display_name(tool).bin_name(tool)
+        }),
+        None if name.contains(LLVM_PROFDATA) => llvm_profdata_definition(),
+        None => definition(),
+    };
     definition.build();
-    let words = arguments::normalise(&definition, response_file::expand(words)?)?;
+    let words = response_file::expand(bolt_tool.map(OsString::from).into_iter().chain(words))?;
+    let words = arguments::normalise(&definition, words)?;
     let matches = definition.try_get_matches_from([program].into_iter().chain(words))?;
     Ok(Command::from_arg_matches(&matches)?)
 }

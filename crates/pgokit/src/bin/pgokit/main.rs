@@ -12,6 +12,7 @@ mod merge_fdata;
 mod naming;
 mod order;
 mod overlap;
+mod perf2bolt;
 mod printf;
 mod response_file;
 mod show;
@@ -43,6 +44,7 @@ fn run() -> Result<(), Failure> {
     match cli::parse(std::env::args_os())? {
         Command::Merge(args) => merge::run(&args),
         Command::Show(args) => show::run(&args),
+        Command::Perf2bolt(args) => perf2bolt::run(&args),
         Command::Overlap(args) => overlap::run(&args),
         Command::Order(args) => order::run(&args),
         Command::MergeFdata(args) => merge_fdata::run(&args),

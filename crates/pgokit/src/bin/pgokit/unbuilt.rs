@@ -1,4 +1,4 @@
-//! The flags of llvm-profdata 22 that pgokit does not have yet. They are refused by name.
+//! The flags of LLVM 22's tools that pgokit does not have yet. They are refused by name.
 
 use crate::diagnostics::Failure;
 
@@ -6,7 +6,7 @@ const SAMPLE: &str = "sample profiles";
 const MEMPROF: &str = "MemProf profiles";
 
 /// A command, what some of its flags are for, and those flags.
-const UNBUILT: [(&str, &str, &[&str]); 5] = [
+const UNBUILT: [(&str, &str, &[&str]); 9] = [
     (
         "merge",
         SAMPLE,
@@ -45,6 +45,10 @@ const UNBUILT: [(&str, &str, &[&str]); 5] = [
     ("show", SAMPLE, &["sample", "fs-discriminator-pass", "show-sec-info-only"]),
     ("show", MEMPROF, &["memory", "profiled-binary"]),
     ("overlap", SAMPLE, &["sample", "fs-discriminator-pass", "similarity-cutoff"]),
+    ("perf2bolt", "hardware traces", &["itrace", "spe"]),
+    ("perf2bolt", "memory samples", &["parse-mem-profile", "filter-mem-profile"]),
+    ("perf2bolt", "variants of YAML", &["profile-use-dfs", "profile-write-pseudo-probes"]),
+    ("perf2bolt", "BOLT's own statistics", &["show-density", "time-aggr", "v"]),
 ];
 
 pub(crate) fn refuse(command: &str, flag: &str) -> Result<(), Failure> {
@@ -52,7 +56,7 @@ pub(crate) fn refuse(command: &str, flag: &str) -> Result<(), Failure> {
         None => Ok(()),
         Some((_, purpose, _)) => Err(Failure::new(
             format!("--{flag} is for {purpose}, which pgokit does not support yet"),
-            "leave the flag out for instrumentation profiles, or use LLVM's llvm-profdata",
+            "leave the flag out, or use LLVM's own tool",
         )),
     }
 }

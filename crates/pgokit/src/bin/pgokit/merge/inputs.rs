@@ -65,7 +65,8 @@ pub(crate) fn files_under(
     paths: impl IntoIterator<Item = PathBuf>,
     output: &Path,
 ) -> Result<Vec<PathBuf>, Failure> {
-    let mut found = Found { inputs: Vec::new(), output: output.canonicalize().ok() };
+    let mut found =
+        Found { output_as_given: output, inputs: Vec::new(), output: output.canonicalize().ok() };
     paths.into_iter().try_for_each(|path| found.add(path, 1, ""))?;
     if found.inputs.is_empty() {
         return Err(Failure::new("no input files found", "name a folder that holds profiles"));

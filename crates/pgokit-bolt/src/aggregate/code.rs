@@ -1,0 +1,71 @@
+//! The control-flow graphs of the functions that a recording touches.
+
+use foldhash::{HashMap, HashSet};
+use pgokit_base::ordered;
+use pgokit_binary::Address;
+use pgokit_binary::code::{Cfg, Flow, FunctionId, Transfer};
+
+use crate::binary::{Binary, Error};
+
+pub(super) struct Code<'a> {
+    binary: &'a Binary,
+    graphs: HashMap<FunctionId, Cfg>,
+}
+
+impl<'a> Code<'a> {
+    pub(super) fn decode(
+        binary: &'a Binary,
+        functions: impl Iterator<Item = FunctionId>,
+        threads: usize,
+    ) -> Result<Self, Error> {
+        // What BOLT rewrote is known from its tables, and its new code says nothing of the old.
+        let distinct: HashSet<_> = functions.collect();
+        let mut functions: Vec<_> =
+            distinct.into_iter().filter(|&f| binary.fragment(f).is_none()).collect();
+        functions.sort_unstable();
+        let batches: Vec<_> = functions.chunks(16).collect();
+        let mut graphs = HashMap::default();
+        ordered::for_each(
+            batches.len(),
+            threads,
+            |(): &mut (), index| {
+                batches[index].iter().map(|&f| binary.program().cfg(f)).collect::<Vec<_>>()
+            },
+            |index, decoded| {
+                for (&function, cfg) in batches[index].iter().zip(decoded) {
+                    graphs.extend(cfg?.map(|cfg| (function, cfg)));
+                }
+                Ok::<(), Error>(())
+            },
+        )?;
+        Ok(Self { binary, graphs })
+    }
+
+    /// The graph of a decoded function, if BOLT would build one.
+    pub(super) fn cfg(&self, function: FunctionId) -> Option<&Cfg> {
+        self.graphs.get(&function)
+    }
+
+    /// The call, jump or return at an offset of a function that has a graph.
+    pub(super) fn transfer(cfg: &Cfg, offset: u64) -> Option<&Transfer> {
+        let index = cfg.transfers.binary_search_by_key(&offset, |transfer| transfer.offset.into());
+        cfg.transfers.get(index.ok()?)
+    }
+
+    /// How the instruction at an address transfers control, if it does.
+    pub(super) fn flow_at(&self, address: Address) -> Result<Option<Flow>, Error> {
+        let Some(location) = self.binary.find(address) else { return Ok(None) };
+        Ok(match self.cfg(location.function) {
+            Some(cfg) => Self::transfer(cfg, location.offset).map(|transfer| transfer.flow),
+            None => self.binary.program().flow_at(address)?,
+        })
+    }
+}
+
+/// The index of the block that holds an offset.
+pub(super) fn block_at(cfg: &Cfg, offset: u64) -> Option<usize> {
+    let index =
+        cfg.blocks.partition_point(|block| u64::from(block.offset) <= offset).checked_sub(1)?;
+    let block = &cfg.blocks[index];
+    (offset - u64::from(block.offset) < block.size.into()).then_some(index)
+}

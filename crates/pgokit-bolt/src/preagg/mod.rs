@@ -1,0 +1,25 @@
+//! Pre-aggregated text: a [`Recording`](crate::recording::Recording), one record to a line.
+//!
+//! | Record | Meaning |
+//! |---|---|
+//! | `T branch start end count` | A taken branch, and the code that ran from its target to `end` |
+//! | `R branch start end count` | The same, and the branch is a return |
+//! | `B from to count mispredicted` | A taken branch only |
+//! | `F start end count` | Code that ran |
+//! | `f start end count` | Code that ran, entered from another function |
+//! | `r start end count` | Code that ran, entered by a return |
+//! | `S address count` | A sampled address |
+//! | `E name` | The sampled event |
+
+mod read;
+mod write;
+
+pub use self::read::{Error, Leftovers, Reader};
+pub use self::write::write;
+
+/// In place of a branch or an end: there is none.
+const NOTHING: u64 = u64::MAX;
+/// In place of a branch: one from another function.
+const OTHER_FUNCTION: u64 = u64::MAX - 1;
+/// In place of a branch: a return from outside.
+const SOME_RETURN: u64 = u64::MAX - 2;

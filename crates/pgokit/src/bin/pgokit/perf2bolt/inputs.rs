@@ -1,0 +1,139 @@
+//! Reading the inputs of `perf2bolt` into one recording.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use pgokit_base::bytes::hex;
+use pgokit_base::input;
+use pgokit_binary::code::Architecture;
+use pgokit_bolt::binary::Binary;
+use pgokit_bolt::recording::{Mode, Recording};
+use pgokit_bolt::{perf, preagg};
+
+use super::Args;
+use crate::diagnostics::{self, Failure};
+
+/// The binary and the inputs. A shell pattern after `-p` puts inputs among the plain arguments.
+pub(super) fn sort_out(args: &Args) -> Result<(&Path, Vec<&Path>), Failure> {
+    let is_elf = |path: &&PathBuf| {
+        let mut magic = [0; 4];
+        path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+            && magic == *b"\x7fELF"
+    };
+    let (binaries, others): (Vec<_>, Vec<_>) =
+        args.files.iter().partition(|path| args.files.len() == 1 || is_elf(path));
+    let [binary] = binaries[..] else {
+        let message = format!("{} of the arguments are ELF files", binaries.len());
+        return Err(Failure::new(message, "name the one binary that the profile is for"));
+    };
+    Ok((binary, args.perfdata.iter().chain(others).map(PathBuf::as_path).collect()))
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) args: &'a Args,
+    pub(super) binary: &'a Binary,
+    pub(super) binary_path: &'a Path,
+    pub(super) recording: Recording,
+    /// Why an input may have added nothing, each with the remedy.
+    pub(super) suspicions: BTreeSet<(String, &'static str)>,
+}
+
+impl Reader<'_> {
+    pub(super) fn add(&mut self, path: &Path) -> Result<(), Failure> {
+        let mut source = perf::Input::open(path).map_err(|error| Failure::reading(path, error))?;
+        if source.head().is_empty() {
+            diagnostics::warning(format_args!("{}: the file is empty", path.display()));
+            Ok(())
+        } else if !perf::is_perf_data(source.head()) {
+            self.add_text(path, source)
+        } else if self.args.pa {
+            Err(Failure::new(
+                format!("{}: a perf.data file, not pre-aggregated text", path.display()),
+                "leave out --pa",
+            ))
+        } else {
+            self.add_perf(path, &mut source)
+        }
+    }
+
+    fn add_perf(&mut self, path: &Path, source: &mut perf::Input) -> Result<(), Failure> {
+        let (args, program) = (self.args, self.binary.program());
+        let binary = perf::Binary {
+            path: self.binary_path,
+            build_id: program.build_id(),
+            segments: program.code_segments(),
+        };
+        let options = perf::Options {
+            mode: args.mode(),
+            pid: args.pid,
+            ignore_build_id: args.ignore_build_id,
+            ignore_interrupts: args.ignore_interrupt_lbr,
+            max_samples: args.max_samples,
+            skip_newest_of_32: self.binary.is_rewritten()
+                && program.architecture() == Architecture::X86_64,
+            threads: args.threads(),
+        };
+        let warnings = perf::read(source, &binary, &options, &mut self.recording)
+            .map_err(|error| Failure::new(format!("{}: {error}", path.display()), error.hint()))?;
+        for warning in warnings {
+            diagnostics::warning(format_args!("{}: {warning}", path.display()));
+            diagnostics::note(warning.hint());
+        }
+        Ok(())
+    }
+
+    fn add_text(&mut self, path: &Path, source: perf::Input) -> Result<(), Failure> {
+        let (args, program) = (self.args, self.binary.program());
+        if args.pid.is_some() || args.max_samples.is_some() {
+            let message = format!(
+                "{}: pre-aggregated text has no processes or samples to choose from",
+                path.display()
+            );
+            return Err(Failure::new(message, "leave out --pid and --max-samples"));
+        }
+        let reader = preagg::Reader {
+            mode: args.mode(),
+            build_id: program.build_id(),
+            ignore_build_id: args.ignore_build_id,
+            segments: program.code_segments(),
+        };
+        let bytes = input::read_all(source).map_err(|error| Failure::reading(path, error))?;
+        let inside_before = self.recording.samples_inside;
+        let leftovers = (reader.read(&bytes, &mut self.recording))
+            .map_err(|error| Failure::new(format!("{}: {error}", path.display()), error.hint()))?;
+
+        if leftovers.other_mode > 0 {
+            let (what, remedy) = match args.mode() {
+                Mode::Branches => ("S records", "pass --ba to use them instead of branches"),
+                Mode::Addresses => {
+                    ("branch records", "leave out --ba to use them instead of S records")
+                }
+            };
+            let message =
+                format!("{}: {} {what} are not used", path.display(), leftovers.other_mode);
+            diagnostics::warning(&message);
+            diagnostics::note(remedy);
+            self.suspicions.insert((message, remedy));
+        }
+        if self.recording.samples_inside == inside_before
+            && !leftovers.other_build_ids.is_empty()
+            && !args.allow_empty
+        {
+            let message = format!(
+                "{}: its addresses are in build id {}, but {} has {}",
+                path.display(),
+                Vec::from_iter(leftovers.other_build_ids).join(", "),
+                self.binary_path.display(),
+                program.build_id().map_or("none".to_owned(), hex),
+            );
+            return Err(Failure::new(
+                message,
+                "give the binary that was recorded, or pass --ignore-build-id",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,231 @@
+//! pgokit beside perf2bolt and llvm-bolt 22, on programs that are traced as they run.
+
+use testkit::{PerfOptions, Trace};
+
+use crate::harness::Scratch;
+use crate::profiles::{assert_same_functions, counts, functions, testdata, text};
+
+const RELOCATIONS: &str = "-Wl,--emit-relocs,--build-id";
+const REWRITE: &str =
+    "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold";
+
+/// Builds `app` with a shell command, in which `$P` is the folder of programs.
+fn build(command: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.shell(&format!("P='{}'; {command} -o app", testdata("programs"))).ok();
+    scratch
+}
+
+fn record(scratch: &Scratch, program: &str, args: &[&str]) {
+    let trace = Trace::record(&scratch.path(program), args).unwrap();
+    scratch.write("typed", trace.traces_text(true));
+    scratch.write("untyped", trace.traces_text(false)).write("separate", trace.branches_text());
+    trace.write_perf_data(scratch.path("perf.data"), &PerfOptions::default()).unwrap();
+}
+
+/// Converts with both tools, to `ours` and `theirs`, and to YAML beside each.
+fn convert(scratch: &Scratch, words: &str, yaml: bool) -> [String; 2] {
+    let output =
+        |name: &str| if yaml { format!("-o {name} -w {name}.yaml") } else { format!("-o {name}") };
+    scratch.run(&format!("perf2bolt {words} {}", output("ours"))).ok();
+    scratch.run_program("perf2bolt-22", &format!("{words} {}", output("theirs")), b"").ok();
+    [text(scratch, "ours"), text(scratch, "theirs")]
+}
+
+#[track_caller]
+fn assert_same_lines(ours: &str, theirs: &str, case: &str) {
+    let differing = ours.lines().zip(theirs.lines()).find(|(a, b)| a != b);
+    assert_eq!((differing, ours.lines().count()), (None, theirs.lines().count()), "{case}");
+}
+
+/// Compares the tools on every form of one trace.
+fn compare(scratch: &Scratch, program: &str, yaml: bool, case: &str) {
+    // perf2bolt loses the continuation of a return from within the same function.
+    // With the sources of returns hidden it has no such fault, and must agree exactly.
+    let hide = |line: &str| match line.strip_prefix("R ").and_then(|rest| rest.split_once(' ')) {
+        Some((_, rest)) => format!("R X:0 {rest}\n"),
+        None => format!("{line}\n"),
+    };
+    scratch.write("hidden", text(scratch, "typed").lines().map(hide).collect::<String>());
+    for input in ["separate", "separate --impute-trace-fall-through", "hidden"] {
+        let [ours, theirs] = convert(scratch, &format!("{program} --pa -p {input}"), yaml);
+        assert_same_lines(&ours, &theirs, &format!("{case}, {input}"));
+        if yaml {
+            let [ours, theirs] =
+                ["ours.yaml", "theirs.yaml"].map(|name| functions(&scratch.read(name)));
+            assert_same_functions(&ours, &theirs, &format!("{case}, {input}"));
+        }
+    }
+    let exact = text(scratch, "theirs");
+    assert!(exact.lines().count() > 50, "{case}");
+    let [ours, faulty] = convert(scratch, &format!("{program} --pa -p typed"), false);
+    assert_same_lines(&ours, &exact, case);
+
+    // Elsewhere the tools may differ on just the edges where that fault showed.
+    let (exact, faulty) = (counts(&exact), counts(&faulty));
+    for input in ["--pa -p untyped", "-p perf.data", "--ba -p perf.data"] {
+        // perf2bolt gives a sample in a cold part its distance from the hot part.
+        if input.starts_with("--ba") && program.ends_with(".bolt") {
+            continue;
+        }
+        let both = convert(scratch, &format!("{program} {input}"), false);
+        let [mut ours, mut theirs] = both.each_ref().map(|fdata| counts(fdata));
+        for edge in exact.keys().filter(|&edge| exact.get(edge) != faulty.get(edge)) {
+            assert!(ours.remove(edge) >= theirs.remove(edge), "{case}, {input}: {edge}");
+        }
+        let differing =
+            ours.keys().chain(theirs.keys()).find(|&line| ours.get(line) != theirs.get(line));
+        assert_eq!(differing, None, "{case}, {input}");
+    }
+}
+
+fn compare_builds(commands: &[String], yaml: bool) {
+    for command in commands {
+        let scratch = build(command);
+        record(&scratch, "app", &[]);
+        compare(&scratch, "app", yaml, command);
+    }
+}
+
+#[test]
+#[ignore = "needs perf2bolt-22, qemu-user, clang-22, lld-22, gcc and mold"]
+fn c_programs_agree() {
+    let builds = [
+        format!("clang-22 -O2 -fuse-ld=lld {RELOCATIONS}"),
+        format!("gcc -O2 -fno-pie -no-pie {RELOCATIONS}"),
+        format!("gcc -O2 -fuse-ld=mold -Wl,-z,max-page-size=0x10000 {RELOCATIONS}"),
+        "clang-22 -O1 -Wl,-z,max-page-size=0x200000,--build-id".to_owned(),
+    ];
+    compare_builds(&builds.map(|build| format!(r#"{build} "$P/switches.c""#)), true);
+}
+
+#[test]
+#[ignore = "needs perf2bolt-22, qemu-user, clang-22, lld-22 and g++"]
+fn cpp_programs_with_exceptions_agree() {
+    let builds = ["clang++-22 -fuse-ld=lld", "g++"];
+    compare_builds(
+        &builds.map(|build| format!(r#"{build} -O2 {RELOCATIONS} "$P/exceptions.cpp""#)),
+        true,
+    );
+}
+
+#[test]
+#[ignore = "needs perf2bolt-22 and qemu-user"]
+fn rust_programs_agree() {
+    compare_builds(
+        &[format!(r#"rustc --edition=2021 -O -Clink-arg={RELOCATIONS} "$P/panics.rs""#)],
+        true,
+    );
+}
+
+#[test]
+#[ignore = "needs perf2bolt-22, qemu-user and the AArch64 cross compilers"]
+fn aarch64_programs_agree() {
+    let builds = [
+        r#"aarch64-linux-gnu-gcc "$P/switches.c""#,
+        r#"aarch64-linux-gnu-g++ "$P/exceptions.cpp""#,
+        r#"clang-22 --target=aarch64-linux-gnu -fuse-ld=lld "$P/switches.c""#,
+    ];
+    compare_builds(&builds.map(|build| format!("{build} -O2 {RELOCATIONS}")), false);
+}
+
+/// Runs llvm-bolt on `app`, and returns its report of the profile's counts.
+fn optimise(scratch: &Scratch, profile: &str, flags: &str) -> String {
+    let ran = scratch
+        .run_program(
+            "llvm-bolt-22",
+            &format!("app -data {profile} -o app.bolt {REWRITE} {flags}"),
+            b"",
+        )
+        .ok();
+    let said = ran.text() + &ran.stderr;
+    assert!(!said.contains("stale") && !said.contains("invalid"), "{profile}: {said}");
+    let line = said.lines().find(|line| line.contains("have non-empty execution profile")).unwrap();
+    assert!(!line.starts_with("BOLT-INFO: 0 "), "{line}");
+    line.to_owned()
+}
+
+#[test]
+#[ignore = "needs llvm-bolt-22, qemu-user, gcc and libsqlite3-dev"]
+fn bolt_optimises_sqlite_from_either_output() {
+    let workload = r#""$P/../../xtask/programs/sqlite-workload.c""#;
+    let scratch = build(&format!("gcc -O2 {RELOCATIONS} {workload} -l:libsqlite3.a -lm"));
+    record(&scratch, "app", &["30"]);
+    compare(&scratch, "app", true, "SQLite");
+
+    let expected = scratch.shell("./app 2000").quiet().text();
+    for mode in ["", "--ba"] {
+        scratch.run(&format!("perf2bolt app {mode} -p perf.data -o fdata -w yaml")).ok();
+        let reports = ["fdata", "yaml"].map(|profile| {
+            let report = optimise(&scratch, profile, "");
+            assert_eq!(
+                scratch.shell("./app.bolt 2000").quiet().text(),
+                expected,
+                "{mode} {profile}"
+            );
+            report
+        });
+        assert_eq!(reports[0], reports[1]);
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-bolt-22, perf2bolt-22, qemu-user, clang-22 and lld-22"]
+fn a_rewritten_binary_gives_a_profile_of_the_original() {
+    for (compiler, source) in [("clang-22", "switches.c"), ("clang++-22", "exceptions.cpp")] {
+        let scratch = build(&format!(r#"{compiler} -O2 -fuse-ld=lld {RELOCATIONS} "$P/{source}""#));
+        record(&scratch, "app", &[]);
+        // Half of a profile, so that some code that runs is split off as cold.
+        scratch.write(
+            "half",
+            text(&scratch, "typed")
+                .lines()
+                .step_by(2)
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
+        );
+        scratch.run("perf2bolt app -p half -o first").ok();
+        optimise(&scratch, "first", "");
+        scratch.run("perf2bolt app.bolt -p typed -o out").fails(&["-enable-bat"]);
+
+        optimise(&scratch, "first", "-enable-bat");
+        record(&scratch, "app.bolt", &[]);
+        compare(&scratch, "app.bolt", true, source);
+        let both = convert(&scratch, "app.bolt --ba -p perf.data", false);
+        let [ours, theirs] = both.each_ref().map(|fdata| counts(fdata));
+        assert_eq!(ours.values().sum::<u64>(), theirs.values().sum());
+        let offset = |line: &&str| {
+            line.split(' ').nth(2).map_or(0, |at| u64::from_str_radix(at, 16).unwrap())
+        };
+        assert!(ours.keys().map(offset).all(|at| at < 0x1000), "{ours:?}");
+
+        scratch.run("perf2bolt app.bolt -p perf.data -o fdata -w yaml").ok();
+        assert!(text(&scratch, "fdata").starts_with("boltedcollection\n"));
+        for profile in ["fdata", "yaml"] {
+            optimise(&scratch, profile, "");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs perf, perf2bolt-22 and clang-22"]
+fn real_samples_of_a_shared_library_agree() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "lib.c",
+        "long spin(long n) { volatile long s = 0; while (n--) s += n % 3 ? n : 1; return s; }",
+    );
+    scratch.write("main.c", "long spin(long); int main(void) { return spin(100000000) == 0; }");
+    let script = "clang-22 -O1 -shared -fPIC -Wl,--build-id lib.c -o libspin.so && clang-22 main.c ./libspin.so -o app &&
+                  perf record -N -q -e cpu-clock:u -o perf.data -- sh -c './app; ./app'";
+    scratch.shell(script).ok();
+    let [ours, theirs] = convert(&scratch, "libspin.so --ba -p perf.data", false);
+    assert!(ours.contains("\n1 spin "));
+    assert_eq!(counts(&ours), counts(&theirs));
+    scratch.run("perf2bolt libspin.so -p perf.data -o out").fails(&["--ba"]);
+
+    scratch.shell("strip libspin.so").ok();
+    scratch.run("perf2bolt libspin.so --ba -p perf.data -o out").fails(&["--allow-stripped"]);
+    let [ours, theirs] = convert(&scratch, "libspin.so --ba --allow-stripped -p perf.data", false);
+    assert_eq!(counts(&ours), counts(&theirs));
+}
