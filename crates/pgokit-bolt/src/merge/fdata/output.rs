@@ -4,7 +4,6 @@
 //! from unknown code. Memory records follow all others, as llvm-bolt requires.
 
 use std::collections::BTreeMap;
-use std::hint::black_box;
 use std::io::{self, Write};
 
 use foldhash::HashMap;
@@ -97,10 +96,9 @@ impl Merged {
     }
 
     fn format(&self, functions: &[Function]) -> Vec<u8> {
-        let records = functions.iter().flatten();
-        black_box(
-            records.fold(0, |all, &(shard, at)| all ^ self.shards[shard].touch(at, USUAL_KEY)),
-        );
+        for &(shard, position) in functions.iter().flatten() {
+            self.shards[shard].prefetch(position, USUAL_KEY);
+        }
         let (mut text, mut lines, mut digits) = (Vec::new(), Vec::new(), itoa::Buffer::new());
         for function in functions {
             lines.clear();

@@ -4,10 +4,9 @@
 //! into shards by hash, and a thread brings many look-ups to a shard under one lock.
 //!
 //! The table is larger than the processor's caches, and a look-up misses them twice: on its slot,
-//! and on its record. So look-ups are made in groups, a step at a time, and their misses overlap.
+//! and on its record. So both are fetched some look-ups before they are needed.
 
 use std::hash::{BuildHasher, Hasher};
-use std::hint::black_box;
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::fast::RandomState;
@@ -16,10 +15,12 @@ use pgokit_base::ordered::lock;
 use crate::recording::Hits;
 
 /// Enough that threads seldom want the same one.
-const SHARDS_PER_THREAD: usize = 8;
+const SHARDS_PER_THREAD: usize = 4;
 /// The top byte of a hash chooses the shard.
 const MAX_SHARDS: usize = 256;
-const GROUP: usize = 64;
+/// How many look-ups pass between fetching something and using it.
+const LEAD: usize = 16;
+const CACHE_LINE: usize = 64;
 const FIRST_SLOTS: usize = 16;
 
 /// A slot has its record's position in its low bits, and bits of the hash above them.
@@ -39,7 +40,7 @@ pub(super) struct Table {
 /// Aligned so that no two locks share a cache line.
 #[repr(align(128))]
 struct Shard {
-    /// A power of two of them, probed in order, and at most half full.
+    /// A power of two of them, probed in order, and at most two thirds full.
     slots: Vec<u64>,
     used: usize,
     records: Records,
@@ -84,7 +85,7 @@ impl Table {
             let position = shard.records.push(key, hits);
             place(&mut shard.slots, hash, position);
             shard.used += 1;
-            if 2 * shard.used > shard.slots.len() {
+            if 3 * shard.used > 2 * shard.slots.len() {
                 shard.grow(&self.hasher);
             }
         }
@@ -113,7 +114,7 @@ impl Table {
                 }
                 let shard = if waits { Some(lock(shard)) } else { shard.try_lock().ok() };
                 if let Some(mut shard) = shard {
-                    lookups.chunks(GROUP).for_each(|group| shard.add_group(group, text, unknown));
+                    shard.add_all(lookups, text, unknown);
                     lookups.clear();
                 }
             }
@@ -133,6 +134,23 @@ fn hash(hasher: &RandomState, key: &[u8]) -> u64 {
     hasher.finish()
 }
 
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline]
+fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the instruction changes nothing that a program can see, and it never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let _ = address;
+}
+
 /// What a slot keeps of a hash: bits that neither shard nor slot is chosen by, and never all zero.
 fn tag(hash: u64) -> u64 {
     (hash << 8 | 1 << POSITION_BITS) & !POSITION_MASK
@@ -148,24 +166,26 @@ fn place(slots: &mut [u64], hash: u64, position: usize) {
 }
 
 impl Shard {
-    fn add_group(&mut self, group: &[Lookup], text: &[u8], unknown: &mut Vec<usize>) {
+    fn add_all(&mut self, lookups: &[Lookup], text: &[u8], unknown: &mut Vec<usize>) {
         let mask = self.slots.len() - 1;
-        black_box(
-            group.iter().fold(0, |all, lookup| all ^ self.slots[lookup.hash as usize & mask]),
-        );
-        let mut positions = [None; GROUP];
-        for (position, lookup) in positions.iter_mut().zip(group) {
-            *position = self.candidates(lookup.hash).next();
-        }
-        black_box(positions.iter().zip(group).fold(0, |all, (position, lookup)| {
-            all ^ self.records.touch(position.unwrap_or(0), lookup.length as usize)
-        }));
-        for (position, lookup) in positions.into_iter().zip(group) {
-            let key = &text[lookup.start as usize..][..lookup.length as usize];
-            match position {
-                Some(at) if self.records.key(at) == key => self.records.add(at, lookup.hits),
-                Some(_) if self.add_if_known(lookup.hash, key, lookup.hits) => {}
-                _ => unknown.push(lookup.start as usize),
+        let mut positions = [None; LEAD];
+        for step in 0..lookups.len() + 2 * LEAD {
+            let lookup = |behind: usize| lookups.get(step.wrapping_sub(behind));
+            let position = &mut positions[step % LEAD];
+            if let Some(lookup) = lookup(2 * LEAD) {
+                let key = &text[lookup.start as usize..][..lookup.length as usize];
+                match *position {
+                    Some(at) if self.records.key(at) == key => self.records.add(at, lookup.hits),
+                    Some(_) if self.add_if_known(lookup.hash, key, lookup.hits) => {}
+                    _ => unknown.push(lookup.start as usize),
+                }
+            }
+            if let Some(lookup) = lookup(LEAD) {
+                *position = self.candidates(lookup.hash).next();
+                self.records.prefetch(position.unwrap_or(0), lookup.length as usize);
+            }
+            if let Some(lookup) = lookup(0) {
+                prefetch(&self.slots[lookup.hash as usize & mask]);
             }
         }
     }
@@ -222,12 +242,14 @@ impl Records {
         bytes
     }
 
-    /// Starts to fetch a record whose key may have `length` bytes, by reading a few of its bytes.
+    /// Starts to fetch a record whose key may have `length` bytes. The processor follows on by
+    /// itself through the middle of a long one.
     #[inline]
-    pub(super) fn touch(&self, position: usize, length: usize) -> u8 {
-        let size = RECORD_HEADER + length;
-        let byte = |offset: usize| self.0.get(position + offset).copied().unwrap_or(0);
-        byte(0) ^ byte(size / 2) ^ byte(size - 1)
+    pub(super) fn prefetch(&self, position: usize, length: usize) {
+        let last = RECORD_HEADER + length - 1;
+        for offset in [0, last.min(CACHE_LINE), last.min(2 * CACHE_LINE), last] {
+            prefetch(self.0.as_ptr().wrapping_add(position + offset));
+        }
     }
 
     #[inline]
@@ -262,7 +284,7 @@ mod tests {
         let group =
             [0, 1, 2].map(|start| Lookup { hash: 15, start, length: 1, hits: hits(1 << start) });
         let mut unknown = Vec::new();
-        shard.add_group(&group, b"abc", &mut unknown);
+        shard.add_all(&group, b"abc", &mut unknown);
         assert_eq!(positions.map(|position| shard.records.hits(position).count), [1, 2]);
         assert_eq!(unknown, [2]);
     }
