@@ -2,10 +2,12 @@
 //!
 //! A missed target is reported, because timings depend on the machine. Wrong output is an error.
 
+mod bolt;
 mod inputs;
 mod merge;
 mod programs;
 mod raw;
+mod table;
 mod unshared;
 
 use std::path::{self, PathBuf};
@@ -20,7 +22,7 @@ use inputs::Cache;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The sets to run [default: all]
-    #[arg(value_name = "SET", value_parser = PossibleValuesParser::new(merge::set_names()))]
+    #[arg(value_name = "SET", value_parser = PossibleValuesParser::new(set_names()))]
     sets: Vec<String>,
     /// Where inputs are built and kept [default: target/bench]
     #[arg(long)]
@@ -54,7 +56,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         None => workspace.build_release()?,
     };
     let dir = args.dir.clone().unwrap_or_else(|| workspace.target.join("bench"));
-    merge::run(&Bench { pgokit, cache: Cache::open(&dir)?, runs: args.runs, sets: &args.sets })
+    let bench = Bench { pgokit, cache: Cache::open(&dir)?, runs: args.runs, sets: &args.sets };
+    merge::run(&bench)?;
+    bolt::run(&bench)
+}
+
+fn set_names() -> impl Iterator<Item = &'static str> {
+    merge::set_names().chain(bolt::set_names())
 }
 
 /// The processor's name, and how many of its cores this process may use.

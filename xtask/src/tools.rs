@@ -20,13 +20,35 @@ enum Probe {
     Program(String),
     /// This clang can link instrumented code.
     ProfileRuntime(String),
+    /// This file exists, where the programs that use it look for it.
+    File(&'static str),
 }
 
 /// The LLVM releases that the tests run: one for each of indexed versions 9, 12 and 13.
 const LLVM_RELEASES: [u32; 3] = [16, 19, 22];
 
 /// Further packages that the tests need, each with a program that it provides.
-const TEST_PACKAGES: &[(&str, &str)] = &[("lld-22", "ld.lld-22"), ("curl", "curl")];
+const TEST_PACKAGES: &[(&str, &str)] = &[
+    ("curl", "curl"),
+    ("mold", "mold"),
+    ("g++", "g++"),
+    ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+    ("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++"),
+];
+
+/// Libraries that the tests need, each with a file that it provides.
+const TEST_LIBRARIES: &[(&str, &str)] = &[
+    ("libbolt-22-dev", "/usr/lib/llvm-22/lib/libbolt_rt_instr.a"),
+    ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/lib/libc.a"),
+];
+
+/// What both the tests and the benchmarks of branch profiles need, each with a program.
+const BOLT_PACKAGES: &[(&str, &str)] = &[
+    ("bolt-22", "perf2bolt-22"),
+    ("lld-22", "ld.lld-22"),
+    ("linux-perf", "perf"),
+    ("qemu-user", "qemu-x86_64"),
+];
 
 /// Cargo subcommands that the tests run, each with its pinned version.
 const TEST_CRATES: &[(&str, &str)] = &[("cargo-llvm-cov", "0.8.5")];
@@ -34,6 +56,17 @@ const TEST_CRATES: &[(&str, &str)] = &[("cargo-llvm-cov", "0.8.5")];
 impl Package {
     fn providing(name: &str, program: &str) -> Self {
         Self { name: name.to_owned(), probe: Probe::Program(program.to_owned()) }
+    }
+
+    fn holding(name: &str, file: &'static str) -> Self {
+        Self { name: name.to_owned(), probe: Probe::File(file) }
+    }
+
+    /// What builds and converts the recordings of the BOLT benchmarks.
+    pub(crate) fn for_bolt_benchmarks() -> Vec<Self> {
+        let programs = BOLT_PACKAGES.iter().map(|(name, program)| Self::providing(name, program));
+        let library = Self::holding("llvm-22-dev", "/usr/lib/llvm-22/lib/libLLVM.so");
+        programs.chain(Self::llvm(22)).chain([library]).collect()
     }
 
     /// The compiler, profile runtime and tools of one LLVM release.
@@ -52,6 +85,7 @@ impl Package {
     fn is_present(&self, scratch: &Path) -> bool {
         match &self.probe {
             Probe::Program(program) => process::is_on_path(program),
+            Probe::File(path) => Path::new(path).exists(),
             Probe::ProfileRuntime(clang) => Command::new(clang)
                 .args(["-fprofile-generate", "-shared", "-xc", "/dev/null", "-o"])
                 .arg(scratch.join("probe.so"))
@@ -64,7 +98,9 @@ impl Package {
 /// Installs all that the tests need, and returns the folder to put first on their `PATH`.
 pub(crate) fn install_for_tests(workspace: &Workspace) -> Result<PathBuf> {
     let mut packages: Vec<_> = LLVM_RELEASES.into_iter().flat_map(Package::llvm).collect();
-    packages.extend(TEST_PACKAGES.iter().map(|(name, program)| Package::providing(name, program)));
+    let programs = TEST_PACKAGES.iter().chain(BOLT_PACKAGES);
+    packages.extend(programs.map(|(name, program)| Package::providing(name, program)));
+    packages.extend(TEST_LIBRARIES.iter().map(|(name, file)| Package::holding(name, file)));
     if holds_shell_script(&workspace.root)? {
         packages.push(Package::providing("shellcheck", "shellcheck"));
     }

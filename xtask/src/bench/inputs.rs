@@ -35,13 +35,37 @@ impl Cache {
         self.root.join("output").join(name)
     }
 
-    fn build_dir(&self) -> PathBuf {
+    pub(super) fn build_dir(&self) -> PathBuf {
         self.root.join("build")
+    }
+
+    /// Returns the path of one file. If it is missing, `write` writes it to a path.
+    pub(super) fn file(
+        &self,
+        name: &str,
+        write: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let file = self.root.join(name);
+        if !file.exists() {
+            eprintln!("Building {}", file.display());
+            self.build(&file, write)?;
+        }
+        Ok(file)
+    }
+
+    /// A file gets its name only when whole, so an interrupted build can be resumed.
+    fn build(&self, file: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        fs::create_dir_all(file.parent().unwrap_or(&self.root))?;
+        let stage = tempfile::tempdir_in(&self.root)?;
+        let partial = stage.path().join("partial");
+        write(&partial)
+            .and_then(|()| Ok(fs::rename(&partial, file)?))
+            .with_context(|| format!("cannot build {}", file.display()))
     }
 
     /// Returns the paths of a set. If one is missing, `prepare` gives a function that writes file
     /// number `n`, counting from 1, to a path.
-    fn set<W: FnMut(usize, &Path) -> Result<()>>(
+    pub(super) fn set<W: FnMut(usize, &Path) -> Result<()>>(
         &self,
         name: &str,
         count: usize,
@@ -58,14 +82,8 @@ impl Cache {
 
         eprintln!("Building {}", dir.display());
         let mut write = prepare()?;
-        fs::create_dir_all(&dir)?;
-        // A file gets its name only when whole, so an interrupted build can be resumed.
-        let stage = tempfile::tempdir_in(&self.root)?;
-        let partial = stage.path().join("partial");
         for (number, file) in (1..).zip(&files).filter(|(_, file)| !file.exists()) {
-            write(number, &partial)
-                .and_then(|()| Ok(fs::rename(&partial, file)?))
-                .with_context(|| format!("cannot build {}", file.display()))?;
+            self.build(file, |partial| write(number, partial))?;
         }
         Ok(files)
     }

@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::inputs::{self, Cache, FILES};
+use super::table::{cells, megabytes, verdict, version};
 use super::{Bench, machine};
 use crate::tools::{self, Package};
 use crate::{measure, process};
@@ -48,6 +49,9 @@ pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
+    if !set_names().any(|name| bench.wants(name)) {
+        return Ok(());
+    }
     tools::install_packages(&Package::llvm(22))?;
     // Printed at the end, so that progress lines do not break the tables.
     let mut report = Vec::new();
@@ -80,7 +84,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         "{}; {RIVAL} is {}. Medians of {} interleaved runs after a warm-up. On each set's {FILES} \
          files, `pgokit merge --indexed-version 13` and `{RIVAL} merge -j=1` wrote the same bytes.",
         machine()?,
-        rival_version()?,
+        version(Command::new(RIVAL).arg("merge"))?,
         bench.runs
     );
     Ok(())
@@ -100,16 +104,12 @@ fn speed_rows(bench: &Bench, set: &SpeedSet) -> Result<[String; 3]> {
     ];
     let [ours, rival, cat] = measure::interleaved(&commands, bench.runs)?;
 
-    let bytes = files.iter().map(|file| Ok(file.metadata()?.len())).sum::<Result<u64>>()?;
-    let cells = |cost: measure::Cost| {
-        format!("{:.3} | {:.3} | {:.1}", cost.wall_seconds, cost.cpu_seconds, cost.peak_mib)
-    };
     let ratio = rival.wall_seconds / ours.wall_seconds;
     Ok([
         format!(
             "| `{}`, {:.0} MB | `pgokit merge` | {} | {ratio:.1}x | {}x: {} | {} |",
             set.name,
-            bytes as f64 / 1e6,
+            megabytes(&files)?,
             cells(ours),
             set.target,
             verdict(ratio >= set.target),
@@ -161,14 +161,4 @@ fn merge(program: impl AsRef<OsStr>, files: &[PathBuf], output: &Path) -> Comman
     let mut command = Command::new(program);
     command.args(["merge", "-o"]).arg(output).args(files);
     command
-}
-
-fn rival_version() -> Result<String> {
-    let text = process::read(Command::new(RIVAL).args(["merge", "--version"]))?;
-    let line = text.lines().find(|line| line.contains("version"));
-    Ok(line.with_context(|| format!("{RIVAL} printed no version"))?.trim().to_owned())
-}
-
-fn verdict(met: bool) -> &'static str {
-    if met { "met" } else { "**missed**" }
 }

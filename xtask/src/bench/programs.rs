@@ -22,7 +22,7 @@ libsqlite3-sys = { version = "=0.30.1", default-features = false }
 
 /// Returns the folder of SQLite's amalgamation, which is both the C workload and the text that
 /// ripgrep searches.
-fn sqlite_sources(build: &Path) -> Result<PathBuf> {
+pub(super) fn sqlite_sources(build: &Path) -> Result<PathBuf> {
     let sources = build.join("sqlite");
     if !sources.exists() {
         let fetch = build.join("fetch");

@@ -1,0 +1,31 @@
+//! The parts of a report that all benchmarks share.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::measure::Cost;
+use crate::process;
+
+/// Wall time, CPU time and peak memory, as three cells.
+pub(super) fn cells(cost: Cost) -> String {
+    format!("{:.3} | {:.3} | {:.1}", cost.wall_seconds, cost.cpu_seconds, cost.peak_mib)
+}
+
+pub(super) fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "**missed**" }
+}
+
+pub(super) fn megabytes(files: &[impl AsRef<Path>]) -> Result<f64> {
+    let sizes = files.iter().map(|file| Ok(file.as_ref().metadata()?.len()));
+    Ok(sizes.sum::<Result<u64>>()? as f64 / 1e6)
+}
+
+/// The line in which `command` gives its program's version.
+pub(super) fn version(command: &mut Command) -> Result<String> {
+    let text = process::read(command.arg("--version"))?;
+    let line = text.lines().find(|line| line.contains("version"));
+    let name = command.get_program().display();
+    Ok(line.with_context(|| format!("{name} printed no version"))?.trim().to_owned())
+}
