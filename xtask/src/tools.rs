@@ -39,6 +39,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
 /// Libraries that the tests need, each with a file that it provides.
 const TEST_LIBRARIES: &[(&str, &str)] = &[
     ("libbolt-22-dev", "/usr/lib/llvm-22/lib/libbolt_rt_instr.a"),
+    ("libsqlite3-dev", "/usr/include/sqlite3.h"),
     ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/lib/libc.a"),
 ];
 
