@@ -49,6 +49,8 @@ pub(super) struct Scanner<'a, 'code> {
     /// Batches that wait, each with the number of rounds that had ended when it was read.
     held: VecDeque<(u64, Batch)>,
     held_weight: usize,
+    /// Counted batches, whose memory is used again.
+    spare: Vec<Batch>,
     trimming: bool,
     ended: bool,
     error: Option<Error>,
@@ -71,6 +73,7 @@ impl<'a, 'code> Scanner<'a, 'code> {
             can_rewind,
             held: VecDeque::new(),
             held_weight: 0,
+            spare: Vec::new(),
             trimming: false,
             ended: false,
             error: None,
@@ -92,7 +95,8 @@ impl<'a, 'code> Scanner<'a, 'code> {
             let settled = |rounds: u64| self.walk.rounds >= rounds + SETTLING_ROUNDS;
             if let Some((_, held)) = self.held.pop_front_if(|(rounds, _)| due || settled(*rounds)) {
                 self.held_weight -= held.weight();
-                *batch = held;
+                let used = mem::replace(batch, held);
+                self.spare.extend((!used.storage.is_empty()).then_some(used));
                 break;
             } else if self.ended {
                 return Ok(false);
@@ -106,7 +110,8 @@ impl<'a, 'code> Scanner<'a, 'code> {
                 continue;
             } else if !self.can_rewind {
                 self.held_weight += batch.weight();
-                self.held.push_back((self.walk.rounds, mem::take(batch)));
+                let fresh = self.spare.pop().unwrap_or_default();
+                self.held.push_back((self.walk.rounds, mem::replace(batch, fresh)));
             } else if self.walk.timeline.misordered() == 0 {
                 // Otherwise the file will be read again, and only its mappings matter now.
                 break;

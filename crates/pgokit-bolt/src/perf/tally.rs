@@ -120,7 +120,7 @@ impl Tally {
         self.inside += u64::from(seen != NOWHERE);
     }
 
-    pub(super) fn add_to(self, recording: &mut Recording, code: &Code) {
+    pub(super) fn add_to(mut self, recording: &mut Recording, code: &Code) {
         recording.samples_inside = recording.samples_inside.saturating_add(self.inside);
         if self.mode == Mode::Addresses {
             let addresses = &mut recording.addresses;
