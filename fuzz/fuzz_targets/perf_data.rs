@@ -1,0 +1,44 @@
+//! The perf.data reader. A file and a pipe must give the same counts, unless told otherwise.
+#![no_main]
+
+use std::io::{Cursor, Write};
+
+use pgokit_binary::{Address, CodeSegment};
+use pgokit_bolt::perf::{self, Binary, Input, Options, Warning};
+use pgokit_bolt::recording::{Mode, Recording};
+
+const SEGMENTS: [CodeSegment; 2] = [
+    CodeSegment { address: Address(0x1600), file_offset: 0x600, size: 0x2000 },
+    CodeSegment { address: Address(0x40_0000), file_offset: 0x3000, size: 0x1000 },
+];
+
+fn read(mut input: Input, options: &Options) -> Option<Recording> {
+    let binary = Binary { path: "demo-pie".as_ref(), build_id: Some(&[1; 8]), segments: &SEGMENTS };
+    let mut recording = Recording::default();
+    let Ok(warnings) = perf::read(&mut input, &binary, options, &mut recording) else {
+        assert_eq!(recording, Recording::default());
+        return None;
+    };
+    let late = warnings.iter().any(|warning| matches!(warning, Warning::LateMappings { .. }));
+    (!late).then_some(recording)
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let choices = bytes.last().copied().unwrap_or(0);
+    let options = Options {
+        mode: if choices & 1 == 0 { Mode::Branches } else { Mode::Addresses },
+        pid: None,
+        ignore_build_id: choices & 2 == 0,
+        ignore_interrupts: choices & 4 == 0,
+        max_samples: (choices & 8 != 0).then_some(3),
+        skip_newest_of_32: choices & 16 != 0,
+        threads: 1,
+    };
+    let mut file = tempfile::NamedTempFile::new().expect("a temporary file");
+    file.write_all(bytes).expect("room for the input");
+    let from_file = read(Input::open(file.path()).expect("a readable file"), &options);
+    let pipe = Input::from_reader(Cursor::new(bytes.to_vec())).expect("readable memory");
+    if let (Some(from_file), Some(from_pipe)) = (from_file, read(pipe, &options)) {
+        assert_eq!(from_file, from_pipe);
+    }
+});
