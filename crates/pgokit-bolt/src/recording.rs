@@ -8,7 +8,8 @@ use pgokit_binary::Address;
 /// Any address that is not in the binary.
 pub const OUTSIDE: Address = Address(0);
 
-/// The largest count that BOLT reads: it parses counts as signed numbers.
+/// The largest count that is written. llvm-bolt reads those in fdata as signed, and takes
+/// the largest unsigned one in YAML to mean that there is no count.
 pub const MAX_COUNT: u64 = i64::MAX as u64;
 
 /// A count as a file holds it.

@@ -20,12 +20,9 @@ use pgokit_base::ordered;
 pub use error::{Disagreement, Error, InputError, Warning};
 pub use input::Kind;
 
+use crate::recording::MAX_COUNT;
 use crate::yaml::Profile;
 use input::Content;
-
-/// The largest count that is written. llvm-bolt reads those in fdata as signed, and takes the
-/// largest unsigned one in YAML to mean that there is no count.
-pub const MAX_COUNT: u64 = i64::MAX as u64;
 
 /// The sum of some profiles.
 pub struct Merged(Sum);

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use pgokit_base::bytes::{Cursor, ShortRead, hex};
+use pgokit_base::text::printable;
 
 use super::format::{BUILD_ID_SIZE, RecordHeader, misc, until_nul};
 use super::{Binary, Error, Warning};
@@ -144,12 +145,15 @@ impl Objects {
         matches!(&self.list[object.0].path[..], b"//anon" | b"/anon_hugepage")
     }
 
-    pub(super) fn path(&self, object: ObjectId) -> String {
-        printable(&self.list[object.0].path)
+    /// A file's path and build id, for a message.
+    pub(super) fn describe(&self, object: ObjectId) -> String {
+        let Object { path, id } = &self.list[object.0];
+        let listed = || self.listed.get(path)?.other.as_deref();
+        with_id(path, Some(&id[..]).filter(|id| !id.is_empty()).or_else(listed))
     }
 
-    pub(super) fn binary_name(&self) -> String {
-        self.names.first().map_or_else(|| "the binary".to_owned(), |name| printable(name))
+    pub(super) fn describe_binary(&self) -> String {
+        with_id(self.names.first().map_or(b"the binary", Vec::as_slice), self.build_id.as_deref())
     }
 
     /// Refuses a recording of another build, and warns of doubtful matches.
@@ -179,6 +183,6 @@ impl Objects {
     }
 }
 
-fn printable(path: &[u8]) -> String {
-    String::from_utf8_lossy(path).replace(char::is_control, "?")
+fn with_id(path: &[u8], id: Option<&[u8]>) -> String {
+    printable(path) + &id.map_or_else(String::new, |id| format!(" (build id {})", hex(id)))
 }

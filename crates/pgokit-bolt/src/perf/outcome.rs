@@ -35,7 +35,7 @@ pub(super) fn judge(
                 Error::Truncated { offset, part: "first records" }
             }
             _ => Error::NotMapped {
-                name: timeline.objects.binary_name(),
+                name: timeline.objects.describe_binary(),
                 busiest: busiest_files(found, timeline),
             },
         });
@@ -96,7 +96,7 @@ fn busiest_files(found: &Findings, timeline: &Timeline) -> Vec<String> {
     let mut samples: HashMap<String, u64> = HashMap::default();
     for (&(pid, address), count) in &found.pages {
         if let Some(object) = object_at(pid, address) {
-            *samples.entry(timeline.objects.path(object)).or_default() += count;
+            *samples.entry(timeline.objects.describe(object)).or_default() += count;
         }
     }
     let mut files: Vec<_> = samples.into_iter().map(|(path, n)| (Reverse(n), path)).collect();

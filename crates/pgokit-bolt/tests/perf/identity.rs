@@ -72,6 +72,11 @@ fn an_absent_binary_is_answered_with_the_busiest_files() {
     builder.at(11, 200).fork_of(10).hit(0x9000).hit(0xa000);
     assert_eq!(
         read(&builder.file(), Mode::Addresses).unwrap_err().to_string(),
-        "app is not mapped in the recording; the most sampled files are /lib/z.so, /opt/myapp"
+        format!(
+            "app (build id {}) is not mapped in the recording; \
+             the most sampled files are /lib/z.so, /opt/myapp (build id {})",
+            pgokit_base::bytes::hex(&ID),
+            pgokit_base::bytes::hex(&OTHER_ID),
+        )
     );
 }

@@ -38,6 +38,13 @@ fn the_wrong_binary_is_refused_with_both_build_ids() {
     scratch
         .run("perf2bolt other/demo-pie -p demo-pie.perf.data -o out")
         .fails(&[&id("demo-pie"), &id("demo-nopie")]);
+    scratch
+        .run("perf2bolt demo-nopie -p demo-pie.perf.data -o out")
+        .fails(&[&id("demo-pie"), &id("demo-nopie")]);
+    let fleet = scratch.run("perf2bolt demo-nopie -p demo-pie.perf.data demo-nopie.perf.data -o -");
+    assert!(
+        fleet.warns(&["warning: demo-pie.perf.data: ", "is not mapped"]).text().contains("1 fib ")
+    );
     scratch.run("perf2bolt demo.c -p demo-pie.perf.data -o out").fails(&["demo.c: "]);
     scratch.run("perf2bolt missing -p demo-pie.perf.data -o out").fails(&["missing: "]);
 
@@ -71,7 +78,9 @@ fn an_empty_result_says_why_unless_it_is_allowed() {
         scratch.run("perf2bolt demo-pie -p in -o allowed --allow-empty").ok();
         assert!(scratch.read("allowed").is_empty() && !scratch.path("out").exists());
     }
-    scratch.run("perf2bolt demo-pie -p demo-pie.perf.data --pid 1 -o out").fails(&["1"]);
+    scratch
+        .run("perf2bolt demo-pie -p demo-pie.perf.data --pid 1 -o out")
+        .fails(&["process 1 does not map"]);
 }
 
 #[test]

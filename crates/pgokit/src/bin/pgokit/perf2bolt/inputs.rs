@@ -1,6 +1,5 @@
 //! Reading the inputs of `perf2bolt` into one recording.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -37,8 +36,8 @@ pub(super) struct Reader<'a> {
     pub(super) binary: &'a Binary,
     pub(super) binary_path: &'a Path,
     pub(super) recording: Recording,
-    /// Why an input may have added nothing, each with the remedy.
-    pub(super) suspicions: BTreeSet<(String, &'static str)>,
+    /// What was left unused, and so may explain an empty result, each with the remedy.
+    pub(super) suspicions: Vec<(String, &'static str)>,
 }
 
 impl Reader<'_> {
@@ -76,8 +75,17 @@ impl Reader<'_> {
                 && program.architecture() == Architecture::X86_64,
             threads: args.threads(),
         };
-        let warnings = perf::read(source, &binary, &options, &mut self.recording)
-            .map_err(|error| Failure::new(format!("{}: {error}", path.display()), error.hint()))?;
+        let warnings = match perf::read(source, &binary, &options, &mut self.recording) {
+            Ok(warnings) => warnings,
+            // One host of a fleet may not have run the binary. If none did, the result is empty.
+            Err(error @ (perf::Error::NotMapped { .. } | perf::Error::NoSuchProcess { .. })) => {
+                self.suspicions.push((format!("{}: {error}", path.display()), error.hint()));
+                return Ok(());
+            }
+            Err(error) => {
+                return Err(Failure::new(format!("{}: {error}", path.display()), error.hint()));
+            }
+        };
         for warning in warnings {
             diagnostics::warning(format_args!("{}: {warning}", path.display()));
             diagnostics::note(warning.hint());
@@ -114,9 +122,7 @@ impl Reader<'_> {
             };
             let message =
                 format!("{}: {} {what} are not used", path.display(), leftovers.other_mode);
-            diagnostics::warning(&message);
-            diagnostics::note(remedy);
-            self.suspicions.insert((message, remedy));
+            self.suspicions.push((message, remedy));
         }
         if self.recording.samples_inside == inside_before
             && !leftovers.other_build_ids.is_empty()

@@ -49,7 +49,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         binary: &binary,
         binary_path,
         recording: Recording::default(),
-        suspicions: Default::default(),
+        suspicions: Vec::new(),
     };
     inputs.iter().try_for_each(|path| reader.add(path))?;
     let Reader { recording, suspicions, .. } = reader;
@@ -66,6 +66,10 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
             format!("the profile would be empty: {cause}"),
             format!("{remedy}; --allow-empty writes it all the same"),
         ));
+    }
+    for (message, remedy) in suspicions {
+        diagnostics::warning(message);
+        diagnostics::note(remedy);
     }
     if aggregate.saturates() {
         diagnostics::warning(format_args!(
