@@ -37,7 +37,7 @@ pub enum Error {
 #[derive(Debug)]
 pub struct Disagreement {
     pub(super) field: String,
-    pub(super) sides: [(PathBuf, String); 2],
+    pub(super) sides: Box<[(PathBuf, String); 2]>,
 }
 
 /// Why one input is unusable.

@@ -230,7 +230,7 @@ fn agree<T: PartialEq>(
         return Ok(());
     }
     let sides = [0, 1].map(|side| (paths[side].to_owned(), show(&values[side])));
-    Err(Disagreement { field: field.to_string(), sides })
+    Err(Disagreement { field: field.to_string(), sides: Box::new(sides) })
 }
 
 /// Records a value of a field. If it is new and not the first, says how it differs from another.
