@@ -8,6 +8,7 @@ pub mod binary;
 pub mod merge;
 pub mod perf;
 pub mod preagg;
+mod prefetch;
 pub mod recording;
 pub mod translation;
 pub mod yaml;

@@ -21,13 +21,14 @@ struct Name {
 impl Aggregate<'_> {
     /// Writes the profile as fdata.
     pub fn write_fdata(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.binary.is_rewritten() {
-            writeln!(out, "boltedcollection")?;
-        }
         if self.options.mode == Mode::Addresses {
             let events =
                 self.recording.events.iter().map(|event| format!(" {}", event.replace(' ', "_")));
             writeln!(out, "no_lbr{}", events.collect::<String>())?;
+        }
+        // llvm-bolt takes this line only after `no_lbr`.
+        if self.binary.is_rewritten() {
+            writeln!(out, "boltedcollection")?;
         }
         let names = self.names();
         let put = |out: &mut dyn Write, location: Option<Location>| match location {

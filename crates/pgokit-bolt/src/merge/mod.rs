@@ -12,7 +12,6 @@ mod yaml;
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use std::num::NonZero;
 use std::path::PathBuf;
 
 use pgokit_base::ordered;
@@ -47,10 +46,7 @@ pub fn merge(
     threads: usize,
     warn: &mut (dyn FnMut(Warning) + Send),
 ) -> Result<Merged, Error> {
-    let threads = match threads {
-        0 => std::thread::available_parallelism().map_or(1, NonZero::get),
-        _ => threads,
-    };
+    let threads = ordered::thread_count(threads);
     let mut fdata = fdata::Sum::new(threads);
     let mut yaml = yaml::Sum::default();
     let mut events = std::collections::BTreeSet::new();

@@ -123,10 +123,7 @@ fn pass(
     timeline: &mut Timeline,
     options: &Options,
 ) -> Result<(Findings, Vec<Tally>), Error> {
-    let threads = match options.threads {
-        0 => thread::available_parallelism().map_or(1, usize::from),
-        threads => threads,
-    };
+    let threads = pgokit_base::ordered::thread_count(options.threads);
     let threads = threads.min(MAX_THREADS).min(container.chunk_count());
     let order = container.order;
     let scanner = Mutex::new(Scanner::new(container, timeline, options));

@@ -3,6 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 use std::mem;
 
+use crate::prefetch::prefetch;
+
 const FIRST_SIZE: usize = 1 << 10;
 
 /// Up to this many slots the table is kept a quarter full, and then half. A
@@ -119,18 +121,6 @@ impl Table {
         let low = used.map(|slot| ((slot.wide, slot.narrow), slot.count.into()));
         low.chain(self.wrapped.iter().map(|&key| (key, 1 << 32)))
     }
-}
-
-#[inline(always)]
-fn prefetch(slot: *const Slot) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it accesses no memory.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(slot.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = slot;
 }
 
 #[inline(always)]

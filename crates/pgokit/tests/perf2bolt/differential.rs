@@ -198,6 +198,7 @@ fn a_rewritten_binary_gives_a_profile_of_the_original() {
             line.split(' ').nth(2).map_or(0, |at| u64::from_str_radix(at, 16).unwrap())
         };
         assert!(ours.keys().map(offset).all(|at| at < 0x1000), "{ours:?}");
+        optimise(&scratch, "ours", "");
 
         scratch.run("perf2bolt app.bolt -p perf.data -o fdata -w yaml").ok();
         assert!(text(&scratch, "fdata").starts_with("boltedcollection\n"));

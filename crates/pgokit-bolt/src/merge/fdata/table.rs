@@ -12,6 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::fast::RandomState;
 use pgokit_base::ordered::lock;
 
+use crate::prefetch::prefetch;
 use crate::recording::Hits;
 
 /// Enough that threads seldom want the same one.
@@ -132,23 +133,6 @@ fn hash(hasher: &RandomState, key: &[u8]) -> u64 {
     let mut hasher = hasher.build_hasher();
     hasher.write(key);
     hasher.finish()
-}
-
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline]
-fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: the instruction changes nothing that a program can see, and it never faults.
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
-    }
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    let _ = address;
 }
 
 /// What a slot keeps of a hash: bits that neither shard nor slot is chosen by, and never all zero.
