@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod aarch64_opcodes;
 mod bench;
 mod dist;
 mod llvm_mc;
@@ -26,6 +27,8 @@ enum Task {
     Dist,
     /// Regenerate the table of LLVM's names for x86-64 opcodes
     X86Opcodes,
+    /// Regenerate the table of LLVM's names for AArch64 opcodes
+    Aarch64Opcodes,
     /// Run one program and print what it cost
     #[command(hide = true)]
     Measure(measure::Args),
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Dist => dist::run(),
         Task::X86Opcodes => x86_opcodes::run(),
+        Task::Aarch64Opcodes => aarch64_opcodes::run(),
         Task::Measure(args) => measure::run(&args),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::elf::u64_at;
 use super::functions::Function;
-use super::instruction::{Instruction, Kind, Listing};
+use super::instruction::{Instruction, Kind, Listing, MAX_LENGTH};
 use super::references::References;
 use super::tables::{Layout, Table, TableReader};
 use super::x86::patterns::{self, Origin};
@@ -26,19 +26,15 @@ pub(super) struct Body {
 }
 
 impl Body {
-    /// Reads a function with enough of its padding to complete the last instruction.
-    pub(super) fn read_code(program: &Program, function: &Function) -> Result<Vec<u8>, Error> {
-        let size = function.max_size.min(function.size + super::instruction::MAX_LENGTH);
-        program.elf.read_up_to(function.address, size)
-    }
-
     pub(super) fn decode(
         program: &Program,
         references: &References,
         id: FunctionId,
-        code: Vec<u8>,
     ) -> Result<Self, Error> {
         let function = &program.functions[id];
+        // The last instruction may run on into the padding.
+        let size = function.max_size.min(function.size + MAX_LENGTH);
+        let code = program.elf.read_up_to(function.address, size)?;
         let Listing { instructions, operands, is_rejected } = list(program, function, &code);
         let mut body = Self { code, instructions, is_rejected, ..Self::default() };
         let reader = TableReader { program, references, owner: id };
@@ -146,7 +142,7 @@ impl Body {
     }
 }
 
-pub(super) fn list(program: &Program, function: &Function, code: &[u8]) -> Listing {
+fn list(program: &Program, function: &Function, code: &[u8]) -> Listing {
     let size = code.len().min(function.size as usize);
     match program.architecture() {
         Architecture::X86_64 => x86::decode(code, function.address, size),

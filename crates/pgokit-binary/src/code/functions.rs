@@ -115,6 +115,13 @@ impl Functions {
         self.last_from(address).filter(|&id| address - self[id].address < self[id].max_size)
     }
 
+    /// The functions with code from `start` up to `end`.
+    pub(super) fn overlapping(&self, start: u64, end: u64) -> impl Iterator<Item = FunctionId> {
+        let ids =
+            (self.last_from(start).map_or(0, |id| id.0)..self.list.len() as u32).map(FunctionId);
+        ids.take_while(move |&id| self[id].address < end).filter(move |&id| self[id].end() > start)
+    }
+
     fn extend(&mut self, more: Vec<Function>) {
         if self.list.is_empty() {
             self.list = more;

@@ -7,7 +7,9 @@ use super::functions::Function;
 use super::indirect::Settlement;
 use super::instruction::Instruction;
 use super::references::References;
-use super::{Architecture, Block, Cfg, Flow, FunctionId, Program, Transfer, lsda, x86};
+use super::surroundings::Surroundings;
+use super::tables::Table;
+use super::{Architecture, Block, Cfg, Flow, FunctionId, Program, Transfer, aarch64, lsda, x86};
 use crate::{Address, Error};
 
 /// Why a block must start at an instruction.
@@ -38,11 +40,19 @@ pub(super) fn build(
     references: &References,
     id: FunctionId,
 ) -> Result<Option<Cfg>, Error> {
+    if !references.is_decoded(program, id) {
+        return Ok(None);
+    }
     let function = &program.functions[id];
-    let body = Body::decode(program, references, id, Body::read_code(program, function)?)?;
+    let body = Body::decode(program, references, id)?;
     if body.is_rejected || body.instructions.is_empty() {
         return Ok(None);
     }
+    let mut surroundings = Surroundings::new(program, references, id, &body);
+    let entries = surroundings.entries()?;
+    let tables = body.tables.iter().map(|&table| Ok((table, surroundings.targets(table, id)?)));
+    let tables = tables.collect::<Result<_, Error>>()?;
+
     let mut builder = Builder {
         program,
         references,
@@ -53,10 +63,10 @@ pub(super) fn build(
         pointed_at: Vec::new(),
         table_extents: Vec::new(),
     };
-    if builder.label_branches().and_then(|()| builder.label_entries()).is_none() {
+    if builder.label_branches().and_then(|()| builder.label_entries(entries)).is_none() {
         return Ok(None);
     }
-    builder.label_data_targets(id)?;
+    builder.label_data_targets(tables);
     builder.label_landing_pads()?;
     Ok(Some(builder.finish()))
 }
@@ -90,9 +100,9 @@ impl Builder<'_> {
     }
 
     /// Fails if an entry lies in the middle of an instruction.
-    fn label_entries(&mut self) -> Option<()> {
+    fn label_entries(&mut self, mut entries: Vec<u64>) -> Option<()> {
         self.labels[0].is_start = true;
-        let mut entries = within(&self.references.entries, self.function, |&entry| entry).to_vec();
+        entries.extend(within(&self.references.entries, self.function, |&entry| entry));
         entries.extend(&self.body.escaped);
         for entry in entries {
             match self.label(entry) {
@@ -105,7 +115,7 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn label_data_targets(&mut self, id: FunctionId) -> Result<(), Error> {
+    fn label_data_targets(&mut self, tables: Vec<(Table, Vec<u64>)>) {
         let relocations = &self.references.relocations;
         for &address in within(&relocations.labels, self.function, |&label| label) {
             self.label(address);
@@ -114,8 +124,7 @@ impl Builder<'_> {
             let index = self.label(address);
             self.pointed_at.extend(index);
         }
-        for table in std::mem::take(&mut self.body.tables) {
-            let targets = self.references.targets(self.program, table, Some((id, &self.body)))?;
+        for (table, targets) in tables {
             let size = targets.len() as u64 * table.layout.entry_size();
             self.table_extents.push(table.address..table.address + size);
             let mut targets: Vec<_> = targets.into_iter().filter_map(|to| self.label(to)).collect();
@@ -128,7 +137,6 @@ impl Builder<'_> {
         }
         self.pointed_at.sort_unstable();
         self.pointed_at.dedup();
-        Ok(())
     }
 
     fn label_landing_pads(&mut self) -> Result<(), Error> {
@@ -236,7 +244,9 @@ impl Builder<'_> {
         for instruction in self.body.instructions.iter().filter(|next| !next.is_local_jump()) {
             match self.program.architecture() {
                 Architecture::X86_64 => x86::opcodes::push_name(instruction, &mut text)?,
-                Architecture::AArch64 => return None,
+                Architecture::AArch64 => {
+                    text.extend(aarch64::opcodes::name(instruction.opcode)?.bytes())
+                }
             }
         }
         Some(xxhash_rust::xxh3::xxh3_64(&text))

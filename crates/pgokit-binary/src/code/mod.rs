@@ -4,8 +4,9 @@
 //! Opening a file finds the functions, from symbols, PLT stubs and frame descriptions.
 //! A graph is made on demand, in two steps: `body` decodes one function, and `graph`
 //! cuts it into blocks. The cuts depend on the rest of the program, which may jump into
-//! the function or own the jump table that ends one of its own. `references` gathers
-//! those facts once, when the first graph is asked for.
+//! the function or own the jump table that ends one of its own. The first request
+//! gathers `references` for the whole program; with them, `surroundings` decodes just the
+//! other functions that matter.
 
 mod aarch64;
 mod body;
@@ -13,6 +14,7 @@ mod elf;
 mod frames;
 mod functions;
 mod graph;
+mod hints;
 mod indirect;
 mod instruction;
 mod lsda;
@@ -20,6 +22,7 @@ mod model;
 mod plt;
 mod references;
 mod relocations;
+mod surroundings;
 mod symbols;
 mod tables;
 mod x86;

@@ -66,18 +66,12 @@ impl TableReader<'_> {
         Ok(inner + usize::from(has_border) >= 2)
     }
 
-    /// The table's targets, up to the first that `is_instruction` denies.
-    pub(super) fn targets(
-        &self,
-        table: Table,
-        mut is_instruction: impl FnMut(u64) -> bool,
-    ) -> Result<Vec<u64>, Error> {
-        let end = self.program.functions[self.owner].end();
+    /// The targets of the entries that lie before the address `limit`.
+    pub(super) fn targets(&self, table: Table, limit: u64) -> Result<Vec<u64>, Error> {
         let mut targets = Vec::new();
-        self.walk(table, self.references.next_table(table.address), |target| {
-            let is_valid = target == end || is_instruction(target);
-            targets.extend(is_valid.then_some(target));
-            is_valid
+        self.walk(table, limit, |target| {
+            targets.push(target);
+            true
         })?;
         Ok(targets)
     }

@@ -2,6 +2,7 @@
 
 pub(super) mod opcodes;
 pub(super) mod patterns;
+pub(super) mod scan;
 mod variant;
 
 use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind};

@@ -4,7 +4,7 @@
 //! a stem, then an ending for each variant. `-` is a variant that LLVM does not decode,
 //! and `.` is an empty stem or ending.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use iced_x86::Code;
 
@@ -20,7 +20,15 @@ pub(crate) const JUMP: u32 = Code::Jmp_rel32_64 as u32 * VARIANTS as u32;
 const JUMP_TO_REGISTER: u32 = Code::Jmp_rm64 as u32 * VARIANTS as u32;
 const JUMP_THROUGH_MEMORY: u32 = JUMP_TO_REGISTER + 1;
 
-static LINES: LazyLock<Vec<&str>> = LazyLock::new(|| include_str!("opcodes.txt").lines().collect());
+/// A stem and an ending.
+type Name = [&'static str; 2];
+
+/// An opcode's line, and its names once they are needed.
+type Line = (&'static str, OnceLock<Vec<Option<Name>>>);
+
+static TABLE: LazyLock<Vec<Line>> = LazyLock::new(|| {
+    include_str!("opcodes.txt").lines().map(|line| (line, OnceLock::new())).collect()
+});
 
 pub(super) fn key(decoded: &iced_x86::Instruction) -> u32 {
     (decoded.code() as usize * VARIANTS + variant(decoded)) as u32
@@ -55,8 +63,13 @@ pub(crate) fn push_name(instruction: &Instruction, text: &mut Vec<u8>) -> Option
     Some(())
 }
 
-fn look_up(key: usize) -> Option<[&'static str; 2]> {
-    let mut words = LINES.get(key / VARIANTS)?.split_ascii_whitespace();
-    let name = [words.next()?, words.nth(key % VARIANTS).filter(|&ending| ending != "-")?];
-    Some(name.map(|part| if part == "." { "" } else { part }))
+fn look_up(key: usize) -> Option<Name> {
+    let (line, names) = TABLE.get(key / VARIANTS)?;
+    *names.get_or_init(|| parse(line)).get(key % VARIANTS)?
+}
+
+fn parse(line: &'static str) -> Vec<Option<Name>> {
+    let mut words = line.split(' ').map(|word| if word == "." { "" } else { word });
+    let stem = words.next().unwrap_or_default();
+    words.map(|ending| (ending != "-").then_some([stem, ending])).collect()
 }

@@ -1,5 +1,7 @@
 //! Decoding AArch64, as far as control flow needs it.
 
+pub(super) mod opcodes;
+
 use super::Flow;
 use super::instruction::{Instruction, Kind, Listing};
 use super::plt::Jump;
@@ -31,14 +33,27 @@ pub(super) fn decode(code: &[u8], address: u64, size: usize, markers: &[Marker])
         if is_data {
             continue;
         }
-        if word & 0x9f00_0000 == 0x1000_0000 {
-            listing.operands.push(here.wrapping_add(split_immediate(word)));
-        } else if word & 0x3b00_0000 == 0x1800_0000 {
-            listing.operands.push(here.wrapping_add(signed(word, 5, 19) << 2));
-        }
+        listing.operands.extend(operand(word, here));
         listing.instructions.push(summarise(word, here, offset as u32));
     }
     listing
+}
+
+/// The address that `adr` computes, or that a literal load reads.
+fn operand(word: u32, address: u64) -> Option<u64> {
+    if word & 0x9f00_0000 == 0x1000_0000 {
+        Some(address.wrapping_add(split_immediate(word)))
+    } else {
+        (word & 0x3b00_0000 == 0x1800_0000).then(|| address.wrapping_add(signed(word, 5, 19) << 2))
+    }
+}
+
+/// The targets and operands that `code` has if all of it is instructions.
+pub(super) fn mentions(code: &[u8], address: u64) -> impl Iterator<Item = u64> {
+    code.as_chunks().0.iter().enumerate().filter_map(move |(index, bytes)| {
+        let (word, here) = (u32::from_le_bytes(*bytes), address + index as u64 * 4);
+        summarise(word, here, 0).target.or_else(|| operand(word, here))
+    })
 }
 
 pub(super) fn decode_one(code: &[u8], address: u64) -> Option<Instruction> {

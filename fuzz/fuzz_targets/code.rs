@@ -1,0 +1,14 @@
+//! The reader of functions and control-flow graphs in ELF files.
+#![no_main]
+
+use pgokit_binary::code::Program;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Ok(program) = Program::from_bytes(bytes.to_vec()) else { return };
+    for id in program.functions() {
+        program.name(id);
+        program.name_with_file(id);
+        let _ = program.flow_at(program.address(id));
+        let _ = program.cfg(id);
+    }
+});
