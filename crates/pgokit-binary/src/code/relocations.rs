@@ -43,8 +43,12 @@ impl Relocation {
     }
 }
 
+/// A static program relocates its own indirect functions, and BOLT does not see that.
 pub(super) fn dynamic_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
-    elf.sections.iter().filter(|section| section.kind == SHT_RELA && section.is_loaded())
+    let is_dynamic = elf.section_named(".dynamic").is_some();
+    elf.sections
+        .iter()
+        .filter(move |section| is_dynamic && section.kind == SHT_RELA && section.is_loaded())
 }
 
 pub(super) fn for_each(
@@ -81,23 +85,26 @@ impl Relocations {
     pub(super) fn read(program: &Program) -> Result<Self, Error> {
         let elf = &program.elf;
         let mut found = Self::default();
-        // Where the loader writes an address inside a function.
+        // Where the loader writes an address. On x86-64 BOLT skips the static relocation there.
         let mut rebased = Vec::new();
-        let mut rebase = |address, target| {
-            if is_inner(program, target) {
-                found.entries.push(target);
-                rebased.push(address);
-            }
-        };
         for section in dynamic_sections(elf) {
             for_each(elf, section, |relocation| {
-                if let Meaning::Rebase = relocation.meaning(elf) {
-                    rebase(relocation.address, relocation.addend);
+                if matches!(relocation.meaning(elf), Meaning::Rebase)
+                    && is_inner(program, relocation.addend)
+                {
+                    found.entries.push(relocation.addend);
+                    rebased.push(relocation.address);
                 }
             })?;
         }
-        for section in elf.sections.iter().filter(|section| section.kind == SHT_RELR) {
-            for_each_packed(elf, section, &mut rebase)?;
+        // BOLT takes no entry points from packed relocations.
+        for section in &elf.sections {
+            if section.kind == SHT_RELR && elf.has_relocations {
+                for_each_packed(elf, section, |address| rebased.push(address))?;
+            }
+        }
+        if elf.architecture == Architecture::AArch64 {
+            rebased.clear();
         }
         rebased.sort_unstable();
 
@@ -164,24 +171,17 @@ pub(super) fn is_inner(program: &Program, address: u64) -> bool {
     functions.containing(address).is_some_and(|id| functions[id].address != address)
 }
 
-/// Passes each address in a RELR table to `visit`, with the value that it holds.
-fn for_each_packed(
-    elf: &Elf,
-    section: &Section,
-    mut visit: impl FnMut(u64, u64),
-) -> Result<(), Error> {
+/// Passes each address in a RELR table to `visit`.
+fn for_each_packed(elf: &Elf, section: &Section, mut visit: impl FnMut(u64)) -> Result<(), Error> {
     let mut next = 0;
-    for word in elf.contents(section)?.as_chunks().0.iter().copied().map(u64::from_le_bytes) {
+    elf.for_each_record(section, |record| {
         // An even word is an address. An odd one is a bitmap of the 63 slots that follow.
+        let word = u64::from_le_bytes(*record);
         let (start, bitmap, slots) =
             if word & 1 == 0 { (word, 1, 1) } else { (next, word >> 1, 63) };
-        let values = elf.read_up_to(start, slots * 8)?;
-        for (slot, value) in values.as_chunks().0.iter().enumerate() {
-            if bitmap >> slot & 1 != 0 {
-                visit(start + slot as u64 * 8, u64::from_le_bytes(*value));
-            }
+        for slot in (0..slots).filter(|slot| bitmap >> slot & 1 != 0) {
+            visit(start.wrapping_add(slot * 8));
         }
         next = start.wrapping_add(slots * 8);
-    }
-    Ok(())
+    })
 }
