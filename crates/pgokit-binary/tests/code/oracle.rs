@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use pgokit_binary::code::{Cfg, Flow, FunctionId, Program};
+use pgokit_binary::code::{Architecture, Cfg, Flow, FunctionId, Program};
 
 use crate::listing;
 
@@ -142,12 +142,12 @@ pub(crate) fn differences(folder: &Path, binary: &str) -> Vec<String> {
         found.extend(difference.map(|difference| format!("{name}: {difference}")));
     }
 
-    // perf2bolt's totals leave out PLT stubs, but not the PLT's header.
+    // perf2bolt's totals leave out PLT stubs, but not the PLT's header (except mold's on AArch64).
     let is_stub = |id| {
         let name = listing::name(&program, id);
         program.is_pseudo(id)
             && !name.starts_with("__BOLT_PSEUDO_")
-            && !name.starts_with("_PROCEDURE")
+            && !(name.starts_with("_PROCEDURE") && program.architecture() == Architecture::X86_64)
     };
     let count = program.functions().filter(|&id| !is_stub(id)).count();
     let simple = graphs.values().flatten().filter(|cfg| cfg.is_simple).count();
