@@ -56,8 +56,8 @@ pub struct Binary {
 
 impl Binary {
     /// Reads the symbols, and the translation tables if BOLT has rewritten the binary.
-    pub fn open(path: &Path, allow_stripped: bool) -> Result<Self, Error> {
-        let program = Program::open(path)?;
+    pub fn open(path: &Path, allow_stripped: bool, strict: bool) -> Result<Self, Error> {
+        let program = Program::open(path)?.strict(strict);
         if program.is_stripped() && !allow_stripped {
             return Err(Error::Stripped);
         }

@@ -25,7 +25,7 @@ impl Settlement<'_> {
     /// With relocations perf2bolt is strict: it trusts that a jump within the function can
     /// only reach what data points to.
     pub(super) fn settle(&self, body: &mut Body, blocks: &mut [Block]) -> bool {
-        let is_strict = self.program.elf.has_relocations;
+        let is_strict = self.program.is_strict && self.program.elf.has_relocations;
         let mut jumps = 0;
         let mut demoted = None;
         for (span, block) in self.spans.iter().zip(blocks) {

@@ -46,6 +46,7 @@ pub struct Program {
     symbols: Symbols,
     functions: Functions,
     references: OnceLock<References>,
+    is_strict: bool,
 }
 
 impl Program {
@@ -63,7 +64,13 @@ impl Program {
         let elf = Elf::read(source)?;
         let symbols = Symbols::read(&elf)?;
         let functions = Functions::discover(&elf, &symbols)?;
-        Ok(Program { elf, symbols, functions, references: OnceLock::new() })
+        Ok(Program { elf, symbols, functions, references: OnceLock::new(), is_strict: true })
+    }
+
+    /// Sets BOLT's `--strict`, which trusts relocations to show where indirect jumps
+    /// can go. It is on unless set, as in perf2bolt.
+    pub fn strict(self, is_strict: bool) -> Program {
+        Program { is_strict, ..self }
     }
 
     /// The processor that the code is for.

@@ -39,7 +39,7 @@ fn assert_same_lines(ours: &str, theirs: &str, case: &str) {
 }
 
 /// Compares the tools on every form of one trace.
-fn compare(scratch: &Scratch, program: &str, yaml: bool, case: &str) {
+fn compare(scratch: &Scratch, program: &str, case: &str) {
     // perf2bolt loses the continuation of a return from within the same function.
     // With the sources of returns hidden it has no such fault, and must agree exactly.
     let hide = |line: &str| match line.strip_prefix("R ").and_then(|rest| rest.split_once(' ')) {
@@ -47,14 +47,14 @@ fn compare(scratch: &Scratch, program: &str, yaml: bool, case: &str) {
         None => format!("{line}\n"),
     };
     scratch.write("hidden", text(scratch, "typed").lines().map(hide).collect::<String>());
-    for input in ["separate", "separate --impute-trace-fall-through", "hidden"] {
-        let [ours, theirs] = convert(scratch, &format!("{program} --pa -p {input}"), yaml);
+    for input in
+        ["separate", "separate --strict=0", "separate --impute-trace-fall-through", "hidden"]
+    {
+        let [ours, theirs] = convert(scratch, &format!("{program} --pa -p {input}"), true);
         assert_same_lines(&ours, &theirs, &format!("{case}, {input}"));
-        if yaml {
-            let [ours, theirs] =
-                ["ours.yaml", "theirs.yaml"].map(|name| functions(&scratch.read(name)));
-            assert_same_functions(&ours, &theirs, &format!("{case}, {input}"));
-        }
+        let [ours, theirs] =
+            ["ours.yaml", "theirs.yaml"].map(|name| functions(&scratch.read(name)));
+        assert_same_functions(&ours, &theirs, &format!("{case}, {input}"));
     }
     let exact = text(scratch, "theirs");
     assert!(exact.lines().count() > 50, "{case}");
@@ -79,11 +79,11 @@ fn compare(scratch: &Scratch, program: &str, yaml: bool, case: &str) {
     }
 }
 
-fn compare_builds(commands: &[String], yaml: bool) {
+fn compare_builds(commands: &[String]) {
     for command in commands {
         let scratch = build(command);
         record(&scratch, "app", &[]);
-        compare(&scratch, "app", yaml, command);
+        compare(&scratch, "app", command);
     }
 }
 
@@ -96,7 +96,7 @@ fn c_programs_agree() {
         format!("gcc -O2 -fuse-ld=mold -Wl,-z,max-page-size=0x10000 {RELOCATIONS}"),
         "clang-22 -O1 -Wl,-z,max-page-size=0x200000,--build-id".to_owned(),
     ];
-    compare_builds(&builds.map(|build| format!(r#"{build} "$P/switches.c""#)), true);
+    compare_builds(&builds.map(|build| format!(r#"{build} "$P/switches.c""#)));
 }
 
 #[test]
@@ -105,17 +105,15 @@ fn cpp_programs_with_exceptions_agree() {
     let builds = ["clang++-22 -fuse-ld=lld", "g++"];
     compare_builds(
         &builds.map(|build| format!(r#"{build} -O2 {RELOCATIONS} "$P/exceptions.cpp""#)),
-        true,
     );
 }
 
 #[test]
 #[ignore = "needs perf2bolt-22 and qemu-user"]
 fn rust_programs_agree() {
-    compare_builds(
-        &[format!(r#"rustc --edition=2021 -O -Clink-arg={RELOCATIONS} "$P/panics.rs""#)],
-        true,
-    );
+    compare_builds(&[format!(
+        r#"rustc --edition=2021 -O -Clink-arg={RELOCATIONS} "$P/panics.rs""#
+    )]);
 }
 
 #[test]
@@ -126,7 +124,7 @@ fn aarch64_programs_agree() {
         r#"aarch64-linux-gnu-g++ "$P/exceptions.cpp""#,
         r#"clang-22 --target=aarch64-linux-gnu -fuse-ld=lld "$P/switches.c""#,
     ];
-    compare_builds(&builds.map(|build| format!("{build} -O2 {RELOCATIONS}")), false);
+    compare_builds(&builds.map(|build| format!("{build} -O2 {RELOCATIONS}")));
 }
 
 /// Runs llvm-bolt on `app`, and returns its report of the profile's counts.
@@ -151,7 +149,7 @@ fn bolt_optimises_sqlite_from_either_output() {
     let workload = r#""$P/../../xtask/programs/sqlite-workload.c""#;
     let scratch = build(&format!("gcc -O2 {RELOCATIONS} {workload} -l:libsqlite3.a -lm"));
     record(&scratch, "app", &["30"]);
-    compare(&scratch, "app", true, "SQLite");
+    compare(&scratch, "app", "SQLite");
 
     let expected = scratch.shell("./app 2000").quiet().text();
     for mode in ["", "--ba"] {
@@ -190,7 +188,7 @@ fn a_rewritten_binary_gives_a_profile_of_the_original() {
 
         optimise(&scratch, "first", "-enable-bat");
         record(&scratch, "app.bolt", &[]);
-        compare(&scratch, "app.bolt", true, source);
+        compare(&scratch, "app.bolt", source);
         let both = convert(&scratch, "app.bolt --ba -p perf.data", false);
         let [ours, theirs] = both.each_ref().map(|fdata| counts(fdata));
         assert_eq!(ours.values().sum::<u64>(), theirs.values().sum());

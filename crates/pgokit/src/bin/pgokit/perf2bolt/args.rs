@@ -31,6 +31,12 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) ignore_build_id: bool,
 
+    /// Trust relocations to show where indirect jumps can go
+    #[arg(long, value_name = "BOOL", default_value_t = true)]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    pub(super) strict: bool,
+
     /// Number of threads; 0 is one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
     pub(super) thread_count: usize,
@@ -77,8 +83,8 @@ pub(crate) struct Args {
     #[arg(long, help_heading = OUTPUT)]
     pub(super) allow_empty: bool,
 
-    /// Scripts pass these to perf2bolt, and they ask for what pgokit always does.
-    #[arg(long, alias = "strict", hide = true)]
+    /// Scripts pass this to perf2bolt, and it asks for what pgokit always does.
+    #[arg(long, hide = true)]
     aggregate_only: bool,
 }
 

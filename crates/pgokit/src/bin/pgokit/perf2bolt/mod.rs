@@ -5,7 +5,6 @@ mod inputs;
 
 use std::path::Path;
 
-use pgokit_binary::code::Architecture;
 use pgokit_bolt::aggregate::{Aggregate, Options, Runs};
 use pgokit_bolt::binary::{self, Binary};
 use pgokit_bolt::recording::{MAX_COUNT, Mode, Recording};
@@ -42,7 +41,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         message: format!("{}: {error}", binary_path.display()),
         hint: error.hint().map(str::to_owned),
     };
-    let binary = Binary::open(binary_path, args.allow_stripped).map_err(unusable)?;
+    let binary = Binary::open(binary_path, args.allow_stripped, args.strict).map_err(unusable)?;
 
     let mut reader = Reader {
         args,
@@ -81,7 +80,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let yaml = args.outputs().any(|(_, format)| format == ProfileFormat::Yaml).then(|| {
         let (profile, unhashed) =
             aggregate.to_yaml(&binary_path.to_string_lossy()).map_err(unusable)?;
-        check_hashes(&binary, &unhashed).map(|()| profile)
+        warn_unhashed(&unhashed);
+        Ok::<_, Failure>(profile)
     });
     let yaml: Option<yaml::Profile> = yaml.transpose()?;
     for (path, format) in args.outputs() {
@@ -129,21 +129,13 @@ fn why_empty(recording: &Recording, binary: &Path) -> (String, &'static str) {
     }
 }
 
-fn check_hashes(binary: &Binary, unhashed: &[String]) -> Result<(), Failure> {
-    let Some(first) = unhashed.first() else { return Ok(()) };
-    if binary.program().architecture() == Architecture::AArch64 {
-        let message = "YAML cannot be written for AArch64, since pgokit cannot compute BOLT's function hashes there";
-        return Err(Failure::new(
-            message,
-            "write fdata; 'llvm-bolt BINARY -data FDATA -w YAML -o /dev/null' converts it",
-        ));
-    }
+fn warn_unhashed(unhashed: &[String]) {
+    let Some(first) = unhashed.first() else { return };
     diagnostics::warning(format_args!(
         "the YAML leaves out {} functions, such as {first}, which have instructions that pgokit cannot hash",
         unhashed.len()
     ));
     diagnostics::note("fdata needs no hashes, and has every function");
-    Ok(())
 }
 
 fn summarise(recording: &Recording, aggregate: &Aggregate, mode: Mode, binary: &Path) {
