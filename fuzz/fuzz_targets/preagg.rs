@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut recording = Recording::default();
     if reader.read(bytes, &mut recording).is_ok() {
         let mut text = Vec::new();
-        preagg::write(&recording, &mut text).expect("room in memory");
+        preagg::write(&recording, reader.build_id, &mut text).expect("room in memory");
         reader.read(&text, &mut Recording::default()).expect("readable text");
     }
 });

@@ -71,6 +71,16 @@ pub fn write(
     Ok(())
 }
 
+/// The one name of the regular file that [`write()`] would replace or create, however
+/// `path` spells it. `None` for what is written in place, or if its folder is missing.
+pub fn destination(path: &Path) -> Option<PathBuf> {
+    if is_standard_stream(path) || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return None;
+    }
+    let target = std::path::absolute(follow_links(path)?).ok()?;
+    Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
+}
+
 fn buffered(
     sink: impl Write,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,

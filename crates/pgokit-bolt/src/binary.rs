@@ -71,6 +71,11 @@ impl Binary {
         Ok(Self { program, translation })
     }
 
+    /// Changes [`Program::strict`] for the graphs that are built from now on.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { program: self.program.strict(strict), ..self }
+    }
+
     /// Its functions and code.
     pub fn program(&self) -> &Program {
         &self.program

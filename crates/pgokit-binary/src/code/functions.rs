@@ -6,8 +6,13 @@ use std::ops::Index;
 use super::elf::{Elf, Section};
 use super::frames::{self, Frame};
 use super::symbols::{Symbol, SymbolKind, Symbols};
-use super::{FunctionId, plt};
+use super::{Architecture, FunctionId, plt, x86};
 use crate::Error;
+
+/// A shorter gap after a function is taken for alignment, unread.
+const MIN_CHECKED_GAP: u64 = 16;
+/// How much of a gap is read to tell padding from code.
+const MAX_CHECKED_GAP: u64 = 256;
 
 #[derive(Clone, Copy)]
 pub(super) enum Name {
@@ -48,6 +53,15 @@ impl Function {
 
     pub(super) fn is_decodable(&self) -> bool {
         !self.is_pseudo && !self.has_conflict && (1..=u64::from(u32::MAX)).contains(&self.size)
+    }
+
+    /// Whether the gap after it holds code that no symbol or frame description tells of.
+    fn precedes_unknown_code(&self, elf: &Elf) -> bool {
+        let (start, gap) = (self.end(), self.max_size - self.size);
+        gap >= MIN_CHECKED_GAP
+            && elf
+                .read_up_to(start, gap.min(MAX_CHECKED_GAP))
+                .is_ok_and(|code| !x86::is_padding(&code, start, start.saturating_add(gap)))
     }
 
     /// Whether a symbol is a mere label, which neither starts a function nor ends this one.
@@ -251,6 +265,14 @@ impl Functions {
             function.max_size = room.max(function.size);
             if function.size == 0 && !function.has_conflict {
                 function.size = room;
+            }
+            // With relocations, BOLT leaves such code to the function.
+            if elf.architecture == Architecture::X86_64
+                && !elf.has_relocations
+                && function.is_decodable()
+                && function.precedes_unknown_code(elf)
+            {
+                function.max_size = function.size;
             }
         }
     }

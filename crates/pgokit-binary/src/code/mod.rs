@@ -83,6 +83,11 @@ impl Program {
         self.elf.section_named(".symtab").is_none()
     }
 
+    /// Whether its code's relocations were kept. Without them, [`Program::strict`] has no effect.
+    pub fn has_relocations(&self) -> bool {
+        self.elf.has_relocations
+    }
+
     /// The GNU build id.
     pub fn build_id(&self) -> Option<&[u8]> {
         self.elf.build_id.as_deref()

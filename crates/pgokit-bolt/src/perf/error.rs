@@ -38,6 +38,8 @@ pub enum Error {
         list("; the most sampled files are", busiest)
     )]
     NotMapped { name: String, busiest: Vec<String> },
+    #[error("{file} was mapped with another layout than the binary of that name has")]
+    OtherLayout { file: String },
     #[error("process {pid} does not map the binary{}", list("; some that do are", others))]
     NoSuchProcess { pid: u32, others: Vec<u32> },
 }
@@ -71,6 +73,7 @@ impl Error {
                 "pass the binary that was recorded, or --ignore-build-id if its code is the same"
             }
             Self::NotMapped { .. } => "pass the executable or library that ran while recording",
+            Self::OtherLayout { .. } => "pass the build that was recorded",
             Self::NoSuchProcess { .. } => "pass another --pid, or none to use every process",
         }
     }

@@ -141,6 +141,10 @@ impl Objects {
         !matches!(self.verdict(&self.list[object.0]), Verdict::OtherBuild(_) | Verdict::Unrelated)
     }
 
+    pub(super) fn is_namesake(&self, object: ObjectId) -> bool {
+        matches!(self.verdict(&self.list[object.0]), Verdict::SameName)
+    }
+
     pub(super) fn is_anonymous(&self, object: ObjectId) -> bool {
         matches!(&self.list[object.0].path[..], b"//anon" | b"/anon_hugepage")
     }

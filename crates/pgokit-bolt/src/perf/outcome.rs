@@ -30,10 +30,11 @@ pub(super) fn judge(
     let mut warnings = timeline.objects.check()?;
     timeline.advance(Moment::END)?;
     if !timeline.mapped {
-        return Err(match found.truncated_at {
-            Some(offset) if found.samples == 0 => {
+        return Err(match (found.truncated_at, namesake(timeline)) {
+            (Some(offset), _) if found.samples == 0 => {
                 Error::Truncated { offset, part: "first records" }
             }
+            (_, Some(file)) => Error::OtherLayout { file },
             _ => Error::NotMapped {
                 name: timeline.objects.describe_binary(),
                 busiest: busiest_files(found, timeline),
@@ -69,6 +70,16 @@ pub(super) fn judge(
     ];
     warnings.splice(0..0, others.into_iter().flatten());
     Ok(warnings)
+}
+
+/// A mapped file that only its name makes the binary.
+fn namesake(timeline: &Timeline) -> Option<String> {
+    timeline.changes.iter().find_map(|change| match change.action {
+        Action::Map { object, .. } if timeline.objects.is_namesake(object) => {
+            Some(timeline.objects.describe(object))
+        }
+        _ => None,
+    })
 }
 
 /// The files with most samples. This is only a hint, so it goes by each process's last mappings.

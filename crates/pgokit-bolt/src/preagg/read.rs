@@ -207,7 +207,7 @@ impl<'a> Fields<'a, '_> {
                     u64::from_str_radix(digits, 16).ok()?
                 }
             };
-            Some((object, address))
+            (object != Some("")).then_some((object, address))
         })?;
         let ours = address >= SOME_RETURN || object.is_none_or(|id| self.is_own(id));
         Ok(if ours { Address(address) } else { OUTSIDE })

@@ -80,3 +80,14 @@ fn an_absent_binary_is_answered_with_the_busiest_files() {
         )
     );
 }
+
+#[test]
+fn a_namesake_with_another_layout_is_named() {
+    let mut builder = Builder::plain();
+    builder.build_ids.clear();
+    builder.mmap2(APP, [BASE, 0x1000, 0x10_0000], 5, &[]).hit(BASE + 0x700);
+    assert_eq!(
+        read(&builder.file(), Mode::Addresses).unwrap_err().to_string(),
+        format!("{APP} was mapped with another layout than the binary of that name has")
+    );
+}

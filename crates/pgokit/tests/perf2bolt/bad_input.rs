@@ -12,6 +12,7 @@ fn a_bad_line_is_reported_with_its_number_and_nothing_is_written() {
     for (line, cause) in [
         ("Q 1 2", "expected one of the letters"),
         ("B 1a03 1a0g 1 0", "expected a hexadecimal address, found '1a0g'"),
+        ("T :19a0 :19a0 :19c2 1", "expected a hexadecimal address, found ':19a0'"),
         ("B 1a03 1a0c -1 0", "expected a decimal count"),
         ("B 1a03 1a0c 99999999999999999999 0", "expected a decimal count"),
         ("T 1a03 1a0c 1", "expected a decimal count from 0 to 2^64 - 1, found the end of the line"),
@@ -92,10 +93,52 @@ fn flags_that_cannot_apply_are_refused() {
         ("-p demo-pie.perf.data -o out --itrace=i1", "--itrace is for hardware traces"),
         ("-p demo-pie.perf.data -o demo-pie", "cannot be the same"),
         ("-p demo-pie.perf.data -o out -w out", "both -o and -w"),
+        ("-p demo-pie.perf.data -o out -w ./out", "both -o and -w"),
+        ("-p demo-pie.perf.data -o - -w -", "both -o and -w"),
+        ("-p demo-pie.perf.data -o out -v=1", "--v is for"),
+        ("-p demo-pie.perf.data -o out -profile-use-dfs", "--profile-use-dfs is for"),
+        ("-p demo-pie.perf.data -o out -lite", "--lite is for"),
+        ("-p demo-pie.perf.data -o out -relocs=0", "--relocs is for"),
+        ("-p demo-pie.perf.data -o out -skip-funcs=main", "--skip-funcs is for"),
         ("-p demo-pie.perf.data -o out demo-nopie", "2 of the arguments are ELF files"),
     ] {
         scratch.run(&format!("perf2bolt demo-pie {words}")).fails(&[cause]);
     }
+}
+
+#[test]
+fn no_output_is_replaced_unless_both_can_be() {
+    let scratch = demo();
+    scratch.write("out", "previous").shell("ln -s out link && ln -s new dangling").ok();
+    for (outputs, cause) in [
+        ("-o out -w link", "both -o and -w"),
+        ("-o dangling -w new", "both -o and -w"),
+        ("-o out -w missing/yaml", "missing/yaml: "),
+        ("-o missing/fdata -w out", "missing/fdata: "),
+    ] {
+        scratch.run(&format!("perf2bolt demo-pie -p demo-pie.tr.preagg {outputs}")).fails(&[cause]);
+        assert_eq!(scratch.read("out"), b"previous", "{outputs}");
+    }
+    scratch.run("perf2bolt demo-pie -p demo-pie.tr.preagg -o /dev/null -w /dev/null").ok();
+}
+
+#[test]
+fn pre_aggregated_output_is_refused_for_another_binary() {
+    let scratch = demo();
+    for mode in ["", "--ba"] {
+        let input = format!("{mode} -p demo-pie.perf.data");
+        scratch.run(&format!("perf2bolt demo-pie {input} --profile-format=preagg -o text")).ok();
+        scratch
+            .run(&format!("perf2bolt demo-nopie {mode} -p text -o out"))
+            .fails(&["text: its addresses are in build id 9e7df945", "--ignore-build-id"]);
+    }
+}
+
+#[test]
+fn a_compressed_input_is_named_as_such() {
+    let scratch = demo();
+    scratch.write("in", b"\x1f\x8b\x08\0\0\0\0\0\0\x03");
+    scratch.run("perf2bolt demo-pie -p in -o out").fails(&["in: compressed with gzip", "gzip -dc"]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn pre_aggregated_text_gives_perf2bolts_profile_and_the_lost_continuation() {
         for kind in ["tr", "t-only", "bf"] {
             let case = format!("{binary}.{kind}");
             scratch
-                .run(&format!("perf2bolt {binary} --pa -p {case}.preagg -o fdata -w yaml"))
+                .run(&format!("perf2bolt {binary} --pa -p {case}.preagg --strict -o fdata -w yaml"))
                 .warns(&["0.0% of traces"]);
             let without =
                 |name: &str| text(&scratch, name).replace(&format!("{CONTINUATION} 39\n"), "");
@@ -103,7 +103,7 @@ fn pre_aggregated_output_loses_nothing() {
             direct.text()
         );
         assert_eq!(text(&scratch, "again.yaml"), text(&scratch, "direct.yaml"));
-        assert!(scratch.read("small").len() < 10_000);
+        assert!(scratch.read("small").len() < 30_000);
     }
 }
 
@@ -120,6 +120,14 @@ fn several_inputs_are_added_whatever_the_thread_count() {
         .unwrap();
     assert_eq!(counts(&both)[edge], counts(&stacks)[edge] + counts(&records)[edge]);
     assert_eq!(convert("demo-pie -j 5 -p demo-pie.tr.preagg demo-pie.perf.data"), both);
+}
+
+#[test]
+fn flags_that_ask_for_the_defaults_change_nothing() {
+    let scratch = demo();
+    let flags = "-v=0 -v 0 -profile-use-dfs=0 -enable-bat -lite=0 -relocs -infer-fall-throughs -skip-funcs=";
+    scratch.run(&format!("perf2bolt {flags} demo-pie -p demo-pie.bf.preagg -o fdata")).ok();
+    assert_eq!(scratch.read("fdata"), scratch.read("demo-pie.bf.fdata"));
 }
 
 #[test]

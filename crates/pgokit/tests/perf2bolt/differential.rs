@@ -3,7 +3,7 @@
 use testkit::{PerfOptions, Trace};
 
 use crate::harness::Scratch;
-use crate::profiles::{assert_same_functions, counts, functions, testdata, text};
+use crate::profiles::{assert_same_functions, counts, demo, functions, testdata, text};
 
 const RELOCATIONS: &str = "-Wl,--emit-relocs,--build-id";
 const REWRITE: &str =
@@ -50,7 +50,9 @@ fn compare(scratch: &Scratch, program: &str, case: &str) {
     for input in
         ["separate", "separate --strict=0", "separate --impute-trace-fall-through", "hidden"]
     {
-        let [ours, theirs] = convert(scratch, &format!("{program} --pa -p {input}"), true);
+        // Only when it is told are pgokit's two outputs equally strict.
+        let strict = if input.contains("--strict") { "" } else { "--strict" };
+        let [ours, theirs] = convert(scratch, &format!("{program} --pa -p {input} {strict}"), true);
         assert_same_lines(&ours, &theirs, &format!("{case}, {input}"));
         let [ours, theirs] =
             ["ours.yaml", "theirs.yaml"].map(|name| functions(&scratch.read(name)));
@@ -60,6 +62,11 @@ fn compare(scratch: &Scratch, program: &str, case: &str) {
     assert!(exact.lines().count() > 50, "{case}");
     let [ours, faulty] = convert(scratch, &format!("{program} --pa -p typed"), false);
     assert_same_lines(&ours, &exact, case);
+
+    scratch.run(&format!("perf2bolt {program} -p hidden --profile-format=preagg -o written")).ok();
+    for fdata in convert(scratch, &format!("{program} --pa -p written"), false) {
+        assert_same_lines(&fdata, &exact, &format!("{case}, written"));
+    }
 
     // Elsewhere the tools may differ on just the edges where that fault showed.
     let (exact, faulty) = (counts(&exact), counts(&faulty));
@@ -144,6 +151,36 @@ fn optimise(scratch: &Scratch, profile: &str, flags: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs llvm-bolt-22, perf2bolt-22, qemu-user and gcc"]
+fn yaml_has_the_graphs_that_llvm_bolt_builds_by_default() {
+    let scratch = build(&format!(r#"gcc -O2 {RELOCATIONS} "$P/switches.c""#));
+    record(&scratch, "app", &[]);
+    scratch.run("perf2bolt app -p separate -o fdata -w yaml").ok();
+    let [strict, _] = convert(&scratch, "app --pa -p separate --strict", true);
+    assert_eq!(text(&scratch, "fdata"), strict);
+    let ran = scratch.run_program("llvm-bolt-22", "app -data ours.yaml -o out -v=1", b"").ok();
+    assert!(ran.stderr.contains("hash mismatch"), "the program does not show the difference");
+
+    convert(&scratch, "app --pa -p separate --strict=0", true);
+    let [ours, theirs] = ["yaml", "theirs.yaml"].map(|name| functions(&scratch.read(name)));
+    assert_same_functions(&ours, &theirs, "default");
+    let ran = scratch.run_program("llvm-bolt-22", "app -data yaml -o out -v=1", b"").ok();
+    assert!(!ran.stderr.contains("hash mismatch"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "needs perf2bolt-22 and strip"]
+fn code_with_no_frame_description_is_unknown() {
+    let scratch = demo();
+    scratch.shell("strip demo-pie").ok();
+    let words = "demo-pie --pa -p demo-pie.tr.preagg --allow-stripped";
+    let [ours, theirs] = convert(&scratch, words, false);
+    assert!(ours.contains("\n0 [unknown] 0 1 __BOLT_FDE_FUNCat1b00 0 0 20\n"));
+    assert_same_lines(&ours, &theirs, "stripped");
+    scratch.run(&format!("perf2bolt {words} -o out")).warns(&["; 0.0% of traces"]);
+}
+
+#[test]
 #[ignore = "needs llvm-bolt-22, qemu-user, gcc and libsqlite3-dev"]
 fn bolt_optimises_sqlite_from_either_output() {
     let workload = r#""$P/../../xtask/programs/sqlite-workload.c""#;
@@ -196,11 +233,10 @@ fn a_rewritten_binary_gives_a_profile_of_the_original() {
             line.split(' ').nth(2).map_or(0, |at| u64::from_str_radix(at, 16).unwrap())
         };
         assert!(ours.keys().map(offset).all(|at| at < 0x1000), "{ours:?}");
-        optimise(&scratch, "ours", "");
 
         scratch.run("perf2bolt app.bolt -p perf.data -o fdata -w yaml").ok();
         assert!(text(&scratch, "fdata").starts_with("boltedcollection\n"));
-        for profile in ["fdata", "yaml"] {
+        for profile in ["ours", "fdata", "yaml"] {
             optimise(&scratch, profile, "");
         }
     }

@@ -5,7 +5,7 @@ pub(super) mod patterns;
 pub(super) mod scan;
 mod variant;
 
-use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind};
+use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Mnemonic, OpKind};
 
 use super::Flow;
 use super::instruction::{Instruction, Kind, Listing};
@@ -50,6 +50,27 @@ pub(super) fn decode(code: &[u8], address: u64, size: usize) -> Listing {
 pub(super) fn decode_one(code: &[u8], address: u64) -> Option<Instruction> {
     let decoded = decoder(code, address).decode();
     (!decoded.is_invalid()).then(|| summarise(&decoded, 0))
+}
+
+/// Whether `code` starts a gap of mere filler: zeros, no-ops, breakpoints, and jumps that
+/// stay in the gap or reach its `end`.
+pub(super) fn is_padding(code: &[u8], address: u64, end: u64) -> bool {
+    let mut offset = 0;
+    while let Some(zeros) = code[offset..].iter().position(|&byte| byte != 0) {
+        offset += zeros;
+        let at = address.wrapping_add(offset as u64);
+        let mut decoder = decoder(&code[offset..], at);
+        let decoded = decoder.decode();
+        if decoder.last_error() == DecoderError::NoMoreBytes {
+            return address.wrapping_add(code.len() as u64) < end;
+        }
+        let skips = decoded.is_jmp_short_or_near() && (at..=end).contains(&decoded.near_branch64());
+        if !skips && !matches!(decoded.mnemonic(), Mnemonic::Nop | Mnemonic::Int3) {
+            return false;
+        }
+        offset += decoded.len();
+    }
+    true
 }
 
 fn summarise(decoded: &iced_x86::Instruction, offset: u32) -> Instruction {

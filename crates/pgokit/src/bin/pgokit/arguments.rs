@@ -17,7 +17,7 @@ pub(crate) fn normalise(
     words: Vec<OsString>,
 ) -> Result<Vec<OsString>, Failure> {
     let mut normal = Vec::with_capacity(words.len());
-    let mut words = words.into_iter();
+    let mut words = words.into_iter().peekable();
     while let Some(word) = words.next() {
         let bytes = word.as_encoded_bytes();
         if bytes == b"--" {
@@ -37,6 +37,16 @@ pub(crate) fn normalise(
             None => (flag, None),
         };
         let name = String::from_utf8_lossy(name);
+        // Of the flags that may change nothing, only `-v` can have its value in the next word.
+        let level = words.next_if(|next| {
+            name == "v"
+                && value.is_none()
+                && unbuilt::changes_nothing(command.get_name(), &name, Some(next))
+        });
+        let value = value.or(level);
+        if unbuilt::changes_nothing(command.get_name(), &name, value.as_deref()) {
+            continue;
+        }
         unbuilt::refuse(command.get_name(), &name)?;
         let Some((argument, long)) = find(command, &name) else {
             // `-j4` is plain enough. Anything else goes to clap as a long flag, to be

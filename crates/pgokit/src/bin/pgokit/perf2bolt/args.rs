@@ -31,11 +31,11 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) ignore_build_id: bool,
 
-    /// Trust relocations to show where indirect jumps can go
-    #[arg(long, value_name = "BOOL", default_value_t = true)]
+    /// Trust relocations to show where indirect jumps can go [default: true for fdata, false for YAML]
+    #[arg(long, value_name = "BOOL")]
     #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
-    pub(super) strict: bool,
+    pub(super) strict: Option<bool>,
 
     /// Number of threads; 0 is one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]

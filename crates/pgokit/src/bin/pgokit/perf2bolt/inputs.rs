@@ -14,6 +14,10 @@ use pgokit_bolt::{perf, preagg};
 use super::Args;
 use crate::diagnostics::{self, Failure};
 
+/// How compressed files start, and the programs that make them.
+const COMPRESSORS: [(&[u8], &str); 4] =
+    [(b"\x1f\x8b", "gzip"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"\xfd7zXZ", "xz"), (b"BZh", "bzip2")];
+
 /// The binary and the inputs. A shell pattern after `-p` puts inputs among the plain arguments.
 pub(super) fn sort_out(args: &Args) -> Result<(&Path, Vec<&Path>), Failure> {
     let is_elf = |path: &&PathBuf| {
@@ -46,6 +50,13 @@ impl Reader<'_> {
         if source.head().is_empty() {
             diagnostics::warning(format_args!("{}: the file is empty", path.display()));
             Ok(())
+        } else if let Some((_, tool)) =
+            COMPRESSORS.iter().find(|(magic, _)| source.head().starts_with(magic))
+        {
+            Err(Failure::new(
+                format!("{}: compressed with {tool}", path.display()),
+                format!("decompress it, or pipe `{tool} -dc` into `-p -`"),
+            ))
         } else if !perf::is_perf_data(source.head()) {
             self.add_text(path, source)
         } else if self.args.pa {
@@ -78,7 +89,11 @@ impl Reader<'_> {
         let warnings = match perf::read(source, &binary, &options, &mut self.recording) {
             Ok(warnings) => warnings,
             // One host of a fleet may not have run the binary. If none did, the result is empty.
-            Err(error @ (perf::Error::NotMapped { .. } | perf::Error::NoSuchProcess { .. })) => {
+            Err(
+                error @ (perf::Error::NotMapped { .. }
+                | perf::Error::OtherLayout { .. }
+                | perf::Error::NoSuchProcess { .. }),
+            ) => {
                 self.suspicions.push((format!("{}: {error}", path.display()), error.hint()));
                 return Ok(());
             }

@@ -3,12 +3,14 @@
 mod args;
 mod inputs;
 
+use std::io::{self, Write};
 use std::path::Path;
 
+use pgokit_base::{input, output};
 use pgokit_bolt::aggregate::{Aggregate, Options, Runs};
 use pgokit_bolt::binary::{self, Binary};
+use pgokit_bolt::preagg;
 use pgokit_bolt::recording::{MAX_COUNT, Mode, Recording};
-use pgokit_bolt::{preagg, yaml};
 
 pub(crate) use self::args::Args;
 use self::args::ProfileFormat;
@@ -41,7 +43,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         message: format!("{}: {error}", binary_path.display()),
         hint: error.hint().map(str::to_owned),
     };
-    let binary = Binary::open(binary_path, args.allow_stripped, args.strict).map_err(unusable)?;
+    let strict = args.strict.unwrap_or(true);
+    let mut binary = Binary::open(binary_path, args.allow_stripped, strict).map_err(unusable)?;
 
     let mut reader = Reader {
         args,
@@ -57,6 +60,16 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         impute_fall_throughs: args.impute_trace_fall_through,
         threads: args.threads(),
     };
+    let wants_yaml = args.outputs().any(|(_, format)| format == ProfileFormat::Yaml);
+    let to_yaml =
+        |aggregate: &Aggregate| aggregate.to_yaml(&binary_path.to_string_lossy()).map_err(unusable);
+    let mut yaml = None;
+    // YAML's hashes must be of the graphs that llvm-bolt builds, and it is not strict by default.
+    if wants_yaml && args.strict.is_none() && binary.program().has_relocations() {
+        binary = binary.strict(false);
+        yaml = Some(to_yaml(&Aggregate::new(&binary, &recording, options).map_err(unusable)?)?);
+        binary = binary.strict(strict);
+    }
     let aggregate = Aggregate::new(&binary, &recording, options).map_err(unusable)?;
     if aggregate.is_empty() && !args.allow_empty {
         let (cause, remedy) =
@@ -77,20 +90,15 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     }
 
     // Whatever can still fail comes before the first output is replaced.
-    let yaml = args.outputs().any(|(_, format)| format == ProfileFormat::Yaml).then(|| {
-        let (profile, unhashed) =
-            aggregate.to_yaml(&binary_path.to_string_lossy()).map_err(unusable)?;
-        warn_unhashed(&unhashed);
-        Ok::<_, Failure>(profile)
-    });
-    let yaml: Option<yaml::Profile> = yaml.transpose()?;
-    for (path, format) in args.outputs() {
-        files::write(path, |out| match (format, &yaml) {
-            (ProfileFormat::Yaml, Some(profile)) => profile.write(out),
-            (ProfileFormat::Preagg, _) => preagg::write(&recording, out),
-            _ => aggregate.write_fdata(out),
-        })?;
+    if wants_yaml && yaml.is_none() {
+        yaml = Some(to_yaml(&aggregate)?);
     }
+    yaml.iter().for_each(|(_, unhashed)| warn_unhashed(unhashed));
+    write_all(&Vec::from_iter(args.outputs()), &|format, out| match (format, &yaml) {
+        (ProfileFormat::Yaml, Some((profile, _))) => profile.write(out),
+        (ProfileFormat::Preagg, _) => preagg::write(&recording, binary.program().build_id(), out),
+        _ => aggregate.write_fdata(out),
+    })?;
     summarise(&recording, &aggregate, args.mode(), binary_path);
     Ok(())
 }
@@ -99,16 +107,40 @@ fn check_outputs(args: &Args, binary: &Path, inputs: &[&Path]) -> Result<(), Fai
     for (output, _) in args.outputs() {
         inputs.iter().chain([&binary]).try_for_each(|input| files::protect_input(input, output))?;
     }
-    match (&args.output, &args.write_yaml) {
-        (Some(a), Some(b))
-            if a == b && args.profile_format != ProfileFormat::Yaml && !a.starts_with("/dev") =>
-        {
-            Err(Failure::new(
-                format!("{}: named for both -o and -w", a.display()),
-                "give each its own file",
-            ))
+    let (Some(a), Some(b)) = (&args.output, &args.write_yaml) else { return Ok(()) };
+    let is_same = input::is_standard_stream(a) && input::is_standard_stream(b)
+        || output::destination(a).is_some_and(|file| Some(file) == output::destination(b));
+    if is_same && args.profile_format != ProfileFormat::Yaml {
+        let message = format!("{}: named for both -o and -w", a.display());
+        return Err(Failure::new(message, "give each its own file"));
+    }
+    Ok(())
+}
+
+/// Writes the outputs, and replaces no file until all of them have been written.
+fn write_all(
+    outputs: &[(&Path, ProfileFormat)],
+    content: &impl Fn(ProfileFormat, &mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    let [(path, format), rest @ ..] = outputs else { return Ok(()) };
+    if output::destination(path).is_none() {
+        // A pipe's reader may wait for its end before it opens the next one.
+        files::write(path, |out| content(*format, out))?;
+        return write_all(rest, content);
+    }
+    let mut others = Ok(());
+    let first = files::write(path, |out| {
+        content(*format, out)?;
+        out.flush()?;
+        others = write_all(rest, content);
+        match others {
+            Ok(()) | Err(Failure::ClosedPipe) => Ok(()),
+            Err(_) => Err(io::ErrorKind::Other.into()),
         }
-        _ => Ok(()),
+    });
+    match others {
+        Err(Failure::ClosedPipe) => first.and(others),
+        _ => others.and(first),
     }
 }
 
