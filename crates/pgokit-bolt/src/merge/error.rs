@@ -22,6 +22,8 @@ pub enum Error {
     Mixed([(PathBuf, Kind); 2]),
     /// Two YAML inputs number blocks or hash functions in different ways.
     Convention(Disagreement),
+    /// Two YAML inputs name one local function in different ways.
+    Renamed(Disagreement),
     /// Two YAML inputs describe different code under one name.
     Stale {
         /// The name.
@@ -92,6 +94,9 @@ impl Error {
             },
             Self::Mixed(_) => "merge each kind by itself",
             Self::Convention(_) => "make both profiles with the same tool and flags",
+            Self::Renamed(_) => {
+                "merge the profiles of a binary that BOLT rewrote apart from those of the original"
+            }
             Self::Stale { .. } => "these are profiles of different builds; merge those of one",
             Self::Nothing => "check that the runs that were to write the profiles finished",
         }
@@ -113,7 +118,7 @@ impl fmt::Display for Error {
                 write!(f, "cannot mix kinds: {} is {a_kind}, ", a.display())?;
                 write!(f, "but {} is {b_kind}", b.display())
             }
-            Self::Convention(disagreement) => disagreement.fmt(f),
+            Self::Convention(disagreement) | Self::Renamed(disagreement) => disagreement.fmt(f),
             Self::Stale { function, disagreement } => {
                 write!(f, "function '{}': {disagreement}", printable(function.as_bytes()))
             }

@@ -80,6 +80,8 @@ pub fn merge(
         },
     )?;
 
+    yaml.check_names()?;
+
     let mut limit = Limit::default();
     let sum = match first.ok_or(Error::Nothing)?.1 {
         Kind::Fdata { mode, bolted } => {

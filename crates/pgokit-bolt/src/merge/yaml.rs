@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use foldhash::HashMap;
+use pgokit_base::text::quote;
 
 use super::{Disagreement, Error, Limit, Measure, Warning};
 use crate::recording::Hits;
@@ -110,6 +111,31 @@ impl<'a> Sum<'a> {
         self.indexes.insert(name.to_owned(), self.functions.len());
         self.functions.push(FunctionSum { path, function, blocks: BTreeMap::new() });
         self.functions.len() - 1
+    }
+
+    /// BOLT calls a local function `f/1`, but `f/file.c/1` in the profile of a rewritten binary.
+    /// llvm-bolt would apply one of the two entries and drop the other.
+    pub(super) fn check_names(&self) -> Result<(), Error> {
+        let named = || self.indexes.iter().map(|(name, &index)| (name, &self.functions[index]));
+        let mut short = HashMap::default();
+        for (name, sum) in named() {
+            if let Some((symbol, _)) = name.split_once('/').filter(|(_, rest)| !rest.contains('/'))
+            {
+                short.insert((symbol, sum.function.hash), (name, sum.path));
+            }
+        }
+        for (name, sum) in named() {
+            if let Some((symbol, rest)) = name.split_once('/')
+                && rest.contains('/')
+                && let Some(&(other, other_path)) = short.get(&(symbol, sum.function.hash))
+                && other_path != sum.path
+            {
+                let field = format_args!("the name of {}", quote(symbol.as_bytes()));
+                agree(field, [other_path, sum.path], [other, name], |name| name.to_string())
+                    .map_err(Error::Renamed)?;
+            }
+        }
+        Ok(())
     }
 
     /// `None` if nothing was added.

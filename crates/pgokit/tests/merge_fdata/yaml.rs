@@ -88,6 +88,15 @@ fn what_cannot_be_merged_is_refused_by_name() {
 }
 
 #[test]
+fn a_local_function_under_two_names_is_refused() {
+    let named = |name: &str| profile(&CALLER.replace("name: g", &format!("name: {name}")));
+    let (plain, rewritten) = (named("g/1"), named("g/app.c/1"));
+    merge(&[&plain, &rewritten]).fails(&["the name of 'g' is g/1 in 0, but g/app.c/1 in 1"]);
+    let other = rewritten.replace("hash: 0x2", "hash: 0x7");
+    assert!(merge(&[&plain, &other]).quiet().text().contains("g/app.c/1"));
+}
+
+#[test]
 fn doubtful_inputs_are_merged_with_a_warning() {
     let base = profile(CALLER);
     for (old, new, warning) in [
