@@ -4,6 +4,7 @@
 //! their one plain spelling. So a line whose leading bytes are in the table is known to be well
 //! formed, and only its counts are parsed. Any other line is parsed in full and respelled.
 
+mod arena;
 mod line;
 mod output;
 mod table;
@@ -65,7 +66,8 @@ pub(super) struct Batch {
     queue: Queue,
     /// Where the lines start that must be parsed in full.
     unknown: Vec<usize>,
-    key: Vec<u8>,
+    /// The keys of those lines, respelled.
+    keys: Vec<u8>,
 }
 
 impl Sum {
@@ -129,14 +131,16 @@ impl Batch {
         table: &Table,
     ) -> Result<(), (usize, String)> {
         self.unknown.sort_unstable();
+        self.keys.clear();
         for &start in &self.unknown {
             let length = line_ranges(&piece[start..]).next().map_or(0, |line| line.end);
             let Some(line) = text::lines(&piece[start..start + length]).next() else { continue };
             let (key, hits) = line::parse(line.text, mode).map_err(|problem| (start, problem))?;
-            self.key.clear();
-            key.write(&mut self.key);
-            table.add(&self.key, hits);
+            let at = self.keys.len();
+            key.write(&mut self.keys);
+            table.enqueue(&mut self.queue, at, &self.keys[at..], hits);
         }
+        table.add_new(&mut self.queue, &self.keys);
         Ok(())
     }
 }

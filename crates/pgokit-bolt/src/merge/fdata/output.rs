@@ -4,6 +4,7 @@
 //! from unknown code. Memory records follow all others, as llvm-bolt requires.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::io::{self, Write};
 
 use foldhash::HashMap;
@@ -33,6 +34,38 @@ pub(in crate::merge) struct Merged {
 /// The shard and the position of each of a function's records.
 type Function = Vec<(usize, usize)>;
 
+/// Whether records are of memory accesses, and the name that they are listed under.
+type Owner<'a> = (bool, &'a [u8]);
+
+/// A shard's records. They lie as they came, so neighbours mostly have one owner.
+#[derive(Default)]
+struct Runs<'a> {
+    records: Function,
+    /// Each with how many of the records in a row it has.
+    owners: Vec<(Owner<'a>, usize)>,
+    /// Counts past [`MAX_COUNT`], with their functions.
+    too_large: Vec<(u64, &'a [u8])>,
+}
+
+impl<'a> Runs<'a> {
+    fn of(shard: usize, records: &'a Records) -> Self {
+        let mut runs = Self::default();
+        for position in records.positions() {
+            let (key, hits) = (records.key(position), records.hits(position));
+            let owner = (line::is_memory(key), line::owner(key));
+            for count in [hits.count, hits.mispredicted] {
+                runs.too_large.extend((count > MAX_COUNT).then_some((count, owner.1)));
+            }
+            match runs.owners.last_mut() {
+                Some((last, length)) if *last == owner => *length += 1,
+                _ => runs.owners.push((owner, 1)),
+            }
+            runs.records.push((shard, position));
+        }
+        runs
+    }
+}
+
 impl Merged {
     pub(super) fn new(
         header: Header,
@@ -41,15 +74,19 @@ impl Merged {
         limit: &mut Limit,
     ) -> Self {
         let mut functions = HashMap::<_, Function>::default();
-        for (shard, records) in shards.iter().enumerate() {
-            for position in records.positions() {
-                let (key, hits) = (records.key(position), records.hits(position));
-                let name = line::owner(key);
-                limit.apply(hits.count, name);
-                limit.apply(hits.mispredicted, name);
-                functions.entry((line::is_memory(key), name)).or_default().push((shard, position));
-            }
-        }
+        let Ok(()) = ordered::for_each(
+            shards.len(),
+            threads,
+            |(): &mut (), shard| Runs::of(shard, &shards[shard]),
+            |_, runs| {
+                runs.too_large.iter().for_each(|&(count, name)| _ = limit.apply(count, name));
+                let mut records = runs.records.into_iter();
+                for (owner, length) in runs.owners {
+                    functions.entry(owner).or_default().extend(records.by_ref().take(length));
+                }
+                Ok::<_, Infallible>(())
+            },
+        );
         let mut functions = Vec::from_iter(functions);
         functions.sort_unstable_by_key(|&(owner, _)| owner);
 

@@ -7,22 +7,24 @@
 //! and on its record. So both are fetched some look-ups before they are needed.
 
 use std::hash::{BuildHasher, Hasher};
+use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::fast::RandomState;
 use pgokit_base::ordered::lock;
 
+use super::arena::Arena;
 use crate::prefetch::prefetch;
 use crate::recording::Hits;
 
 /// Enough that threads seldom want the same one.
-const SHARDS_PER_THREAD: usize = 4;
+const SHARDS_PER_THREAD: usize = 2;
 /// The top byte of a hash chooses the shard.
 const MAX_SHARDS: usize = 256;
 /// How many look-ups pass between fetching something and using it.
 const LEAD: usize = 16;
 const CACHE_LINE: usize = 64;
-const FIRST_SLOTS: usize = 16;
+const FIRST_SLOTS: usize = 512;
 
 /// A slot has its record's position in its low bits, and bits of the hash above them.
 const POSITION_BITS: u32 = 44;
@@ -41,15 +43,17 @@ pub(super) struct Table {
 /// Aligned so that no two locks share a cache line.
 #[repr(align(128))]
 struct Shard {
-    /// A power of two of them, probed in order, and at most two thirds full.
-    slots: Vec<u64>,
+    slots: Slots,
     used: usize,
     records: Records,
 }
 
+/// A power of two of them, probed in order, and at most half full.
+struct Slots(Arena);
+
 /// Keys with their counts, end to end.
 #[derive(Default)]
-pub(super) struct Records(Vec<u8>);
+pub(super) struct Records(Arena);
 
 /// Look-ups that wait for their shard.
 #[derive(Default)]
@@ -63,11 +67,18 @@ struct Lookup {
     hits: Hits,
 }
 
+impl Lookup {
+    #[inline]
+    fn key<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        &text[self.start as usize..][..self.length as usize]
+    }
+}
+
 impl Table {
     pub(super) fn new(threads: usize) -> Self {
         let count = threads.saturating_mul(SHARDS_PER_THREAD).min(MAX_SHARDS).next_power_of_two();
         let shard =
-            |_| Shard { slots: vec![VACANT; FIRST_SLOTS], used: 0, records: Records::default() };
+            |_| Shard { slots: Slots::vacant(FIRST_SLOTS), used: 0, records: Records::default() };
         Self {
             hasher: RandomState::default(),
             shards: (0..count).map(shard).map(Mutex::new).collect(),
@@ -78,26 +89,13 @@ impl Table {
         (hash >> 56) as usize & (self.shards.len() - 1)
     }
 
-    /// Adds to a key's counts, whether or not the table has the key.
-    pub(super) fn add(&self, key: &[u8], hits: Hits) {
-        let hash = hash(&self.hasher, key);
-        let mut shard = lock(&self.shards[self.shard_index(hash)]);
-        if !shard.add_if_known(hash, key, hits) {
-            let position = shard.records.push(key, hits);
-            place(&mut shard.slots, hash, position);
-            shard.used += 1;
-            if 3 * shard.used > 2 * shard.slots.len() {
-                shard.grow(&self.hasher);
-            }
-        }
-    }
-
-    /// Fits a queue to this table.
+    /// Fits a queue to this table, and drops what an input that failed left in it.
     pub(super) fn prepare(&self, queue: &mut Queue) {
         queue.0.resize_with(self.shards.len(), Vec::new);
+        queue.0.iter_mut().for_each(Vec::clear);
     }
 
-    /// Queues `key`, which lies at `start` in the text that [`Self::add_known`] will be given.
+    /// Queues `key`, which lies at `start` in the text that the queue will be emptied with.
     #[inline]
     pub(super) fn enqueue(&self, queue: &mut Queue, start: usize, key: &[u8], hits: Hits) {
         let hash = hash(&self.hasher, key);
@@ -107,6 +105,20 @@ impl Table {
 
     /// Empties the queue. The start of each key that the table lacks goes to `unknown`.
     pub(super) fn add_known(&self, queue: &mut Queue, text: &[u8], unknown: &mut Vec<usize>) {
+        self.drain(queue, |shard, lookups| shard.add_all(lookups, text, unknown));
+    }
+
+    /// Empties the queue. Keys that the table lacks are put in.
+    pub(super) fn add_new(&self, queue: &mut Queue, text: &[u8]) {
+        self.drain(queue, |shard, lookups| {
+            for lookup in lookups {
+                shard.add(lookup.hash, lookup.key(text), lookup.hits, &self.hasher);
+            }
+        });
+    }
+
+    #[inline]
+    fn drain(&self, queue: &mut Queue, mut work: impl FnMut(&mut Shard, &[Lookup])) {
         // A busy shard is left for the second round.
         for waits in [false, true] {
             for (shard, lookups) in self.shards.iter().zip(&mut queue.0) {
@@ -115,7 +127,7 @@ impl Table {
                 }
                 let shard = if waits { Some(lock(shard)) } else { shard.try_lock().ok() };
                 if let Some(mut shard) = shard {
-                    shard.add_all(lookups, text, unknown);
+                    work(&mut shard, lookups);
                     lookups.clear();
                 }
             }
@@ -140,6 +152,28 @@ fn tag(hash: u64) -> u64 {
     (hash << 8 | 1 << POSITION_BITS) & !POSITION_MASK
 }
 
+impl Slots {
+    fn vacant(count: usize) -> Self {
+        Self(Arena::zeroed(count * size_of::<u64>()))
+    }
+}
+
+impl Deref for Slots {
+    type Target = [u64];
+
+    #[inline]
+    fn deref(&self) -> &[u64] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl DerefMut for Slots {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u64] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
 fn place(slots: &mut [u64], hash: u64, position: usize) {
     let mask = slots.len() - 1;
     let mut index = hash as usize & mask;
@@ -157,7 +191,7 @@ impl Shard {
             let lookup = |behind: usize| lookups.get(step.wrapping_sub(behind));
             let position = &mut positions[step % LEAD];
             if let Some(lookup) = lookup(2 * LEAD) {
-                let key = &text[lookup.start as usize..][..lookup.length as usize];
+                let key = lookup.key(text);
                 match *position {
                     Some(at) if self.records.key(at) == key => self.records.add(at, lookup.hits),
                     Some(_) if self.add_if_known(lookup.hash, key, lookup.hits) => {}
@@ -177,9 +211,9 @@ impl Shard {
     /// The positions of the records that may have this hash.
     #[inline]
     fn candidates(&self, hash: u64) -> impl Iterator<Item = usize> {
-        let mask = self.slots.len() - 1;
+        let (slots, mask) = (&self.slots[..], self.slots.len() - 1);
         (hash as usize & mask..)
-            .map(move |index| self.slots[index & mask])
+            .map(move |index| slots[index & mask])
             .take_while(|&slot| slot != VACANT)
             .filter(move |slot| slot & !POSITION_MASK == tag(hash))
             .map(|slot| (slot & POSITION_MASK) as usize)
@@ -190,8 +224,19 @@ impl Shard {
         found.map(|position| self.records.add(position, hits)).is_some()
     }
 
+    fn add(&mut self, hash: u64, key: &[u8], hits: Hits, hasher: &RandomState) {
+        if !self.add_if_known(hash, key, hits) {
+            let position = self.records.push(key, hits);
+            place(&mut self.slots, hash, position);
+            self.used += 1;
+            if 2 * self.used > self.slots.len() {
+                self.grow(hasher);
+            }
+        }
+    }
+
     fn grow(&mut self, hasher: &RandomState) {
-        self.slots = vec![VACANT; 2 * self.slots.len()];
+        self.slots = Slots::vacant(2 * self.slots.len());
         for position in self.records.positions() {
             place(&mut self.slots, hash(hasher, self.records.key(position)), position);
         }
@@ -246,10 +291,10 @@ impl Records {
 
     fn push(&mut self, key: &[u8], hits: Hits) -> usize {
         let position = self.0.len();
-        self.0.extend(hits.count.to_ne_bytes());
-        self.0.extend(hits.mispredicted.to_ne_bytes());
-        self.0.extend((key.len() as u32).to_ne_bytes());
-        self.0.extend_from_slice(key);
+        self.0.append(&hits.count.to_ne_bytes());
+        self.0.append(&hits.mispredicted.to_ne_bytes());
+        self.0.append(&(key.len() as u32).to_ne_bytes());
+        self.0.append(key);
         position
     }
 }
