@@ -143,7 +143,7 @@ fn the_command_reference_lists_every_flag() {
         .filter(|c| !["", "help"].contains(c))
     {
         let help = scratch.run(&format!("{command} --help")).quiet().text();
-        let flags = help.split([' ', '\n', ',', ']']).filter(|word| word.starts_with("--"));
+        let flags = help.split([' ', '\n', ',', '[', ']']).filter(|word| word.starts_with("--"));
         for word in flags.chain([command]) {
             assert!(reference.contains(word), "{command} {word}");
         }
