@@ -10,6 +10,8 @@ use crate::input::is_standard_stream;
 const TEMPORARY_PREFIX: &str = ".pgokit-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 const BUFFER_SIZE: usize = 128 << 10;
+/// How much output gathers before the disk is set to work on it.
+const FLUSH_STEP: usize = 2 << 20;
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
 
@@ -63,7 +65,7 @@ pub fn write(
         }
         let _ = temporary.as_file().set_permissions(previous.permissions());
     }
-    buffered(temporary.as_file(), content)?;
+    buffered(EarlyFlush { file: temporary.as_file(), unflushed: 0 }, content)?;
     // A full disk or quota may only show here, and a crash must not find the
     // new name on a file whose data was never stored.
     temporary.as_file().sync_data()?;
@@ -79,6 +81,34 @@ pub fn destination(path: &Path) -> Option<PathBuf> {
     }
     let target = std::path::absolute(follow_links(path)?).ok()?;
     Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
+}
+
+/// Has the disk store a long output while the rest is made, so that the last flush is short.
+struct EarlyFlush<'a> {
+    file: &'a File,
+    unflushed: usize,
+}
+
+impl Write for EarlyFlush<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unflushed >= FLUSH_STEP {
+            self.unflushed = 0;
+            // It does not wait, so any failure is left for the last flush to report.
+            #[cfg(target_os = "linux")]
+            // SAFETY: the descriptor is open, and the call touches no memory of ours.
+            unsafe {
+                use std::os::fd::AsRawFd;
+                libc::sync_file_range(self.file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+            }
+        }
+        let count = self.file.write(bytes)?;
+        self.unflushed += count;
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 fn buffered(

@@ -6,6 +6,7 @@
 
 mod arena;
 mod line;
+mod listing;
 mod output;
 mod table;
 

@@ -4,14 +4,14 @@
 //! from unknown code. Memory records follow all others, as llvm-bolt requires.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::io::{self, Write};
+use std::ops::Range;
 
-use foldhash::HashMap;
 use pgokit_base::ordered;
 
 use super::Header;
 use super::line::{self, Key};
+use super::listing::Listing;
 use super::table::Records;
 use crate::merge::{Limit, MAX_COUNT, Measure};
 use crate::recording::{Hits, Mode};
@@ -26,44 +26,11 @@ const USUAL_KEY: usize = 100;
 pub(in crate::merge) struct Merged {
     header: Header,
     shards: Vec<Records>,
-    /// Whole functions, in order.
-    tasks: Vec<Vec<Function>>,
+    /// As in [`Listing`].
+    records: Vec<(usize, usize)>,
+    /// Whole functions, in order, each as its part of `records`.
+    tasks: Vec<Vec<Range<usize>>>,
     threads: usize,
-}
-
-/// The shard and the position of each of a function's records.
-type Function = Vec<(usize, usize)>;
-
-/// Whether records are of memory accesses, and the name that they are listed under.
-type Owner<'a> = (bool, &'a [u8]);
-
-/// A shard's records. They lie as they came, so neighbours mostly have one owner.
-#[derive(Default)]
-struct Runs<'a> {
-    records: Function,
-    /// Each with how many of the records in a row it has.
-    owners: Vec<(Owner<'a>, usize)>,
-    /// Counts past [`MAX_COUNT`], with their functions.
-    too_large: Vec<(u64, &'a [u8])>,
-}
-
-impl<'a> Runs<'a> {
-    fn of(shard: usize, records: &'a Records) -> Self {
-        let mut runs = Self::default();
-        for position in records.positions() {
-            let (key, hits) = (records.key(position), records.hits(position));
-            let owner = (line::is_memory(key), line::owner(key));
-            for count in [hits.count, hits.mispredicted] {
-                runs.too_large.extend((count > MAX_COUNT).then_some((count, owner.1)));
-            }
-            match runs.owners.last_mut() {
-                Some((last, length)) if *last == owner => *length += 1,
-                _ => runs.owners.push((owner, 1)),
-            }
-            runs.records.push((shard, position));
-        }
-        runs
-    }
 }
 
 impl Merged {
@@ -73,25 +40,9 @@ impl Merged {
         threads: usize,
         limit: &mut Limit,
     ) -> Self {
-        let mut functions = HashMap::<_, Function>::default();
-        let Ok(()) = ordered::for_each(
-            shards.len(),
-            threads,
-            |(): &mut (), shard| Runs::of(shard, &shards[shard]),
-            |_, runs| {
-                runs.too_large.iter().for_each(|&(count, name)| _ = limit.apply(count, name));
-                let mut records = runs.records.into_iter();
-                for (owner, length) in runs.owners {
-                    functions.entry(owner).or_default().extend(records.by_ref().take(length));
-                }
-                Ok::<_, Infallible>(())
-            },
-        );
-        let mut functions = Vec::from_iter(functions);
-        functions.sort_unstable_by_key(|&(owner, _)| owner);
-
+        let Listing { records, functions } = Listing::new(&shards, threads, limit);
         let (mut tasks, mut task, mut size) = (Vec::new(), Vec::new(), 0);
-        for (_, function) in functions {
+        for function in functions {
             size += function.len();
             task.push(function);
             if size >= RECORDS_PER_TASK {
@@ -100,7 +51,7 @@ impl Merged {
             }
         }
         tasks.push(task);
-        Self { header, shards, tasks, threads }
+        Self { header, shards, records, tasks, threads }
     }
 
     pub(in crate::merge) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -132,8 +83,9 @@ impl Merged {
         Ok(())
     }
 
-    fn format(&self, functions: &[Function]) -> Vec<u8> {
-        for &(shard, position) in functions.iter().flatten() {
+    fn format(&self, functions: &[Range<usize>]) -> Vec<u8> {
+        let functions = functions.iter().map(|range| &self.records[range.clone()]);
+        for &(shard, position) in functions.clone().flatten() {
             self.shards[shard].prefetch(position, USUAL_KEY);
         }
         let (mut text, mut lines, mut digits) = (Vec::new(), Vec::new(), itoa::Buffer::new());
@@ -169,7 +121,7 @@ impl Merged {
     /// and any other branch within one is an edge.
     pub(in crate::merge) fn measure(&self, measure: Measure) -> Vec<(u64, &[u8])> {
         let mut counts = BTreeMap::<_, u64>::new();
-        let records = self.tasks.iter().flatten().flatten();
+        let records = self.records.iter();
         for (Key { from, to }, _, hits) in records.filter_map(|&record| self.record(record)) {
             if from.is_in_function() {
                 counts.entry(from.name).or_default();
