@@ -5,7 +5,12 @@ use pgokit_bolt::preagg::{self, Reader};
 use pgokit_bolt::recording::{Mode, Recording};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let reader = Reader { mode: Mode::Branches, build_id: Some(b"\xab"), ignore_build_id: false, segments: &[] };
+    let reader = Reader {
+        mode: Mode::Branches,
+        build_id: Some(b"\xab"),
+        ignore_build_id: false,
+        segments: &[],
+    };
     let mut recording = Recording::default();
     if reader.read(bytes, &mut recording).is_ok() {
         let mut text = Vec::new();
