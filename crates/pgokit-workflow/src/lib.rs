@@ -4,4 +4,5 @@
 //! supported library is the `pgokit` crate.
 
 pub mod debug_files;
+pub mod instrumentation;
 pub mod toolchain;
