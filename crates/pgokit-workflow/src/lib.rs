@@ -3,6 +3,8 @@
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 
+pub mod cargo;
+pub mod cc;
 pub mod debug_files;
 pub mod instrumentation;
 pub mod toolchain;

@@ -7,8 +7,8 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::diagnostics::Failure;
 use crate::{
-    arguments, generate, link_tools, merge, merge_fdata, order, overlap, perf2bolt, response_file,
-    show,
+    arguments, cargo, cc, generate, link_tools, merge, merge_fdata, order, overlap, perf2bolt,
+    response_file, show,
 };
 
 /// The tools that pgokit behaves as when it is called by their names.
@@ -33,6 +33,8 @@ pub(crate) enum Command {
     Order(order::Args),
     MergeFdata(merge_fdata::Args),
     Perf2bolt(Box<perf2bolt::Args>),
+    Cc(cc::Args),
+    Cargo(cargo::Args),
     LinkTools(link_tools::Args),
     Generate(generate::Args),
 }
@@ -98,8 +100,11 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
         None => definition(),
     };
     definition.build();
-    let words = response_file::expand(bolt_tool.map(OsString::from).into_iter().chain(words))?;
-    let words = arguments::normalise(&definition, words)?;
+    let mut words: Vec<_> = bolt_tool.map(OsString::from).into_iter().chain(words).collect();
+    // Another program's command line reaches it as it was given, response files included.
+    if !words.first().is_some_and(|command| command == "cc" || command == "cargo") {
+        words = arguments::normalise(&definition, response_file::expand(words.into_iter())?)?;
+    }
     let matches = definition.try_get_matches_from([program].into_iter().chain(words))?;
     Ok(Command::from_arg_matches(&matches)?)
 }

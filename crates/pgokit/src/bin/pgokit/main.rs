@@ -2,10 +2,13 @@
 
 mod allocator;
 mod arguments;
+mod cargo;
+mod cc;
 mod cli;
 mod diagnostics;
 mod files;
 mod generate;
+mod instrumentation;
 mod link_tools;
 mod merge;
 mod merge_fdata;
@@ -25,8 +28,9 @@ use crate::diagnostics::Failure;
 
 fn main() -> ExitCode {
     allocator::keep_freed_memory();
-    match run() {
-        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+    match cargo::run_as_tool().unwrap_or_else(run) {
+        Ok(status) => status,
+        Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(Failure::Usage(error)) => {
             // Nothing is left to try if even this cannot be printed.
             let _ = error.print();
@@ -40,8 +44,11 @@ fn main() -> ExitCode {
     }
 }
 
-fn run() -> Result<(), Failure> {
+fn run() -> Result<ExitCode, Failure> {
     match cli::parse(std::env::args_os())? {
+        // These pass on the status of the program that they ran.
+        Command::Cc(args) => return cc::run(&args),
+        Command::Cargo(args) => return cargo::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Perf2bolt(args) => perf2bolt::run(&args),
@@ -50,5 +57,6 @@ fn run() -> Result<(), Failure> {
         Command::MergeFdata(args) => merge_fdata::run(&args),
         Command::LinkTools(args) => link_tools::run(&args),
         Command::Generate(args) => generate::run(&args),
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,55 @@
+//! The options that `cc` and `cargo` share.
+
+use clap::ValueEnum;
+use clap::error::ErrorKind;
+use pgokit_sampling::{Burst, Sampling};
+use pgokit_workflow::instrumentation::Instrumentation;
+
+use crate::diagnostics::Failure;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Mode {
+    /// Exact counts while code is cold, and weighted samples once it is hot
+    Adaptive,
+    /// The first updates of each period, as LLVM's -sampled-instrumentation counts them
+    Burst,
+    /// The compiler's own instrumentation, which counts everything
+    Off,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// How counter updates are sampled [default: adaptive, or burst with --burst or --period]
+    #[arg(long, value_enum, value_name = "MODE")]
+    sampling: Option<Mode>,
+    /// For burst sampling, the updates counted in each period [default: 200]
+    #[arg(long, value_name = "N")]
+    burst: Option<u32>,
+    /// For burst sampling, the updates from one burst to the next [default: 65536]
+    #[arg(long, value_name = "N")]
+    period: Option<u32>,
+    /// Keep the counters in the profile file, so that a killed program leaves a profile
+    #[arg(long)]
+    continuous: bool,
+}
+
+impl Options {
+    pub(crate) fn resolve(&self) -> Result<Instrumentation, Failure> {
+        let usage = |message: String| clap::Error::raw(ErrorKind::ValueValidation, message + "\n");
+        let sampling = match (self.sampling, self.burst.or(self.period)) {
+            (Some(Mode::Burst), _) | (None, Some(_)) => {
+                let length = self.burst.unwrap_or(Burst::DEFAULT_LENGTH);
+                let burst = Burst::new(length, self.period.unwrap_or(Burst::DEFAULT_PERIOD));
+                Some(Sampling::Burst(burst.map_err(|error| usage(error.to_string()))?))
+            }
+            (Some(_), Some(_)) => {
+                let message = "--burst and --period apply only to burst sampling; remove them, \
+                               or pass --sampling burst";
+                return Err(usage(message.into()).into());
+            }
+            (None | Some(Mode::Adaptive), None) => Some(Sampling::Adaptive),
+            (Some(Mode::Off), None) => None,
+        };
+        Ok(Instrumentation { sampling, continuous: self.continuous })
+    }
+}
