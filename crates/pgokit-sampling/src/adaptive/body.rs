@@ -1,0 +1,93 @@
+//! What the plan needs to know about a function's blocks.
+
+use std::collections::HashMap;
+
+use super::graph::{Graph, Node};
+use super::markers::Markers;
+use crate::llvm::{Block, Kind, Opcode, Value};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Facts {
+    /// Roughly, the machine instructions that the block becomes.
+    pub(super) cost: usize,
+    /// Whether it adds to the profile.
+    pub(super) updates: bool,
+    /// Whether it calls a function or records a value.
+    pub(super) calls: bool,
+    pub(super) returns: bool,
+    /// Whether it is a landing pad or the target of a computed goto. Nothing can be put on the
+    /// edges that lead to those.
+    pub(super) fixed_entry: bool,
+    pub(super) landing_pad: bool,
+}
+
+/// A function before it is changed.
+pub(super) struct Body<'c> {
+    pub(super) blocks: Vec<Block<'c>>,
+    pub(super) nodes: HashMap<Block<'c>, Node>,
+    pub(super) graph: Graph,
+    pub(super) facts: Vec<Facts>,
+}
+
+impl<'c> Body<'c> {
+    pub(super) fn read(function: Value<'c>, markers: &Markers<'c>) -> Self {
+        let blocks = function.blocks();
+        let nodes: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let targets = |block: &Block<'c>| block.successors().iter().map(|to| nodes[to]).collect();
+        let graph = Graph::new(blocks.iter().map(targets).collect());
+
+        let mut facts = vec![Facts::default(); blocks.len()];
+        for (node, block) in blocks.iter().enumerate() {
+            for instruction in block.instructions() {
+                let here = &mut facts[node];
+                match instruction.opcode() {
+                    _ if markers.is_update(instruction) => {
+                        here.updates = true;
+                        here.calls |= instruction.callee() != Some(markers.count);
+                        continue;
+                    }
+                    Opcode::Call | Opcode::Invoke => here.calls |= is_real_call(instruction),
+                    Opcode::Ret => here.returns = true,
+                    Opcode::LandingPad => (here.landing_pad, here.fixed_entry) = (true, true),
+                    Opcode::IndirectBr => {
+                        graph.successors[node].iter().for_each(|&to| facts[to].fixed_entry = true);
+                    }
+                    _ => {}
+                }
+                facts[node].cost += usize::from(!is_free(instruction));
+            }
+        }
+        Self { blocks, nodes, graph, facts }
+    }
+
+    /// The node that defines a value, unless it is a constant or an argument.
+    pub(super) fn node_of(&self, value: Value<'c>) -> Option<Node> {
+        self.nodes.get(&value.block()?).copied()
+    }
+
+    pub(super) fn phis(&self, node: Node) -> impl Iterator<Item = Value<'c>> {
+        self.blocks[node].instructions().into_iter().take_while(|i| i.opcode() == Opcode::Phi)
+    }
+}
+
+/// Whether an instruction calls an intrinsic whose name starts with one of `families`.
+pub(super) fn calls_intrinsic(instruction: Value, families: &[&str]) -> bool {
+    let callee = instruction.callee().filter(|callee| callee.kind() == Kind::Function);
+    callee.is_some_and(|callee| {
+        let name = callee.name();
+        let name = name.strip_prefix(b"llvm.");
+        name.is_some_and(|name| families.iter().any(|family| name.starts_with(family.as_bytes())))
+    })
+}
+
+fn is_real_call(call: Value) -> bool {
+    !calls_intrinsic(call, &[""]) && call.callee().is_some_and(|f| f.kind() != Kind::InlineAsm)
+}
+
+fn is_free(instruction: Value) -> bool {
+    use Opcode::{BitCast, Freeze, GetElementPtr, IntToPtr, Phi, PtrToInt, Trunc, ZExt};
+    matches!(
+        instruction.opcode(),
+        Phi | GetElementPtr | BitCast | Freeze | IntToPtr | PtrToInt | Trunc | ZExt
+    ) || calls_intrinsic(instruction, &["lifetime.", "assume", "dbg.", "experimental.noalias."])
+}

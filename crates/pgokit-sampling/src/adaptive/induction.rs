@@ -1,0 +1,145 @@
+//! What a loop's variables say about how long it runs between checks.
+
+use std::collections::HashSet;
+
+use super::body::Body;
+use super::graph::{Edge, Loop, Node};
+use crate::llvm::{Builder, Module, Opcode, Value};
+
+/// Takes a value apart into a base and a constant added to it, in bytes for a pointer.
+fn split<'c>(module: &Module<'c>, mut value: Value<'c>) -> (Value<'c>, i64) {
+    let mut offset = 0_i64;
+    while let [base, amount] = value.operands()[..]
+        && let Some(amount) = amount.integer()
+    {
+        let unit = match value.opcode() {
+            Opcode::Add => 1,
+            Opcode::GetElementPtr => module.fixed_size_of(value.element_type()).unwrap_or(0),
+            _ => break,
+        };
+        if unit == 0 {
+            break;
+        }
+        offset = offset.wrapping_add(amount.wrapping_mul(unit.cast_signed()));
+        value = base;
+    }
+    (value, offset)
+}
+
+/// A variable that goes from `start` to about `bound` in constant steps, and ends its loop there.
+///
+/// It gives an estimate. Whatever that is, the counts are unbiased; a good one keeps them close.
+#[derive(Clone, Copy)]
+pub(super) struct Counter<'c> {
+    start: Value<'c>,
+    bound: Value<'c>,
+    step: i64,
+}
+
+impl<'c> Counter<'c> {
+    /// The counter that the branch at the end of `exiting` tests.
+    pub(super) fn tested_in(
+        module: &Module<'c>,
+        body: &Body<'c>,
+        natural: &Loop,
+        exiting: Node,
+    ) -> Option<Self> {
+        let branch = body.blocks[exiting].terminator();
+        let test = *branch.operands().first().filter(|_| branch.opcode() == Opcode::Br)?;
+        let [left, right] = test.operands()[..] else { return None };
+        let varies = |value| body.node_of(value).is_some_and(|node| natural.contains(node));
+        let (variable, bound) = if varies(left) { (left, right) } else { (right, left) };
+        let (phi, _) = split(module, variable);
+        if test.opcode() != Opcode::ICmp
+            || varies(bound)
+            || phi.opcode() != Opcode::Phi
+            || body.node_of(phi) != Some(natural.header)
+            || !(phi.ty().is_pointer() || phi.ty().bits()? <= 64)
+        {
+            return None;
+        }
+        let [(first, from), (second, _)] = phi.incoming()[..] else { return None };
+        let (start, next) =
+            if natural.contains(body.nodes[&from]) { (second, first) } else { (first, second) };
+        let (base, step) = split(module, next);
+        (base == phi && step != 0 && !varies(start)).then_some(Self { start, bound, step })
+    }
+
+    fn low_and_high(self) -> [Value<'c>; 2] {
+        if self.step > 0 { [self.start, self.bound] } else { [self.bound, self.start] }
+    }
+
+    /// The number of rounds, if it is a constant.
+    pub(super) fn known_rounds(self, module: &Module<'c>) -> Option<u64> {
+        let [(low, low_offset), (high, high_offset)] = self.low_and_high().map(|end| {
+            end.integer().map_or_else(|| split(module, end), |number| (end.ty().zero(), number))
+        });
+        let distance = high_offset.wrapping_sub(low_offset).cast_unsigned();
+        (low == high).then(|| distance / self.step.unsigned_abs())
+    }
+
+    /// Emits the number of rounds, as a 64-bit value.
+    pub(super) fn rounds(self, builder: &Builder<'c>) -> Value<'c> {
+        let wide = builder.int(64);
+        let own = builder.int(self.start.ty().bits().unwrap_or(64));
+        let [low, high] = self.low_and_high().map(|end| builder.to_int(end, own));
+        let distance = builder.freeze(builder.binary(Opcode::Sub, high, low));
+        let step = wide.constant(self.step.unsigned_abs());
+        builder.binary(Opcode::UDiv, builder.to_int(distance, wide), step)
+    }
+}
+
+/// A loop with a branch of this many targets may be an interpreter's.
+const DISPATCH_TARGETS: usize = 12;
+
+/// If the loop is an interpreter's, the edges on which its program counter jumps.
+///
+/// On every other way round, that pointer moves forward by a constant, as it does for most
+/// opcodes. The interpreted program cannot loop without a jump, so those ways need no check.
+pub(super) fn jumps<'c>(module: &Module<'c>, body: &Body<'c>, natural: &Loop) -> Option<Vec<Edge>> {
+    if natural.body.iter().all(|&node| body.graph.successors[node].len() < DISPATCH_TARGETS) {
+        return None;
+    }
+    let pointers = body.phis(natural.header).filter(|phi| phi.ty().is_pointer());
+    let (steps, jumps) = pointers
+        .map(|pointer| ways_round(module, body, natural, pointer))
+        .max_by_key(|&(steps, _)| steps)?;
+    // With no jump at all, it is a scan of data that may be of any length.
+    (steps >= DISPATCH_TARGETS.max(jumps.len()) && !jumps.is_empty()).then_some(jumps)
+}
+
+/// Follows what flows into `pointer` from inside the loop. Returns the number of edges that bring
+/// the pointer plus a positive constant, and the other edges.
+fn ways_round<'c>(
+    module: &Module<'c>,
+    body: &Body<'c>,
+    natural: &Loop,
+    pointer: Value<'c>,
+) -> (usize, Vec<Edge>) {
+    let (mut steps, mut jumps) = (0, Vec::new());
+    // A phi is followed once for a way that has advanced, and once for one that has not.
+    let (mut pending, mut seen) = (vec![(pointer, natural.header, false)], HashSet::new());
+    while let Some((phi, to, advanced)) = pending.pop() {
+        for (value, from) in phi.incoming() {
+            let from = body.nodes[&from];
+            if !natural.contains(from) {
+                continue;
+            }
+            let (base, offset) = split(module, value);
+            let advanced = advanced || offset > 0;
+            let merge = body.node_of(base).filter(|&node| {
+                base.opcode() == Opcode::Phi && node != natural.header && natural.contains(node)
+            });
+            match merge {
+                Some(node) if offset >= 0 => {
+                    if seen.insert((base, advanced)) {
+                        pending.push((base, node, advanced));
+                    }
+                }
+                _ if base == pointer && offset >= 0 && advanced => steps += 1,
+                _ => jumps.push((from, to)),
+            }
+        }
+    }
+    (steps, jumps)
+}

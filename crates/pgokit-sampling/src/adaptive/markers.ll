@@ -1,0 +1,30 @@
+; Stand-ins for counting, which the optimiser must keep in place but can otherwise ignore: they
+; touch none of the program's memory, and add nothing to the cost of inlining a function.
+; `runtime.ll` says what each does.
+
+declare void @pgokit.count(ptr, i64) #0
+declare void @pgokit.target(i64, ptr, i32, i64) #0
+declare void @pgokit.size(i64, ptr, i32, i64) #0
+declare i1 @pgokit.due(ptr) #0
+declare i64 @pgokit.weight(ptr) #0
+declare i64 @pgokit.magnitude(i64) #0
+declare i32 @pgokit.ordinal(ptr, ptr, i32, ptr) #0
+
+attributes #0 = {
+  nocallback nofree nomerge nosync nounwind willreturn memory(inaccessiblemem: readwrite)
+  "call-inline-cost"="0"
+}
+
+; Replaces the callee of an invoke, so that the inliner removes the invoke and its edge.
+define void @pgokit.nothing(i64, ptr, i32) alwaysinline nounwind {
+  ret void
+}
+
+; The linker copies only declarations that are used.
+define void @pgokit.anchor(ptr %p) {
+  store [7 x ptr] [
+    ptr @pgokit.count, ptr @pgokit.target, ptr @pgokit.size, ptr @pgokit.due, ptr @pgokit.weight,
+    ptr @pgokit.magnitude, ptr @pgokit.ordinal
+  ], ptr %p
+  ret void
+}

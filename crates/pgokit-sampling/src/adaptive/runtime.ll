@@ -1,0 +1,141 @@
+; What the markers in `markers.ll` do. `markers.rs` adds `pgokit.count`, and replaces RARE with a
+; calling convention that leaves the caller's registers alone, so that a call that is seldom made
+; costs the code around it nothing.
+;
+; A site is two thread-local 16-bit numbers, which start at zero: the passes to skip before the
+; next sample, and the samples taken.
+
+; Whether this pass through a site is a sample.
+define i1 @pgokit.due(ptr %site) alwaysinline nounwind {
+  %old = load i16, ptr %site, align 4
+  %new = add i16 %old, -1
+  store i16 %new, ptr %site, align 4
+  %due = icmp slt i16 %new, 0
+  ret i1 %due
+}
+
+; Draws the gap to a site's next sample, which is the number of passes that this one stands for.
+define i64 @pgokit.weight(ptr %site) alwaysinline nounwind {
+  %gap = call RARE i64 @pgokit.draw(ptr %site)
+  ret i64 %gap
+}
+
+define RARE i64 @pgokit.draw(ptr %site) #0 {
+  %samples.at = getelementptr i16, ptr %site, i32 1
+  %samples.16 = load i16, ptr %samples.at
+  %samples = zext i16 %samples.16 to i32
+
+  ; Past 65535, the count goes round its last 4096 values.
+  %more = add i32 %samples, 1
+  %full = icmp eq i32 %more, 65536
+  %kept = select i1 %full, i32 61440, i32 %more
+  %kept.16 = trunc i32 %kept to i16
+  store i16 %kept.16, ptr %samples.at
+
+  ; The mean gap is samples / 128, which is the square root of the passes over 8. The cubic term
+  ; lengthens it once a site has tens of thousands of samples.
+  %linear = lshr i32 %samples, SHIFT
+  %coarse = lshr i32 %samples, 12
+  %square = mul i32 %coarse, %coarse
+  %cube = mul i32 %square, %coarse
+  %cubic = lshr i32 %cube, 1
+  %mean = add i32 %linear, %cubic
+
+  ; A hash of the count spreads the gap over 1 to 2 * mean - 1, so that it cannot fall into step
+  ; with the program.
+  %mixed = mul i32 %samples, -1640531535
+  %high = lshr i32 %mixed, 15
+  %folded = xor i32 %mixed, %high
+  %hash = mul i32 %folded, -2048144777
+  %random = lshr i32 %hash, 16
+  %twice = shl i32 %mean, 1
+  %range = call i32 @llvm.usub.sat.i32(i32 %twice, i32 1)
+  %scaled = mul i32 %random, %range
+  %skip = lshr i32 %scaled, 16
+
+  %skip.16 = trunc i32 %skip to i16
+  store i16 %skip.16, ptr %site
+  %gap.32 = add i32 %skip, 1
+  %gap = zext i32 %gap.32 to i64
+  ret i64 %gap
+}
+
+; Which of four sites samples a loop of more than 64 rounds: one for each factor of 16.
+define i64 @pgokit.magnitude(i64 %rounds) alwaysinline nounwind {
+  %zeros = call i64 @llvm.ctlz.i64(i64 %rounds, i1 false)
+  %doublings = sub i64 57, %zeros
+  %class = lshr i64 %doublings, 2
+  %capped = call i64 @llvm.umin.i64(i64 %class, i64 3)
+  ret i64 %capped
+}
+
+define void @pgokit.target(i64 %value, ptr %data, i32 %site, i64 %weight) alwaysinline nounwind {
+  call RARE void @pgokit.record(i64 %value, ptr %data, i32 %site, i64 %weight)
+  ret void
+}
+
+define void @pgokit.size(i64 %size, ptr %data, i32 %site, i64 %weight) alwaysinline nounwind {
+  call RARE void @pgokit.record.size(i64 %size, ptr %data, i32 %site, i64 %weight)
+  ret void
+}
+
+define RARE void @pgokit.record(i64 %value, ptr %data, i32 %site, i64 %weight) #0 {
+  call void @__llvm_profile_instrument_target_value(i64 %value, ptr %data, i32 %site, i64 %weight)
+  ret void
+}
+
+; The runtime has no weighted entry for sizes, so this puts a size in the runtime's bucket: itself
+; up to 8 or if it is a power of two, 513 from there on, and else the power of two below, plus 1.
+define RARE void @pgokit.record.size(i64 %size, ptr %data, i32 %site, i64 %weight) #0 {
+  %capped = call i64 @llvm.umin.i64(i64 %size, i64 513)
+  %odd = or i64 %capped, 1
+  %zeros = call i64 @llvm.ctlz.i64(i64 %odd, i1 true)
+  %power = lshr i64 -9223372036854775808, %zeros
+  %above = add i64 %power, 1
+  %rounded = call i64 @llvm.umin.i64(i64 %capped, i64 %above)
+  %small = icmp ule i64 %size, 8
+  %bucket = select i1 %small, i64 %size, i64 %rounded
+  call void @__llvm_profile_instrument_target_value(i64 %bucket, ptr %data, i32 %site, i64 %weight)
+  ret void
+}
+
+; The index of a block's address among `count` labels. `hints` is 1024 guesses, by address. A guess
+; is checked before it is used, so threads may race to write them.
+define i32 @pgokit.ordinal(ptr %label, ptr %labels, i32 %count, ptr %hints) alwaysinline nounwind {
+  %index = call RARE i32 @pgokit.search(ptr %label, ptr %labels, i32 %count, ptr %hints)
+  ret i32 %index
+}
+
+define RARE i32 @pgokit.search(ptr %label, ptr %labels, i32 %count, ptr %hints) #0 {
+start:
+  %address = ptrtoint ptr %label to i32
+  %shifted = lshr i32 %address, 3
+  %slot = and i32 %shifted, 1023
+  %hint.at = getelementptr i32, ptr %hints, i32 %slot
+  %hint = load atomic i32, ptr %hint.at monotonic, align 4
+  %guess.at = getelementptr ptr, ptr %labels, i32 %hint
+  %guess = load ptr, ptr %guess.at
+  %right = icmp eq ptr %guess, %label
+  br i1 %right, label %guessed, label %scan
+guessed:
+  ret i32 %hint
+scan:
+  %left = phi i32 [ %count, %start ], [ %index, %scan ]
+  %index = sub i32 %left, 1
+  %candidate.at = getelementptr ptr, ptr %labels, i32 %index
+  %candidate = load ptr, ptr %candidate.at
+  %same = icmp eq ptr %candidate, %label
+  %first = icmp eq i32 %index, 0
+  %stop = or i1 %same, %first
+  br i1 %stop, label %found, label %scan
+found:
+  store atomic i32 %index, ptr %hint.at monotonic, align 4
+  ret i32 %index
+}
+
+attributes #0 = { noinline nounwind uwtable }
+
+declare void @__llvm_profile_instrument_target_value(i64, ptr, i32, i64)
+declare i32 @llvm.usub.sat.i32(i32, i32)
+declare i64 @llvm.umin.i64(i64, i64)
+declare i64 @llvm.ctlz.i64(i64, i1)

@@ -1,0 +1,180 @@
+//! The part of LLVM's C API that the transform uses, as it is declared in `llvm-c`.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+use libloading::Library;
+
+/// Any of LLVM's opaque handles.
+pub(super) type Ref = *mut c_void;
+type Str = *const c_char;
+/// A string that the caller must dispose of.
+type Message = *mut c_char;
+type Bool = c_int;
+type Enum = c_uint;
+
+macro_rules! api {
+    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        #[allow(non_snake_case)]
+        pub(super) struct Api {
+            $(pub(super) $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+        }
+
+        impl Api {
+            /// # Safety
+            /// `library` is a libLLVM of a supported release, and outlives the result.
+            pub(super) unsafe fn find(library: &Library) -> Result<Self, libloading::Error> {
+                Ok(Self {
+                    // SAFETY: each type is the one that those releases declare for the name.
+                    $($name: *unsafe {
+                        library.get(concat!("LLVM", stringify!($name), "\0").as_bytes())?
+                    },)*
+                })
+            }
+        }
+    };
+}
+
+api! {
+    ContextCreate() -> Ref;
+    ContextDispose(Ref);
+    ContextSetDiagnosticHandler(Ref, unsafe extern "C" fn(Ref, Ref), Ref);
+    GetDiagInfoDescription(Ref) -> Message;
+    GetDiagInfoSeverity(Ref) -> Enum;
+    DisposeMessage(Message);
+    GetErrorMessage(Ref) -> Message;
+    DisposeErrorMessage(Message);
+
+    CreateMemoryBufferWithMemoryRangeCopy(Str, usize, Str) -> Ref;
+    GetBufferStart(Ref) -> Str;
+    GetBufferSize(Ref) -> usize;
+    DisposeMemoryBuffer(Ref);
+    ParseIRInContext(Ref, Ref, *mut Ref, *mut Message) -> Bool;
+    WriteBitcodeToMemoryBuffer(Ref) -> Ref;
+    LinkModules2(Ref, Ref) -> Bool;
+    DisposeModule(Ref);
+    VerifyModule(Ref, Enum, *mut Message) -> Bool;
+    VerifyFunction(Ref, Enum) -> Bool;
+    GetTarget(Ref) -> Str;
+    SetTarget(Ref, Str);
+    GetDataLayoutStr(Ref) -> Str;
+    SetDataLayout(Ref, Str);
+    GetModuleFlag(Ref, Str, usize) -> Ref;
+
+    GetFirstFunction(Ref) -> Ref;
+    GetNextFunction(Ref) -> Ref;
+    GetNamedFunction(Ref, Str) -> Ref;
+    DeleteFunction(Ref);
+    GetFirstGlobal(Ref) -> Ref;
+    GetNextGlobal(Ref) -> Ref;
+    GetNamedGlobal(Ref, Str) -> Ref;
+    AddGlobal(Ref, Ref, Str) -> Ref;
+    GetFirstGlobalIFunc(Ref) -> Ref;
+    GetNextGlobalIFunc(Ref) -> Ref;
+    GetGlobalIFuncResolver(Ref) -> Ref;
+    IsDeclaration(Ref) -> Bool;
+    GetInitializer(Ref) -> Ref;
+    SetInitializer(Ref, Ref);
+    SetGlobalConstant(Ref, Bool);
+    GetLinkage(Ref) -> Enum;
+    SetLinkage(Ref, Enum);
+    GetSection(Ref) -> Str;
+    SetThreadLocalMode(Ref, Enum);
+    GlobalGetValueType(Ref) -> Ref;
+    GetComdat(Ref) -> Ref;
+    SetComdat(Ref, Ref);
+    GetOrInsertComdat(Ref, Str) -> Ref;
+    SetComdatSelectionKind(Ref, Enum);
+    GetEnumAttributeKindForName(Str, usize) -> c_uint;
+    GetEnumAttributeAtIndex(Ref, c_uint, c_uint) -> Ref;
+    GetCallSiteEnumAttribute(Ref, c_uint, c_uint) -> Ref;
+    RemoveEnumAttributeAtIndex(Ref, c_uint, c_uint);
+    GetStringAttributeAtIndex(Ref, c_uint, Str, c_uint) -> Ref;
+    GetStringAttributeValue(Ref, *mut c_uint) -> Str;
+
+    IntTypeInContext(Ref, c_uint) -> Ref;
+    ArrayType2(Ref, u64) -> Ref;
+    GetTypeKind(Ref) -> Enum;
+    GetIntTypeWidth(Ref) -> c_uint;
+    TypeOf(Ref) -> Ref;
+    ConstInt(Ref, u64, Bool) -> Ref;
+    ConstNull(Ref) -> Ref;
+    ConstArray2(Ref, *const Ref, u64) -> Ref;
+    ConstIntGetSExtValue(Ref) -> i64;
+    BlockAddress(Ref, Ref) -> Ref;
+    GetInlineAsmAsmString(Ref, *mut usize) -> Str;
+    GetModuleDataLayout(Ref) -> Ref;
+    ABISizeOfType(Ref, Ref) -> u64;
+
+    GetValueKind(Ref) -> Enum;
+    GetValueName2(Ref, *mut usize) -> Str;
+    GetNumOperands(Ref) -> c_int;
+    GetOperand(Ref, c_uint) -> Ref;
+    SetOperand(Ref, c_uint, Ref);
+    GetFirstUse(Ref) -> Ref;
+    GetNextUse(Ref) -> Ref;
+    GetUser(Ref) -> Ref;
+    ReplaceAllUsesWith(Ref, Ref);
+
+    GetMDKindIDInContext(Ref, Str, c_uint) -> c_uint;
+    MDStringInContext2(Ref, Str, usize) -> Ref;
+    MDNodeInContext2(Ref, *const Ref, usize) -> Ref;
+    ValueAsMetadata(Ref) -> Ref;
+    MetadataAsValue(Ref, Ref) -> Ref;
+    SetMetadata(Ref, c_uint, Ref);
+    InstructionGetDebugLoc(Ref) -> Ref;
+
+    GetFirstBasicBlock(Ref) -> Ref;
+    GetNextBasicBlock(Ref) -> Ref;
+    GetBasicBlockParent(Ref) -> Ref;
+    AppendBasicBlockInContext(Ref, Ref, Str) -> Ref;
+    InsertBasicBlockInContext(Ref, Ref, Str) -> Ref;
+    BasicBlockAsValue(Ref) -> Ref;
+    GetFirstInstruction(Ref) -> Ref;
+    GetNextInstruction(Ref) -> Ref;
+    GetLastInstruction(Ref) -> Ref;
+    GetInstructionParent(Ref) -> Ref;
+    GetInstructionOpcode(Ref) -> Enum;
+    GetConstOpcode(Ref) -> Enum;
+    InstructionClone(Ref) -> Ref;
+    InstructionRemoveFromParent(Ref);
+    InstructionEraseFromParent(Ref);
+    GetNumSuccessors(Ref) -> c_uint;
+    GetSuccessor(Ref, c_uint) -> Ref;
+    SetSuccessor(Ref, c_uint, Ref);
+    GetIncomingBlock(Ref, c_uint) -> Ref;
+    GetCalledValue(Ref) -> Ref;
+    GetGEPSourceElementType(Ref) -> Ref;
+
+    CreateBuilderInContext(Ref) -> Ref;
+    DisposeBuilder(Ref);
+    PositionBuilderBefore(Ref, Ref);
+    PositionBuilderAtEnd(Ref, Ref);
+    SetCurrentDebugLocation2(Ref, Ref);
+    InsertIntoBuilder(Ref, Ref);
+    BuildAlloca(Ref, Ref, Str) -> Ref;
+    BuildLoad2(Ref, Ref, Ref, Str) -> Ref;
+    BuildStore(Ref, Ref, Ref) -> Ref;
+    BuildGEP2(Ref, Ref, Ref, *const Ref, c_uint, Str) -> Ref;
+    BuildBinOp(Ref, Enum, Ref, Ref, Str) -> Ref;
+    BuildICmp(Ref, Enum, Ref, Ref, Str) -> Ref;
+    BuildIntCast2(Ref, Ref, Ref, Bool, Str) -> Ref;
+    BuildPtrToInt(Ref, Ref, Ref, Str) -> Ref;
+    BuildFreeze(Ref, Ref, Str) -> Ref;
+    BuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Str) -> Ref;
+    BuildBr(Ref, Ref) -> Ref;
+    BuildCondBr(Ref, Ref, Ref, Ref) -> Ref;
+    BuildSwitch(Ref, Ref, Ref, c_uint) -> Ref;
+    AddCase(Ref, Ref, Ref);
+
+    GetTargetFromTriple(Str, *mut Ref, *mut Message) -> Bool;
+    CreateTargetMachine(Ref, Str, Str, Str, Enum, Enum, Enum) -> Ref;
+    DisposeTargetMachine(Ref);
+    TargetMachineEmitToMemoryBuffer(Ref, Ref, Enum, *mut Message, *mut Ref) -> Bool;
+    CreatePassBuilderOptions() -> Ref;
+    DisposePassBuilderOptions(Ref);
+    PassBuilderOptionsSetLoopVectorization(Ref, Bool);
+    PassBuilderOptionsSetLoopInterleaving(Ref, Bool);
+    PassBuilderOptionsSetSLPVectorization(Ref, Bool);
+    PassBuilderOptionsSetLoopUnrolling(Ref, Bool);
+    RunPasses(Ref, Str, Ref, Ref) -> Ref;
+}

@@ -1,0 +1,255 @@
+//! Modules, and the functions and variables in them.
+
+use std::ffi::c_uint;
+use std::{mem, ptr};
+
+use super::api::Ref;
+use super::{Context, Kind, Type, Value, bytes, c_string, call, list, text};
+
+/// The index at which a function keeps its own attributes.
+pub(super) const FUNCTION_INDEX: c_uint = c_uint::MAX;
+/// Makes the verifier return, instead of printing or aborting.
+const RETURN_STATUS: c_uint = 2;
+
+/// The linkages that the transform tells apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    AvailableExternally = 1,
+    Appending = 7,
+    Internal = 8,
+    Private = 9,
+    Common = 14,
+}
+
+/// How code reaches a thread-local variable.
+#[derive(Clone, Copy)]
+pub(crate) enum ThreadLocal {
+    /// The code generator picks the cheapest way that the relocation model allows.
+    Any = 1,
+    /// At a fixed offset, which only an executable has.
+    LocalExec = 4,
+}
+
+pub(crate) struct Module<'c> {
+    pub(super) context: &'c Context<'c>,
+    pub(super) raw: Ref,
+}
+
+impl<'c> Module<'c> {
+    /// Reads bitcode or textual IR.
+    pub(crate) fn parse(context: &'c Context<'c>, source: &[u8]) -> Result<Self, String> {
+        let (start, name) = (source.as_ptr().cast(), c"module".as_ptr());
+        let buffer =
+            call!(context, CreateMemoryBufferWithMemoryRangeCopy(start, source.len(), name));
+        let (mut raw, mut message) = (ptr::null_mut(), ptr::null_mut());
+        // This takes the buffer.
+        if call!(context, ParseIRInContext(context.raw, buffer, &mut raw, &mut message)) != 0 {
+            return Err(context.llvm.take_message(message));
+        }
+        Ok(Self { context, raw })
+    }
+
+    pub(crate) fn link(&self, other: Self) -> Result<(), String> {
+        let failed = call!(self.context, LinkModules2(self.raw, other.raw)) != 0;
+        mem::forget(other);
+        if failed { Err(self.context.take_errors().unwrap_or_default()) } else { Ok(()) }
+    }
+
+    /// Adds the definitions in some textual IR, which names no target.
+    pub(crate) fn link_text(&self, text: &str) -> Result<(), String> {
+        let context = self.context;
+        let other = Self::parse(context, text.as_bytes())?;
+        let (triple, layout) =
+            (call!(context, GetTarget(self.raw)), call!(context, GetDataLayoutStr(self.raw)));
+        call!(context, SetTarget(other.raw, triple));
+        call!(context, SetDataLayout(other.raw, layout));
+        self.link(other)
+    }
+
+    pub(crate) fn verify(&self) -> Result<(), String> {
+        let mut message = ptr::null_mut();
+        let broken = call!(self.context, VerifyModule(self.raw, RETURN_STATUS, &mut message)) != 0;
+        let message = self.context.llvm.take_message(message);
+        if broken { Err(message.lines().take(3).collect::<Vec<_>>().join(" ")) } else { Ok(()) }
+    }
+
+    pub(crate) fn bitcode(&self) -> Vec<u8> {
+        self.take_buffer(call!(self.context, WriteBitcodeToMemoryBuffer(self.raw)))
+    }
+
+    pub(super) fn take_buffer(&self, buffer: Ref) -> Vec<u8> {
+        let context = self.context;
+        let content =
+            bytes(call!(context, GetBufferStart(buffer)), call!(context, GetBufferSize(buffer)));
+        call!(context, DisposeMemoryBuffer(buffer));
+        content
+    }
+
+    pub(crate) fn triple(&self) -> String {
+        text(call!(self.context, GetTarget(self.raw)))
+    }
+
+    /// The value of a numeric module flag.
+    pub(crate) fn flag(&self, name: &str) -> Option<i64> {
+        let context = self.context;
+        let flag = call!(context, GetModuleFlag(self.raw, name.as_ptr().cast(), name.len()));
+        let wrapped = (!flag.is_null()).then(|| call!(context, MetadataAsValue(context.raw, flag)));
+        Value::new(context, call!(context, GetOperand(wrapped?, 0)))?.integer()
+    }
+
+    fn values(&self, first: Ref, next: impl Fn(Ref) -> Ref) -> Vec<Value<'c>> {
+        list(first, next).filter_map(|raw| Value::new(self.context, raw)).collect()
+    }
+
+    /// The functions that have bodies.
+    pub(crate) fn definitions(&self) -> Vec<Value<'c>> {
+        let first = call!(self.context, GetFirstFunction(self.raw));
+        let mut functions = self.values(first, |raw| call!(self.context, GetNextFunction(raw)));
+        functions.retain(|function| function.is_definition());
+        functions
+    }
+
+    pub(crate) fn variables(&self) -> Vec<Value<'c>> {
+        let first = call!(self.context, GetFirstGlobal(self.raw));
+        self.values(first, |raw| call!(self.context, GetNextGlobal(raw)))
+    }
+
+    /// The functions that choose the targets of indirect functions.
+    pub(crate) fn resolvers(&self) -> Vec<Value<'c>> {
+        let context = self.context;
+        list(call!(context, GetFirstGlobalIFunc(self.raw)), |raw| {
+            call!(context, GetNextGlobalIFunc(raw))
+        })
+        .filter_map(|raw| Value::new(context, call!(context, GetGlobalIFuncResolver(raw))))
+        .collect()
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Option<Value<'c>> {
+        let name = c_string(name);
+        Value::new(self.context, call!(self.context, GetNamedFunction(self.raw, name.as_ptr())))
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<Value<'c>> {
+        let name = c_string(name);
+        Value::new(self.context, call!(self.context, GetNamedGlobal(self.raw, name.as_ptr())))
+    }
+
+    /// Adds a variable that only this module sees. LLVM makes the name unique.
+    pub(crate) fn add_variable(&self, name: &str, initial: Value<'c>) -> Value<'c> {
+        let (context, name) = (self.context, c_string(name));
+        let raw = call!(context, AddGlobal(self.raw, initial.ty().raw, name.as_ptr()));
+        call!(context, SetInitializer(raw, initial.raw));
+        call!(context, SetLinkage(raw, Linkage::Internal as c_uint));
+        Value { context, raw }
+    }
+
+    /// Like [`Self::add_variable`], for a table that never changes.
+    pub(crate) fn add_table(&self, name: &str, ty: Type<'c>, items: &[Value<'c>]) -> Value<'c> {
+        let context = self.context;
+        let items: Vec<_> = items.iter().map(|item| item.raw).collect();
+        let raw = call!(context, ConstArray2(ty.raw, items.as_ptr(), items.len() as u64));
+        let table = self.add_variable(name, Value { context, raw });
+        call!(context, SetGlobalConstant(table.raw, 1));
+        table
+    }
+
+    /// Puts a global alone in a section group that the linker never merges with another.
+    pub(crate) fn give_own_group(&self, global: Value<'c>) {
+        const NO_DEDUPLICATE: c_uint = 3;
+        let name = c_string(global.name());
+        let group = call!(self.context, GetOrInsertComdat(self.raw, name.as_ptr()));
+        call!(self.context, SetComdatSelectionKind(group, NO_DEDUPLICATE));
+        call!(self.context, SetComdat(global.object(), group));
+    }
+
+    pub(crate) fn int(&self, bits: u32) -> Type<'c> {
+        Type::int(self.context, bits)
+    }
+
+    /// The size of a type in bytes, unless it depends on the processor's vector length.
+    pub(crate) fn fixed_size_of(&self, ty: Type<'c>) -> Option<u64> {
+        let layout = call!(self.context, GetModuleDataLayout(self.raw));
+        (!ty.is_scalable()).then(|| call!(self.context, ABISizeOfType(layout, ty.raw)))
+    }
+}
+
+impl Drop for Module<'_> {
+    fn drop(&mut self) {
+        call!(self.context, DisposeModule(self.raw));
+    }
+}
+
+/// What only functions and variables have.
+impl<'c> Value<'c> {
+    fn object(self) -> Ref {
+        assert!(matches!(self.kind(), Kind::Function | Kind::Variable), "not a global object");
+        self.raw
+    }
+
+    pub(crate) fn is_definition(self) -> bool {
+        matches!(self.kind(), Kind::Function | Kind::Variable)
+            && call!(self.context, IsDeclaration(self.raw)) == 0
+    }
+
+    pub(crate) fn initializer(self) -> Option<Self> {
+        let raw = self.of_kind(Kind::Variable);
+        Self::new(self.context, call!(self.context, GetInitializer(raw)))
+    }
+
+    pub(crate) fn has_linkage(self, linkage: Linkage) -> bool {
+        call!(self.context, GetLinkage(self.object())) == linkage as c_uint
+    }
+
+    pub(crate) fn set_linkage(self, linkage: Linkage) {
+        call!(self.context, SetLinkage(self.object(), linkage as c_uint));
+    }
+
+    pub(crate) fn set_thread_local(self, mode: ThreadLocal) {
+        call!(self.context, SetThreadLocalMode(self.of_kind(Kind::Variable), mode as c_uint));
+    }
+
+    pub(crate) fn section(self) -> String {
+        text(call!(self.context, GetSection(self.object())))
+    }
+
+    pub(crate) fn has_group(self) -> bool {
+        !call!(self.context, GetComdat(self.object())).is_null()
+    }
+
+    /// Makes the linker keep or discard this global together with `other`.
+    pub(crate) fn join_group_of(self, other: Self) {
+        let group = call!(self.context, GetComdat(other.object()));
+        call!(self.context, SetComdat(self.object(), group));
+    }
+
+    pub(super) fn attribute_kind(self, name: &str) -> c_uint {
+        call!(self.context, GetEnumAttributeKindForName(name.as_ptr().cast(), name.len()))
+    }
+
+    pub(crate) fn remove_attribute(self, name: &str) {
+        let (raw, kind) = (self.of_kind(Kind::Function), self.attribute_kind(name));
+        call!(self.context, RemoveEnumAttributeAtIndex(raw, FUNCTION_INDEX, kind));
+    }
+
+    /// The value of a function's attribute such as `target-cpu`, or nothing.
+    pub(crate) fn string_attribute(self, name: &str) -> Vec<u8> {
+        let (context, raw) = (self.context, self.of_kind(Kind::Function));
+        let (key, mut length) = (name.as_ptr().cast(), name.len() as c_uint);
+        let attribute = call!(context, GetStringAttributeAtIndex(raw, FUNCTION_INDEX, key, length));
+        if attribute.is_null() {
+            return Vec::new();
+        }
+        let start = call!(context, GetStringAttributeValue(attribute, &mut length));
+        bytes(start, length as usize)
+    }
+
+    pub(crate) fn is_valid_function(self) -> bool {
+        call!(self.context, VerifyFunction(self.of_kind(Kind::Function), RETURN_STATUS)) == 0
+    }
+
+    /// Erases a function that nothing refers to.
+    pub(crate) fn erase_function(self) {
+        assert!(self.users().is_empty(), "a function in use");
+        call!(self.context, DeleteFunction(self.of_kind(Kind::Function)));
+    }
+}

@@ -1,0 +1,118 @@
+//! The order of the work, from bitcode to bitcode or an object.
+
+use std::collections::HashSet;
+
+use crate::llvm::{Context, Kind, Linkage, Machine, Module, Value};
+use crate::{Error, Job, Llvm, OptLevel, Output, Sampling, Tuning, adaptive, burst};
+
+/// Links `modules`, samples their instrumentation, optimises them, and returns [`Job::output`].
+///
+/// The bitcode must come from the ThinLTO pre-link pipeline with atomic counter updates, which
+/// leaves each update as one instruction that the optimiser has not moved or merged.
+pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, Error> {
+    // A function whose two copies LLVM rejects stays fully counted. There is no way back from a
+    // half-changed function, so the work starts again without it.
+    let mut rejected = HashSet::new();
+    loop {
+        let context = Context::new(llvm);
+        let module = link(&context, modules)?;
+        let passes = Passes { machine: Machine::of(&module, job.tuning.level)?, job };
+        let functions = sampled_functions(&module);
+        match job.sampling {
+            Sampling::Burst(settings) => {
+                burst::apply(&module, &functions, settings, job)?;
+                passes.run(&module, "always-inline")?;
+                passes.optimise(&module, job.tuning)?;
+            }
+            Sampling::Adaptive => {
+                let known = rejected.len();
+                adaptive::apply(&module, &functions, &passes, &mut rejected)?;
+                if rejected.len() > known {
+                    continue;
+                }
+            }
+        }
+        passes.run(&module, "globaldce,name-anon-globals")?;
+        return match job.output {
+            Output::FinalBitcode | Output::LtoBitcode => Ok(module.bitcode()),
+            Output::ExecutableObject | Output::LibraryObject => {
+                separate_sections(&module);
+                passes.machine.object(&module)
+            }
+        };
+    }
+}
+
+fn link<'c>(context: &'c Context, modules: &[&[u8]]) -> Result<Module<'c>, Error> {
+    let mut modules = modules.iter().map(|bitcode| Module::parse(context, bitcode));
+    let first = modules.next().unwrap_or_else(|| Err("there is none".into()));
+    let whole = first.map_err(Error::Bitcode)?;
+    for module in modules {
+        module.and_then(|module| whole.link(module)).map_err(Error::Bitcode)?;
+    }
+    Ok(whole)
+}
+
+/// All functions but those that may run before the thread has its thread-local storage: the
+/// resolvers of indirect functions, and what they call.
+fn sampled_functions<'c>(module: &Module<'c>) -> Vec<Value<'c>> {
+    let (mut pending, mut early) = (module.resolvers(), HashSet::new());
+    while let Some(function) = pending.pop() {
+        if function.kind() == Kind::Function && early.insert(function) {
+            pending.extend(function.instructions().into_iter().filter_map(Value::callee));
+        }
+    }
+    let mut functions = module.definitions();
+    functions.retain(|function| !early.contains(function));
+    functions
+}
+
+/// Lets the linker discard each global by itself. The C API cannot ask for function and data
+/// sections, but a global in a section group always gets a section of its own.
+fn separate_sections(module: &Module) {
+    for global in module.definitions().into_iter().chain(module.variables()) {
+        let special = [Linkage::AvailableExternally, Linkage::Appending, Linkage::Common];
+        // Strings are better off in the sections that the linker merges.
+        let is_string = || {
+            global.has_linkage(Linkage::Private)
+                && global.kind() == Kind::Variable
+                && global.initializer().is_some_and(|value| value.kind() == Kind::DataArray)
+        };
+        if global.is_definition()
+            && !global.has_group()
+            && global.section().is_empty()
+            && !special.iter().any(|&linkage| global.has_linkage(linkage))
+            && !is_string()
+        {
+            module.give_own_group(global);
+        }
+    }
+}
+
+/// LLVM's optimiser, set up for a job.
+pub(crate) struct Passes<'c> {
+    machine: Machine<'c>,
+    pub(crate) job: &'c Job,
+}
+
+impl Passes<'_> {
+    pub(crate) fn optimises(&self) -> bool {
+        self.job.tuning.level != OptLevel::O0
+    }
+
+    /// Runs a pipeline in the syntax of `opt -passes`.
+    pub(crate) fn run(&self, module: &Module, passes: &str) -> Result<(), Error> {
+        self.run_tuned(module, passes, self.job.tuning)
+    }
+
+    /// Runs the whole of the compiler's usual pipeline.
+    pub(crate) fn optimise(&self, module: &Module, tuning: Tuning) -> Result<(), Error> {
+        self.run_tuned(module, &format!("default<{:?}>", tuning.level), tuning)
+    }
+
+    fn run_tuned(&self, module: &Module, passes: &str, tuning: Tuning) -> Result<(), Error> {
+        // Passes may crash or hang on a module that is not valid.
+        module.verify().map_err(Error::Internal)?;
+        self.machine.run(module, passes, tuning)
+    }
+}
