@@ -3,19 +3,27 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use crate::diagnostics::Failure;
+use pgokit_workflow::cc;
+
+use crate::diagnostics::{self, Failure};
 use crate::instrumentation::Options;
 
-/// Build with instrumentation
+/// Compile and link C or C++ with sampled instrumentation
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     options: Options,
+    /// The clang command, such as `clang -O2 -c main.c`
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    args.options.resolve()?;
-    Err(Failure::complete(format!("cannot run {:?}: this command is not built yet", args.command)))
+    let instrumentation = args.options.resolve()?;
+    let Some((compiler, arguments)) = args.command.split_first() else {
+        return Err(Failure::new("no compiler was named", "give a clang command after `--`"));
+    };
+    let mut report = |error: cc::Error| diagnostics::error(&error.to_string(), None);
+    let status = cc::run(instrumentation, compiler, arguments, &mut report);
+    status.map(ExitCode::from).map_err(Failure::complete)
 }

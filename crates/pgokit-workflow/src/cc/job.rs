@@ -1,0 +1,128 @@
+//! One command of the driver's plan.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::{fs, io};
+
+use pgokit_base::text::os_string;
+
+use super::error::{Error, exit_code};
+
+/// The actions of `clang -cc1` that run the optimiser, and with it the instrumentation.
+pub(super) const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
+
+#[derive(Clone)]
+pub(super) struct Job {
+    pub(super) program: PathBuf,
+    pub(super) arguments: Vec<OsString>,
+}
+
+impl Job {
+    pub(super) fn has(&self, word: impl AsRef<OsStr>) -> bool {
+        self.arguments.iter().any(|argument| argument == word.as_ref())
+    }
+
+    /// What follows `prefix` in the last word that starts with it.
+    pub(super) fn joined(&self, prefix: &str) -> Option<OsString> {
+        let mut words = self.arguments.iter().rev().map(|word| word.as_encoded_bytes());
+        words.find_map(|word| word.strip_prefix(prefix.as_bytes())).map(os_string)
+    }
+
+    /// The word after each `flag`.
+    pub(super) fn values(&self, flag: &str) -> impl Iterator<Item = &OsStr> {
+        self.arguments.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &*pair[1])
+    }
+
+    pub(super) fn output(&self) -> Option<&OsStr> {
+        self.values("-o").last()
+    }
+
+    /// The input of a `-cc1` job, which follows `-x LANGUAGE`.
+    pub(super) fn source(&self) -> Option<&OsStr> {
+        self.arguments.windows(3).rfind(|words| words[0] == "-x").map(|words| &*words[2])
+    }
+
+    /// The file that errors name.
+    pub(super) fn label(&self) -> PathBuf {
+        self.source().map_or_else(|| self.program.clone(), PathBuf::from)
+    }
+
+    pub(super) fn generates_code(&self) -> bool {
+        self.arguments.first().is_some_and(|mode| mode == "-cc1")
+            && CODE_ACTIONS.iter().any(|action| self.has(action))
+    }
+
+    pub(super) fn is_partial_link(&self) -> bool {
+        !self.is_clang() && ["-r", "--relocatable", "-Ur"].iter().any(|flag| self.has(flag))
+    }
+
+    fn is_clang(&self) -> bool {
+        self.arguments.first().is_some_and(|mode| mode == "-cc1" || mode == "-cc1as")
+    }
+
+    /// Returns the status of a job that succeeded, or that has itself said why it did not.
+    pub(super) fn run(&self, scratch: &Path) -> Result<u8, Error> {
+        let status = match Command::new(&self.program).args(&self.arguments).status() {
+            Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
+                self.run_from_file(scratch)?
+            }
+            started => started.map_err(|error| self.cannot_run(error))?,
+        };
+        if status.success() || (self.is_clang() && status.code().is_some()) {
+            return Ok(exit_code(status));
+        }
+        Err(Error::Failed { program: self.program.clone(), status })
+    }
+
+    fn run_from_file(&self, scratch: &Path) -> Result<ExitStatus, Error> {
+        let path = scratch.join("arguments.rsp");
+        let words: Vec<_> = self.arguments.iter().map(|word| quoted(word)).collect();
+        fs::write(&path, words.join(&b'\n')).map_err(Error::Scratch)?;
+        let mut argument = OsString::from("@");
+        argument.push(path);
+        Command::new(&self.program).arg(argument).status().map_err(|error| self.cannot_run(error))
+    }
+
+    fn cannot_run(&self, error: io::Error) -> Error {
+        Error::Run { program: self.program.clone(), error }
+    }
+
+    /// The line that `clang -v` prints, from which CMake learns the implicit libraries.
+    pub(super) fn line(&self) -> Vec<u8> {
+        let mut line = [b" ", &*quoted(self.program.as_os_str())].concat();
+        for word in &self.arguments {
+            let bytes = word.as_encoded_bytes();
+            line.push(b' ');
+            if bytes.iter().any(|byte| b" \"\\$".contains(byte)) {
+                line.extend(quoted(word));
+            } else {
+                line.extend(bytes);
+            }
+        }
+        line.push(b'\n');
+        line
+    }
+
+    /// After a failure, an older output must not pass for this one. `/dev/null` stays.
+    pub(super) fn remove_output(&self) {
+        let Some(output) = self.output().filter(|&output| output != "-") else { return };
+        let folder = self.values("-working-directory").last().unwrap_or_default();
+        let path = Path::new(folder).join(output);
+        if path.is_file() {
+            // The failure that led here is reported already, and matters more.
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+/// A word as both GNU's and LLVM's tools read it from a response file.
+fn quoted(word: &OsStr) -> Vec<u8> {
+    let mut quoted = vec![b'"'];
+    for &byte in word.as_encoded_bytes() {
+        quoted.extend(b"\"\\$".contains(&byte).then_some(b'\\'));
+        quoted.push(byte);
+    }
+    quoted.push(b'"');
+    quoted
+}

@@ -1,0 +1,152 @@
+//! One compilation as three steps: front end, transform, back end.
+//!
+//! Both ends are the driver's own job with a few words changed, so every setting for the target,
+//! the sections and the debug information reaches the code generator as clang meant it.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+
+use pgokit_sampling::{Llvm, OptLevel, Output, Sampling, Tuning};
+
+use super::error::Error;
+use super::job::{CODE_ACTIONS, Job};
+
+/// What the front end has done, and the back end must not repeat or overwrite. A name that ends
+/// in `=` is a prefix, and the number counts the words that follow.
+const FRONT_END_ONLY: &[(&str, usize)] = &[
+    ("-v", 0),
+    ("-dependency-file", 1),
+    ("-MT", 1),
+    ("-header-include-file", 1),
+    ("-serialize-diagnostic-file", 1),
+    ("-diagnostic-log-file", 1),
+    ("-opt-record-file", 1),
+    ("-stats-file=", 0),
+    ("-ftime-trace=", 0),
+    ("-fmodule-output=", 0),
+    ("-add-plugin", 1),
+    ("-mlink-bitcode-file", 1),
+    ("-mlink-builtin-bitcode", 1),
+    ("-fembed-offload-object=", 0),
+    ("-verify", 0),
+    ("-verify=", 0),
+];
+
+/// Does the work of `job`, with its counters sampled. Returns clang's status.
+pub(super) fn compile(
+    job: &Job,
+    llvm: &Llvm,
+    sampling: Sampling,
+    scratch: &Path,
+) -> Result<u8, Error> {
+    let (counted, sampled) = (scratch.join("counted.bc"), scratch.join("sampled.bc"));
+    let status = front_end(job, &counted).run(scratch)?;
+    if status != 0 {
+        return Ok(status);
+    }
+    let bitcode = fs::read(&counted).map_err(Error::Scratch)?;
+    // The next source must never find this one's bitcode.
+    fs::remove_file(&counted).map_err(Error::Scratch)?;
+
+    let emits_ir = job.has("-emit-llvm-bc") || job.has("-emit-llvm");
+    let settings = pgokit_sampling::Job {
+        sampling,
+        atomic: job.has("-fprofile-update=atomic"),
+        tuning: tuning(job),
+        output: if emits_ir { Output::LtoBitcode } else { Output::FinalBitcode },
+    };
+    let bitcode = pgokit_sampling::transform(llvm, &[&bitcode], &settings)
+        .map_err(|error| Error::Sampling { file: job.label(), error })?;
+    fs::write(&sampled, bitcode).map_err(Error::Scratch)?;
+    back_end(job, &sampled).run(scratch)
+}
+
+/// The job that leaves simplified bitcode, in which each counter update is one `atomicrmw`.
+fn front_end(job: &Job, bitcode: &Path) -> Job {
+    let mut front = job.clone();
+    for word in &mut front.arguments {
+        if CODE_ACTIONS.iter().any(|action| word == action) {
+            *word = "-emit-llvm-bc".into();
+        }
+    }
+    // ThinLTO's pipeline stops before loops are vectorised and unrolled. A user's own mode stays,
+    // since it sets module flags that must agree with those of the other objects in the link.
+    if job.joined("-flto=").is_none() {
+        front.arguments.push("-flto=thin".into());
+    }
+    // Sinking would merge the updates of two counters into one, with a phi for its address.
+    let flags = ["-fprofile-update=atomic", "-mllvm", "-sink-common-insts=false", "-o"];
+    front.arguments.extend(flags.map(OsString::from));
+    front.arguments.push(bitcode.into());
+    front
+}
+
+/// The job that writes the user's output from `bitcode`, with no further passes.
+fn back_end(job: &Job, bitcode: &Path) -> Job {
+    let mut arguments = Vec::with_capacity(job.arguments.len());
+    let mut words = job.arguments.iter();
+    while let Some(word) = words.next() {
+        let dropped = FRONT_END_ONLY.iter().chain(&[("-x", 2)]).find(|(name, _)| {
+            word == name
+                || name.ends_with('=') && word.as_encoded_bytes().starts_with(name.as_bytes())
+        });
+        match dropped {
+            Some(&(_, values)) => words.by_ref().take(values).for_each(drop),
+            None => arguments.push(word.clone()),
+        }
+    }
+    let flags = ["-disable-llvm-passes", "-Wno-unknown-warning-option", "-x", "ir"];
+    arguments.extend(flags.map(OsString::from));
+    arguments.push(bitcode.into());
+    Job { program: job.program.clone(), arguments }
+}
+
+fn tuning(job: &Job) -> Tuning {
+    let last_first = || job.arguments.iter().rev().filter_map(|word| word.to_str());
+    let level = last_first().find_map(|word| match word.strip_prefix("-O")? {
+        "s" => Some(OptLevel::Os),
+        "z" => Some(OptLevel::Oz),
+        "" | "g" => Some(OptLevel::O1),
+        "fast" => Some(OptLevel::O3),
+        number => Some(match number.parse::<u32>().ok()? {
+            0 => OptLevel::O0,
+            1 => OptLevel::O1,
+            2 => OptLevel::O2,
+            _ => OptLevel::O3,
+        }),
+    });
+    let level = level.unwrap_or(OptLevel::O0);
+    let unroll_loops = last_first().find_map(|word| match word {
+        "-funroll-loops" => Some(true),
+        "-fno-unroll-loops" => Some(false),
+        _ => None,
+    });
+    Tuning {
+        level,
+        vectorize_loops: job.has("-vectorize-loops"),
+        vectorize_slp: job.has("-vectorize-slp"),
+        unroll_loops: unroll_loops.unwrap_or(!matches!(level, OptLevel::O0 | OptLevel::O1)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tuning_follows_the_last_flag_of_each_kind() {
+        for (flags, level, unroll_loops) in [
+            ("", OptLevel::O0, false),
+            ("-O2 -Og", OptLevel::O1, false),
+            ("-O1 -funroll-loops", OptLevel::O1, true),
+            ("-Ofast -MT -Output", OptLevel::O3, true),
+            ("-Oz", OptLevel::Oz, true),
+            ("-O2 -funroll-loops -fno-unroll-loops", OptLevel::O2, false),
+        ] {
+            let arguments = flags.split_whitespace().map(OsString::from).collect();
+            let tuning = tuning(&Job { program: "clang".into(), arguments });
+            assert_eq!((tuning.level, tuning.unroll_loops), (level, unroll_loops), "{flags}");
+        }
+    }
+}
