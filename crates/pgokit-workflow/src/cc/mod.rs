@@ -9,6 +9,7 @@ mod error;
 mod job;
 mod library;
 mod plan;
+mod scratch;
 mod split;
 mod support;
 
@@ -22,6 +23,7 @@ use self::driver::Driver;
 pub use self::error::Error;
 use self::job::Job;
 use self::plan::Plan;
+use self::scratch::Scratch;
 use crate::instrumentation::Instrumentation;
 
 /// Runs `compiler` with instrumentation, and returns the status to exit with.
@@ -33,8 +35,7 @@ pub fn run(
     arguments: &[OsString],
     report: &mut dyn FnMut(Error),
 ) -> Result<u8, Error> {
-    let scratch = tempfile::Builder::new().prefix("pgokit-cc-").tempdir();
-    let scratch = scratch.map_err(Error::Scratch)?;
+    let scratch = Scratch::new().map_err(Error::Scratch)?;
     let mut driver = Driver::new(compiler, arguments)?;
     let mut plan = driver.plan(scratch.path())?;
     let adjustments = adjustments(&plan, instrumentation.continuous);
