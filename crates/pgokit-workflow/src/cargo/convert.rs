@@ -1,0 +1,139 @@
+//! Turns the bitcode that rustc emitted into sampled machine code.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pgokit_base::output;
+use pgokit_sampling::{Job, Llvm, OptLevel, Output, Sampling, Tuning};
+use serde::{Deserialize, Serialize};
+
+use super::archive::{self, Contents, Member, UNIT_SUFFIX};
+use super::crate_store::CrateStore;
+use super::rustc_args::RustcArgs;
+use super::shims::Sampler;
+use super::workers::Workers;
+use super::{Error, compiler, flags};
+
+/// The flags of one crate that matter after rustc has ended, and that its bitcode does not record.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Recipe {
+    opt_level: String,
+    no_vectorize_loops: bool,
+    no_vectorize_slp: bool,
+    atomic: bool,
+    /// rustc leaves thin LTO to the linker when it emits bitcode, so all crates are optimised as
+    /// one module here. It still does fat LTO itself.
+    pub(super) thin_lto: bool,
+}
+
+impl Recipe {
+    pub(super) fn of(args: &RustcArgs) -> Self {
+        Self {
+            opt_level: args.last("-Copt-level").unwrap_or("0").to_owned(),
+            no_vectorize_loops: args.is_on("-Cno-vectorize-loops"),
+            no_vectorize_slp: args.is_on("-Cno-vectorize-slp"),
+            atomic: args.has_llvm_option(flags::ATOMIC_UPDATES),
+            thin_lto: args.last("-Clto") == Some("thin"),
+        }
+    }
+
+    /// What rustc would have chosen.
+    fn tuning(&self) -> Tuning {
+        let level = match self.opt_level.as_str() {
+            "1" => OptLevel::O1,
+            "2" => OptLevel::O2,
+            "3" => OptLevel::O3,
+            "s" => OptLevel::Os,
+            "z" => OptLevel::Oz,
+            _ => OptLevel::O0,
+        };
+        Tuning {
+            level,
+            vectorize_loops: matches!(level, OptLevel::O2 | OptLevel::O3)
+                && !self.no_vectorize_loops,
+            vectorize_slp: level == OptLevel::O3 && !self.no_vectorize_slp,
+            unroll_loops: !matches!(level, OptLevel::Os | OptLevel::Oz),
+        }
+    }
+}
+
+pub(super) struct Converter {
+    llvm: Llvm,
+    sampling: Sampling,
+    output: Output,
+}
+
+impl Converter {
+    pub(super) fn new(sampler: &Sampler, output: Output) -> Result<Self, Error> {
+        Ok(Self { llvm: compiler::load(&sampler.library)?, sampling: sampler.sampling()?, output })
+    }
+
+    pub(super) fn for_library(sampler: &Sampler) -> Result<Self, Error> {
+        Self::new(sampler, Output::LibraryObject)
+    }
+
+    pub(super) fn job(&self, recipe: &Recipe) -> Job {
+        let Self { sampling, output, .. } = *self;
+        Job { sampling, atomic: recipe.atomic, tuning: recipe.tuning(), output }
+    }
+
+    /// One object from several codegen units. Joining them first restores the inlining between
+    /// units that rustc's local ThinLTO would have done. `path` names them in errors.
+    pub(super) fn object(
+        &self,
+        path: &Path,
+        units: &[&[u8]],
+        recipe: &Recipe,
+    ) -> Result<Vec<u8>, Error> {
+        pgokit_sampling::transform(&self.llvm, units, &self.job(recipe))
+            .map_err(|cause| Error::Transform { path: path.to_owned(), cause })
+    }
+
+    /// The rlib at `path`, whose content is `bytes`, with one object in place of its bitcode.
+    pub(super) fn rlib(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        recipe: &Recipe,
+    ) -> Result<Vec<u8>, Error> {
+        let Contents { bitcode, native } = Contents::parse(path, bytes)?;
+        let units: Vec<_> = bitcode.iter().map(|unit| unit.data).collect();
+        let object = self.object(path, &units, recipe)?;
+        let name = object_name(bitcode.first().map_or("", Member::crate_stem));
+        archive::build(path, [Member { name, data: &object }].into_iter().chain(native))
+    }
+
+    /// Converts a static library in place. It holds the units of many crates, whose stores are in
+    /// `folders`.
+    pub(super) fn static_library(
+        &self,
+        path: &Path,
+        recipe: &Recipe,
+        folders: &[PathBuf],
+        workers: &Workers,
+    ) -> Result<(), Error> {
+        let bytes = fs::read(path).map_err(Error::file(path))?;
+        let Contents { bitcode, native } = Contents::parse(path, &bytes)?;
+        let mut crates = BTreeMap::<_, Vec<_>>::new();
+        for unit in &bitcode {
+            let stem = if recipe.thin_lto { "lto" } else { unit.crate_stem() };
+            crates.entry(stem).or_default().push(unit.data);
+        }
+        let crates: Vec<_> = crates.into_iter().collect();
+        let objects = workers.map(&crates, |(stem, units)| {
+            let store =
+                folders.iter().find_map(|folder| CrateStore::open(folder, stem).transpose());
+            let store = store.transpose()?;
+            self.object(path, units, store.as_ref().map_or(recipe, |store| &store.recipe))
+        })?;
+        let converted = (crates.iter().zip(&objects))
+            .map(|((stem, _), object)| Member { name: object_name(stem), data: object });
+        let archive = archive::build(path, converted.chain(native))?;
+        output::write(path, |out| out.write_all(&archive)).map_err(Error::file(path))
+    }
+}
+
+fn object_name(stem: &str) -> String {
+    format!("{stem}.sampled{UNIT_SUFFIX}")
+}

@@ -1,0 +1,83 @@
+//! The flags that instrument a crate, and the user's flags that rule that out.
+
+use super::Error;
+use super::rustc_args::RustcArgs;
+use super::shims::Settings;
+
+/// Keeps each counter update one instruction, which the transform can find.
+pub(super) const ATOMIC_UPDATES: &str = "instrprof-atomic-counter-update-all";
+
+/// The flags to put after the user's.
+pub(super) fn additions(settings: &Settings, args: &RustcArgs) -> Result<Vec<String>, Error> {
+    check_instrumentation(args)?;
+    let mut flags = Vec::new();
+    let folder = args.last("-Cprofile-generate");
+    if settings.continuous {
+        // `%c` turns continuous mode on from anywhere in the name, and expands to nothing.
+        let folder = folder.filter(|folder| !folder.is_empty()).unwrap_or(".");
+        flags.push(format!("-Cprofile-generate=%c{}", folder.replace("%c", "")));
+        flags.push("-Cllvm-args=-runtime-counter-relocation".into());
+    } else if folder.is_none() {
+        flags.push("-Cprofile-generate".into());
+    }
+    if settings.sampler.is_some() {
+        check_sampling(args)?;
+        flags.extend([
+            "-Clinker-plugin-lto".into(),
+            format!("-Cllvm-args=-{ATOMIC_UPDATES}"),
+            // Sinking would merge the updates of different counters into one.
+            "-Cllvm-args=-sink-common-insts=false".into(),
+        ]);
+        // rustc makes no `.dwo` files from bitcode, so the debug information stays in the program.
+        if args.is_on("-Csplit-debuginfo") {
+            flags.push("-Csplit-debuginfo=off".into());
+        }
+    }
+    Ok(flags)
+}
+
+fn check_instrumentation(args: &RustcArgs) -> Result<(), Error> {
+    let refuse = |flag: &str, cause| {
+        Err(Error::refused(flag, cause, "remove it from the rustflags or profile of this build"))
+    };
+    if args.last("-Cprofile-use").is_some() {
+        return refuse("-Cprofile-use", "is for the optimised build, not the instrumented one");
+    }
+    if args.is_on("-Cinstrument-coverage") {
+        return refuse("-Cinstrument-coverage", "cannot share a program with PGO counters");
+    }
+    if args.is_on("-Cno-prepopulate-passes") {
+        return refuse("-Cno-prepopulate-passes", "leaves out the pass that adds the counters");
+    }
+    match args.last("-Zcodegen-backend") {
+        None | Some("llvm") => Ok(()),
+        Some(name) => refuse(&format!("the code generator {name}"), "adds no LLVM counters"),
+    }
+}
+
+fn check_sampling(args: &RustcArgs) -> Result<(), Error> {
+    let refuse =
+        |flag, cause| Err(Error::refused(flag, cause, "remove it, or pass --sampling off"));
+    // Cargo itself passes this flag under LTO, but only for rlibs.
+    if args.is_on("-Clinker-plugin-lto") && args.is_final() {
+        return refuse(
+            "-Clinker-plugin-lto",
+            "gives the linker the bitcode that pgokit must sample",
+        );
+    }
+    if args.has_llvm_option("sampled-instrumentation") {
+        return refuse("LLVM's -sampled-instrumentation", "would sample the counters twice");
+    }
+    if args.has_llvm_option("conditional-counter-update") {
+        return refuse(
+            "LLVM's -conditional-counter-update",
+            "changes the updates that are sampled",
+        );
+    }
+    let has_debug_info =
+        args.last("-Cdebuginfo").is_some_and(|level| !matches!(level, "0" | "none"));
+    if has_debug_info && args.last("-Csplit-debuginfo") == Some("packed") {
+        return refuse("split-debuginfo=packed", "needs .dwo files, which a sampled build lacks");
+    }
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! The links through which Cargo and rustc call pgokit, and the settings that lie beside them.
+//!
+//! ```text
+//! target/pgokit/shims/<hash of the settings>/settings.json
+//!                                            pgokit-wrappers/{rustc-wrapper, rustdoc}
+//!                                            pgokit-linkers/{cc, clang, ...}
+//! ```
+//!
+//! A shim finds its settings from its own name. Unlike the environment, that cannot reach the
+//! wrong build when one Cargo runs inside another.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use pgokit_base::output;
+use pgokit_sampling::{Burst, Sampling};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Error;
+use crate::instrumentation::Instrumentation;
+
+const SETTINGS: &str = "settings.json";
+const WRAPPERS: &str = "pgokit-wrappers";
+const LINKERS: &str = "pgokit-linkers";
+const RUSTC_WRAPPER: &str = "rustc-wrapper";
+const RUSTDOC: &str = "rustdoc";
+
+/// The variable that holds [`Settings::stamp`]. Every instrumented crate depends on it.
+pub(super) const STAMP_VARIABLE: &str = "PGOKIT_CARGO_STAMP";
+
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    RustcWrapper,
+    Rustdoc,
+    Linker,
+}
+
+/// What the shims of one build need to know.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Settings {
+    /// `None` for the compiler's own instrumentation.
+    pub(super) sampler: Option<Sampler>,
+    pub(super) continuous: bool,
+    /// Differs between any two builds that must not share compiled code.
+    pub(super) stamp: String,
+    /// The folder that holds Cargo's intermediate files.
+    pub(super) build_folder: PathBuf,
+    /// The user's own rustc wrapper.
+    pub(super) wrapper: Option<PathBuf>,
+    /// The user's own rustdoc.
+    pub(super) rustdoc: Option<PathBuf>,
+    pub(super) pgokit: PathBuf,
+}
+
+/// How to sample, and with which libLLVM.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sampler {
+    pub(super) library: PathBuf,
+    /// The length and period, or `None` for adaptive sampling.
+    burst: Option<(u32, u32)>,
+}
+
+impl Sampler {
+    pub(super) fn new(sampling: Sampling, library: PathBuf) -> Self {
+        let burst = match sampling {
+            Sampling::Adaptive => None,
+            Sampling::Burst(burst) => Some((burst.length(), burst.period())),
+        };
+        Self { library, burst }
+    }
+
+    pub(super) fn sampling(&self) -> Result<Sampling, Error> {
+        let Some((length, period)) = self.burst else { return Ok(Sampling::Adaptive) };
+        let burst = Burst::new(length, period);
+        burst.map(Sampling::Burst).map_err(|error| Error::damaged(Path::new(SETTINGS), error))
+    }
+}
+
+/// This program's path, and the stamp of a build that it makes with these options.
+pub(super) fn identify(instrumentation: Instrumentation) -> Result<(PathBuf, String), Error> {
+    let pgokit = env::current_exe().map_err(Error::file(Path::new("pgokit")))?;
+    let metadata = fs::metadata(&pgokit).map_err(Error::file(&pgokit))?;
+    let facts = format!("{instrumentation:?} {} {:?}", metadata.len(), metadata.modified().ok());
+    Ok((pgokit, format!("{:016x}", xxh3_64(facts.as_bytes()))))
+}
+
+/// The role of the shim at `program`, and the folder of its settings.
+pub(super) fn recognise(program: &Path) -> Option<(Role, &Path)> {
+    let folder = program.parent()?;
+    let role = match (folder.file_name()?.to_str()?, program.file_name()?.to_str()) {
+        (WRAPPERS, Some(RUSTC_WRAPPER)) => Role::RustcWrapper,
+        (WRAPPERS, Some(RUSTDOC)) => Role::Rustdoc,
+        (LINKERS, _) => Role::Linker,
+        _ => return None,
+    };
+    Some((role, folder.parent()?))
+}
+
+pub(super) struct Shims {
+    folder: PathBuf,
+    pub(super) settings: Settings,
+}
+
+impl Shims {
+    /// Each set of settings has its own folder, because a second build may start while Cargo
+    /// still holds its lock for the first.
+    pub(super) fn install(target_folder: &Path, settings: Settings) -> Result<Self, Error> {
+        let text = serde_json::to_vec_pretty(&settings)
+            .map_err(|error| Error::file(target_folder)(error.into()))?;
+        let folder = target_folder.join(format!("shims/{:016x}", xxh3_64(&text)));
+        let path = folder.join(SETTINGS);
+        if fs::read(&path).ok().as_ref() != Some(&text) {
+            fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
+            output::write(&path, |out| out.write_all(&text)).map_err(Error::file(&path))?;
+        }
+        Ok(Self { folder, settings })
+    }
+
+    pub(super) fn open(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join(SETTINGS);
+        let text = fs::read(&path).map_err(Error::file(&path))?;
+        let settings = serde_json::from_slice(&text).map_err(|e| Error::damaged(&path, e))?;
+        Ok(Self { folder: folder.to_owned(), settings })
+    }
+
+    pub(super) fn rustc_wrapper(&self) -> Result<PathBuf, Error> {
+        self.link(WRAPPERS, RUSTC_WRAPPER.as_ref())
+    }
+
+    pub(super) fn rustdoc(&self) -> Result<PathBuf, Error> {
+        self.link(WRAPPERS, RUSTDOC.as_ref())
+    }
+
+    /// A shim with the real linker's file name, from which rustc infers the linker's flavour.
+    pub(super) fn linker(&self, real: &Path) -> Result<PathBuf, Error> {
+        self.link(LINKERS, real.file_name().unwrap_or("cc".as_ref()))
+    }
+
+    fn link(&self, kind: &str, name: &OsStr) -> Result<PathBuf, Error> {
+        let folder = self.folder.join(kind);
+        fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
+        let path = folder.join(name);
+        #[cfg(unix)]
+        let linked = std::os::unix::fs::symlink(&self.settings.pgokit, &path);
+        #[cfg(not(unix))]
+        let linked = fs::hard_link(&self.settings.pgokit, &path);
+        match linked {
+            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+                Err(Error::File { path, cause })
+            }
+            _ => Ok(path),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Where an instrumented build goes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::command_line::CommandLine;
+use super::config::Config;
+use super::{Error, process};
+
+const FOLDER: &str = "pgokit";
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n\
+                         # This folder holds what Cargo built. See https://bford.info/cachedir/\n";
+
+/// The two folders of the instrumented build. Both exist, and their paths are canonical.
+pub(super) struct Folders {
+    /// For the finished programs.
+    pub(super) target: PathBuf,
+    /// For everything else, if the user keeps that apart with `build.build-dir`.
+    pub(super) build: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    target_directory: PathBuf,
+    /// Absent before Cargo 1.91.
+    build_directory: Option<PathBuf>,
+}
+
+impl Folders {
+    pub(super) fn create(line: &CommandLine, config: &Config) -> Result<Self, Error> {
+        const NAME: &str = "cargo metadata";
+        let mut cargo = line.cargo("metadata");
+        cargo.args(["--no-deps", "--format-version=1"]).args(&line.workspace_options);
+        if let Some(folder) = &line.target_dir {
+            cargo.env("CARGO_TARGET_DIR", folder);
+        }
+        let Metadata { target_directory, build_directory } =
+            serde_json::from_str(&process::answer(&mut cargo, NAME)?).map_err(|error| {
+                Error::Query { command: NAME.into(), report: format!("its output: {error}") }
+            })?;
+        let build =
+            build_directory.filter(|build| config.has("build-dir") || *build != target_directory);
+        Ok(Self {
+            target: create_inside(&target_directory)?,
+            build: build.as_deref().map(create_inside).transpose()?,
+        })
+    }
+}
+
+fn create_inside(parent: &Path) -> Result<PathBuf, Error> {
+    let folder = parent.join(FOLDER);
+    // Cargo marks only the folders that it creates as caches, which backups then skip.
+    for new in [parent, &folder].into_iter().filter(|folder| !folder.exists()) {
+        fs::create_dir_all(new).map_err(Error::file(new))?;
+        let tag = new.join("CACHEDIR.TAG");
+        fs::write(&tag, CACHE_TAG).map_err(Error::file(&tag))?;
+    }
+    folder.canonicalize().map_err(Error::file(&folder))
+}

@@ -1,0 +1,106 @@
+//! Stands in front of rustc and rustdoc, and instruments the crates built for the target.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use super::convert::{Converter, Recipe};
+use super::crate_store::CrateStore;
+use super::linker::Request;
+use super::rustc_args::RustcArgs;
+use super::shims::{STAMP_VARIABLE, Settings, Shims};
+use super::workers::Workers;
+use super::{Error, flags, process};
+
+/// The most names between the build folder and a crate's files, in Cargo's newer layout:
+/// `<target>/<profile>/build/<package>/<hash>/out`. A Cargo that a build script runs goes deeper.
+const MAX_CRATE_DEPTH: usize = 6;
+
+/// `arguments` start with the compiler to run.
+pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) -> Result<u8, Error> {
+    let settings = &shims.settings;
+    let wrapper = settings.wrapper.iter().map(|path| path.as_os_str());
+    let mut words = wrapper.chain(arguments.iter().map(OsString::as_os_str));
+    let mut command = Command::new(words.next().unwrap_or("rustc".as_ref()));
+    command.args(words);
+
+    let args = RustcArgs::parse(arguments);
+    // Build scripts call this wrapper too, to try the compiler out. Only Cargo sets the variable.
+    let from_cargo =
+        env::var("CARGO_CRATE_NAME").is_ok_and(|name| args.last("--crate-name") == Some(&name));
+    if !(from_cargo && args.last("--target").is_some() && is_ours(settings, args.out_dir())) {
+        return process::become_program(&mut command);
+    }
+
+    instrument(shims, &args, &mut command)?;
+    let recipe = Recipe::of(&args);
+    if settings.sampler.is_some() {
+        CrateStore::create(args.out_dir(), &args.stem(), &recipe)?;
+    }
+    let status = process::wait_for(&mut command)?;
+    if status != 0 {
+        return Ok(status);
+    }
+    // No linker runs for a static library.
+    if let Some(sampler) = &settings.sampler
+        && args.lists("--crate-type", "staticlib")
+        && args.lists("--emit", "link")
+        && !args.is_on("--test")
+    {
+        let path = args.out_dir().join(format!("lib{}.a", args.stem()));
+        let converter = Converter::for_library(sampler)?;
+        converter.static_library(&path, &recipe, &args.crate_folders(), workers)?;
+    }
+    depend_on_stamp(settings, &args)?;
+    Ok(0)
+}
+
+/// rustdoc compiles and links doctests without Cargo's wrapper, but passes `-C` flags on.
+pub(super) fn rustdoc(shims: &Shims, arguments: &[OsString]) -> Result<u8, Error> {
+    let settings = &shims.settings;
+    let mut command = Command::new(settings.rustdoc.as_deref().unwrap_or("rustdoc".as_ref()));
+    command.args(arguments);
+    let args = RustcArgs::parse(arguments);
+    let libraries = args.all("--extern").filter_map(|library| library.split_once('='));
+    let mut folders = libraries.filter_map(|(_, path)| Path::new(path).parent());
+    if args.is_on("--test")
+        && args.last("--target").is_some()
+        && folders.any(|folder| is_ours(settings, folder))
+    {
+        instrument(shims, &args, &mut command)?;
+    }
+    process::become_program(&mut command)
+}
+
+/// Whether a crate's folder belongs to this build, and not to a Cargo that runs inside it.
+fn is_ours(settings: &Settings, folder: &Path) -> bool {
+    folder.strip_prefix(&settings.build_folder).is_ok_and(|inside| {
+        !inside.starts_with("tmp") && inside.components().count() <= MAX_CRATE_DEPTH
+    })
+}
+
+fn instrument(shims: &Shims, args: &RustcArgs, command: &mut Command) -> Result<(), Error> {
+    command.args(flags::additions(&shims.settings, args)?);
+    if shims.settings.sampler.is_some() && args.is_final() {
+        let request = Request::of(args);
+        let mut flag = OsString::from("-Clinker=");
+        flag.push(shims.linker(request.linker())?);
+        request.send(command.arg(flag));
+    }
+    Ok(())
+}
+
+/// Cargo does not see the flags that a wrapper adds, but it does rebuild a crate when a variable
+/// named in its dependency file changes.
+fn depend_on_stamp(settings: &Settings, args: &RustcArgs) -> Result<(), Error> {
+    if !args.lists("--emit", "dep-info") {
+        return Ok(());
+    }
+    let path = args.out_dir().join(format!("{}.d", args.stem()));
+    let line = format!("\n# env-dep:{STAMP_VARIABLE}={}\n", settings.stamp);
+    let file = File::options().append(true).open(&path);
+    file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(Error::file(&path))
+}
