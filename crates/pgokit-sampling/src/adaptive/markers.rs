@@ -79,19 +79,20 @@ fn unbiased(address: Value) -> Option<Value> {
     term.operands().first().copied()
 }
 
-/// Gives the markers their bodies, which are left to be inlined.
-pub(super) fn lower(module: &Module, job: &Job) -> Result<(), Error> {
+/// Gives the markers their bodies, which are left to be inlined. `biased` is whether the module
+/// had a [`BIAS`] before markers made it unused.
+pub(super) fn lower(module: &Module, biased: bool, job: &Job) -> Result<(), Error> {
     let triple = module.triple();
     let has_convention = triple.starts_with("x86_64") || triple.starts_with("aarch64");
     let runtime = include_str!("runtime.ll")
-        .replace("SHIFT", &super::knob("SHIFT", 7).to_string())
+        .replace("SHIFT", &super::knob("SHIFT", 21).to_string())
         .replace("RARE", if has_convention { "preserve_mostcc" } else { "" });
 
-    let (declaration, bias) = match module.variable(BIAS) {
-        Some(_) => {
-            (format!("@{BIAS} = external hidden global i64"), format!("load i64, ptr @{BIAS}"))
-        }
-        None => (String::new(), "add i64 0, 0".into()),
+    let (declaration, bias) = if biased {
+        let variable = format!("@{BIAS} = linkonce_odr hidden global i64 0, comdat");
+        (format!("${BIAS} = comdat any\n{variable}"), format!("load i64, ptr @{BIAS}"))
+    } else {
+        (String::new(), "add i64 0, 0".into())
     };
     let count = format!(
         "{declaration}

@@ -54,14 +54,15 @@ pub(crate) fn apply<'c>(
     rejected: &mut HashSet<Vec<u8>>,
 ) -> Result<(), Error> {
     let job = passes.job;
+    let biased = module.variable(crate::updates::BIAS).is_some();
     markers::raise(module, functions)?;
     forget_memory_effects(module);
     passes.run(module, "always-inline")?;
     let scalar =
         Tuning { vectorize_loops: false, vectorize_slp: false, unroll_loops: false, ..job.tuning };
-    passes.optimise(module, scalar)?;
+    if knob("SKIP", 0) == 0 { passes.optimise(module, scalar)?; }
     if let Ok(path) = std::env::var("K_DUMP") {
-        let _ = std::fs::write(path, module.bitcode());
+        let _ = std::fs::write(path, module.bitcode()); std::process::exit(0);
     }
 
     let markers = Markers::declare(module)?;
@@ -86,7 +87,7 @@ pub(crate) fn apply<'c>(
         let second = std::env::var("K_SECOND").unwrap_or_else(|_| second_run(job.tuning));
         passes.run(module, &second)?;
     }
-    markers::lower(module, job)?;
+    markers::lower(module, biased, job)?;
     forget_memory_effects(module);
     passes.run(module, "always-inline")
 }

@@ -25,33 +25,21 @@ define RARE i64 @pgokit.draw(ptr %site) #0 {
   %samples.16 = load i16, ptr %samples.at
   %samples = zext i16 %samples.16 to i32
 
-  ; Past 65535, the count goes round its last 4096 values.
+  ; The top bit stays set, so a site with many samples goes round the upper half of the range.
   %more = add i32 %samples, 1
-  %full = icmp eq i32 %more, 65536
-  %kept = select i1 %full, i32 61440, i32 %more
+  %top = and i32 %samples, 32768
+  %kept = or i32 %more, %top
   %kept.16 = trunc i32 %kept to i16
   store i16 %kept.16, ptr %samples.at
 
-  ; The mean gap is samples / 128, which is the square root of the passes over 8. The cubic term
-  ; lengthens it once a site has tens of thousands of samples.
-  %linear = lshr i32 %samples, SHIFT
-  %coarse = lshr i32 %samples, 12
-  %square = mul i32 %coarse, %coarse
-  %cube = mul i32 %square, %coarse
-  %cubic = lshr i32 %cube, 1
-  %mean = add i32 %linear, %cubic
-
-  ; A hash of the count spreads the gap over 1 to 2 * mean - 1, so that it cannot fall into step
-  ; with the program.
-  %mixed = mul i32 %samples, -1640531535
-  %high = lshr i32 %mixed, 15
-  %folded = xor i32 %mixed, %high
-  %hash = mul i32 %folded, -2048144777
-  %random = lshr i32 %hash, 16
-  %twice = shl i32 %mean, 1
-  %range = call i32 @llvm.usub.sat.i32(i32 %twice, i32 1)
-  %scaled = mul i32 %random, %range
-  %skip = lshr i32 %scaled, 16
+  ; After 256 samples, skip a random number of passes below (samples - 256) / 32. The mean gap then
+  ; grows as the square root of the passes, up to about 750. Multiples of the golden ratio serve as
+  ; random fractions, which keeps the samples from falling into step with the program.
+  %warm = call i32 @llvm.usub.sat.i32(i32 %samples, i32 256)
+  %turns = mul i32 %samples, 40503
+  %fraction = and i32 %turns, 65535
+  %scaled = mul i32 %fraction, %warm
+  %skip = lshr i32 %scaled, SHIFT
 
   %skip.16 = trunc i32 %skip to i16
   store i16 %skip.16, ptr %site
