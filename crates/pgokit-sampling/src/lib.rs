@@ -13,6 +13,7 @@ mod llvm;
 mod pipeline;
 mod updates;
 
+pub use adaptive::WRAPPED;
 pub use error::Error;
 pub use job::{Burst, BurstError, Job, OptLevel, Output, Sampling, Tuning};
 pub use llvm::Llvm;

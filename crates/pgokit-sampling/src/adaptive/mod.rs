@@ -12,6 +12,7 @@ mod graph;
 mod induction;
 mod markers;
 mod plan;
+mod stacks;
 mod weave;
 mod weights;
 
@@ -26,6 +27,7 @@ use graph::Loop;
 use induction::Counter;
 use markers::Markers;
 use plan::{Planner, SHORT_ROUNDS, Shape};
+pub use stacks::WRAPPED;
 use weave::Weaver;
 use weights::Weights;
 
@@ -54,15 +56,21 @@ pub(crate) fn apply<'c>(
     rejected: &mut HashSet<Vec<u8>>,
 ) -> Result<(), Error> {
     let job = passes.job;
+    if job.output != Output::ExecutableObject {
+        stacks::pad(module, job)?;
+    }
     let biased = module.variable(crate::updates::BIAS).is_some();
     markers::raise(module, functions)?;
     forget_memory_effects(module);
     passes.run(module, "always-inline")?;
     let scalar =
         Tuning { vectorize_loops: false, vectorize_slp: false, unroll_loops: false, ..job.tuning };
-    if knob("SKIP", 0) == 0 { passes.optimise(module, scalar)?; }
+    if knob("SKIP", 0) == 0 {
+        passes.optimise(module, scalar)?;
+    }
     if let Ok(path) = std::env::var("K_DUMP") {
-        let _ = std::fs::write(path, module.bitcode()); std::process::exit(0);
+        let _ = std::fs::write(path, module.bitcode());
+        std::process::exit(0);
     }
 
     let markers = Markers::declare(module)?;

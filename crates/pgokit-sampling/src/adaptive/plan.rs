@@ -94,7 +94,7 @@ impl<'a> Planner<'a> {
         planner.isolate_costly_branches();
         planner.drop_idle_checks();
         planner.plan.copied = planner.reach_updates();
-        if knob("SHARE", 0) == 0 {
+        if knob("SHARE", 1) == 0 {
             planner.plan.copied = planner.plan.exact.iter().map(|exact| !exact).collect();
         }
         planner.plan

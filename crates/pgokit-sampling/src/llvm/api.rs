@@ -103,6 +103,7 @@ api! {
     BlockAddress(Ref, Ref) -> Ref;
     GetInlineAsmAsmString(Ref, *mut usize) -> Str;
     GetModuleDataLayout(Ref) -> Ref;
+    PointerSize(Ref) -> c_uint;
     ABISizeOfType(Ref, Ref) -> u64;
 
     GetValueKind(Ref) -> Enum;

@@ -166,6 +166,11 @@ impl<'c> Module<'c> {
         Type::int(self.context, bits)
     }
 
+    pub(crate) fn pointer_bits(&self) -> u32 {
+        let layout = call!(self.context, GetModuleDataLayout(self.raw));
+        8 * call!(self.context, PointerSize(layout))
+    }
+
     /// The size of a type in bytes, unless it depends on the processor's vector length.
     pub(crate) fn fixed_size_of(&self, ty: Type<'c>) -> Option<u64> {
         let layout = call!(self.context, GetModuleDataLayout(self.raw));
