@@ -69,10 +69,6 @@ impl Converter {
         Ok(Self { llvm: compiler::load(&sampler.library)?, sampling: sampler.sampling()?, output })
     }
 
-    pub(super) fn for_library(sampler: &Sampler) -> Result<Self, Error> {
-        Self::new(sampler, Output::LibraryObject)
-    }
-
     pub(super) fn job(&self, recipe: &Recipe) -> Job {
         let Self { sampling, output, .. } = *self;
         Job { sampling, atomic: recipe.atomic, tuning: recipe.tuning(), output }

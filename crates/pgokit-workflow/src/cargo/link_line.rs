@@ -41,6 +41,11 @@ impl LinkLine {
         self.words.iter().any(|word| flags.iter().any(|flag| word == flag))
     }
 
+    pub(super) fn output(&self) -> &Path {
+        let mut after_flag = self.words.iter().skip_while(|word| *word != "-o");
+        after_flag.nth(1).map_or(Path::new("a.out"), Path::new)
+    }
+
     /// Each distinct argument with this ending, in order.
     pub(super) fn files_ending(&self, suffix: &str) -> Vec<PathBuf> {
         let mut files = Vec::new();

@@ -12,6 +12,7 @@ use std::{env, fs};
 
 use pgokit_sampling::Output;
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::archive::{self, Contents, UNIT_SUFFIX};
@@ -71,9 +72,7 @@ pub(super) fn link(
     let mut line = LinkLine::parse(arguments)?;
     let output =
         if line.is_for_library() { Output::LibraryObject } else { Output::ExecutableObject };
-    let parent = &settings.build_folder;
-    let scratch = tempfile::Builder::new().prefix("link-").tempdir_in(parent);
-    let scratch = scratch.map_err(Error::file(parent))?;
+    let scratch = scratch_beside(line.output())?;
     let link = Link {
         converter: Converter::new(sampler, output)?,
         recipe: &request.recipe,
@@ -95,6 +94,15 @@ pub(super) fn link(
     }
     units.iter().skip(1).for_each(|unit| line.remove(unit));
     run(request.linker(), line, scratch.path())
+}
+
+/// A folder named after the output, so that repeating an interrupted link clears up after it.
+fn scratch_beside(output: &Path) -> Result<TempDir, Error> {
+    let path = output.with_added_extension("pgokit-link");
+    let _ = fs::remove_dir_all(&path);
+    let (parent, name) = (path.parent().unwrap_or(&path), path.file_name().unwrap_or_default());
+    let scratch = tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(parent);
+    scratch.map_err(Error::file(&path))
 }
 
 /// Runs the real linker.

@@ -107,10 +107,12 @@ impl Shims {
     /// Each set of settings has its own folder, because a second build may start while Cargo
     /// still holds its lock for the first.
     pub(super) fn install(target_folder: &Path, settings: Settings) -> Result<Self, Error> {
-        let text = serde_json::to_vec_pretty(&settings)
+        let text = serde_json::to_string_pretty(&settings)
             .map_err(|error| Error::file(target_folder)(error.into()))?;
-        let folder = target_folder.join(format!("shims/{:016x}", xxh3_64(&text)));
-        let path = folder.join(SETTINGS);
+        // A new pgokit at the same path takes over the old one's folder.
+        let hash = xxh3_64(text.replace(&settings.stamp, "").as_bytes());
+        let folder = target_folder.join(format!("shims/{hash:016x}"));
+        let (path, text) = (folder.join(SETTINGS), text.into_bytes());
         if fs::read(&path).ok().as_ref() != Some(&text) {
             fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
             output::write(&path, |out| out.write_all(&text)).map_err(Error::file(&path))?;

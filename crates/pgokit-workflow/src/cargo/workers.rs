@@ -67,3 +67,37 @@ impl Workers {
         results.into_iter().map(|(_, result)| result).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn one_spare_token_gives_two_threads_and_is_returned() {
+        let jobserver = jobserver::Client::new(1).unwrap();
+        let workers = Workers { jobserver: Some(jobserver.clone()) };
+        let (running, pair) = (AtomicUsize::new(0), Barrier::new(2));
+        let results = workers.map(&[1, 2, 3, 4, 5, 6], |item| {
+            let others = running.fetch_add(1, Ordering::SeqCst);
+            pair.wait();
+            running.fetch_sub(1, Ordering::SeqCst);
+            Ok((*item, others < 2))
+        });
+        assert_eq!(results.unwrap(), [1, 2, 3, 4, 5, 6].map(|item| (item, true)));
+        assert_eq!(jobserver.available().unwrap(), 1);
+    }
+
+    #[test]
+    fn work_stops_at_an_error() {
+        let calls = AtomicUsize::new(0);
+        let result = Workers { jobserver: None }.map(&[(); 3], |()| {
+            calls.fetch_add(1, Ordering::SeqCst);
+            Err::<(), _>(Error::NoCommand)
+        });
+        assert!(result.is_err());
+        assert_eq!(calls.into_inner(), 1);
+    }
+}

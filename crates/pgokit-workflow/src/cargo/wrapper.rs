@@ -7,6 +7,8 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
+use pgokit_sampling::Output;
+
 use super::convert::{Converter, Recipe};
 use super::crate_store::CrateStore;
 use super::linker::Request;
@@ -51,7 +53,7 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
         && !args.is_on("--test")
     {
         let path = args.out_dir().join(format!("lib{}.a", args.stem()));
-        let converter = Converter::for_library(sampler)?;
+        let converter = Converter::new(sampler, Output::LibraryObject)?;
         converter.static_library(&path, &recipe, &args.crate_folders(), workers)?;
     }
     depend_on_stamp(settings, &args)?;
