@@ -1,0 +1,87 @@
+//! Stock rustc accepts the profiles, and burst counters are LLVM's own.
+
+use crate::commands::SCRAMBLES;
+use crate::project::{Expect, HOST, Printed, Project};
+
+fn optimise(project: &Project, words: &str) -> Printed {
+    let profile = project.path("app.profdata");
+    let flags =
+        format!("-Cprofile-use={}\x1f-Cllvm-args=-pgo-warn-missing-function", profile.display());
+    let mut cargo = project.command("cargo");
+    cargo.arg("run").args(words.split_whitespace()).env("CARGO_ENCODED_RUSTFLAGS", flags).succeeds()
+}
+
+/// Trains `app` under a Cargo profile with these settings, and rebuilds it with the result.
+#[track_caller]
+fn round_trip(settings: &str) -> Project {
+    let project = Project::new("app");
+    project.write(".cargo/config.toml", &format!("[profile.tried]\n{settings}"));
+    let trained = project.pgokit_cargo("-- run --profile tried").succeeds();
+    assert!(!trained.stderr.contains("warning"), "{}", trained.stderr);
+    let counts = project.collect("app.profdata");
+    assert_eq!(counts.of("landmark"), 1);
+    counts.assert_estimates("scramble", SCRAMBLES);
+
+    let optimised = optimise(&project, &format!("--profile tried --target {}", *HOST));
+    assert!(!optimised.stderr.contains("warning"), "{}", optimised.stderr);
+    assert_eq!(optimised.stdout, trained.stdout);
+    project
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn release_and_only_with_the_same_target() {
+    let project = round_trip("inherits = 'release'");
+    // Cargo hashes `--target` into every symbol. This also shows that the warnings are on.
+    let stderr = optimise(&project, "--profile tried").stderr;
+    let missing = |line: &str| line.contains("no profile data") && line.contains("scramble");
+    assert!(stderr.lines().any(missing), "{stderr}");
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn dev_with_an_optimised_dependency() {
+    round_trip("inherits = 'dev'\nsplit-debuginfo = 'unpacked'\npackage.engine.opt-level = 2");
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn fat_lto() {
+    round_trip("inherits = 'release'\nlto = 'fat'\ncodegen-units = 1\npanic = 'abort'");
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn thin_lto() {
+    round_trip("inherits = 'release'\nlto = 'thin'\ndebug = true");
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn many_units_for_size_without_lto() {
+    round_trip(
+        "inherits = 'release'\nlto = 'off'\nincremental = true\nopt-level = 'z'\nstrip = true",
+    );
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn burst_counters_equal_those_of_llvm() {
+    let project = Project::new("app");
+    for (burst, period) in [(200, 65536), (7, 1009), (1, 101)] {
+        project.pgokit_cargo(&format!("--burst {burst} --period {period} -- run -r")).succeeds();
+        let ours = project.collect("ours.profdata");
+        let flags = format!(
+            "-Cllvm-args=-sampled-instrumentation -Cllvm-args=-sampled-instr-period={period} \
+             -Cllvm-args=-sampled-instr-burst-duration={burst}"
+        );
+        project.pgokit_cargo("--sampling off -- run -r").env("RUSTFLAGS", flags).succeeds();
+        let mut theirs = project.collect("theirs.profdata");
+        assert!((1..SCRAMBLES / 50).contains(&theirs.of("scramble")));
+        // A crate is one object here, so units that LLVM's link never pulls in are present, at 0.
+        for (function, counts) in &ours.0 {
+            theirs.0.entry(function.clone()).or_insert_with(|| vec![0; counts.len()]);
+        }
+        assert_eq!(ours, theirs, "a burst of {burst} in {period}");
+    }
+}

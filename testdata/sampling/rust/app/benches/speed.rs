@@ -1,0 +1,3 @@
+fn main() {
+    println!("bench {}", engine::landmark(8));
+}

@@ -1,0 +1,4 @@
+#[no_mangle]
+pub extern "C" fn total() -> u64 {
+    common::total()
+}

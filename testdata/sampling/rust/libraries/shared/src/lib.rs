@@ -1,0 +1,4 @@
+#[inline(never)]
+pub fn total() -> u64 {
+    common::total()
+}
