@@ -56,7 +56,7 @@ pub enum Error {
         cause: String,
     },
     /// A file that the build made earlier makes no sense.
-    #[error("{}: {cause}; delete the pgokit folder in the target folder, and build again", path.display())]
+    #[error("{}: {cause}; delete target/pgokit, and build again", path.display())]
     Damaged {
         /// The file.
         path: PathBuf,

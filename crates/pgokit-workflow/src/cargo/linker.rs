@@ -133,7 +133,7 @@ struct Link<'a> {
 }
 
 impl Link<'_> {
-    /// Makes one object of each crate. `units` are the linked crate's, and the first stands for all.
+    /// Makes one object of each crate. The first of the linked crate's `units` stands for all.
     fn convert_apart<'a>(
         &self,
         units: &'a [PathBuf],
