@@ -29,7 +29,11 @@ const LLVM_RELEASES: [u32; 3] = [16, 19, 22];
 
 /// Further packages that the tests need, each with a program that it provides.
 const TEST_PACKAGES: &[(&str, &str)] = &[
+    ("ccache", "ccache"),
+    ("cmake", "cmake"),
     ("curl", "curl"),
+    ("lld-19", "ld.lld-19"),
+    ("make", "make"),
     ("mold", "mold"),
     ("g++", "g++"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),

@@ -1,0 +1,17 @@
+//! `pgokit cc`, with real compilers and build systems.
+//!
+//! Nearly every test needs outside tools, so plain `cargo test` ignores it. `cargo xtask test`
+//! installs the tools and runs the tests.
+
+mod build_systems;
+mod counts;
+mod driver;
+mod oniguruma;
+mod outputs;
+mod profile;
+mod programs;
+mod project;
+mod refusals;
+#[allow(dead_code, reason = "the rest serves the tests that it comes from")]
+#[path = "../toolchains/sandbox.rs"]
+mod sandbox;

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.21)
+project(example C CXX)
+
+include(CheckCCompilerFlag)
+include(CheckFunctionExists)
+include(CheckTypeSize)
+check_c_compiler_flag(-Wall HAS_WALL)
+check_c_compiler_flag(-fno-such-flag HAS_NONSENSE)
+check_function_exists(puts HAS_PUTS)
+check_function_exists(no_such_function HAS_NOTHING)
+check_type_size(int INT_SIZE)
+message(STATUS "checks: ${CMAKE_C_COMPILER_ID} ${HAS_WALL},${HAS_NONSENSE},${HAS_PUTS},${HAS_NOTHING},${INT_SIZE}")
+message(STATUS "implicit: ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES} ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES}")
+
+add_executable(hello hello.c)
+target_precompile_headers(hello PRIVATE work.h)
