@@ -34,6 +34,15 @@ impl Job {
         self.arguments.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &*pair[1])
     }
 
+    /// Whether an option after `-mllvm` is on. LLVM takes one dash or two, and the last value.
+    pub(super) fn sets(&self, option: &str) -> bool {
+        let values = self.values("-mllvm").filter_map(OsStr::to_str).filter_map(|word| {
+            let (name, value) = word.split_once('=').unwrap_or((word, ""));
+            (name.trim_start_matches('-') == option.trim_start_matches('-')).then_some(value)
+        });
+        values.last().is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+    }
+
     pub(super) fn output(&self) -> Option<&OsStr> {
         self.values("-o").last()
     }

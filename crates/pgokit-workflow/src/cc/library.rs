@@ -27,7 +27,7 @@ fn loaded_by(clang: &Path) -> Option<PathBuf> {
     command.arg("--version").env("LD_TRACE_LOADED_OBJECTS", "1").stdin(Stdio::null());
     let listing = command.output().ok()?.stdout;
     listing.split(|&byte| byte == b'\n').find_map(|line| {
-        // A line is `NAME => PATH (ADDRESS)`. A name such as libLLVMCore.so is only one part of LLVM.
+        // A line is `NAME => PATH (ADDRESS)`. A name like libLLVMCore.so is only a part of LLVM.
         let name = line.trim_ascii_start().strip_prefix(b"libLLVM");
         let line = name.filter(|rest| matches!(rest.first(), Some(b'.' | b'-')))?;
         let start = line.windows(4).position(|word| word == b" => ")? + 4;

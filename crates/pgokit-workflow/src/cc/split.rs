@@ -52,7 +52,8 @@ pub(super) fn compile(
     let emits_ir = job.has("-emit-llvm-bc") || job.has("-emit-llvm");
     let settings = pgokit_sampling::Job {
         sampling,
-        atomic: job.has("-fprofile-update=atomic"),
+        atomic: job.has("-fprofile-update=atomic")
+            || job.sets("-instrprof-atomic-counter-update-all"),
         tuning: tuning(job),
         output: if emits_ir { Output::LtoBitcode } else { Output::FinalBitcode },
     };

@@ -115,7 +115,7 @@ pub(super) fn check_sampled(job: &Job) -> Result<(), Error> {
         }
     }
     for &(flag, reason) in LLVM_OPTIONS {
-        if is_set(job, flag) {
+        if job.sets(flag) {
             return refuse(flag, reason);
         }
     }
@@ -135,15 +135,6 @@ pub(super) fn check_sampled(job: &Job) -> Result<(), Error> {
         return refuse("-fsplit-lto-unit", reason);
     }
     Ok(())
-}
-
-/// LLVM takes one dash or two, and the last value.
-fn is_set(job: &Job, option: &str) -> bool {
-    let values = job.values("-mllvm").filter_map(OsStr::to_str).filter_map(|word| {
-        let (name, value) = word.split_once('=').unwrap_or((word, ""));
-        (name.trim_start_matches('-') == option.trim_start_matches('-')).then_some(value)
-    });
-    values.last().is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
 }
 
 /// Whether an IR source has the variable that instrumentation adds. Bitcode keeps names as text.

@@ -114,7 +114,11 @@ fn updates_are_atomic_only_on_request() {
         };
         let is_atomic = |line: &str| line.contains("atomicrmw") && line.contains("@__profc_");
         assert!(!ir("").lines().any(is_atomic), "{mode}");
-        assert!(ir("-fprofile-update=prefer-atomic").lines().any(is_atomic), "{mode}");
+        for flag in
+            ["-fprofile-update=prefer-atomic", "-mllvm -instrprof-atomic-counter-update-all"]
+        {
+            assert!(ir(flag).lines().any(is_atomic), "{mode}, {flag}");
+        }
     }
 }
 

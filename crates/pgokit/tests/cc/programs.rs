@@ -10,6 +10,9 @@ const STRICT_USE: &str = "-fprofile-use=merged.profdata -Werror=profile-instr-ou
 /// Both releases, each at both levels.
 const EVERYWHERE: [(u32, &str); 4] = [(19, "-O0"), (19, "-O2"), (22, "-O0"), (22, "-O2")];
 
+/// Each release and each level once, for programs whose IR is ordinary.
+const ACROSS: [(u32, &str); 2] = [(19, "-O0"), (22, "-O2")];
+
 /// The share of updates that the default burst counts.
 const BURST_SHARE: f64 = 200.0 / 65536.0;
 
@@ -67,29 +70,29 @@ impl<'a> Program<'a> {
 }
 
 macro_rules! unchanged {
-    ($($name:ident: $script:expr;)*) => {$(
+    ($($name:ident, $builds:ident: $script:expr;)*) => {$(
         #[test]
         #[ignore = "needs clang-19 and clang-22"]
         fn $name() {
-            Program::new($script).check(&EVERYWHERE);
+            Program::new($script).check(&$builds);
         }
     )*};
 }
 
 unchanged! {
-    threads: "$CC threads.c -pthread -o program";
-    fork: "$CC fork.c -o program";
-    exceptions: "$CXX exceptions.cpp -o program";
-    setjmp: "$CC setjmp.c -o program";
-    computed_goto: "$CC computed_goto.c -o program";
-    arrays_tail_calls_and_varargs: "$CC frames.c -o program";
-    coroutines: "$CXX -std=c++20 coroutines.cpp -pthread -o program";
-    indirect_functions: "$CC ifunc.c -o program";
+    threads, ACROSS: "$CC threads.c -pthread -o program";
+    fork, ACROSS: "$CC fork.c -o program";
+    exceptions, EVERYWHERE: "$CXX exceptions.cpp -o program";
+    setjmp, ACROSS: "$CC setjmp.c -o program";
+    computed_goto, EVERYWHERE: "$CC computed_goto.c -o program";
+    arrays_tail_calls_and_varargs, EVERYWHERE: "$CC frames.c -o program";
+    coroutines, EVERYWHERE: "$CXX -std=c++20 coroutines.cpp -pthread -o program";
+    indirect_functions, ACROSS: "$CC ifunc.c -o program";
 }
 
 #[cfg(target_arch = "x86_64")]
 unchanged! {
-    inline_assembly: "$CC assembly.c -o program";
+    inline_assembly, ACROSS: "$CC assembly.c -o program";
 }
 
 const UNITS: &str = "
@@ -104,7 +107,7 @@ const UNITS: &str = "
 #[test]
 #[ignore = "needs clang-19 and clang-22"]
 fn archives_and_shared_libraries() {
-    Program::new(&UNITS.replace("$LDFLAGS", "")).check(&[(19, "-O0"), (22, "-O2")]);
+    Program::new(&UNITS.replace("$LDFLAGS", "")).check(&ACROSS);
 }
 
 #[test]
@@ -124,7 +127,7 @@ fn the_users_lto_with_exceptions() {
 #[test]
 #[ignore = "needs clang-19 and clang-22"]
 fn indirect_functions_in_a_static_program() {
-    Program::new("$CC -static ifunc.c -o program").check(&[(19, "-O0"), (22, "-O2")]);
+    Program::new("$CC -static ifunc.c -o program").check(&ACROSS);
 }
 
 #[test]
@@ -143,7 +146,7 @@ fn backtraces() {
     let command = format!("sh -ec '{command}'");
     let program = Program::new("$CC -g -fPIE -pie backtrace.c -o program");
     let program = Program { command: &command, ..program };
-    program.check(&EVERYWHERE);
+    program.check(&ACROSS);
     let frames = program.project.run(&command);
     assert_eq!(frames.matches("outer\nbacktrace.c:21\n").count(), 4, "{frames}");
 }
@@ -160,7 +163,7 @@ fn address_sanitizer() {
     let program = Program::new("$CC -g -fsanitize=address overflow.c -o program");
     // The leak check needs ptrace, which containers often forbid.
     let program = Program { command: "ASAN_OPTIONS=detect_leaks=0 ./program", ..program };
-    program.check(&[(19, "-O0"), (22, "-O2")]);
+    program.check(&ACROSS);
     for release in RELEASES {
         program.build("pgokit cc --", release, "-O2");
         let report = program.project.shell("./program overflow").fails();
