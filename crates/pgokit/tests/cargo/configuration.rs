@@ -1,6 +1,7 @@
 //! The user's own settings survive, from wherever Cargo takes them.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use crate::project::{Expect, HOST, Project};
 
@@ -113,5 +114,18 @@ fn the_users_target_and_toolchain_are_used() {
     let active = project.command("rustup").args(["show", "active-toolchain"]).succeeds().stdout;
     let toolchain = active.split(' ').next().unwrap();
     project.pgokit_cargo(&format!("-- +{toolchain} run --target host-tuple")).succeeds();
+    assert_instrumented(&project);
+}
+
+/// A distribution's rustc has no libLLVM in its sysroot.
+#[test]
+#[ignore = "needs ldd, and rustc's profiler runtime and libLLVM"]
+fn libllvm_is_found_through_the_loader() {
+    let project = tiny();
+    let sysroot = project.command("rustc").arg("--print=sysroot").succeeds().stdout;
+    fs::create_dir(project.path("usr")).unwrap();
+    symlink(format!("{}/bin", sysroot.trim_end()), project.path("usr/bin")).unwrap();
+    let body = r#"[ "$*" = --print=sysroot ] && echo "$PWD/usr" || exec rustc "$@""#;
+    project.pgokit_cargo("-- run").env("RUSTC", project.write_script("rustc", body)).succeeds();
     assert_instrumented(&project);
 }
