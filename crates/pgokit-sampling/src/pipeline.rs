@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::llvm::{Context, Kind, Linkage, Machine, Module, Value};
-use crate::{Error, Job, Llvm, OptLevel, Output, Sampling, Tuning, adaptive, burst};
+use crate::{Error, Job, Llvm, Output, Sampling, Tuning, adaptive, burst};
 
 /// Links `modules`, samples their instrumentation, optimises them, and returns [`Job::output`].
 ///
@@ -96,10 +96,6 @@ pub(crate) struct Passes<'c> {
 }
 
 impl Passes<'_> {
-    pub(crate) fn optimises(&self) -> bool {
-        self.job.tuning.level != OptLevel::O0
-    }
-
     /// Runs a pipeline in the syntax of `opt -passes`.
     pub(crate) fn run(&self, module: &Module, passes: &str) -> Result<(), Error> {
         self.run_tuned(module, passes, self.job.tuning)

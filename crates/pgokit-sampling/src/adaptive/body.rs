@@ -6,6 +6,9 @@ use super::graph::{Graph, Node};
 use super::markers::Markers;
 use crate::llvm::{Block, Kind, Opcode, Value};
 
+/// A branch is unlikely if a hint gives it less than one in this many.
+const UNLIKELY: i64 = 100;
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
     /// Roughly, the machine instructions that the block becomes.
@@ -14,6 +17,8 @@ pub(super) struct Facts {
     pub(super) updates: bool,
     /// Whether it calls a function or records a value.
     pub(super) calls: bool,
+    /// Whether the source says that it seldom runs.
+    pub(super) unlikely: bool,
     pub(super) returns: bool,
     /// Whether it is a landing pad or the target of a computed goto. Nothing can be put on the
     /// edges that lead to those.
@@ -46,7 +51,18 @@ impl<'c> Body<'c> {
                         here.calls |= instruction.callee() != Some(markers.count);
                         continue;
                     }
-                    Opcode::Call | Opcode::Invoke => here.calls |= is_real_call(instruction),
+                    Opcode::Call | Opcode::Invoke => {
+                        here.calls |= is_real_call(instruction);
+                        here.unlikely |= instruction.has_attribute("cold");
+                    }
+                    Opcode::Br | Opcode::Switch => {
+                        let weights = instruction.branch_weights();
+                        let total: i64 = weights.iter().sum();
+                        for (to, weight) in block.successors().iter().zip(weights) {
+                            let only_way = graph.predecessors[nodes[to]].len() == 1;
+                            facts[nodes[to]].unlikely |= only_way && weight * UNLIKELY < total;
+                        }
+                    }
                     Opcode::Ret => here.returns = true,
                     Opcode::LandingPad => (here.landing_pad, here.fixed_entry) = (true, true),
                     Opcode::IndirectBr => {

@@ -7,21 +7,21 @@ use super::demote::{Demoted, Parts};
 use super::graph::Node;
 use super::markers::Markers;
 use super::plan::Plan;
-use crate::llvm::{Block, Builder, Opcode, Value};
+use crate::llvm::{Block, Builder, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Copy {
+pub(super) enum Version {
     Counted,
     /// The original blocks are 0. Only unrolled loops have more.
     Uncounted(usize),
 }
 
-pub(super) const ORIGINAL: Copy = Copy::Uncounted(0);
+pub(super) const ORIGINAL: Version = Version::Uncounted(0);
 
 /// Each block of a copy still branches to original blocks.
 pub(super) struct Copies<'c> {
     /// For each node, the original first.
-    pub(super) of_node: Vec<Vec<(Copy, Parts<'c>)>>,
+    pub(super) of_node: Vec<Vec<(Version, Parts<'c>)>>,
 }
 
 impl<'c> Copies<'c> {
@@ -30,14 +30,15 @@ impl<'c> Copies<'c> {
         for (node, &parts) in demoted.parts.iter().enumerate() {
             // Nothing enters the function's head but the entry block.
             let parts = if node == 0 { Parts { head: None, ..parts } } else { parts };
-            let counted = plan.copied[node].then_some(Copy::Counted);
-            let unrolled = (1..plan.unrolled.get(&node).copied().unwrap_or(0)).map(Copy::Uncounted);
+            let counted = plan.copied[node].then_some(Version::Counted);
+            let unrolled =
+                (1..plan.unrolled.get(&node).copied().unwrap_or(0)).map(Version::Uncounted);
             for copy in counted.into_iter().chain(unrolled) {
                 of_node[node].push((copy, duplicate(parts)));
             }
         }
         for (copies, _) in of_node.iter().zip(&plan.exact).filter(|(_, exact)| !**exact) {
-            for (_, parts) in copies.iter().filter(|(copy, _)| *copy != Copy::Counted) {
+            for (_, parts) in copies.iter().filter(|(copy, _)| *copy != Version::Counted) {
                 let instructions = parts.main.instructions().into_iter();
                 instructions.filter(|&i| markers.is_update(i)).for_each(Value::erase);
             }
@@ -46,7 +47,7 @@ impl<'c> Copies<'c> {
     }
 
     /// A copy of a node, or the original if it has no such copy.
-    pub(super) fn get(&self, node: Node, wanted: Copy) -> Parts<'c> {
+    pub(super) fn get(&self, node: Node, wanted: Version) -> Parts<'c> {
         let copies = &self.of_node[node];
         copies.iter().find(|(copy, _)| *copy == wanted).unwrap_or(&copies[0]).1
     }
@@ -70,10 +71,8 @@ fn duplicate_block<'c>(block: Block<'c>, values: &mut HashMap<Value<'c>, Value<'
         twin.map_operands(|operand| values.get(&operand).copied());
         // These hold within one call of an inlined function. Two copies of it in a row would seem
         // to be one call.
-        if instruction.opcode() != Opcode::Phi {
-            twin.remove_metadata("alias.scope");
-            twin.remove_metadata("noalias");
-        }
+        twin.remove_metadata("alias.scope");
+        twin.remove_metadata("noalias");
         values.insert(instruction, twin);
     }
     copy

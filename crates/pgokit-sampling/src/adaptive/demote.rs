@@ -165,14 +165,6 @@ impl<'c> Slots<'_, 'c> {
 /// A value from a slot becomes a phi of the two copies' values, which needs a register. An
 /// address at a constant offset needs none, as long as the code generator can see what it is.
 fn is_recomputed(value: Value) -> bool {
-    let level = super::knob("REMAT", 1);
-    match value.opcode() {
-        Opcode::GetElementPtr => {
-            level >= 3
-                || level >= 1 && value.operands()[1..].iter().all(|index| index.integer().is_some())
-        }
-        Opcode::ICmp => level >= 2,
-        Opcode::PtrToInt | Opcode::IntToPtr | Opcode::Trunc => level >= 4,
-        _ => false,
-    }
+    value.opcode() == Opcode::GetElementPtr
+        && value.operands()[1..].iter().all(|index| index.integer().is_some())
 }

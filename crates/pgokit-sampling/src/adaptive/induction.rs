@@ -4,7 +4,39 @@ use std::collections::HashSet;
 
 use super::body::Body;
 use super::graph::{Edge, Loop, Node};
+use super::plan::{SHORT_ROUNDS, Shape};
 use crate::llvm::{Builder, Module, Opcode, Value};
+
+/// What is known of a loop's length, and for a bounded loop the variable that says so.
+///
+/// Exits to `dead_ends`, such as failed bounds checks, are not expected to be taken.
+pub(super) fn shape<'c>(
+    module: &Module<'c>,
+    body: &Body<'c>,
+    natural: &Loop,
+    dead_ends: &[bool],
+) -> (Shape, Option<Induction<'c>>) {
+    if let Some(jumps) = jumps(module, body, natural) {
+        return (Shape::Interpreter(jumps), None);
+    }
+    let exits: Vec<_> = natural.exits(&body.graph).filter(|&(_, to)| !dead_ends[to]).collect();
+    // Only a test that every round passes is a bound.
+    let tests =
+        exits.iter().filter(|&&(from, _)| from == natural.header || natural.latches == [from]);
+    let bounds: Vec<_> =
+        tests.filter_map(|&(from, _)| Induction::tested_in(module, body, natural, from)).collect();
+    if bounds.iter().any(|bound| bound.known_rounds(module).is_some_and(|n| n <= SHORT_ROUNDS)) {
+        return (Shape::Short, None);
+    }
+    // The rounds are computed before the branch into the loop, too early for an invoke's result.
+    let is_invoke = |(from, _): Edge| body.blocks[from].terminator().callee().is_some();
+    match bounds[..] {
+        [bound] if exits.len() == 1 && !natural.entries(&body.graph).any(is_invoke) => {
+            (Shape::Bounded, Some(bound))
+        }
+        _ => (Shape::Other, None),
+    }
+}
 
 /// Takes a value apart into a base and a constant added to it, in bytes for a pointer.
 fn split<'c>(module: &Module<'c>, mut value: Value<'c>) -> (Value<'c>, i64) {
@@ -30,15 +62,15 @@ fn split<'c>(module: &Module<'c>, mut value: Value<'c>) -> (Value<'c>, i64) {
 ///
 /// It gives an estimate. Whatever that is, the counts are unbiased; a good one keeps them close.
 #[derive(Clone, Copy)]
-pub(super) struct Counter<'c> {
+pub(super) struct Induction<'c> {
     start: Value<'c>,
     bound: Value<'c>,
     step: i64,
 }
 
-impl<'c> Counter<'c> {
-    /// The counter that the branch at the end of `exiting` tests.
-    pub(super) fn tested_in(
+impl<'c> Induction<'c> {
+    /// The variable that the branch at the end of `exiting` tests.
+    fn tested_in(
         module: &Module<'c>,
         body: &Body<'c>,
         natural: &Loop,
@@ -70,7 +102,7 @@ impl<'c> Counter<'c> {
     }
 
     /// The number of rounds, if it is a constant.
-    pub(super) fn known_rounds(self, module: &Module<'c>) -> Option<u64> {
+    fn known_rounds(self, module: &Module<'c>) -> Option<u64> {
         let [(low, low_offset), (high, high_offset)] = self.low_and_high().map(|end| {
             end.integer().map_or_else(|| split(module, end), |number| (end.ty().zero(), number))
         });
@@ -96,7 +128,7 @@ const DISPATCH_TARGETS: usize = 12;
 ///
 /// On every other way round, that pointer moves forward by a constant, as it does for most
 /// opcodes. The interpreted program cannot loop without a jump, so those ways need no check.
-pub(super) fn jumps<'c>(module: &Module<'c>, body: &Body<'c>, natural: &Loop) -> Option<Vec<Edge>> {
+fn jumps<'c>(module: &Module<'c>, body: &Body<'c>, natural: &Loop) -> Option<Vec<Edge>> {
     if natural.body.iter().all(|&node| body.graph.successors[node].len() < DISPATCH_TARGETS) {
         return None;
     }

@@ -59,11 +59,7 @@ pub(super) fn raise<'c>(module: &Module<'c>, functions: &[Value<'c>]) -> Result<
     let nothing = helpers::get(module, "nothing")?;
     for (marker, entry) in [(markers.target, updates::TARGET), (markers.size, updates::SIZE)] {
         for call in updates::calls(module, functions, entry) {
-            let [value, data, site, callee] =
-                call.operands()[..3].iter().copied().chain(call.callee()).collect::<Vec<_>>()[..]
-            else {
-                continue;
-            };
+            let [value, data, site, .., callee] = call.operands()[..] else { continue };
             Builder::before(call).call(marker, &[value, data, site, int.constant(1)]);
             call.map_operands(|operand| (operand == callee).then_some(nothing));
         }
@@ -84,9 +80,8 @@ fn unbiased(address: Value) -> Option<Value> {
 pub(super) fn lower(module: &Module, biased: bool, job: &Job) -> Result<(), Error> {
     let triple = module.triple();
     let has_convention = triple.starts_with("x86_64") || triple.starts_with("aarch64");
-    let runtime = include_str!("runtime.ll")
-        .replace("SHIFT", &super::knob("SHIFT", 21).to_string())
-        .replace("RARE", if has_convention { "preserve_mostcc" } else { "" });
+    let convention = if has_convention { "preserve_mostcc" } else { "" };
+    let runtime = include_str!("runtime.ll").replace("RARE", convention);
 
     let (declaration, bias) = if biased {
         let variable = format!("@{BIAS} = linkonce_odr hidden global i64 0, comdat");

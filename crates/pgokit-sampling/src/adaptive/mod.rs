@@ -8,6 +8,7 @@ mod body;
 mod copies;
 mod demote;
 mod eligible;
+mod frequencies;
 mod graph;
 mod induction;
 mod markers;
@@ -20,30 +21,12 @@ use std::collections::{HashMap, HashSet};
 
 use crate::llvm::{Builder, Module, Value};
 use crate::pipeline::Passes;
-use crate::{Error, Job, OptLevel, Output, Tuning, helpers};
+use crate::{Error, Job, OptLevel, Output, Tuning, helpers, updates};
 use body::Body;
 use copies::Copies;
-use graph::Loop;
-use induction::Counter;
 use markers::Markers;
-use plan::{Planner, SHORT_ROUNDS, Shape};
 pub use stacks::WRAPPED;
-use weave::Weaver;
-use weights::Weights;
-
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("K_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
-/// What is left of LLVM's pipeline once inlining is done, after a round of simplification.
-const SECOND_RUN: &str = "function(mem2reg,early-cse<memssa>,simplifycfg,\
-    instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,simplifycfg,\
-    loop-mssa(licm),loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),sroa,gvn,\
-    instcombine<no-verify-fixpoint>,adce,simplifycfg,loop(loop-rotate),inject-tli-mappings,\
-    loop-vectorize<VECTORIZE>,instcombine<no-verify-fixpoint>,\
-    simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup;no-keep-loops;\
-    hoist-common-insts;sink-common-insts>,SLP,vector-combine,UNROLL,\
-    instcombine<no-verify-fixpoint>,loop-mssa(licm),instsimplify,div-rem-pairs,simplifycfg)";
+use weave::Pieces;
 
 /// Samples `functions`, and optimises the module.
 ///
@@ -56,22 +39,14 @@ pub(crate) fn apply<'c>(
     rejected: &mut HashSet<Vec<u8>>,
 ) -> Result<(), Error> {
     let job = passes.job;
-    if job.output != Output::ExecutableObject {
-        stacks::pad(module, job)?;
-    }
-    let biased = module.variable(crate::updates::BIAS).is_some();
+    let biased = module.variable(updates::BIAS).is_some();
+    stacks::pad(module, job)?;
     markers::raise(module, functions)?;
     forget_memory_effects(module);
     passes.run(module, "always-inline")?;
     let scalar =
         Tuning { vectorize_loops: false, vectorize_slp: false, unroll_loops: false, ..job.tuning };
-    if knob("SKIP", 0) == 0 {
-        passes.optimise(module, scalar)?;
-    }
-    if let Ok(path) = std::env::var("K_DUMP") {
-        let _ = std::fs::write(path, module.bitcode());
-        std::process::exit(0);
-    }
+    passes.optimise(module, scalar)?;
 
     let markers = Markers::declare(module)?;
     let known = rejected.len();
@@ -80,9 +55,6 @@ pub(crate) fn apply<'c>(
         if !rejected.contains(&name) && eligible::can_be_copied(function) {
             sample_function(module, function, &markers, job);
             if !function.is_valid_function() {
-                if knob("LOUD", 0) == 1 {
-                    panic!("{} {:?}", String::from_utf8_lossy(&name), module.verify());
-                }
                 rejected.insert(name);
             }
         }
@@ -91,24 +63,38 @@ pub(crate) fn apply<'c>(
         return Ok(());
     }
 
-    if passes.optimises() {
-        let second = std::env::var("K_SECOND").unwrap_or_else(|_| second_run(job.tuning));
-        passes.run(module, &second)?;
+    if job.tuning.level != OptLevel::O0 {
+        passes.run(module, &second_run(job.tuning))?;
+        let markers = Markers::declare(module)?;
+        module.definitions().into_iter().for_each(|f| frequencies::annotate(f, &markers));
     }
     markers::lower(module, biased, job)?;
     forget_memory_effects(module);
     passes.run(module, "always-inline")
 }
 
+/// The loop optimisations that the markers prevented, with a little tidying around them.
+///
+/// It leaves out jump threading, GVN and the merging of common code. Those tangle the two copies,
+/// and the uncounted one comes out slower.
 fn second_run(tuning: Tuning) -> String {
+    const COMBINE: &str = "instcombine<no-verify-fixpoint>";
     let forced = |wanted, name| format!("{}{name}-forced-only", if wanted { "no-" } else { "" });
     let vectorize = forced(tuning.vectorize_loops, "vectorize");
     let interleave = forced(tuning.unroll_loops, "interleave");
-    let unroll = if tuning.level == OptLevel::O3 { "loop-unroll<O3>" } else { "loop-unroll<O2>" };
-    SECOND_RUN
-        .replace("VECTORIZE", &format!("{vectorize};{interleave}"))
-        .replace("SLP,", if tuning.vectorize_slp { "slp-vectorizer," } else { "" })
-        .replace("UNROLL", if tuning.unroll_loops { unroll } else { "no-op-function" })
+    let slp = if tuning.vectorize_slp { "slp-vectorizer," } else { "" };
+    let unroll = match tuning.level {
+        _ if !tuning.unroll_loops => "",
+        OptLevel::O3 => "loop-unroll<O3>,",
+        _ => "loop-unroll<O2>,",
+    };
+    // It ends by adding the loop preheaders that the code generator would, so that they get weights.
+    format!(
+        "function(mem2reg,early-cse<memssa>,{COMBINE},simplifycfg,loop-mssa(licm),\
+         loop(loop-idiom,indvars,loop-deletion),inject-tli-mappings,\
+         loop-vectorize<{vectorize};{interleave}>,{COMBINE},{slp}{unroll}{COMBINE},simplifycfg,\
+         loop-simplify)"
+    )
 }
 
 /// What LLVM inferred about the memory that a function touches is wrong once updates have become
@@ -117,89 +103,47 @@ fn forget_memory_effects(module: &Module) {
     module.definitions().into_iter().for_each(|function| function.remove_attribute("memory"));
 }
 
-fn shape<'c>(
-    module: &Module<'c>,
-    body: &Body<'c>,
-    natural: &Loop,
-    dead_ends: &[bool],
-) -> (Shape, Option<Counter<'c>>) {
-    if let Some(jumps) = induction::jumps(module, body, natural) {
-        return (Shape::Interpreter(jumps), None);
-    }
-    let exits: Vec<_> = natural.exits(&body.graph).filter(|&(_, to)| !dead_ends[to]).collect();
-    let counter = |from| Counter::tested_in(module, body, natural, from);
-    let is_short = |c: Counter<'c>| c.known_rounds(module).is_some_and(|n| n <= SHORT_ROUNDS);
-    // Only a test that every round passes is a bound.
-    let bounds = |from| from == natural.header || natural.latches == [from];
-    if exits.iter().any(|&(from, _)| bounds(from) && counter(from).is_some_and(is_short)) {
-        return (Shape::Short, None);
-    }
-    match exits[..] {
-        [(from, _)]
-            if bounds(from)
-                && natural
-                    .entries(&body.graph)
-                    .all(|(from, _)| body.blocks[from].terminator().callee().is_none()) =>
-        {
-            counter(from).map_or((Shape::Other, None), |counter| (Shape::Counted, Some(counter)))
-        }
-        _ => (Shape::Other, None),
-    }
-}
-
 fn sample_function<'c>(module: &Module<'c>, function: Value<'c>, markers: &Markers<'c>, job: &Job) {
     let body = Body::read(function, markers);
-    let dead_ends = plan::dead_ends(&body.graph, &body.facts);
-    if body.graph.order.iter().all(|&node| !body.facts[node].updates || dead_ends[node]) {
+    let Body { graph, facts, blocks, .. } = &body;
+    let dead_ends = plan::dead_ends(graph, facts);
+    if graph.order.iter().all(|&node| !facts[node].updates || dead_ends[node]) {
         return;
     }
-    let loops = body.graph.loops();
-    let (shapes, counters): (Vec<_>, Vec<_>) =
-        loops.iter().map(|natural| shape(module, &body, natural, &dead_ends)).unzip();
+    let (loops, inductions): (Vec<_>, Vec<_>) = (graph.loops().into_iter())
+        .map(|natural| {
+            let (shape, induction) = induction::shape(module, &body, &natural, &dead_ends);
+            ((natural, shape), induction)
+        })
+        .unzip();
     let unroll = job.tuning.unroll_loops && job.tuning.level != OptLevel::O0;
-    let plan = Planner::plan(&body.graph, &body.facts, &loops, &shapes, unroll);
+    let plan = &plan::plan(graph, facts, &loops, unroll);
 
-    let mut rounds = HashMap::new();
-    for &index in &plan.counted {
-        let Some(counter) = counters[index] else { continue };
-        let slot = Builder::before(body.blocks[0].instructions()[0]).alloca(module.int(64));
-        for (from, _) in loops[index].entries(&body.graph) {
-            let builder = Builder::before(body.blocks[from].terminator());
-            builder.store(counter.rounds(&builder), slot);
+    let (mut bounded, mut rounds) = (Vec::new(), HashMap::new());
+    for ((natural, _), induction) in loops.iter().zip(inductions) {
+        let Some(induction) = induction.filter(|_| plan.bounded.contains(&natural.header)) else {
+            continue;
+        };
+        let slot = Builder::before(blocks[0].instructions()[0]).alloca(module.int(64));
+        for (from, _) in natural.entries(graph) {
+            let builder = Builder::before(blocks[from].terminator());
+            builder.store(induction.rounds(&builder), slot);
         }
-        rounds.insert(index, slot);
+        rounds.insert(natural.header, slot);
+        bounded.push(natural);
     }
 
-    let demoted = demote::demote(&body, &plan.heads);
-    let copies = Copies::make(&demoted, &plan, markers);
-    let (site_of, site_count) = weave::number_sites(&plan);
-    let sites = module.add_variable("pgokit.sites", module.int(32).array(site_count).zero());
+    let demoted = &demote::demote(&body, &plan.heads);
+    let copies = &Copies::make(demoted, plan, markers);
+    let weight = demoted.slot(module.int(64));
+    let pieces = Pieces { markers, plan, demoted, copies, rounds: &rounds, weight };
+    let sites = weave::weave(module, &pieces);
+    bounded.into_iter().for_each(|natural| pieces.promote(natural));
+    pieces.weigh_updates();
+
     sites.set_thread_local(helpers::thread_local(module, job));
     // The linker's optimiser may inline the function, and then discard its group.
     if job.output != Output::LtoBitcode {
         sites.join_group_of(function);
     }
-    let (weight, phase) = (demoted.slot(module.int(64)), demoted.slot(module.int(8)));
-    let (plan, loops, demoted, copies, rounds) = (&plan, &loops[..], &demoted, &copies, &rounds);
-    let (checks, samples) = (HashMap::new(), HashMap::new());
-    Weaver {
-        module,
-        markers,
-        plan,
-        loops,
-        demoted,
-        copies,
-        rounds,
-        weight,
-        phase,
-        sites,
-        site_of,
-        checks,
-        samples,
-    }
-    .weave();
-
-    let weights = Weights { markers, demoted, copies, weight };
-    plan.counted.iter().for_each(|&index| weights.promote(&loops[index], &body.graph));
-    weights.apply();
 }

@@ -9,32 +9,52 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::body::Facts;
 use super::graph::{Edge, Graph, Loop, Node};
-use super::knob;
 
-/// A counted loop of at most this many rounds is a part of the segment around it.
+/// A bounded loop of at most this many rounds is a part of the segment around it.
 pub(super) const SHORT_ROUNDS: u64 = 64;
+
+/// From this [cost](Facts::cost) a loop is large: a check adds little to it, and it has many values
+/// in flight.
+const LARGE_LOOP: usize = 100;
+
+/// A tight loop is unrolled up to this cost between checks, in at most [`MOST_COPIES`] copies. A
+/// check in every round would take longer than the round itself.
+const UNROLLED_COST: usize = 24;
+const MOST_COPIES: usize = 4;
 
 /// What is known of a loop's variables.
 pub(super) enum Shape {
     /// It ends within [`SHORT_ROUNDS`].
     Short,
     /// The number of its rounds can be computed on the way in.
-    Counted,
+    Bounded,
     /// It is an interpreter's, and jumps on these edges.
     Interpreter(Vec<Edge>),
     Other,
 }
 
+/// The checks of one kind that lead to one node share a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Check {
+    Plain,
+    /// The way into a large loop, where both copies meet. The values from before the loop are then
+    /// merged once, instead of at every check inside it.
+    Gate,
+    /// An interpreter's jump from this node. Each stays apart, as their dispatches do.
+    Jump(Node),
+}
+
 /// What happens on an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Step {
-    Check,
-    /// The way into this counted loop, with a check if it is going to be long.
-    EnterCounted(usize),
-    /// The way into this unrolled loop.
-    EnterUnrolled(usize),
-    /// A back edge of this unrolled loop, with a check after its last copy.
-    Repeat(usize),
+    Check(Check),
+    /// The way into a bounded loop, with a check if it is going to be long. There is none inside,
+    /// so the loop can still be vectorised.
+    EnterBounded,
+    /// The way into an unrolled loop.
+    EnterUnrolled,
+    /// A back edge of an unrolled loop, with a check after its last copy.
+    Repeat,
 }
 
 #[derive(Default)]
@@ -44,16 +64,15 @@ pub(super) struct Plan {
     pub(super) heads: BTreeSet<Node>,
     /// For the nodes of each unrolled loop, how many uncounted copies there are.
     pub(super) unrolled: BTreeMap<Node, usize>,
-    /// The counted loops.
-    pub(super) counted: Vec<usize>,
-    /// The nodes that can only end in a throw, an exit or an abort. They have one copy, which
-    /// counts exactly.
+    /// The headers of the loops that are sampled as a whole.
+    pub(super) bounded: BTreeSet<Node>,
+    /// The [`dead_ends`]. They have one copy, which counts exactly.
     pub(super) exact: Vec<bool>,
-    /// The nodes that have a counted copy besides the uncounted one.
+    /// The nodes that have a counted copy. From the others, no update comes before the next check.
     pub(super) copied: Vec<bool>,
 }
 
-/// The nodes from which no path returns or loops.
+/// The nodes from which no path returns or loops: each ends in a throw, an exit or an abort.
 pub(super) fn dead_ends(graph: &Graph, facts: &[Facts]) -> Vec<bool> {
     let mut dead = vec![false; graph.len()];
     for &node in graph.order.iter().rev() {
@@ -62,104 +81,98 @@ pub(super) fn dead_ends(graph: &Graph, facts: &[Facts]) -> Vec<bool> {
     dead
 }
 
-pub(super) struct Planner<'a> {
+/// `loops` has inner loops first. `unroll` is whether size may be spent on speed.
+pub(super) fn plan(graph: &Graph, facts: &[Facts], loops: &[(Loop, Shape)], unroll: bool) -> Plan {
+    let plan = Plan { exact: dead_ends(graph, facts), heads: [0].into(), ..Plan::default() };
+    let mut planner = Planner { graph, facts, plan, sealed: BTreeMap::new() };
+    let mut back_edges = BTreeSet::new();
+    for (natural, shape) in loops {
+        back_edges.extend(natural.latches.iter().map(|&from| (from, natural.header)));
+        planner.cut_loop(natural, shape, unroll);
+    }
+    for edge in graph.edges_from(&graph.order) {
+        let irreducible = graph.retreats(edge) && !back_edges.contains(&edge);
+        if irreducible || planner.is_rare(edge) {
+            planner.check(edge, Check::Plain);
+        }
+    }
+    planner.drop_idle_checks();
+    Plan { copied: planner.reach_updates(), ..planner.plan }
+}
+
+struct Planner<'a> {
     graph: &'a Graph,
     facts: &'a [Facts],
     plan: Plan,
+    /// The header of each node in a bounded or an unrolled loop. Those take no further checks.
+    sealed: BTreeMap<Node, Node>,
 }
 
-impl<'a> Planner<'a> {
-    /// `loops` has inner loops first. `unroll` is whether size may be spent on speed.
-    pub(super) fn plan(
-        graph: &'a Graph,
-        facts: &'a [Facts],
-        loops: &[Loop],
-        shapes: &[Shape],
-        unroll: bool,
-    ) -> Plan {
-        let plan = Plan { exact: dead_ends(graph, facts), ..Plan::default() };
-        let mut planner = Self { graph, facts, plan };
-        planner.plan.heads.insert(0);
-        for (index, (natural, shape)) in loops.iter().zip(shapes).enumerate() {
-            planner.cut_loop(index, natural, shape, unroll);
-        }
-        let natural: BTreeSet<Edge> =
-            loops.iter().flat_map(|l| l.latches.iter().map(|&from| (from, l.header))).collect();
-        for edge in graph.edges_from(&graph.order) {
-            let irreducible = graph.retreats(edge) && !natural.contains(&edge);
-            if irreducible || facts[edge.1].landing_pad {
-                planner.check(edge);
-            }
-        }
-        planner.isolate_costly_branches();
-        planner.drop_idle_checks();
-        planner.plan.copied = planner.reach_updates();
-        if knob("SHARE", 1) == 0 {
-            planner.plan.copied = planner.plan.exact.iter().map(|exact| !exact).collect();
-        }
-        planner.plan
-    }
-
-    fn check(&mut self, (from, to): Edge) {
-        if self.plan.exact[to] {
+impl Planner<'_> {
+    fn check(&mut self, edge: Edge, check: Check) {
+        let (from, to) = edge;
+        let is_sealed = self.sealed.get(&from).is_some_and(|l| self.sealed.get(&to) == Some(l));
+        if self.plan.exact[to] || is_sealed || self.is_checked(edge) && check == Check::Plain {
             return;
         }
         if self.facts[to].fixed_entry {
             self.plan.heads.insert(to);
         } else {
-            self.plan.edges.insert((from, to), Step::Check);
-        }
-    }
-
-    /// A check on the same edge, as the exit of another loop, does the same work.
-    fn enter(&mut self, natural: &Loop, step: Step) {
-        for edge in natural.entries(self.graph) {
-            self.plan.edges.entry(edge).or_insert(step);
+            self.plan.edges.insert(edge, Step::Check(check));
         }
     }
 
     fn is_checked(&self, edge: Edge) -> bool {
-        self.plan.heads.contains(&edge.1) || self.plan.edges.get(&edge) == Some(&Step::Check)
+        self.plan.heads.contains(&edge.1)
+            || matches!(self.plan.edges.get(&edge), Some(Step::Check(_)))
     }
 
-    fn cut_loop(&mut self, index: usize, natural: &Loop, shape: &Shape, unroll: bool) {
-        let (graph, facts) = (self.graph, self.facts);
-        if !natural.body.iter().any(|&node| facts[node].updates) {
+    /// A check on a way in, as the exit of another loop, does the work of `entry` too.
+    fn seal(&mut self, natural: &Loop, entry: Step) {
+        self.sealed.extend(natural.body.iter().map(|&node| (node, natural.header)));
+        for edge in natural.entries(self.graph) {
+            self.plan.edges.entry(edge).or_insert(entry);
+        }
+    }
+
+    /// Bounds the work that a loop does between checks.
+    fn cut_loop(&mut self, natural: &Loop, shape: &Shape, unroll: bool) {
+        let (graph, header) = (self.graph, natural.header);
+        let facts = || natural.body.iter().map(|&node| self.facts[node]);
+        if !facts().any(|facts| facts.updates) {
             return;
         }
-        let cost: usize = natural.body.iter().map(|&node| facts[node].cost).sum();
-        let simple = natural.is_innermost(graph)
-            && natural.body.iter().all(|&node| !facts[node].calls && !facts[node].fixed_entry);
-        let copies = (knob("RING", 64) / cost.max(1)).min(knob("RINGMAX", 4));
+        let cost: usize = facts().map(|facts| facts.cost).sum();
+        let innermost = natural.is_innermost(graph);
+        let simple = innermost && facts().all(|facts| !facts.calls && !facts.fixed_entry);
+        let copies = (UNROLLED_COST / cost.max(1)).min(MOST_COPIES);
         match shape {
-            Shape::Short if natural.is_innermost(graph) => return,
-            Shape::Counted if simple && cost <= knob("COUNTED", 100) => {
-                self.plan.counted.push(index);
-                self.enter(natural, Step::EnterCounted(index));
-                return;
+            Shape::Short if innermost => return,
+            Shape::Bounded if simple && cost < LARGE_LOOP => {
+                self.plan.bounded.insert(header);
+                return self.seal(natural, Step::EnterBounded);
             }
-            Shape::Interpreter(jumps) if knob("INTERP", 1) == 1 => {
-                jumps.iter().for_each(|&edge| self.check(edge));
+            Shape::Interpreter(jumps) => {
+                jumps.iter().for_each(|&edge| self.check(edge, Check::Jump(edge.0)));
             }
             _ if simple && unroll && copies > 1 => {
-                self.enter(natural, Step::EnterUnrolled(index));
-                let header = natural.header;
-                let back =
-                    natural.latches.iter().map(|&from| ((from, header), Step::Repeat(index)));
-                self.plan.edges.extend(back);
+                self.seal(natural, Step::EnterUnrolled);
+                let back_edges = natural.latches.iter().map(|&from| (from, header));
+                self.plan.edges.extend(back_edges.map(|edge| (edge, Step::Repeat)));
                 self.plan.unrolled.extend(natural.body.iter().map(|&node| (node, copies)));
             }
             _ => {
                 let unchecked = self.reached_unchecked(natural);
                 for &latch in natural.latches.iter().filter(|latch| unchecked.contains(latch)) {
-                    self.check((latch, natural.header));
+                    self.check((latch, header), Check::Plain);
                 }
             }
         }
-        // What follows a loop may run once where the loop ran millions of times.
-        if knob("EXITS", 1) == 1 {
-            natural.exits(graph).for_each(|edge| self.check(edge));
+        if cost >= LARGE_LOOP {
+            natural.entries(graph).for_each(|edge| self.check(edge, Check::Gate));
         }
+        // What follows a loop may run once where the loop ran millions of times.
+        natural.exits(graph).for_each(|edge| self.check(edge, Check::Plain));
     }
 
     /// The nodes of a loop that its header reaches with no check on the way.
@@ -174,7 +187,15 @@ impl<'a> Planner<'a> {
         reached
     }
 
-    fn isolate_costly_branches(&mut self) {}
+    /// Whether an edge is expected to be taken so seldom that samples from before it would miss
+    /// it. A check there costs next to nothing, and counts its first passes exactly.
+    fn is_rare(&self, (from, to): Edge) -> bool {
+        let (facts, graph) = (self.facts[to], self.graph);
+        let ordinary = |&&to: &&Node| !self.plan.exact[to] && !self.facts[to].landing_pad;
+        let is_choice = || graph.successors[from].iter().filter(ordinary).nth(1).is_some();
+        let only_way = graph.predecessors[to].len() == 1;
+        facts.landing_pad || facts.unlikely && facts.updates && only_way && is_choice()
+    }
 
     /// The nodes from which a segment can still reach an update.
     fn reach_updates(&self) -> Vec<bool> {
@@ -193,10 +214,11 @@ impl<'a> Planner<'a> {
     /// Removes the checks whose segments never count anything.
     fn drop_idle_checks(&mut self) {
         let reach = self.reach_updates();
-        let heads = &mut self.plan.heads;
+        let Plan { heads, edges, .. } = &mut self.plan;
         heads.retain(|&node| reach[node]);
-        self.plan
-            .edges
-            .retain(|(_, to), step| *step != Step::Check || reach[*to] && !heads.contains(to));
+        edges.retain(|(_, to), step| match step {
+            Step::Check(check) => *check == Check::Gate || reach[*to] && !heads.contains(to),
+            _ => true,
+        });
     }
 }

@@ -2,15 +2,16 @@
 ; calling convention that leaves the caller's registers alone, so that a call that is seldom made
 ; costs the code around it nothing.
 ;
-; A site is two thread-local 16-bit numbers, which start at zero: the passes to skip before the
-; next sample, and the samples taken.
+; A site is a thread-local 32-bit word that starts at zero. Its upper half is the passes to skip
+; before the next sample, and its lower half the samples taken. The test is on the whole word,
+; since processors forward a 32-bit store to the next load faster than a 16-bit one.
 
 ; Whether this pass through a site is a sample.
 define i1 @pgokit.due(ptr %site) alwaysinline nounwind {
-  %old = load i16, ptr %site, align 4
-  %new = add i16 %old, -1
-  store i16 %new, ptr %site, align 4
-  %due = icmp slt i16 %new, 0
+  %old = load i32, ptr %site
+  %new = add i32 %old, -65536
+  store i32 %new, ptr %site
+  %due = icmp slt i32 %new, 0
   ret i1 %due
 }
 
@@ -21,16 +22,14 @@ define i64 @pgokit.weight(ptr %site) alwaysinline nounwind {
 }
 
 define RARE i64 @pgokit.draw(ptr %site) #0 {
-  %samples.at = getelementptr i16, ptr %site, i32 1
-  %samples.16 = load i16, ptr %samples.at
-  %samples = zext i16 %samples.16 to i32
+  %state = load i32, ptr %site
+  %samples = and i32 %state, 65535
 
   ; The top bit stays set, so a site with many samples goes round the upper half of the range.
   %more = add i32 %samples, 1
   %top = and i32 %samples, 32768
   %kept = or i32 %more, %top
-  %kept.16 = trunc i32 %kept to i16
-  store i16 %kept.16, ptr %samples.at
+  %low = and i32 %kept, 65535
 
   ; After 256 samples, skip a random number of passes below (samples - 256) / 32. The mean gap then
   ; grows as the square root of the passes, up to about 750. Multiples of the golden ratio serve as
@@ -39,10 +38,11 @@ define RARE i64 @pgokit.draw(ptr %site) #0 {
   %turns = mul i32 %samples, 40503
   %fraction = and i32 %turns, 65535
   %scaled = mul i32 %fraction, %warm
-  %skip = lshr i32 %scaled, SHIFT
+  %skip = lshr i32 %scaled, 21
 
-  %skip.16 = trunc i32 %skip to i16
-  store i16 %skip.16, ptr %site
+  %high = shl i32 %skip, 16
+  %both = or i32 %high, %low
+  store i32 %both, ptr %site
   %gap.32 = add i32 %skip, 1
   %gap = zext i32 %gap.32 to i64
   ret i64 %gap

@@ -1,6 +1,6 @@
 ; `stacks.rs` replaces the words in capitals.
 
-define DEFINITION(ptr %attributes, WORD %size) nounwind uwtable {
+define DEFINITION(ptr %attributes, WORD %size) #0 {
 start:
   %total.at = alloca WORD
   store WORD 0, ptr %total.at
@@ -23,7 +23,7 @@ done:
 }
 
 ; Adds the size of one loaded object's PT_TLS segment to the total.
-define i32 @pgokit.storage(ptr %info, WORD %info.size, ptr %total.at) nounwind uwtable {
+define i32 @pgokit.storage(ptr %info, WORD %info.size, ptr %total.at) #0 {
 start:
   %headers.at = getelementptr ptr, ptr %info, i32 2
   %headers = load ptr, ptr %headers.at
@@ -51,6 +51,9 @@ add:
 done:
   ret i32 0
 }
+
+; On AArch64, the target of an indirect call may need a landing pad.
+attributes #0 = { nounwind uwtable "branch-target-enforcement" }
 
 declare i32 @REAL(ptr, WORD)
 declare i32 @dl_iterate_phdr(ptr, ptr)

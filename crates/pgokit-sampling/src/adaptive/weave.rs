@@ -2,98 +2,99 @@
 
 use std::collections::HashMap;
 
-use super::copies::{Copies, Copy, ORIGINAL};
+use super::copies::{Copies, ORIGINAL, Version};
 use super::demote::Demoted;
-use super::graph::{Edge, Loop, Node};
+use super::graph::{Edge, Node};
 use super::markers::Markers;
-use super::plan::{Plan, SHORT_ROUNDS, Step};
+use super::plan::{Check, Plan, SHORT_ROUNDS, Step};
 use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Value};
 
-/// A counted loop has a site for each magnitude that `pgokit.magnitude` returns.
+/// A bounded loop has a site for each magnitude that `pgokit.magnitude` returns.
 const MAGNITUDES: usize = 4;
 /// The length of the table of guesses that `pgokit.ordinal` takes.
 const HINTS: usize = 1024;
 /// The odds against a sample, which make the code generator favour the uncounted copy.
-const ODDS: u32 = 1000;
+pub(super) const ODDS: u32 = 1000;
 
-pub(super) struct Weaver<'a, 'c> {
-    pub(super) module: &'a Module<'c>,
+/// A function in separate copies, and the stack slots that the checks between them need.
+pub(super) struct Pieces<'a, 'c> {
     pub(super) markers: &'a Markers<'c>,
     pub(super) plan: &'a Plan,
-    pub(super) loops: &'a [Loop],
     pub(super) demoted: &'a Demoted<'c>,
     pub(super) copies: &'a Copies<'c>,
-    /// For each counted loop, the slot that holds its number of rounds.
-    pub(super) rounds: &'a HashMap<usize, Value<'c>>,
+    /// For the header of each bounded loop, the slot that holds its number of rounds.
+    pub(super) rounds: &'a HashMap<Node, Value<'c>>,
     /// The slot that holds the weight of the segment being counted.
     pub(super) weight: Value<'c>,
-    /// The slot that holds which round of an unrolled loop the counted copy is in.
-    pub(super) phase: Value<'c>,
-    /// The function's sites, and where each check's are among them.
-    pub(super) sites: Value<'c>,
-    pub(super) site_of: HashMap<Place, usize>,
-    pub(super) checks: HashMap<(Place, Copy), Block<'c>>,
-    pub(super) samples: HashMap<Place, Block<'c>>,
 }
 
-/// Where a check is. All checks of one kind that lead to a node share a site.
+/// What one site samples: the segments that start at a node, by way of one kind of check.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Place {
-    Head(Node),
-    Edge(Edge),
-    Repeat(Node),
-    Long(Node),
+enum Place {
+    Head,
+    Edge(Check),
+    Repeat,
+    Long,
 }
 
-impl Place {
-    fn node(self) -> Node {
-        let (Self::Head(node) | Self::Edge((_, node)) | Self::Repeat(node) | Self::Long(node)) =
-            self;
-        node
-    }
-}
-
-/// Numbers the sites of a plan, and returns how many there are.
-pub(super) fn number_sites(plan: &Plan) -> (HashMap<Place, usize>, usize) {
-    let on_edges = plan.edges.iter().filter_map(|(&(from, to), step)| match step {
-        Step::Check => Some((Place::Edge((from, to)), 1)),
-        Step::Repeat(_) => Some((Place::Repeat(to), 1)),
-        Step::EnterCounted(_) => Some((Place::Long(to), MAGNITUDES)),
-        Step::EnterUnrolled(_) => None,
+/// Sends each branch to the right copy or check. Returns the variable that holds the sites.
+pub(super) fn weave<'c>(module: &Module<'c>, pieces: &Pieces<'_, 'c>) -> Value<'c> {
+    let on_edges = pieces.plan.edges.iter().filter_map(|(&(_, to), step)| match step {
+        Step::Check(check) => Some((Place::Edge(*check), to)),
+        Step::Repeat => Some((Place::Repeat, to)),
+        Step::EnterBounded => Some((Place::Long, to)),
+        Step::EnterUnrolled => None,
     });
-    let (mut sites, mut count) = (HashMap::new(), 0);
-    for (place, needed) in plan.heads.iter().map(|&node| (Place::Head(node), 1)).chain(on_edges) {
-        sites.entry(place).or_insert_with(|| {
-            count += needed;
-            count - needed
+    let (mut site_of, mut count) = (HashMap::new(), 0);
+    for key in pieces.plan.heads.iter().map(|&node| (Place::Head, node)).chain(on_edges) {
+        site_of.entry(key).or_insert_with(|| {
+            let first = count;
+            count += if key.0 == Place::Long { MAGNITUDES } else { 1 };
+            first
         });
     }
-    (sites, count)
+    let sites = module.add_variable("pgokit.sites", module.int(32).array(count).zero());
+    let phase = pieces.demoted.slot(module.int(8));
+    let (checks, samples) = (HashMap::new(), HashMap::new());
+    Weaver { module, pieces, phase, sites, site_of, checks, samples }.redirect_branches();
+    sites
+}
+
+struct Weaver<'a, 'c> {
+    module: &'a Module<'c>,
+    pieces: &'a Pieces<'a, 'c>,
+    /// The slot that holds which round of an unrolled loop the counted copy is in.
+    phase: Value<'c>,
+    sites: Value<'c>,
+    site_of: HashMap<(Place, Node), usize>,
+    /// The blocks made so far. A check's key says whether it serves only the counted copy.
+    checks: HashMap<(Place, Node, bool), Block<'c>>,
+    samples: HashMap<(Place, Node), Block<'c>>,
 }
 
 impl<'c> Weaver<'_, 'c> {
-    pub(super) fn weave(&mut self) {
-        let originals = self.demoted.parts.iter().enumerate();
+    fn redirect_branches(&mut self) {
+        let originals = self.pieces.demoted.parts.iter().enumerate();
         let nodes: HashMap<_, _> = originals.map(|(node, parts)| (parts.first(), node)).collect();
-        for (from, copies) in self.copies.of_node.iter().enumerate() {
-            for &(copy, parts) in copies {
+        for (from, copies) in self.pieces.copies.of_node.iter().enumerate() {
+            for &(version, parts) in copies {
                 if let Some(head) = parts.head {
-                    let check = self.check(Place::Head(from), copy);
+                    let check = self.check(Place::Head, from, version);
                     head.map_successors(|_| check);
                 }
                 for block in [parts.main].into_iter().chain(parts.tail) {
                     let mut known = HashMap::new();
-                    let mut target = |to: Block<'c>| match nodes.get(&to) {
+                    let target = |to: Block<'c>| match nodes.get(&to) {
                         Some(&to) => {
-                            *known.entry(to).or_insert_with(|| self.target((from, to), copy))
+                            *known.entry(to).or_insert_with(|| self.target((from, to), version))
                         }
                         None => parts.tail.unwrap_or(to),
                     };
-                    if copy != ORIGINAL && block.terminator().opcode() == Opcode::IndirectBr {
+                    if version != ORIGINAL && block.terminator().opcode() == Opcode::IndirectBr {
                         let targets: Vec<_> = block.successors().into_iter().map(target).collect();
                         self.translate_computed_goto(block, &targets);
                     } else {
-                        block.map_successors(&mut target);
+                        block.map_successors(target);
                     }
                 }
             }
@@ -102,103 +103,99 @@ impl<'c> Weaver<'_, 'c> {
 
     /// A new block on the way to `node`, at the source location of that node.
     fn block_before(&self, node: Node) -> (Block<'c>, Builder<'c>) {
-        let main = self.demoted.parts[node].main;
+        let main = self.pieces.demoted.parts[node].main;
         let block = main.function().append_block();
         let located = main.instructions().into_iter().find(|i| i.has_location());
         (block, Builder::at_end(block).located_at(located))
     }
 
     /// Where an edge of one copy leads.
-    fn target(&mut self, edge: Edge, copy: Copy) -> Block<'c> {
-        let (from, to) = edge;
-        let step = self.plan.edges.get(&edge).copied();
-        let same_loop = step.is_none() && self.plan.unrolled.contains_key(&from);
-        let plain = match copy {
-            Copy::Uncounted(_) if !same_loop => self.copies.get(to, ORIGINAL).first(),
-            _ => self.copies.get(to, copy).first(),
+    fn target(&mut self, (from, to): Edge, version: Version) -> Block<'c> {
+        let Pieces { plan, copies, rounds, .. } = self.pieces;
+        let step = plan.edges.get(&(from, to));
+        let onward = match version {
+            Version::Uncounted(_) if step.is_some() => copies.get(to, ORIGINAL).first(),
+            _ => copies.get(to, version).first(),
         };
-        let byte = self.module.int(8);
-        match (step, copy) {
-            (None, _) | (Some(Step::EnterUnrolled(_)), Copy::Uncounted(_)) => plain,
-            (Some(Step::Check), _) => self.check(Place::Edge(edge), copy),
-            (Some(Step::EnterUnrolled(_)), Copy::Counted) => {
+        let (byte, wide) = (self.module.int(8), self.module.int(64));
+        match (step, version) {
+            (None, _) | (Some(Step::EnterUnrolled), Version::Uncounted(_)) => onward,
+            (Some(&Step::Check(check)), _) => self.check(Place::Edge(check), to, version),
+            (Some(Step::EnterUnrolled), Version::Counted) => {
                 let (block, builder) = self.block_before(to);
                 builder.store(byte.zero(), self.phase);
-                builder.jump(plain);
+                builder.jump(onward);
                 block
             }
-            (Some(Step::Repeat(_)), Copy::Uncounted(round))
-                if round + 1 < self.plan.unrolled[&to] =>
-            {
-                self.copies.get(to, Copy::Uncounted(round + 1)).first()
+            (Some(Step::Repeat), Version::Uncounted(round)) if round + 1 < plan.unrolled[&to] => {
+                copies.get(to, Version::Uncounted(round + 1)).first()
             }
-            (Some(Step::Repeat(_)), Copy::Uncounted(_)) => self.check(Place::Repeat(to), copy),
-            // One copy goes round as often as all of the uncounted ones together.
-            (Some(Step::Repeat(_)), Copy::Counted) => {
-                let check = self.check(Place::Repeat(to), copy);
+            (Some(Step::Repeat), Version::Uncounted(_)) => self.check(Place::Repeat, to, version),
+            // The one counted copy goes round as often as all of the uncounted ones together.
+            (Some(Step::Repeat), Version::Counted) => {
+                let check = self.check(Place::Repeat, to, version);
                 let (block, builder) = self.block_before(to);
-                let round =
-                    builder.binary(Opcode::Add, builder.load(byte, self.phase), byte.constant(1));
+                let before = builder.load(byte, self.phase);
+                let round = builder.binary(Opcode::Add, before, byte.constant(1));
                 builder.store(round, self.phase);
-                let rounds = self.plan.unrolled[&to] as u32;
-                let done = builder.compare(Predicate::Equal, round, byte.constant(rounds.into()));
-                builder.branch(done, [(check, 1), (plain, rounds - 1)]);
+                let last = plan.unrolled[&to] as u32;
+                let done = builder.compare(Predicate::Equal, round, byte.constant(last.into()));
+                builder.branch(done, [(check, 1), (onward, last - 1)]);
                 block
             }
-            (Some(Step::EnterCounted(index)), _) => {
-                let check = self.check(Place::Long(to), copy);
+            (Some(Step::EnterBounded), _) => {
+                let check = self.check(Place::Long, to, version);
                 let (block, builder) = self.block_before(to);
-                let wide = self.module.int(64);
-                let rounds = builder.load(wide, self.rounds[&index]);
-                let long =
-                    builder.compare(Predicate::UnsignedAbove, rounds, wide.constant(SHORT_ROUNDS));
-                builder.branch(long, [(check, 1), (plain, 4)]);
+                let (rounds, short) =
+                    (builder.load(wide, rounds[&to]), wide.constant(SHORT_ROUNDS));
+                let long = builder.compare(Predicate::UnsignedAbove, rounds, short);
+                builder.branch(long, [(check, 1), (onward, 4)]);
                 block
             }
         }
     }
 
-    fn site(&self, place: Place, builder: &Builder<'c>) -> Value<'c> {
+    fn site(&self, place: Place, node: Node, builder: &Builder<'c>) -> Value<'c> {
         let (wide, site) = (self.module.int(64), self.module.int(32));
-        let first = builder.element(site, self.sites, wide.constant(self.site_of[&place] as u64));
-        let Place::Long(header) = place else { return first };
-        let index = self.plan.counted.iter().find(|&&index| self.loops[index].header == header);
-        let Some(index) = index else { return first };
-        let rounds = builder.load(wide, self.rounds[index]);
-        builder.element(site, first, builder.call(self.markers.magnitude, &[rounds]))
+        let index = wide.constant(self.site_of[&(place, node)] as u64);
+        let first = builder.element(site, self.sites, index);
+        if place != Place::Long {
+            return first;
+        }
+        let rounds = builder.load(wide, self.pieces.rounds[&node]);
+        builder.element(site, first, builder.call(self.pieces.markers.magnitude, &[rounds]))
     }
 
     /// The block that tests a site, and goes on in the counted copy or the uncounted one.
     ///
-    /// The counted copy has a test of its own, so that it stays out of the uncounted loops.
-    fn check(&mut self, place: Place, copy: Copy) -> Block<'c> {
-        let key = (
-            place,
-            if copy == Copy::Counted && super::knob("OWN", 1) == 1 { copy } else { ORIGINAL },
-        );
+    /// Except at a gate, the counted copy has a test of its own. That keeps its paths out of the
+    /// uncounted copy's loops.
+    fn check(&mut self, place: Place, node: Node, version: Version) -> Block<'c> {
+        let key = (place, node, version == Version::Counted && place != Place::Edge(Check::Gate));
         if let Some(&block) = self.checks.get(&key) {
             return block;
         }
-        let node = place.node();
-        let sample = self.sample(place);
+        let sample = self.sample(place, node);
         let (block, builder) = self.block_before(node);
-        let due = builder.call(self.markers.due, &[self.site(place, &builder)]);
-        builder.branch(due, [(sample, 1), (self.demoted.parts[node].main, ODDS)]);
+        let due = builder.call(self.pieces.markers.due, &[self.site(place, node, &builder)]);
+        builder.branch(due, [(sample, 1), (self.pieces.demoted.parts[node].main, ODDS)]);
         self.checks.insert(key, block);
         block
     }
 
     /// The block that starts a counted segment.
-    fn sample(&mut self, place: Place) -> Block<'c> {
-        if let Some(&block) = self.samples.get(&place) {
+    fn sample(&mut self, place: Place, node: Node) -> Block<'c> {
+        if let Some(&block) = self.samples.get(&(place, node)) {
             return block;
         }
-        let (block, builder) = self.block_before(place.node());
-        let weight = builder.call(self.markers.weight, &[self.site(place, &builder)]);
-        builder.store(weight, self.weight);
-        builder.store(self.module.int(8).zero(), self.phase);
-        builder.jump(self.copies.get(place.node(), Copy::Counted).main);
-        self.samples.insert(place, block);
+        let Pieces { markers, plan, copies, weight, .. } = self.pieces;
+        let (block, builder) = self.block_before(node);
+        builder.store(builder.call(markers.weight, &[self.site(place, node, &builder)]), *weight);
+        if plan.unrolled.contains_key(&node) {
+            builder.store(self.module.int(8).zero(), self.phase);
+        }
+        builder.jump(copies.get(node, Version::Counted).main);
+        self.samples.insert((place, node), block);
         block
     }
 
@@ -216,11 +213,8 @@ impl<'c> Weaver<'_, 'c> {
         let hints = module.add_variable("pgokit.hints", int.array(HINTS).zero());
         let builder = Builder::before(goto);
         let count = int.constant(targets.len() as u64);
-        builder.switch(
-            builder.call(self.markers.ordinal, &[label, labels, count, hints]),
-            first,
-            others,
-        );
+        let index = builder.call(self.pieces.markers.ordinal, &[label, labels, count, hints]);
+        builder.switch(index, first, others);
         goto.erase();
     }
 }

@@ -2,23 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::copies::{Copies, Copy};
-use super::demote::Demoted;
-use super::graph::{Graph, Loop, Node};
-use super::markers::Markers;
+use super::copies::Version;
+use super::graph::{Loop, Node};
+use super::weave::Pieces;
 use crate::llvm::{Builder, Kind, Opcode, Value};
 
-pub(super) struct Weights<'a, 'c> {
-    pub(super) markers: &'a Markers<'c>,
-    pub(super) demoted: &'a Demoted<'c>,
-    pub(super) copies: &'a Copies<'c>,
-    /// The slot that holds the weight.
-    pub(super) weight: Value<'c>,
-}
-
-impl<'c> Weights<'_, 'c> {
+impl<'c> Pieces<'_, 'c> {
     fn updates(&self, node: Node) -> Vec<Value<'c>> {
-        let counted = self.copies.of_node[node].iter().filter(|(copy, _)| *copy == Copy::Counted);
+        let counted =
+            self.copies.of_node[node].iter().filter(|(copy, _)| *copy == Version::Counted);
         let instructions = counted.flat_map(|(_, parts)| parts.main.instructions());
         instructions.filter(|&instruction| self.markers.is_update(instruction)).collect()
     }
@@ -32,7 +24,7 @@ impl<'c> Weights<'_, 'c> {
         }
     }
 
-    pub(super) fn apply(&self) {
+    pub(super) fn weigh_updates(&self) {
         for update in (0..self.copies.of_node.len()).flat_map(|node| self.updates(node)) {
             let (builder, mut arguments) = (Builder::before(update), update.operands());
             let (Some(marker), Some(amount)) = (arguments.pop(), arguments.pop()) else { continue };
@@ -42,11 +34,11 @@ impl<'c> Weights<'_, 'c> {
         }
     }
 
-    /// Sums a counted loop's updates in registers, and adds them to the counters on the way out.
+    /// Sums a bounded loop's updates in registers, and adds them to the counters on the way out.
     /// Such a loop is sampled as a whole, so its counted copy may run for long, on many threads.
     ///
-    /// `graph` is of the original function, and the copies must have been joined.
-    pub(super) fn promote(&self, natural: &Loop, graph: &Graph) {
+    /// The copies must have been joined.
+    pub(super) fn promote(&self, natural: &Loop) {
         let (mut sums, mut slots) = (Vec::new(), HashMap::new());
         for update in natural.body.iter().flat_map(|&node| self.updates(node)) {
             let [counter, step, _] = update.operands()[..] else { continue };
@@ -64,14 +56,13 @@ impl<'c> Weights<'_, 'c> {
         }
 
         let inside: Vec<_> =
-            natural.body.iter().map(|&node| self.copies.get(node, Copy::Counted).main).collect();
-        let header = self.copies.get(natural.header, Copy::Counted).main;
+            natural.body.iter().map(|&node| self.copies.get(node, Version::Counted).main).collect();
+        let header = self.copies.get(natural.header, Version::Counted).main;
         let wide = Builder::at_end(header).int(64);
         for branch in header.branches().into_iter().filter(|b| !inside.contains(b)) {
             let builder = Builder::before(branch.terminator());
             sums.iter().for_each(|&(_, slot)| builder.store(wide.zero(), slot));
         }
-        let _ = graph;
         for block in &inside {
             block.map_successors(|to| {
                 if inside.contains(&to) {

@@ -121,6 +121,7 @@ api! {
     MDNodeInContext2(Ref, *const Ref, usize) -> Ref;
     ValueAsMetadata(Ref) -> Ref;
     MetadataAsValue(Ref, Ref) -> Ref;
+    GetMetadata(Ref, c_uint) -> Ref;
     SetMetadata(Ref, c_uint, Ref);
     InstructionGetDebugLoc(Ref) -> Ref;
 

@@ -142,15 +142,8 @@ impl<'c> Builder<'c> {
         let [(taken, _), (other, _)] = targets;
         let branch = call!(context, BuildCondBr(self.raw, condition.raw, taken.raw, other.raw));
 
-        let tag = "branch_weights";
-        let tag = call!(context, MDStringInContext2(context.raw, tag.as_ptr().cast(), tag.len()));
-        let [first, second] = targets.map(|(_, weight)| {
-            let weight = self.int(32).constant(weight.into());
-            call!(context, ValueAsMetadata(weight.raw))
-        });
-        let items = [tag, first, second];
-        let node = call!(context, MDNodeInContext2(context.raw, items.as_ptr(), items.len()));
-        self.value(branch).set_metadata("prof", call!(context, MetadataAsValue(context.raw, node)));
+        let weights = targets.map(|(_, weight)| self.int(32).constant(weight.into()));
+        self.value(branch).annotate("prof", "branch_weights", &weights);
     }
 
     /// Jumps to the target whose index is `index`, or else to the first.

@@ -301,10 +301,32 @@ impl<'c> Value<'c> {
         call!(self.context, InstructionEraseFromParent(self.instruction()));
     }
 
-    pub(super) fn set_metadata(self, kind: &str, node: Ref) {
-        let (context, name, length) = (self.context, kind.as_ptr().cast(), kind.len() as c_uint);
-        let kind = call!(context, GetMDKindIDInContext(context.raw, name, length));
-        call!(context, SetMetadata(self.instruction(), kind, node));
+    fn metadata_kind(self, name: &str) -> c_uint {
+        let (context, length) = (self.context, name.len() as c_uint);
+        call!(context, GetMDKindIDInContext(context.raw, name.as_ptr().cast(), length))
+    }
+
+    /// Attaches the metadata `!kind !{!"tag", values...}`.
+    pub(super) fn annotate(self, kind: &str, tag: &str, values: &[Self]) {
+        let context = self.context;
+        let tag = call!(context, MDStringInContext2(context.raw, tag.as_ptr().cast(), tag.len()));
+        let values = values.iter().map(|value| call!(context, ValueAsMetadata(value.raw)));
+        let items: Vec<_> = [tag].into_iter().chain(values).collect();
+        let node = call!(context, MDNodeInContext2(context.raw, items.as_ptr(), items.len()));
+        self.set_metadata(kind, call!(context, MetadataAsValue(context.raw, node)));
+    }
+
+    fn set_metadata(self, kind: &str, node: Ref) {
+        call!(self.context, SetMetadata(self.instruction(), self.metadata_kind(kind), node));
+    }
+
+    /// The weight that the source's hints give each target of a branch, if they give any.
+    pub(crate) fn branch_weights(self) -> Vec<i64> {
+        let context = self.context;
+        let node = call!(context, GetMetadata(self.instruction(), self.metadata_kind("prof")));
+        let count = if node.is_null() { 0 } else { call!(context, GetNumOperands(node)) };
+        let item = |index| Self::new(context, call!(context, GetOperand(node, index)))?.integer();
+        (0..count.cast_unsigned()).filter_map(item).map(|weight| weight & 0xffff_ffff).collect()
     }
 
     pub(crate) fn remove_metadata(self, kind: &str) {
@@ -349,6 +371,12 @@ impl<'c> Block<'c> {
 
     pub(crate) fn function(self) -> Value<'c> {
         Value { context: self.context, raw: call!(self.context, GetBasicBlockParent(self.raw)) }
+    }
+
+    /// Says how often the block runs beside the other entries of an irreducible loop.
+    pub(crate) fn set_header_weight(self, weight: u64) {
+        let weight = Type::int(self.context, 64).constant(weight);
+        self.terminator().annotate("irr_loop", "loop_header_weight", &[weight]);
     }
 
     /// The blocks that branch to this one.

@@ -69,10 +69,10 @@ impl LinkLine {
         self.words.retain(|word| word != file.as_os_str());
     }
 
-    pub(super) fn collect_sections(&mut self) {
+    /// Adds an option of the linker itself.
+    pub(super) fn add(&mut self, option: &str) {
         let through_compiler = self.words.iter().any(|w| w.as_encoded_bytes().starts_with(b"-Wl,"));
-        self.words
-            .push(if through_compiler { "-Wl,--gc-sections" } else { "--gc-sections" }.into());
+        self.words.push(format!("{}{option}", if through_compiler { "-Wl," } else { "" }).into());
     }
 
     /// A response file, if one is needed, goes in `scratch`.

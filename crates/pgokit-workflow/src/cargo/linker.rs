@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use pgokit_sampling::Output;
+use pgokit_sampling::{Output, Sampling};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use xxhash_rust::xxh3::Xxh3;
@@ -89,6 +89,10 @@ pub(super) fn link(
         true => link.convert_together(&units, &rlibs)?,
         false => link.convert_apart(&units, &rlibs, workers)?,
     };
+    let adaptive = sampler.sampling()? == Sampling::Adaptive;
+    if adaptive && output == Output::ExecutableObject && !replacements.is_empty() {
+        line.add(&format!("--wrap={}", pgokit_sampling::WRAPPED));
+    }
     for (original, replacement) in replacements {
         line.replace(original, &replacement);
     }
@@ -113,7 +117,7 @@ fn scratch_beside(output: &Path) -> Result<TempDir, Error> {
 fn run(linker: &Path, mut line: LinkLine, scratch: &Path) -> Result<u8, Error> {
     let mut output = process::capture(&mut line.command(linker, scratch)?)?;
     if !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("undefined") {
-        line.collect_sections();
+        line.add("--gc-sections");
         output = process::capture(&mut line.command(linker, scratch)?)?;
     }
     // If rustc no longer listens, there is nobody to tell.
