@@ -6,6 +6,7 @@
 mod build_systems;
 mod counts;
 mod driver;
+mod generated;
 mod oniguruma;
 mod outputs;
 mod profile;

@@ -42,7 +42,7 @@ fn sources() -> PathBuf {
 fn passes_its_own_tests() {
     let project = Project::new();
     let mut build = project.shell(
-        r#"export CC=clang-22 CFLAGS='-O1 -w'
+        r#"export CC=clang-22 CFLAGS='-O2 -w'
            export CMAKE_C_COMPILER_LAUNCHER='pgokit;cc;--' CMAKE_C_LINKER_LAUNCHER='pgokit;cc;--'
            cmake -S "$SOURCES" -B build
            cmake --build build --parallel 2"#,
@@ -65,7 +65,7 @@ fn passes_its_own_tests() {
     assert!(project.merge("raw").function("onig_search").counters.iter().any(|&count| count > 256));
 
     let mut optimise = project.shell(
-        r#"clang-22 -O1 -fPIC -fprofile-use=merged.profdata -Werror=backend-plugin -Donig_EXPORTS \
+        r#"clang-22 -O2 -fPIC -fprofile-use=merged.profdata -Werror=backend-plugin -Donig_EXPORTS \
                -Ibuild -I"$SOURCES/src" -c "$SOURCES/src/regexec.c""#,
     );
     optimise.env("SOURCES", sources()).succeeds();
