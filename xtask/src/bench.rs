@@ -7,6 +7,7 @@ mod inputs;
 mod merge;
 mod programs;
 mod raw;
+mod sampling;
 mod table;
 mod unshared;
 
@@ -58,11 +59,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let dir = args.dir.clone().unwrap_or_else(|| workspace.target.join("bench"));
     let bench = Bench { pgokit, cache: Cache::open(&dir)?, runs: args.runs, sets: &args.sets };
     merge::run(&bench)?;
-    bolt::run(&bench)
+    bolt::run(&bench)?;
+    sampling::run(&bench)
 }
 
 fn set_names() -> impl Iterator<Item = &'static str> {
-    merge::set_names().chain(bolt::set_names())
+    merge::set_names().chain(bolt::set_names()).chain(sampling::set_names())
 }
 
 /// The processor's name, and how many of its cores this process may use.

@@ -74,6 +74,11 @@ impl Package {
         programs.chain(Self::llvm(22)).chain([library]).collect()
     }
 
+    /// What builds and measures the programs of the sampling benchmarks.
+    pub(crate) fn for_sampling_benchmarks() -> Vec<Self> {
+        Self::llvm(22).into_iter().chain([Self::providing("valgrind", "valgrind")]).collect()
+    }
+
     /// The compiler, profile runtime and tools of one LLVM release.
     pub(crate) fn llvm(release: u32) -> [Self; 3] {
         let clang = format!("clang-{release}");

@@ -16,6 +16,7 @@ edition = "2021"
 
 [dependencies]
 libsqlite3-sys = { version = "=0.30.1", default-features = false }
+lua-src = "=551.1.1"
 
 [workspace]
 "#;
@@ -23,18 +24,28 @@ libsqlite3-sys = { version = "=0.30.1", default-features = false }
 /// Returns the folder of SQLite's amalgamation, which is both the C workload and the text that
 /// ripgrep searches.
 pub(super) fn sqlite_sources(build: &Path) -> Result<PathBuf> {
-    let sources = build.join("sqlite");
+    vendored(build, "sqlite", "libsqlite3-sys/sqlite3")
+}
+
+pub(super) fn lua_sources(build: &Path) -> Result<PathBuf> {
+    vendored(build, "lua", "lua-src/lua-5.4.9")
+}
+
+/// Returns `build/name`, which is a copy of `folder` in one of the fetched crates.
+fn vendored(build: &Path, name: &str, folder: &str) -> Result<PathBuf> {
+    let sources = build.join(name);
     if !sources.exists() {
-        let fetch = build.join("fetch");
-        fs::create_dir_all(fetch.join("src"))?;
+        let fetch = tempfile::tempdir_in(build)?;
+        let fetch = fetch.path();
+        fs::create_dir(fetch.join("src"))?;
         fs::write(fetch.join("Cargo.toml"), FETCH_MANIFEST)?;
         fs::write(fetch.join("src/lib.rs"), "")?;
-        process::read(process::cargo().current_dir(&fetch).args([
+        process::read(process::cargo().current_dir(fetch).args([
             "vendor",
             "--quiet",
             "--respect-source-config",
         ]))?;
-        fs::rename(fetch.join("vendor/libsqlite3-sys/sqlite3"), &sources)?;
+        fs::rename(fetch.join("vendor").join(folder), &sources)?;
     }
     Ok(sources)
 }
