@@ -38,6 +38,7 @@ pub(crate) fn thread_local(module: &Module, job: &Job) -> ThreadLocal {
     match job.output {
         Output::ExecutableObject => ThreadLocal::LocalExec,
         Output::FinalBitcode if flag("PIE Level") || !flag("PIC Level") => ThreadLocal::LocalExec,
+        _ if job.static_tls => ThreadLocal::InitialExec,
         _ => ThreadLocal::Any,
     }
 }

@@ -102,6 +102,9 @@ pub struct Job {
     pub sampling: Sampling,
     /// Whether the updates that remain are atomic, because the user asked for that.
     pub atomic: bool,
+    /// Whether the user vouches that a shared library is loaded with the program, never by
+    /// `dlopen`. Its thread-local variables are then as cheap as an executable's.
+    pub static_tls: bool,
     /// How to optimise.
     pub tuning: Tuning,
     /// The form of the result.

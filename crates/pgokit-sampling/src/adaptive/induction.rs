@@ -1,6 +1,6 @@
 //! What a loop's variables say about how long it runs between checks.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::body::Body;
 use super::graph::{Edge, Loop, Node};
@@ -129,26 +129,38 @@ const DISPATCH_TARGETS: usize = 12;
 /// On every other way round, that pointer moves forward by a constant, as it does for most
 /// opcodes. The interpreted program cannot loop without a jump, so those ways need no check.
 fn jumps<'c>(module: &Module<'c>, body: &Body<'c>, natural: &Loop) -> Option<Vec<Edge>> {
-    if natural.body.iter().all(|&node| body.graph.successors[node].len() < DISPATCH_TARGETS) {
+    let graph = &body.graph;
+    let targets =
+        natural.body.iter().map(|&node| &graph.successors[node]).max_by_key(|t| t.len())?;
+    if targets.len() < DISPATCH_TARGETS {
         return None;
     }
-    let pointers = body.phis(natural.header).filter(|phi| phi.ty().is_pointer());
-    let (steps, jumps) = pointers
-        .map(|pointer| ways_round(module, body, natural, pointer))
-        .max_by_key(|&(steps, _)| steps)?;
+    let candidates = body.phis(natural.header).filter(|phi| phi.ty().is_pointer()).map(|pointer| {
+        let jumps = jumps_of(module, body, natural, pointer);
+        // The opcodes that can come round again without one of those.
+        let (mut stepping, mut pending) = (HashSet::new(), vec![natural.header]);
+        while let Some(to) = pending.pop() {
+            let before = graph.predecessors[to].iter().filter(|&&from| {
+                natural.contains(from) && !jumps.contains(&(from, to)) && stepping.insert(from)
+            });
+            pending.extend(before);
+        }
+        (targets.iter().filter(|target| stepping.contains(target)).count(), jumps)
+    });
+    let (stepping, jumps) = candidates.max_by_key(|&(stepping, _)| stepping)?;
     // With no jump at all, it is a scan of data that may be of any length.
-    (steps >= DISPATCH_TARGETS.max(jumps.len()) && !jumps.is_empty()).then_some(jumps)
+    (2 * stepping > targets.len() && !jumps.is_empty()).then(|| jumps.into_iter().collect())
 }
 
-/// Follows what flows into `pointer` from inside the loop. Returns the number of edges that bring
-/// the pointer plus a positive constant, and the other edges.
-fn ways_round<'c>(
+/// Follows what flows into `pointer` from inside the loop. Returns the edges that bring anything
+/// but the pointer plus a positive constant.
+fn jumps_of<'c>(
     module: &Module<'c>,
     body: &Body<'c>,
     natural: &Loop,
     pointer: Value<'c>,
-) -> (usize, Vec<Edge>) {
-    let (mut steps, mut jumps) = (0, Vec::new());
+) -> BTreeSet<Edge> {
+    let mut jumps = BTreeSet::new();
     // A phi is followed once for a way that has advanced, and once for one that has not.
     let (mut pending, mut seen) = (vec![(pointer, natural.header, false)], HashSet::new());
     while let Some((phi, to, advanced)) = pending.pop() {
@@ -168,10 +180,10 @@ fn ways_round<'c>(
                         pending.push((base, node, advanced));
                     }
                 }
-                _ if base == pointer && offset >= 0 && advanced => steps += 1,
-                _ => jumps.push((from, to)),
+                _ if base == pointer && offset >= 0 && advanced => {}
+                _ => _ = jumps.insert((from, to)),
             }
         }
     }
-    (steps, jumps)
+    jumps
 }

@@ -26,6 +26,8 @@ pub(crate) enum Linkage {
 pub(crate) enum ThreadLocal {
     /// The code generator picks the cheapest way that the relocation model allows.
     Any = 1,
+    /// At an offset that is fixed when the program starts.
+    InitialExec = 3,
     /// At a fixed offset, which only an executable has.
     LocalExec = 4,
 }

@@ -71,7 +71,7 @@ impl Converter {
 
     pub(super) fn job(&self, recipe: &Recipe) -> Job {
         let Self { sampling, output, .. } = *self;
-        Job { sampling, atomic: recipe.atomic, tuning: recipe.tuning(), output }
+        Job { sampling, atomic: recipe.atomic, static_tls: false, tuning: recipe.tuning(), output }
     }
 
     /// One object from several codegen units. Joining them first restores the inlining between

@@ -54,6 +54,7 @@ pub(super) fn compile(
         sampling,
         atomic: job.has("-fprofile-update=atomic")
             || job.sets("-instrprof-atomic-counter-update-all"),
+        static_tls: job.has("-ftls-model=initial-exec"),
         tuning: tuning(job),
         output: if emits_ir { Output::LtoBitcode } else { Output::FinalBitcode },
     };

@@ -7,6 +7,7 @@ mod build_systems;
 mod counts;
 mod driver;
 mod generated;
+mod loops;
 mod oniguruma;
 mod outputs;
 mod profile;

@@ -222,3 +222,6 @@ impl Planner<'_> {
         });
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,104 @@
+//! The transform on IR that no front end would write on demand.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use pgokit_sampling::{Burst, Error, Job, Llvm, OptLevel, Output, Sampling, Tuning, transform};
+
+const PRELUDE: &str = r#"
+    target triple = "x86_64-unknown-linux-gnu"
+    @counters = global [2 x i64] zeroinitializer, section "__llvm_prf_cnts"
+    @users = global i64 0
+    declare void @use(ptr)
+
+    define void @ordinary() {
+      atomicrmw add ptr @counters, i64 1 monotonic
+      atomicrmw add ptr @users, i64 1 monotonic
+      ret void
+    }
+"#;
+
+fn llvm() -> Llvm {
+    Llvm::load("libLLVM.so.22.1".as_ref()).expect("LLVM 22")
+}
+
+fn job(sampling: Sampling) -> Job {
+    let level = OptLevel::O0;
+    let tuning =
+        Tuning { level, vectorize_loops: false, vectorize_slp: false, unroll_loops: false };
+    Job { sampling, atomic: false, static_tls: false, tuning, output: Output::FinalBitcode }
+}
+
+/// The text of the module that `functions` and the prelude become.
+fn transformed(functions: &str, sampling: Sampling) -> String {
+    let source = format!("{PRELUDE}{functions}");
+    let bitcode = transform(&llvm(), &[source.as_bytes()], &job(sampling)).expect("a module");
+    let mut command = Command::new("llvm-dis-22");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("llvm-dis");
+    child.stdin.take().expect("a pipe").write_all(&bitcode).expect("a reader");
+    String::from_utf8(child.wait_with_output().expect("some text").stdout).expect("UTF-8")
+}
+
+fn body<'a>(module: &'a str, name: &str) -> &'a str {
+    let (_, rest) = module.split_once(&format!("define void @{name}(")).expect("the function");
+    rest.split_once("\n}").expect("its end").0
+}
+
+/// The operand of a lifetime marker must be an `alloca` itself, so it cannot pass through a slot.
+#[test]
+#[ignore = "needs llvm-22"]
+fn a_function_whose_copies_are_not_valid_stays_fully_counted() {
+    let awkward = "
+        define void @awkward(i64 %size) {
+          %array = alloca i8, i64 %size
+          br label %next
+        next:
+          call void @llvm.lifetime.start.p0(ptr %array)
+          atomicrmw add ptr getelementptr (i64, ptr @counters, i64 1), i64 1 monotonic
+          call void @use(ptr %array)
+          ret void
+        }";
+    let module = transformed(awkward, Sampling::Adaptive);
+    let awkward = body(&module, "awkward");
+    assert!(awkward.contains("@counters") && !awkward.contains("@pgokit.sites"), "{module}");
+    assert!(body(&module, "ordinary").contains("@pgokit.sites"), "{module}");
+}
+
+#[test]
+#[ignore = "needs llvm-22"]
+fn the_programs_own_atomics_are_left_alone() {
+    for sampling in [Sampling::Adaptive, Sampling::Burst(Burst::new(1, 2).unwrap())] {
+        let module = transformed("", sampling);
+        assert!(module.contains("atomicrmw add ptr @users"), "{module}");
+        assert!(!module.contains("atomicrmw add ptr @counters"), "{module}");
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-22"]
+fn a_burst_has_one_variable_of_the_narrowest_width_and_wraps_where_it_can() {
+    for (length, period, int, comparisons) in [
+        (200, 65_535, "i16", 2),
+        (200, 65_536, "i16", 1),
+        (200, 65_537, "i32", 2),
+        (1, 101, "i16", 1),
+        (1, 65_536, "i16", 1),
+        (1, u32::MAX, "i32", 1),
+    ] {
+        let module = transformed("", Sampling::Burst(Burst::new(length, period).unwrap()));
+        let variables: Vec<_> = module.lines().filter(|l| l.contains(" thread_local")).collect();
+        assert!(matches!(variables[..], [only] if only.contains(&format!(" {int} 0"))), "{module}");
+        assert_eq!(body(&module, "ordinary").matches("icmp").count(), comparisons, "{module}");
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-16 and llvm-22"]
+fn bad_libraries_and_modules_are_errors() {
+    assert!(matches!(Llvm::load("libc.so.6".as_ref()), Err(Error::Load(_))));
+    assert!(matches!(Llvm::load("libLLVM-16.so.1".as_ref()), Err(Error::Version(16))));
+    let failure = |modules: &[&[u8]]| transform(&llvm(), modules, &job(Sampling::Adaptive)).err();
+    assert!(matches!(failure(&[b"BC\xc0\xde\x35\x14"]), Some(Error::Bitcode(_))));
+    assert!(matches!(failure(&[PRELUDE.as_bytes(); 2]), Some(Error::Bitcode(_))));
+    assert!(matches!(failure(&[br#"target triple = "none""#]), Some(Error::Target(_))));
+}

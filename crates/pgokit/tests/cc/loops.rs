@@ -1,0 +1,53 @@
+//! The kinds of loop that adaptive sampling treats in ways of their own.
+
+use crate::project::{Project, RELEASES};
+
+#[test]
+#[ignore = "needs clang-19 and clang-22"]
+fn each_kind_of_loop_is_estimated_well() {
+    let project = Project::new();
+    for release in RELEASES {
+        let clang = format!("clang-{release} -O2 loops.c -o program");
+        project.run(&format!("{clang} -fprofile-generate"));
+        let (expected, full) = project.train("./program");
+        project.run(&format!("pgokit cc -- {clang}"));
+        let (output, sampled) = project.train("./program");
+        assert_eq!(output, expected);
+
+        // Only jumps are checked, so half a million opcodes with a hundred jumps are all counted.
+        assert_eq!(sampled.function("few_jumps"), full.function("few_jumps"));
+        for name in ["bounded", "scan", "periodic", "aftermath", "many_jumps"] {
+            let (full, sampled) = (&full.function(name).counters, &sampled.function(name).counters);
+            let case = format!("{name}, clang {release}: {sampled:?} for {full:?}");
+            assert_ne!(sampled, full, "{case}");
+            for (&exact, &estimate) in full.iter().zip(sampled) {
+                // What ran a few times is counted exactly, and the rest to within a twentieth.
+                assert!(exact.abs_diff(estimate) <= exact / 20, "{case}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang-19 and clang-22"]
+fn a_bounded_loop_is_still_vectorised() {
+    let project = Project::new();
+    for release in RELEASES {
+        let clang = format!("clang-{release} -O2 -S -emit-llvm loops.c -o -");
+        let ir =
+            project.run(&format!("pgokit cc -- {clang} | sed -n '/^define.*@bounded/,/^}}/p'"));
+        assert!(ir.contains("@llvm.vector.reduce.add"), "{ir}");
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs clang-22"]
+fn a_library_finds_its_sites_without_a_call_on_request() {
+    let project = Project::new();
+    let assembly = |flags: &str| {
+        project.run(&format!("pgokit cc -- clang-22 -O2 -fPIC {flags} -S hello.c -o -"))
+    };
+    assert!(assembly("").contains("__tls_get_addr"));
+    assert!(!assembly("-ftls-model=initial-exec").contains("__tls_get_addr"));
+}
