@@ -4,7 +4,10 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sampling {
     /// Exact counts while code is cold, and weighted samples once it is hot.
-    Adaptive,
+    Adaptive {
+        /// Makes a deterministic program sample the same passes on every run.
+        seed: Option<u32>,
+    },
     /// The first updates of each period, as in LLVM.
     Burst(Burst),
 }

@@ -24,7 +24,7 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, E
                 passes.run(&module, "always-inline")?;
                 passes.optimise(&module, job.tuning)?;
             }
-            Sampling::Adaptive => {
+            Sampling::Adaptive { .. } => {
                 let known = rejected.len();
                 adaptive::apply(&module, &functions, &passes, &mut rejected)?;
                 if rejected.len() > known {

@@ -18,6 +18,8 @@ const PRELUDE: &str = r#"
     }
 "#;
 
+const ADAPTIVE: Sampling = Sampling::Adaptive { seed: None };
+
 fn llvm() -> Llvm {
     Llvm::load("libLLVM.so.22.1".as_ref()).expect("LLVM 22")
 }
@@ -58,7 +60,7 @@ fn a_function_whose_copies_are_not_valid_stays_fully_counted() {
           call void @use(ptr %array)
           ret void
         }";
-    let module = transformed(awkward, Sampling::Adaptive);
+    let module = transformed(awkward, ADAPTIVE);
     let awkward = body(&module, "awkward");
     assert!(awkward.contains("@counters") && !awkward.contains("@pgokit.sites"), "{module}");
     assert!(body(&module, "ordinary").contains("@pgokit.sites"), "{module}");
@@ -67,7 +69,7 @@ fn a_function_whose_copies_are_not_valid_stays_fully_counted() {
 #[test]
 #[ignore = "needs llvm-22"]
 fn the_programs_own_atomics_are_left_alone() {
-    for sampling in [Sampling::Adaptive, Sampling::Burst(Burst::new(1, 2).unwrap())] {
+    for sampling in [ADAPTIVE, Sampling::Burst(Burst::new(1, 2).unwrap())] {
         let module = transformed("", sampling);
         assert!(module.contains("atomicrmw add ptr @users"), "{module}");
         assert!(!module.contains("atomicrmw add ptr @counters"), "{module}");
@@ -97,7 +99,7 @@ fn a_burst_has_one_variable_of_the_narrowest_width_and_wraps_where_it_can() {
 fn bad_libraries_and_modules_are_errors() {
     assert!(matches!(Llvm::load("libc.so.6".as_ref()), Err(Error::Load(_))));
     assert!(matches!(Llvm::load("libLLVM-16.so.1".as_ref()), Err(Error::Version(16))));
-    let failure = |modules: &[&[u8]]| transform(&llvm(), modules, &job(Sampling::Adaptive)).err();
+    let failure = |modules: &[&[u8]]| transform(&llvm(), modules, &job(ADAPTIVE)).err();
     assert!(matches!(failure(&[b"BC\xc0\xde\x35\x14"]), Some(Error::Bitcode(_))));
     assert!(matches!(failure(&[PRELUDE.as_bytes(); 2]), Some(Error::Bitcode(_))));
     assert!(matches!(failure(&[br#"target triple = "none""#]), Some(Error::Target(_))));

@@ -42,27 +42,49 @@ APART long aftermath(long rounds) {
   return state;
 }
 
-enum { END = 14, LOOP };
-#define OPCODE(n) case n: state = state * (2 * n + 3) + (state >> (n + 1)); tick(&ticks); pc++; break;
+enum { PLAIN = 24, LOOP = PLAIN, SKIP, GOTO };
+#define OPCODE(n) \
+  case n: \
+    state = state * (2 * (n) + 3) + (state >> (n)); \
+    if ((n) % 3) tick(&ticks); \
+    pc++; \
+    break;
+#define FOUR(n) OPCODE(n) OPCODE(n + 1) OPCODE(n + 2) OPCODE(n + 3)
+#define OPCODES FOUR(0) FOUR(4) FOUR(8) FOUR(12) FOUR(16) FOUR(20)
 
 #define INTERPRETER(name) \
-  APART unsigned long name(const unsigned char *start, long laps) { \
+  APART unsigned long name(const short *start, long laps) { \
     volatile long ticks = 0; \
     unsigned long state = 1; \
-    for (const unsigned char *pc = start;;) { \
+    for (const short *pc = start;;) { \
       switch (*pc) { \
-        OPCODE(0) OPCODE(1) OPCODE(2) OPCODE(3) OPCODE(4) OPCODE(5) OPCODE(6) \
-        OPCODE(7) OPCODE(8) OPCODE(9) OPCODE(10) OPCODE(11) OPCODE(12) OPCODE(13) \
+        OPCODES \
         case LOOP: \
           if (--laps == 0) return state; \
-          pc = start; \
+          pc += pc[1]; \
           break; \
+        case SKIP: pc += 1 + state % 2; break; \
+        case GOTO: pc = start + pc[1]; state++; break; \
         default: return 0; \
       } \
     } \
   }
 INTERPRETER(few_jumps)
 INTERPRETER(many_jumps)
+
+/* Shaped like an interpreter, but it only goes forward, and its input may hold no jump. */
+APART unsigned long lexer(const unsigned char *pc) {
+  volatile long ticks = 0;
+  for (unsigned long state = 1;;) {
+    switch (*pc) {
+      OPCODES
+      case '#': pc = (const unsigned char *)strchr((const char *)pc, '\n'); break;
+      case '"': pc += 2 + pc[1]; break;
+      case '*': pc += state % 8; state++; break;
+      default: return state;
+    }
+  }
+}
 
 int main(void) {
   long sum = 0;
@@ -73,10 +95,19 @@ int main(void) {
   memset(text, ' ', sizeof text - 1);
   for (int i = 0; i < 300000; i++) sum += scan(text + sizeof text - 1 - i % 23);
 
-  static unsigned char code[5000];
-  for (int i = 0; i < 4999; i++) code[i] = i * i / 7 % END;
+  static short code[5001];
+  for (int i = 0; i < 4999; i++) code[i] = i % PLAIN;
   code[4999] = LOOP;
-  sum += few_jumps(code, 100) + many_jumps(code + 4990, 300000);
+  code[5000] = -4999;
+  sum += few_jumps(code, 100);
+  code[5000] = -9;
+  sum += many_jumps(code + 4990, 300000);
+
+  /* One long input among many short ones. */
+  static unsigned char input[24000001];
+  for (int i = 0; i < 24000000; i++) input[i] = i % PLAIN;
+  input[24000000] = '$';
+  for (int i = 0; i < 40000; i++) sum += lexer(i == 20000 ? input : input + 23999998);
 
   sum += periodic(2000000) + aftermath(2000000);
   printf("%ld\n", sum);

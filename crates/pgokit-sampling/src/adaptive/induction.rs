@@ -1,6 +1,6 @@
 //! What a loop's variables say about how long it runs between checks.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::body::Body;
 use super::graph::{Edge, Loop, Node};
@@ -121,13 +121,17 @@ impl<'c> Induction<'c> {
     }
 }
 
-/// A loop with a branch of this many targets may be an interpreter's.
-const DISPATCH_TARGETS: usize = 12;
+/// An interpreter has at least this many opcodes, and this many places where it jumps.
+const DISPATCH_TARGETS: usize = 24;
+const LEAST_JUMPS: usize = 3;
 
 /// If the loop is an interpreter's, the edges on which its program counter jumps.
 ///
 /// On every other way round, that pointer moves forward by a constant, as it does for most
 /// opcodes. The interpreted program cannot loop without a jump, so those ways need no check.
+///
+/// A lexer looks much the same, but may read any amount of input between two jumps. What sets an
+/// interpreter apart is a jump that can go backward.
 fn jumps<'c>(module: &Module<'c>, body: &Body<'c>, natural: &Loop) -> Option<Vec<Edge>> {
     let graph = &body.graph;
     let targets =
@@ -141,26 +145,41 @@ fn jumps<'c>(module: &Module<'c>, body: &Body<'c>, natural: &Loop) -> Option<Vec
         let (mut stepping, mut pending) = (HashSet::new(), vec![natural.header]);
         while let Some(to) = pending.pop() {
             let before = graph.predecessors[to].iter().filter(|&&from| {
-                natural.contains(from) && !jumps.contains(&(from, to)) && stepping.insert(from)
+                natural.contains(from) && !jumps.contains_key(&(from, to)) && stepping.insert(from)
             });
             pending.extend(before);
         }
         (targets.iter().filter(|target| stepping.contains(target)).count(), jumps)
     });
     let (stepping, jumps) = candidates.max_by_key(|&(stepping, _)| stepping)?;
-    // With no jump at all, it is a scan of data that may be of any length.
-    (2 * stepping > targets.len() && !jumps.is_empty()).then(|| jumps.into_iter().collect())
+    let loops = jumps.values().any(|&target| may_go_back(body, natural, target));
+    (2 * stepping > targets.len() && jumps.len() >= LEAST_JUMPS && loops)
+        .then(|| jumps.into_keys().collect())
+}
+
+/// Whether an address is computed from an index, which is signed or counts from a fixed place.
+fn may_go_back<'c>(body: &Body<'c>, natural: &Loop, mut address: Value<'c>) -> bool {
+    let (mut indexed, mut signed) = (false, false);
+    while address.opcode() == Opcode::GetElementPtr {
+        let operands = address.operands();
+        for index in &operands[1..] {
+            indexed |= index.integer().is_none();
+            signed |= index.opcode() == Opcode::SExt || index.integer().is_some_and(|n| n < 0);
+        }
+        address = operands[0];
+    }
+    indexed && (signed || body.node_of(address).is_none_or(|node| !natural.contains(node)))
 }
 
 /// Follows what flows into `pointer` from inside the loop. Returns the edges that bring anything
-/// but the pointer plus a positive constant.
+/// but the pointer plus a positive constant, each with what it brings.
 fn jumps_of<'c>(
     module: &Module<'c>,
     body: &Body<'c>,
     natural: &Loop,
     pointer: Value<'c>,
-) -> BTreeSet<Edge> {
-    let mut jumps = BTreeSet::new();
+) -> BTreeMap<Edge, Value<'c>> {
+    let mut jumps = BTreeMap::new();
     // A phi is followed once for a way that has advanced, and once for one that has not.
     let (mut pending, mut seen) = (vec![(pointer, natural.header, false)], HashSet::new());
     while let Some((phi, to, advanced)) = pending.pop() {
@@ -181,7 +200,7 @@ fn jumps_of<'c>(
                     }
                 }
                 _ if base == pointer && offset >= 0 && advanced => {}
-                _ => _ = jumps.insert((from, to)),
+                _ => _ = jumps.insert((from, to), value),
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::llvm::{Builder, Kind, Module, Opcode, Value};
 use crate::updates::{self, BIAS};
-use crate::{Error, Job, helpers};
+use crate::{Error, Job, Sampling, helpers};
 
 /// The markers, as `runtime.ll` describes them.
 pub(super) struct Markers<'c> {
@@ -81,7 +81,12 @@ pub(super) fn lower(module: &Module, biased: bool, job: &Job) -> Result<(), Erro
     let triple = module.triple();
     let has_convention = triple.starts_with("x86_64") || triple.starts_with("aarch64");
     let convention = if has_convention { "preserve_mostcc" } else { "" };
-    let runtime = include_str!("runtime.ll").replace("RARE", convention);
+    let entropy = match job.sampling {
+        Sampling::Adaptive { seed: Some(seed) } => seed.to_string(),
+        _ => "%page.32".into(),
+    };
+    let runtime =
+        include_str!("runtime.ll").replace("RARE", convention).replace("ENTROPY", &entropy);
 
     let (declaration, bias) = if biased {
         let variable = format!("@{BIAS} = linkonce_odr hidden global i64 0, comdat");

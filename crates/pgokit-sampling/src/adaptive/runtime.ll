@@ -1,6 +1,7 @@
 ; What the markers in `markers.ll` do. `markers.rs` adds `pgokit.count`, and replaces RARE with a
 ; calling convention that leaves the caller's registers alone, so that a call that is seldom made
-; costs the code around it nothing.
+; costs the code around it nothing. ENTROPY becomes the user's seed, or else a part of an address
+; that the system randomises.
 ;
 ; A site is a thread-local 32-bit word that starts at zero. Its upper half is the passes to skip
 ; before the next sample, and its lower half the samples taken. The test is on the whole word,
@@ -21,25 +22,55 @@ define i64 @pgokit.weight(ptr %site) alwaysinline nounwind {
   ret i64 %gap
 }
 
+; Stirred whenever a site of any thread stops being cold, so that threads and runs which do the same
+; work still sample different passes. A lost update does no harm.
+@pgokit.noise = internal global i32 0, align 64
+
 define RARE i64 @pgokit.draw(ptr %site) #0 {
+start:
   %state = load i32, ptr %site
   %samples = and i32 %state, 65535
-
-  ; The top bit stays set, so a site with many samples goes round the upper half of the range.
   %more = add i32 %samples, 1
-  %top = and i32 %samples, 32768
-  %kept = or i32 %more, %top
-  %low = and i32 %kept, 65535
+  %is.cold = icmp ult i32 %samples, 256
+  br i1 %is.cold, label %cold, label %hot
 
-  ; After 256 samples, skip a random number of passes below (samples - 256) / 32. The mean gap then
-  ; grows as the square root of the passes, up to about 750. Multiples of the golden ratio serve as
-  ; random fractions, which keeps the samples from falling into step with the program.
-  %warm = call i32 @llvm.usub.sat.i32(i32 %samples, i32 256)
-  %turns = mul i32 %samples, 40503
-  %fraction = and i32 %turns, 65535
+cold:
+  store i32 %more, ptr %site
+  %is.last = icmp eq i32 %more, 256
+  br i1 %is.last, label %stir, label %exact
+stir:
+  %address = ptrtoint ptr %site to i64
+  %page = lshr i64 %address, 12
+  %page.32 = trunc i64 %page to i32
+  %old = load atomic i32, ptr @pgokit.noise monotonic, align 4
+  %sum = add i32 %old, ENTROPY
+  %product = mul i32 %sum, 747796405
+  %new = add i32 %product, 1
+  store atomic i32 %new, ptr @pgokit.noise monotonic, align 4
+  br label %exact
+exact:
+  ret i64 1
+
+hot:
+  %noise = load atomic i32, ptr @pgokit.noise monotonic, align 4
+  %key = add i32 %noise, %samples
+  %mixed = mul i32 %key, -1640531535
+  %upper = lshr i32 %mixed, 16
+  %folded = xor i32 %mixed, %upper
+  %hash = mul i32 %folded, -2048144777
+  %fraction = lshr i32 %hash, 16
+
+  ; Skip a random number of passes below (samples - 256) / 32. The mean gap then grows as the
+  ; square root of the passes.
+  %warm = sub i32 %samples, 256
   %scaled = mul i32 %fraction, %warm
   %skip = lshr i32 %scaled, 21
 
+  ; The top bit stays set, so a site with many samples goes round the upper half of the range, and
+  ; its mean gap stays at about 750.
+  %top = and i32 %samples, 32768
+  %kept = or i32 %more, %top
+  %low = and i32 %kept, 65535
   %high = shl i32 %skip, 16
   %both = or i32 %high, %low
   store i32 %both, ptr %site
@@ -124,6 +155,5 @@ found:
 attributes #0 = { noinline nounwind uwtable }
 
 declare void @__llvm_profile_instrument_target_value(i64, ptr, i32, i64)
-declare i32 @llvm.usub.sat.i32(i32, i32)
 declare i64 @llvm.umin.i64(i64, i64)
 declare i64 @llvm.ctlz.i64(i64, i1)

@@ -60,19 +60,22 @@ pub(super) struct Sampler {
     pub(super) library: PathBuf,
     /// The length and period, or `None` for adaptive sampling.
     burst: Option<(u32, u32)>,
+    seed: Option<u32>,
 }
 
 impl Sampler {
     pub(super) fn new(sampling: Sampling, library: PathBuf) -> Self {
-        let burst = match sampling {
-            Sampling::Adaptive => None,
-            Sampling::Burst(burst) => Some((burst.length(), burst.period())),
+        let (burst, seed) = match sampling {
+            Sampling::Adaptive { seed } => (None, seed),
+            Sampling::Burst(burst) => (Some((burst.length(), burst.period())), None),
         };
-        Self { library, burst }
+        Self { library, burst, seed }
     }
 
     pub(super) fn sampling(&self) -> Result<Sampling, Error> {
-        let Some((length, period)) = self.burst else { return Ok(Sampling::Adaptive) };
+        let Some((length, period)) = self.burst else {
+            return Ok(Sampling::Adaptive { seed: self.seed });
+        };
         let burst = Burst::new(length, period);
         burst.map(Sampling::Burst).map_err(|error| Error::damaged(Path::new(SETTINGS), error))
     }

@@ -68,7 +68,7 @@ impl Project {
                 command.env_remove(name);
             }
         }
-        command.current_dir(&self.dir);
+        command.current_dir(&self.dir).env("PGOKIT_SEED", "1");
         command
     }
 

@@ -158,3 +158,28 @@ fn a_killed_server_leaves_a_profile() {
     let burst = counts("--continuous --burst 10 --period 1000 -- clang-22", "*.profraw");
     assert!((0.009..0.011).contains(&(burst.total() / exact.total())), "{burst:?}");
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn threads_that_do_the_same_work_sample_different_passes() {
+    let project = Project::new();
+    let clang = "clang-22 -O2 -pthread repeats.c";
+    let exact = counts(&project, &format!("{clang} -fprofile-generate"));
+    let sampled = counts(&project, &format!("pgokit cc -- {clang}"));
+    let (exact, sampled) = (&exact.function("step").counters, &sampled.function("step").counters);
+    assert_ne!(exact, sampled);
+    assert!(exact.iter().zip(sampled).all(|(a, b)| a.abs_diff(*b) <= a / 4), "{sampled:?}");
+}
+
+#[test]
+#[ignore = "needs clang-22, and address randomisation"]
+fn runs_sample_different_passes_unless_there_is_a_seed() {
+    let project = Project::new();
+    let build = |seed: &str| {
+        counts(&project, &format!("unset PGOKIT_SEED; pgokit cc {seed} -- clang-22 -O2 values.c"))
+    };
+    assert_ne!(build(""), project.train("./program").1);
+    let seeded = build("--seed 7");
+    assert_eq!(seeded, project.train("./program").1);
+    assert_ne!(seeded, build("--seed 8"));
+}

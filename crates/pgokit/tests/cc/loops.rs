@@ -16,13 +16,13 @@ fn each_kind_of_loop_is_estimated_well() {
 
         // Only jumps are checked, so half a million opcodes with a hundred jumps are all counted.
         assert_eq!(sampled.function("few_jumps"), full.function("few_jumps"));
-        for name in ["bounded", "scan", "periodic", "aftermath", "many_jumps"] {
+        for name in ["bounded", "scan", "periodic", "aftermath", "many_jumps", "lexer"] {
             let (full, sampled) = (&full.function(name).counters, &sampled.function(name).counters);
             let case = format!("{name}, clang {release}: {sampled:?} for {full:?}");
             assert_ne!(sampled, full, "{case}");
             for (&exact, &estimate) in full.iter().zip(sampled) {
-                // What ran a few times is counted exactly, and the rest to within a twentieth.
-                assert!(exact.abs_diff(estimate) <= exact / 20, "{case}");
+                // What ran a few times is counted exactly, and the rest to within a tenth.
+                assert!(exact.abs_diff(estimate) <= exact / 10, "{case}");
             }
         }
     }

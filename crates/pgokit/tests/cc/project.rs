@@ -47,6 +47,7 @@ impl Project {
         let mut command = self.0.command("sh");
         command.args(["-ec", script]).env("PATH", path.expect("a PATH"));
         command.env("TMPDIR", self.path("tmp")).env_remove("LLVM_PROFILE_FILE");
+        command.env("PGOKIT_SEED", "1");
         command
     }
 

@@ -28,6 +28,9 @@ pub(crate) struct Options {
     /// For burst sampling, the updates from one burst to the next [default: 65536]
     #[arg(long, value_name = "N")]
     period: Option<u32>,
+    /// For adaptive sampling, make every run sample the same passes
+    #[arg(long, value_name = "N", env = "PGOKIT_SEED")]
+    seed: Option<u32>,
     /// Keep the counters in the profile file, so that a killed program leaves a profile
     #[arg(long)]
     continuous: bool,
@@ -47,7 +50,7 @@ impl Options {
                                or pass --sampling burst";
                 return Err(usage(message.into()).into());
             }
-            (None | Some(Mode::Adaptive), None) => Some(Sampling::Adaptive),
+            (None | Some(Mode::Adaptive), None) => Some(Sampling::Adaptive { seed: self.seed }),
             (Some(Mode::Off), None) => None,
         };
         Ok(Instrumentation { sampling, continuous: self.continuous })
