@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
+use std::ops::Range;
 
 /// Drops a byte order mark, and converts UTF-16 that has one to UTF-8.
 ///
@@ -23,19 +24,23 @@ pub struct Line<'a> {
     pub text: &'a [u8],
 }
 
-/// The lines of decoded text that say something. They end in LF, CRLF or CR.
+/// Where each line is, without its LF, CRLF or CR.
+#[inline]
+pub fn line_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let length = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        let line = start..start + length;
+        start = line.end + if rest[length..].starts_with(b"\r\n") { 2 } else { 1 };
+        Some(line)
+    })
+}
+
+/// The lines of decoded text that say something.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
-    let mut rest = text;
-    let physical = std::iter::from_fn(move || {
-        if rest.is_empty() {
-            return None;
-        }
-        let (line, end) = rest.split_at(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
-        rest = end.strip_prefix(b"\r\n").or(end.get(1..)).unwrap_or_default();
-        Some(line.trim_ascii())
-    });
     (1..)
-        .zip(physical)
+        .zip(line_ranges(text).map(|line| text[line].trim_ascii()))
         .map(|(number, text)| Line { number, text })
         .filter(|line| line.text.first().is_some_and(|&first| first != b'#'))
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
-use pgokit_base::text::{self, quote};
+use pgokit_base::text::{self, line_ranges, quote};
 
-use super::source::{Source, line_ranges};
+use super::source::Source;
 use super::{InputError, fdata};
 use crate::recording::Mode;
 use crate::yaml::Profile;

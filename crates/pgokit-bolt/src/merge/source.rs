@@ -130,21 +130,10 @@ impl<'a> Source<'a> {
     }
 }
 
-/// The place of every line, blank or not, without its end. They are the lines that
-/// [`text::lines`] numbers.
-pub(super) fn line_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let mut start = 0;
-    std::iter::from_fn(move || {
-        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
-        let length = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        let line = start..start + length;
-        start = line.end + if rest[length..].starts_with(b"\r\n") { 2 } else { 1 };
-        Some(line)
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use pgokit_base::text::line_ranges;
+
     use super::*;
 
     #[test]

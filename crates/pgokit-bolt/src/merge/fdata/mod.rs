@@ -13,11 +13,11 @@ mod table;
 use std::collections::BTreeSet;
 use std::mem;
 
-use pgokit_base::text;
+use pgokit_base::text::{self, line_ranges};
 
 pub(super) use output::Merged;
 
-use super::source::{Source, line_ranges};
+use super::source::Source;
 use super::{InputError, Limit};
 use crate::recording::Mode;
 use table::{Queue, Table};
