@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 use crate::input::is_standard_stream;
 
 const TEMPORARY_PREFIX: &str = ".pgokit-";
@@ -30,8 +32,31 @@ pub fn write(
     path: &Path,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
+    stage(path, content)?.commit()
+}
+
+/// A finished output that has not yet replaced the previous one. Dropping it discards it.
+#[must_use]
+pub struct Staged(Option<(NamedTempFile, PathBuf)>);
+
+impl Staged {
+    /// Replaces the previous output.
+    pub fn commit(self) -> io::Result<()> {
+        if let Some((temporary, target)) = self.0 {
+            temporary.persist(target)?;
+        }
+        Ok(())
+    }
+}
+
+/// Does all of [`write()`] but the replacement, so that several outputs can be replaced together.
+/// What is written in place is written at once.
+pub fn stage(
+    path: &Path,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<Staged> {
     if is_standard_stream(path) {
-        return buffered(io::stdout().lock(), content);
+        return buffered(io::stdout().lock(), content).map(|()| Staged(None));
     }
     let previous = match fs::metadata(path) {
         Ok(metadata) => Some(metadata),
@@ -40,7 +65,7 @@ pub fn write(
     };
     let target = follow_links(path).filter(|_| previous.as_ref().is_none_or(fs::Metadata::is_file));
     let Some(target) = target else {
-        return buffered(File::create(path)?, content);
+        return buffered(File::create(path)?, content).map(|()| Staged(None));
     };
 
     if previous.is_some() {
@@ -69,8 +94,7 @@ pub fn write(
     // A full disk or quota may only show here, and a crash must not find the
     // new name on a file whose data was never stored.
     temporary.as_file().sync_data()?;
-    temporary.persist(&target)?;
-    Ok(())
+    Ok(Staged(Some((temporary, target))))
 }
 
 /// The one name of the regular file that [`write()`] would replace or create, however

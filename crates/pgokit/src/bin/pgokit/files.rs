@@ -47,17 +47,19 @@ pub(crate) fn write(
     path: &Path,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    output::write(path, content).map_err(|error| {
-        let message = format!("{}: {error}", path.display());
-        match error.kind() {
-            io::ErrorKind::BrokenPipe if input::is_standard_stream(path) => Failure::ClosedPipe,
-            io::ErrorKind::InvalidInput => Failure::complete(message),
-            _ => Failure::new(
-                message,
-                "check that it and its folder are writable, and that there is room",
-            ),
-        }
-    })
+    output::write(path, content).map_err(|error| write_failure(path, &error))
+}
+
+pub(crate) fn write_failure(path: &Path, error: &io::Error) -> Failure {
+    let message = format!("{}: {error}", path.display());
+    match error.kind() {
+        io::ErrorKind::BrokenPipe if input::is_standard_stream(path) => Failure::ClosedPipe,
+        io::ErrorKind::InvalidInput => Failure::complete(message),
+        _ => Failure::new(
+            message,
+            "check that it and its folder are writable, and that there is room",
+        ),
+    }
 }
 
 pub(crate) fn write_json(path: &Path, value: &serde_json::Value) -> Result<(), Failure> {

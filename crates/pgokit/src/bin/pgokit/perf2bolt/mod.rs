@@ -122,26 +122,19 @@ fn write_all(
     outputs: &[(&Path, ProfileFormat)],
     content: &impl Fn(ProfileFormat, &mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    let [(path, format), rest @ ..] = outputs else { return Ok(()) };
-    if output::destination(path).is_none() {
-        // A pipe's reader may wait for its end before it opens the next one.
-        files::write(path, |out| content(*format, out))?;
-        return write_all(rest, content);
-    }
-    let mut others = Ok(());
-    let first = files::write(path, |out| {
-        content(*format, out)?;
-        out.flush()?;
-        others = write_all(rest, content);
-        match others {
-            Ok(()) | Err(Failure::ClosedPipe) => Ok(()),
-            Err(_) => Err(io::ErrorKind::Other.into()),
+    let mut finished = Vec::new();
+    for &(path, format) in outputs {
+        let staged = output::stage(path, |out| content(format, out));
+        match staged.map_err(|error| files::write_failure(path, &error)) {
+            Ok(staged) => finished.push((path, staged)),
+            // A reader that has seen enough is no reason to lose the other output.
+            Err(Failure::ClosedPipe) => {}
+            Err(failure) => return Err(failure),
         }
-    });
-    match others {
-        Err(Failure::ClosedPipe) => first.and(others),
-        _ => others.and(first),
     }
+    finished.into_iter().try_for_each(|(path, staged)| {
+        staged.commit().map_err(|error| files::write_failure(path, &error))
+    })
 }
 
 fn why_empty(recording: &Recording, binary: &Path) -> (String, &'static str) {
