@@ -53,10 +53,16 @@ fn link<'c>(context: &'c Context, modules: &[&[u8]]) -> Result<Module<'c>, Error
     Ok(whole)
 }
 
-/// All functions but those that may run before the thread has its thread-local storage: the
-/// resolvers of indirect functions, and what they call.
+/// What a static C library may call while it sets up thread-local storage. Some programs bring
+/// their own.
+const STARTUP: [&str; 8] =
+    ["brk", "memcpy", "memmove", "mempcpy", "memset", "mmap", "sbrk", "strlen"];
+
+/// All functions but those that may run before the thread has its thread-local storage: those in
+/// [`STARTUP`], the resolvers of indirect functions, and what they call.
 fn sampled_functions<'c>(module: &Module<'c>) -> Vec<Value<'c>> {
     let (mut pending, mut early) = (module.resolvers(), HashSet::new());
+    pending.extend(STARTUP.into_iter().filter_map(|name| module.function(name)));
     while let Some(function) = pending.pop() {
         if function.kind() == Kind::Function && early.insert(function) {
             pending.extend(function.instructions().into_iter().filter_map(Value::callee));

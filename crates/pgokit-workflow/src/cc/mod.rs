@@ -38,7 +38,7 @@ pub fn run(
     let scratch = Scratch::new().map_err(Error::Scratch)?;
     let mut driver = Driver::new(compiler, arguments)?;
     let mut plan = driver.plan(scratch.path())?;
-    let adjustments = adjustments(&plan, instrumentation.continuous);
+    let adjustments = adjustments(&plan, instrumentation);
     if !adjustments.is_empty() {
         driver.add(adjustments);
         plan = driver.plan(scratch.path())?;
@@ -67,13 +67,21 @@ pub fn run(
 }
 
 /// The driver flags whose need only a first plan can show.
-fn adjustments(plan: &Plan, continuous: bool) -> Vec<OsString> {
+fn adjustments(plan: &Plan, instrumentation: Instrumentation) -> Vec<OsString> {
     let mut flags = Vec::new();
     // Two partial links that each held the runtime could not be linked together.
     if plan.jobs.iter().any(Job::is_partial_link) {
         flags.push("-noprofilelib".into());
     }
-    if let Some(job) = plan.compilations().next().filter(|_| continuous)
+    // Simple code links into a library without this, but not once it has thread-local variables.
+    let is_for_executable = |job: &Job| job.has("-pic-is-pie") || !job.has("-pic-level");
+    if instrumentation.sampling.is_some()
+        && plan.jobs.iter().any(|job| job.has("-shared"))
+        && plan.compilations().any(is_for_executable)
+    {
+        flags.push("-fPIC".into());
+    }
+    if let Some(job) = plan.compilations().next().filter(|_| instrumentation.continuous)
         && !job.has("-fprofile-continuous")
     {
         let flag = "-fprofile-instrument-path=";
