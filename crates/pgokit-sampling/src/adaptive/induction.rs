@@ -7,6 +7,9 @@ use super::graph::{Edge, Loop, Node};
 use super::plan::{SHORT_ROUNDS, Shape};
 use crate::llvm::{Builder, Module, Opcode, Value};
 
+/// A constant bound above this may mean "until the program is stopped".
+const ENDLESS: u64 = 1 << 28;
+
 /// What is known of a loop's length, and for a bounded loop the variable that says so.
 ///
 /// Exits to `dead_ends`, such as failed bounds checks, are not expected to be taken.
@@ -31,6 +34,7 @@ pub(super) fn shape<'c>(
     // The rounds are computed before the branch into the loop, too early for an invoke's result.
     let is_invoke = |(from, _): Edge| body.blocks[from].terminator().callee().is_some();
     match bounds[..] {
+        [bound] if bound.known_rounds(module).is_some_and(|n| n > ENDLESS) => (Shape::Other, None),
         [bound] if exits.len() == 1 && !natural.entries(&body.graph).any(is_invoke) => {
             (Shape::Bounded, Some(bound))
         }

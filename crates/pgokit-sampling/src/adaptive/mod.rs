@@ -53,7 +53,7 @@ pub(crate) fn apply<'c>(
     for function in module.definitions() {
         let name = function.name();
         if !rejected.contains(&name) && eligible::can_be_copied(function) {
-            sample_function(module, function, &markers, job);
+            sample_function(module, function, &markers, biased, job);
             if !function.is_valid_function() {
                 rejected.insert(name);
             }
@@ -103,7 +103,13 @@ fn forget_memory_effects(module: &Module) {
     module.definitions().into_iter().for_each(|function| function.remove_attribute("memory"));
 }
 
-fn sample_function<'c>(module: &Module<'c>, function: Value<'c>, markers: &Markers<'c>, job: &Job) {
+fn sample_function<'c>(
+    module: &Module<'c>,
+    function: Value<'c>,
+    markers: &Markers<'c>,
+    continuous: bool,
+    job: &Job,
+) {
     let body = Body::read(function, markers);
     let Body { graph, facts, blocks, .. } = &body;
     let dead_ends = plan::dead_ends(graph, facts);
@@ -138,7 +144,8 @@ fn sample_function<'c>(module: &Module<'c>, function: Value<'c>, markers: &Marke
     let weight = demoted.slot(module.int(64));
     let pieces = Pieces { markers, plan, demoted, copies, rounds: &rounds, weight };
     let sites = weave::weave(module, &pieces);
-    bounded.into_iter().for_each(|natural| pieces.promote(natural));
+    // A program that expects to be killed must have every count in memory.
+    bounded.into_iter().filter(|_| !continuous).for_each(|natural| pieces.promote(natural));
     pieces.weigh_updates();
 
     sites.set_thread_local(helpers::thread_local(module, job));

@@ -12,6 +12,11 @@ use super::error::{Error, exit_code};
 /// The actions of `clang -cc1` that run the optimiser, and with it the instrumentation.
 pub(super) const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
 
+/// Options whose value is the next word, and may look like an option itself. RISC-V has the
+/// feature `-v`.
+pub(super) const FREE_VALUES: [&str; 7] =
+    ["-target-feature", "-mllvm", "-MT", "-o", "-main-file-name", "-D", "-dwarf-debug-flags"];
+
 #[derive(Clone)]
 pub(super) struct Job {
     pub(super) program: PathBuf,
@@ -19,14 +24,24 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub(super) fn has(&self, word: impl AsRef<OsStr>) -> bool {
-        self.arguments.iter().any(|argument| argument == word.as_ref())
+    /// The words, less the values of [`FREE_VALUES`].
+    pub(super) fn flags(&self) -> impl Iterator<Item = &OsString> {
+        let mut is_value = false;
+        self.arguments.iter().filter(move |&word| {
+            let skipped = is_value;
+            is_value = !skipped && FREE_VALUES.iter().any(|option| word == option);
+            !skipped
+        })
     }
 
-    /// What follows `prefix` in the last word that starts with it.
+    pub(super) fn has(&self, word: impl AsRef<OsStr>) -> bool {
+        self.flags().any(|flag| flag == word.as_ref())
+    }
+
+    /// What follows `prefix` in the last flag that starts with it.
     pub(super) fn joined(&self, prefix: &str) -> Option<OsString> {
-        let mut words = self.arguments.iter().rev().map(|word| word.as_encoded_bytes());
-        words.find_map(|word| word.strip_prefix(prefix.as_bytes())).map(os_string)
+        let words = self.flags().map(|word| word.as_encoded_bytes());
+        words.filter_map(|word| word.strip_prefix(prefix.as_bytes())).last().map(os_string)
     }
 
     /// The word after each `flag`.

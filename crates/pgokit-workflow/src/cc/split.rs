@@ -10,7 +10,7 @@ use std::path::Path;
 use pgokit_sampling::{Llvm, OptLevel, Output, Sampling, Tuning};
 
 use super::error::Error;
-use super::job::{CODE_ACTIONS, Job};
+use super::job::{CODE_ACTIONS, FREE_VALUES, Job};
 
 /// What the front end has done, and the back end must not repeat or overwrite. A name that ends
 /// in `=` is a prefix, and the number counts the words that follow.
@@ -95,17 +95,23 @@ fn back_end(job: &Job, bitcode: &Path) -> Job {
         });
         match dropped {
             Some(&(_, values)) => words.by_ref().take(values).for_each(drop),
-            None => arguments.push(word.clone()),
+            None => {
+                let has_value = FREE_VALUES.iter().any(|option| word == option);
+                arguments.push(word.clone());
+                arguments.extend(words.by_ref().take(has_value.into()).cloned());
+            }
         }
     }
-    let flags = ["-disable-llvm-passes", "-Wno-unknown-warning-option", "-x", "ir"];
+    // With no source, a warning would ignore its pragmas, and an error would quote the bitcode.
+    let flags = ["-disable-llvm-passes", "-w", "-fno-caret-diagnostics", "-x", "ir"];
     arguments.extend(flags.map(OsString::from));
     arguments.push(bitcode.into());
     Job { program: job.program.clone(), arguments }
 }
 
 fn tuning(job: &Job) -> Tuning {
-    let last_first = || job.arguments.iter().rev().filter_map(|word| word.to_str());
+    let flags: Vec<_> = job.flags().filter_map(|word| word.to_str()).collect();
+    let last_first = || flags.iter().rev().copied();
     let level = last_first().find_map(|word| match word.strip_prefix("-O")? {
         "s" => Some(OptLevel::Os),
         "z" => Some(OptLevel::Oz),
@@ -137,12 +143,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_value_is_not_taken_for_a_flag() {
+        let job = |line: &str| Job {
+            program: "clang".into(),
+            arguments: line.split(' ').map(OsString::from).collect(),
+        };
+        assert!(!job("-cc1 -target-feature -v").has("-v"));
+        let back = back_end(&job("-cc1 -v -target-feature -v -x c a.c"), Path::new("a.bc"));
+        assert_eq!(back.arguments[..4], ["-cc1", "-target-feature", "-v", "-disable-llvm-passes"]);
+    }
+
+    #[test]
     fn the_tuning_follows_the_last_flag_of_each_kind() {
         for (flags, level, unroll_loops) in [
             ("", OptLevel::O0, false),
             ("-O2 -Og", OptLevel::O1, false),
             ("-O1 -funroll-loops", OptLevel::O1, true),
-            ("-Ofast -MT -Output", OptLevel::O3, true),
+            ("-Ofast -MT -O1", OptLevel::O3, true),
             ("-Oz", OptLevel::Oz, true),
             ("-O2 -funroll-loops -fno-unroll-loops", OptLevel::O2, false),
         ] {

@@ -130,8 +130,8 @@ pub(super) fn check_sampled(job: &Job) -> Result<(), Error> {
     }
     // The front end would write two modules in one file.
     if job.has("-fsplit-lto-unit") && job.joined("-flto=").is_none_or(|mode| mode == "thin") {
-        let reason = "(which -fsanitize=cfi implies) cannot be sampled under ThinLTO; use \
-                      -flto=full, or pass --sampling off";
+        let reason = "(which -fsanitize=cfi, -fwhole-program-vtables and -funified-lto imply) \
+                      cannot be sampled under ThinLTO; use -flto=full, or pass --sampling off";
         return refuse("-fsplit-lto-unit", reason);
     }
     Ok(())

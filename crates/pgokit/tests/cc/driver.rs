@@ -91,12 +91,11 @@ fn a_dry_run_writes_nothing() {
 #[ignore = "needs clang-19 and clang-22"]
 fn each_warning_is_printed_once() {
     let project = Project::new();
-    project.write("warn.c", "void g(char *);\nvoid f(void) { int unused; char a[999]; g(a); }\n");
+    project.write("warn.c", "void f(void) { int unused; }\n");
     for release in RELEASES {
-        let clang =
-            format!("clang-{release} -c warn.c -Wall -Wnonsense -Wframe-larger-than=99 -lm");
+        let clang = format!("clang-{release} -c warn.c -Wall -Wnonsense -lm");
         let warnings = project.shell(&format!("pgokit cc -- {clang}")).succeeds().stderr;
-        for flag in ["unused-command-line-argument", "unknown-warning", "unused-var", "frame-lar"] {
+        for flag in ["unused-command-line-argument", "unknown-warning", "unused-var"] {
             assert_eq!(warnings.matches(&format!("[-W{flag}")).count(), 1, "{warnings}");
         }
     }

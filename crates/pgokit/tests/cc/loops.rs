@@ -51,3 +51,34 @@ fn a_library_finds_its_sites_without_a_call_on_request() {
     assert!(assembly("").contains("__tls_get_addr"));
     assert!(!assembly("-ftls-model=initial-exec").contains("__tls_get_addr"));
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_loop_that_never_ends_keeps_its_counts() {
+    let project = Project::new();
+    for (options, bound, signal) in
+        [("--continuous", "limit", "SIGKILL"), ("", "1L << 60", "SIGINT")]
+    {
+        project.write(
+            "endless.c",
+            &format!(
+                "#include <signal.h>
+                 #include <stdlib.h>
+                 #include <sys/time.h>
+                 long limit = 1L << 60;
+                 volatile long rounds;
+                 void tick(int unused) {{ if (rounds > 1000000) raise({signal}); }}
+                 int main(void) {{
+                   signal(SIGINT, exit);
+                   signal(SIGALRM, tick);
+                   setitimer(ITIMER_REAL, &(struct itimerval){{{{0, 1000}}, {{0, 1000}}}}, 0);
+                   for (long i = 0, end = {bound}; i < end; i++) rounds++;
+                 }}"
+            ),
+        );
+        project.run(&format!("pgokit cc {options} -- clang-22 -O2 endless.c -o program"));
+        project.run("rm -f *.profraw; (./program || true) 2>/dev/null");
+        let counts = project.merge("*.profraw");
+        assert!(counts.function("main").counters.iter().any(|&n| n > 900_000), "{counts:?}");
+    }
+}

@@ -87,3 +87,17 @@ fn the_target_and_the_optimiser_follow_the_flags() {
         assert!(!assembly("-march=haswell -fno-vectorize -fno-slp-vectorize").contains("%ymm"));
     }
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_warning_that_a_pragma_silences_does_not_fail_the_build() {
+    let project = Project::new();
+    project.write(
+        "quiet.c",
+        "void risky(void) __attribute__((warning(\"careful\")));
+         #pragma clang diagnostic ignored \"-Wattribute-warning\"
+         void caller(void) { risky(); }",
+    );
+    project.run("pgokit cc -- clang-22 -O2 -Werror -c quiet.c");
+    assert!(project.has("quiet.o"));
+}

@@ -181,7 +181,8 @@ fn count_rows(workload: &Workload, length: &str, runs: &[Counted; 4]) -> Result<
 fn count(program: &Program, rounds: u32) -> Result<Counted> {
     let [profile, counts] = ["profraw", "cachegrind"].map(|kind| program.path.with_extension(kind));
     let to_file = format!("--cachegrind-out-file={}", counts.display());
-    let launcher = ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", &to_file];
+    let launcher =
+        ["valgrind", "--log-file=/dev/null", "--tool=cachegrind", "--cache-sim=no", &to_file];
     let output = process::read(&mut program.command(&launcher, &profile, [rounds, 1]))?;
     let counts = fs::read_to_string(counts)?;
     let total = counts.lines().find_map(|line| line.strip_prefix("summary: ")?.trim().parse().ok());

@@ -26,7 +26,7 @@ pub(super) struct Workload {
 pub(super) const WORKLOADS: &[Workload] = &[
     Workload {
         name: "sampling-lua",
-        rounds: 200,
+        rounds: 100,
         folder: programs::lua_sources,
         files: &[
             ("main.c", include_str!("../../../programs/lua/main.c")),
