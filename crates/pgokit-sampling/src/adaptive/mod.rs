@@ -13,6 +13,7 @@ mod graph;
 mod induction;
 mod markers;
 mod plan;
+mod spill;
 mod stacks;
 mod weave;
 mod weights;
@@ -138,6 +139,8 @@ fn sample_function<'c>(
         rounds.insert(natural.header, slot);
         bounded.push(natural);
     }
+
+    loops.iter().rev().for_each(|(natural, _)| spill::idle_variables(&body, natural));
 
     let demoted = &demote::demote(&body, &plan.heads);
     let copies = &Copies::make(demoted, plan, markers);

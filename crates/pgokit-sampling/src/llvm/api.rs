@@ -98,6 +98,7 @@ api! {
     TypeOf(Ref) -> Ref;
     ConstInt(Ref, u64, Bool) -> Ref;
     ConstNull(Ref) -> Ref;
+    GetPoison(Ref) -> Ref;
     ConstArray2(Ref, *const Ref, u64) -> Ref;
     ConstIntGetSExtValue(Ref) -> i64;
     BlockAddress(Ref, Ref) -> Ref;
@@ -143,6 +144,7 @@ api! {
     GetNumSuccessors(Ref) -> c_uint;
     GetSuccessor(Ref, c_uint) -> Ref;
     SetSuccessor(Ref, c_uint, Ref);
+    SetVolatile(Ref, Bool);
     GetIncomingBlock(Ref, c_uint) -> Ref;
     GetCalledValue(Ref) -> Ref;
     GetGEPSourceElementType(Ref) -> Ref;

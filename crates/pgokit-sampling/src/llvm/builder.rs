@@ -91,6 +91,19 @@ impl<'c> Builder<'c> {
         call!(self.context, BuildStore(self.raw, value.raw, address.raw));
     }
 
+    /// A load that no pass removes or merges.
+    pub(crate) fn volatile_load(&self, ty: Type<'c>, address: Value<'c>) -> Value<'c> {
+        let load = self.load(ty, address);
+        call!(self.context, SetVolatile(load.raw, 1));
+        load
+    }
+
+    pub(crate) fn volatile_store(&self, value: Value<'c>, address: Value<'c>) -> Value<'c> {
+        let store = call!(self.context, BuildStore(self.raw, value.raw, address.raw));
+        call!(self.context, SetVolatile(store, 1));
+        self.value(store)
+    }
+
     /// The address of element `index` in an array of `ty`.
     pub(crate) fn element(&self, ty: Type<'c>, array: Value<'c>, index: Value<'c>) -> Value<'c> {
         self.value(call!(

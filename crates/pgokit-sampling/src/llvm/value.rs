@@ -137,6 +137,10 @@ impl<'c> Type<'c> {
         Value { context: self.context, raw: call!(self.context, ConstInt(self.raw, value, 0)) }
     }
 
+    pub(crate) fn poison(self) -> Value<'c> {
+        Value { context: self.context, raw: call!(self.context, GetPoison(self.raw)) }
+    }
+
     pub(crate) fn zero(self) -> Value<'c> {
         Value { context: self.context, raw: call!(self.context, ConstNull(self.raw)) }
     }

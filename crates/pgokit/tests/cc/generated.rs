@@ -6,6 +6,8 @@ use crate::project::{Project, RELEASES};
 
 const FUNCTIONS: u64 = 10;
 const LABELS: u64 = 4;
+const HUGE_CASES: u64 = 64;
+const FLAGS: &str = "-w -fexceptions -mllvm -vp-counters-per-site=24 random.c";
 
 /// `x` is a generator's state, `s` a checksum, and `fuel` bounds the backward jumps of one call.
 const PRELUDE: &str = "
@@ -18,6 +20,7 @@ const PRELUDE: &str = "
       return (x >> 33) % n;
     }
     static inline void mix(word *restrict to, const word *restrict from) { *to += *from ^ 5; }
+    static void leave(word *unused) { cells[0]++; }
 ";
 
 struct Generator {
@@ -66,6 +69,37 @@ impl Generator {
     }
 }
 
+/// A loop of hundreds of blocks, with variables that few of its cases touch. The clean-up makes
+/// its calls into invokes.
+fn huge_function(generator: &mut Generator) -> String {
+    generator.function = FUNCTIONS;
+    let mut cases = String::new();
+    for case in 0..HUGE_CASES {
+        let [a, b, c] = [(); 3].map(|()| generator.random.char('a'..='f'));
+        let touch = match generator.random.u32(0..8) {
+            0 => format!("{a} = s;"),
+            1 => format!("{{ word t = {a}; {a} = {b}; {b} = t + {c}; }}"),
+            2 => format!("{{ word t = {a}; if (draw(2)) {a} = functions[0](s); s += t; }}"),
+            3 => format!("while (draw(3)) {a} += {b};"),
+            4 => format!("if ({a} & 1) continue; s ^= {a}++;"),
+            _ => String::new(),
+        };
+        let label = if case < LABELS { format!("l{case}:") } else { String::new() };
+        let end = if generator.random.u8(..4) == 0 { "" } else { "break;" };
+        let _ = writeln!(cases, "case {case}: {label} {touch} {} {end}", generator.block(1, false));
+    }
+    format!(
+        "word huge(word s) {{
+           __attribute__((cleanup(leave))) word guard;
+           int fuel = 3, left = 30;
+           word a = 1, b = 2, c = 3, d = 4, e = 5, f = 6;
+           while (left-- > 0) switch (draw({HUGE_CASES})) {{ {} }}
+           return s + a + 3 * b + 5 * c + 7 * d + 9 * e + 11 * f;
+         }}",
+        cases.replace("goto *labels[draw(4)]", "goto l0")
+    )
+}
+
 fn program(seed: u64) -> String {
     let mut generator = Generator { random: fastrand::Rng::with_seed(seed), function: 0 };
     let mut text = format!("{PRELUDE} word (*functions[{FUNCTIONS}])(word);\n");
@@ -86,11 +120,13 @@ fn program(seed: u64) -> String {
         );
         let _ = write!(main, "functions[{function}] = f{function}; ");
     }
+    text += &huge_function(&mut generator);
     text + &format!(
         "int main(void) {{
            word s = 0;
            {main}
            for (int i = 0; i < 200000; i++) s = functions[i % {FUNCTIONS}](s);
+           for (int i = 0; i < 20000; i++) s = huge(s);
            printf(\"%lu\\n\", s);
          }}"
     )
@@ -103,7 +139,7 @@ fn random_control_flow_keeps_its_result_and_its_counts() {
     let settings = RELEASES.into_iter().cycle().zip(["-O2", "-O3", "-O1", "-Os", "-O0", "-O2"]);
     for (seed, (release, level)) in (1..).zip(settings) {
         project.write("random.c", &program(seed));
-        let clang = format!("clang-{release} {level} -w random.c -o program");
+        let clang = format!("clang-{release} {level} {FLAGS} -o program");
         project.run(&format!("{clang} -fprofile-generate"));
         let (expected, full) = project.train("./program");
         project.run(&format!("pgokit cc -- {clang}"));
@@ -117,4 +153,6 @@ fn random_control_flow_keeps_its_result_and_its_counts() {
         assert!((0.98..1.02).contains(&scale), "{case}: the total is {scale} of that due");
         assert!(overlap > 0.98, "{case}: the overlap is {overlap}");
     }
+    let ir = project.run(&format!("pgokit cc -- clang-22 -O2 {FLAGS} -S -emit-llvm -o -"));
+    assert!(ir.contains("store volatile"), "no loop was large enough to keep variables in memory");
 }
