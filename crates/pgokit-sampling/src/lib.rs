@@ -16,5 +16,5 @@ mod updates;
 pub use adaptive::WRAPPED;
 pub use error::Error;
 pub use job::{Burst, BurstError, Job, OptLevel, Output, Sampling, Tuning};
-pub use llvm::Llvm;
+pub use llvm::{Llvm, RELEASES};
 pub use pipeline::transform;

@@ -28,7 +28,7 @@ use crate::Error;
 use api::{Api, Ref};
 
 /// The releases whose C API and pass names are known to fit.
-const RELEASES: RangeInclusive<u32> = 19..=22;
+pub const RELEASES: RangeInclusive<u32> = 19..=22;
 
 /// The code generators to start, of those that the library has.
 const TARGETS: [&str; 8] =

@@ -2,15 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pgokit_sampling::Llvm;
+use pgokit_sampling::{Llvm, RELEASES};
 
 use super::{Error, process};
-
-const SUPPORTED_LLVM: RangeInclusive<u32> = 19..=22;
 
 pub(super) struct Rustc {
     program: PathBuf,
@@ -77,7 +74,7 @@ impl Rustc {
         let (Some(Some(major)), Some(Some(minor))) = (numbers.next(), numbers.next()) else {
             return Err(Error::Toolchain("`rustc -vV` names no LLVM version".into()));
         };
-        if !SUPPORTED_LLVM.contains(&major) {
+        if !RELEASES.contains(&major) {
             return Err(Error::Toolchain(format!("it is built on LLVM {named}")));
         }
         let sysroot = PathBuf::from(self.answer(&["--print=sysroot"])?.trim_end());

@@ -5,13 +5,12 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::ops::RangeInclusive;
+
+use pgokit_sampling::RELEASES;
 
 use super::error::Error;
 use super::job::Job;
 use super::plan::Plan;
-
-const RELEASES: RangeInclusive<u32> = 19..=22;
 
 const NO_COUNTERS: &str = "would leave the code with no counters; remove it";
 const OTHER_PROFILE: &str = "asks for another kind of profile, which cannot be sampled; remove it";
