@@ -25,9 +25,9 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, E
                 passes.optimise(&module, job.tuning)?;
             }
             Sampling::Adaptive { .. } => {
-                let known = rejected.len();
-                adaptive::apply(&module, &functions, &passes, &mut rejected)?;
-                if rejected.len() > known {
+                let invalid = adaptive::apply(&module, &functions, &passes, &rejected)?;
+                if !invalid.is_empty() {
+                    rejected.extend(invalid);
                     continue;
                 }
             }

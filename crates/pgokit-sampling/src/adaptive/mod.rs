@@ -31,14 +31,14 @@ use weave::Pieces;
 
 /// Samples `functions`, and optimises the module.
 ///
-/// Functions named in `rejected` stay fully counted. If this adds to that set, the module is not
-/// valid, and the work must start again.
+/// Functions named in `rejected` stay fully counted. Returns the names of any more that LLVM
+/// rejects. If there are some, the module is not valid, and the work must start again.
 pub(crate) fn apply<'c>(
     module: &Module<'c>,
     functions: &[Value<'c>],
     passes: &Passes,
-    rejected: &mut HashSet<Vec<u8>>,
-) -> Result<(), Error> {
+    rejected: &HashSet<Vec<u8>>,
+) -> Result<Vec<Vec<u8>>, Error> {
     let job = passes.job;
     let biased = module.variable(updates::BIAS).is_some();
     stacks::pad(module, job)?;
@@ -50,18 +50,18 @@ pub(crate) fn apply<'c>(
     passes.optimise(module, scalar)?;
 
     let markers = Markers::declare(module)?;
-    let known = rejected.len();
+    let mut invalid = Vec::new();
     for function in module.definitions() {
         let name = function.name();
         if !rejected.contains(&name) && eligible::can_be_copied(function) {
             sample_function(module, function, &markers, biased, job);
             if !function.is_valid_function() {
-                rejected.insert(name);
+                invalid.push(name);
             }
         }
     }
-    if rejected.len() > known {
-        return Ok(());
+    if !invalid.is_empty() {
+        return Ok(invalid);
     }
 
     if job.tuning.level != OptLevel::O0 {
@@ -71,7 +71,8 @@ pub(crate) fn apply<'c>(
     }
     markers::lower(module, biased, job)?;
     forget_memory_effects(module);
-    passes.run(module, "always-inline")
+    passes.run(module, "always-inline")?;
+    Ok(Vec::new())
 }
 
 /// The loop optimisations that the markers prevented, with a little tidying around them.
@@ -124,7 +125,7 @@ fn sample_function<'c>(
         })
         .unzip();
     let unroll = job.tuning.unroll_loops && job.tuning.level != OptLevel::O0;
-    let plan = &plan::plan(graph, facts, &loops, unroll);
+    let plan = &plan::plan(graph, facts, dead_ends, &loops, unroll);
 
     let (mut bounded, mut rounds) = (Vec::new(), HashMap::new());
     for ((natural, _), induction) in loops.iter().zip(inductions) {

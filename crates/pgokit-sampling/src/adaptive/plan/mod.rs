@@ -82,8 +82,14 @@ pub(super) fn dead_ends(graph: &Graph, facts: &[Facts]) -> Vec<bool> {
 }
 
 /// `loops` has inner loops first. `unroll` is whether size may be spent on speed.
-pub(super) fn plan(graph: &Graph, facts: &[Facts], loops: &[(Loop, Shape)], unroll: bool) -> Plan {
-    let plan = Plan { exact: dead_ends(graph, facts), heads: [0].into(), ..Plan::default() };
+pub(super) fn plan(
+    graph: &Graph,
+    facts: &[Facts],
+    dead_ends: Vec<bool>,
+    loops: &[(Loop, Shape)],
+    unroll: bool,
+) -> Plan {
+    let plan = Plan { exact: dead_ends, heads: [0].into(), ..Plan::default() };
     let mut planner = Planner { graph, facts, plan, sealed: BTreeMap::new() };
     let mut back_edges = BTreeSet::new();
     for (natural, shape) in loops {

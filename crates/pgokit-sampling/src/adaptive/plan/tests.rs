@@ -2,7 +2,7 @@ use super::*;
 
 fn plan_of(graph: &Graph, facts: &[Facts]) -> Plan {
     let loops: Vec<_> = graph.loops().into_iter().map(|natural| (natural, Shape::Other)).collect();
-    plan(graph, facts, &loops, true)
+    plan(graph, facts, dead_ends(graph, facts), &loops, true)
 }
 
 /// The nodes that a segment reaches from the successors of `start`.
