@@ -1,0 +1,1 @@
+//! HotSpot's method data.

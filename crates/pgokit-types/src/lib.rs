@@ -1,0 +1,14 @@
+//! Receiver-type profiles: which types reach each call site and type check.
+//!
+//! This crate is internal to pgokit and may change in any release. The supported library is the
+//! `pgokit` crate.
+
+pub mod hotspot;
+pub mod iprof;
+mod model;
+pub mod native;
+
+pub use model::{
+    Branch, Certainty, Function, Language, Location, Profile, Site, SiteKind, Source, Stale,
+    Switch, Tally, TypeCount,
+};
