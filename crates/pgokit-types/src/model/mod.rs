@@ -79,12 +79,6 @@ impl Profile {
         self.functions().flat_map(|function| function.sites.iter().map(move |s| (function, s)))
     }
 
-    /// The versions that this profile has of another profile's function.
-    pub fn versions_of(&self, function: &Function) -> &[Function] {
-        let key = (function.language, function.symbol.as_ref().unwrap_or(&function.name).clone());
-        self.versions.get(&key).map_or(&[], Vec::as_slice)
-    }
-
     /// Keeps the functions that pass `test`.
     pub fn retain(&mut self, mut test: impl FnMut(&Function) -> bool) {
         self.versions.retain(|_, versions| {

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use crate::diagnostics::Failure;
 use crate::{
     arguments, cargo, cc, generate, link_tools, merge, merge_fdata, order, overlap, perf2bolt,
-    response_file, show,
+    response_file, show, types,
 };
 
 /// The tools that pgokit behaves as when it is called by their names.
@@ -16,6 +16,9 @@ pub(crate) const TOOL_NAMES: [&str; 3] = [LLVM_PROFDATA, BOLT_TOOLS[0], BOLT_TOO
 
 /// Each of these is one command, of the same name.
 const BOLT_TOOLS: [&str; 2] = ["perf2bolt", "merge-fdata"];
+
+/// The commands that may hold another program's command line.
+const RUNNERS: [&str; 3] = ["cc", "cargo", "types"];
 
 const LLVM_PROFDATA: &str = "llvm-profdata";
 const LLVM_PROFDATA_COMMANDS: [&str; 4] = ["merge", "show", "overlap", "order"];
@@ -35,6 +38,7 @@ pub(crate) enum Command {
     Perf2bolt(Box<perf2bolt::Args>),
     Cc(cc::Args),
     Cargo(cargo::Args),
+    Types(types::Args),
     LinkTools(link_tools::Args),
     Generate(generate::Args),
 }
@@ -102,7 +106,7 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
     definition.build();
     let mut words: Vec<_> = bolt_tool.map(OsString::from).into_iter().chain(words).collect();
     // Another program's command line reaches it as it was given, response files included.
-    if !words.first().is_some_and(|command| command == "cc" || command == "cargo") {
+    if !words.first().is_some_and(|command| RUNNERS.iter().any(|name| command == name)) {
         words = arguments::normalise(&definition, response_file::expand(words.into_iter())?)?;
     }
     let matches = definition.try_get_matches_from([program].into_iter().chain(words))?;

@@ -19,6 +19,7 @@ mod perf2bolt;
 mod printf;
 mod response_file;
 mod show;
+mod types;
 mod unbuilt;
 
 use std::process::ExitCode;
@@ -49,6 +50,7 @@ fn run() -> Result<ExitCode, Failure> {
         // These pass on the status of the program that they ran.
         Command::Cc(args) => return cc::run(&args),
         Command::Cargo(args) => return cargo::run(&args),
+        Command::Types(args) => return types::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Perf2bolt(args) => perf2bolt::run(&args),

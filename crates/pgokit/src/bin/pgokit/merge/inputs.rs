@@ -74,7 +74,7 @@ pub(crate) fn files_under(
     Ok(found.inputs.into_iter().map(|input| input.path).collect())
 }
 
-fn weighted(text: &[u8], place: &str) -> Result<(PathBuf, u64), Failure> {
+pub(crate) fn weighted(text: &[u8], place: &str) -> Result<(PathBuf, u64), Failure> {
     let parts = text.iter().position(|&byte| byte == b',').and_then(|comma| {
         let weight = std::str::from_utf8(text[..comma].trim_ascii()).ok()?.parse().ok()?;
         let path = text[comma + 1..].trim_ascii_start();

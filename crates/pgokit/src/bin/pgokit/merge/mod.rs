@@ -16,7 +16,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use self::args::Args;
 use self::args::Correlate;
-pub(crate) use self::inputs::files_under;
+pub(crate) use self::inputs::{files_under, weighted};
 use self::progress::Progress;
 use crate::diagnostics::{self, Failure, Warnings};
 use crate::files;

@@ -1,0 +1,99 @@
+//! `pgokit types diff`.
+
+use std::io::{self, Write};
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use pgokit_types::Verdict;
+use pgokit_types::diff::{Change, Side, changes};
+use serde_json::json;
+
+use super::inputs::{Loader, Options};
+use super::{Format, json, show};
+use crate::diagnostics::Failure;
+use crate::files;
+use crate::merge::files_under;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Gate {
+    /// A site has more than two types, and had at most two or was not there
+    Megamorphic,
+}
+
+/// List the sites whose shape changed
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The earlier profile, of any kind, or a folder of them
+    old: PathBuf,
+    /// The later one
+    new: PathBuf,
+    /// Exit with 1 if there is such a change
+    #[arg(long, value_enum, value_name = "CHANGE")]
+    fail_on: Option<Gate>,
+    /// Leave out sites that ran fewer times than this in both profiles
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    min_count: u64,
+    /// How to print the changes
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(super) fn run(args: &Args) -> Result<(), Failure> {
+    let (stdout, mut loader) = (Path::new("-"), Loader::new(&args.options)?);
+    let mut load = |path: &PathBuf| {
+        let files = files_under([path.clone()], stdout)?.into_iter();
+        loader.load(&files.map(|file| (file, NonZeroU64::MIN)).collect::<Vec<_>>())
+    };
+    let (old, new) = (load(&args.old)?, load(&args.new)?);
+    let mut changes = changes(&old, &new);
+    changes.retain(|change| change.count() >= args.min_count);
+
+    let printed = match args.format {
+        Format::Text => files::write(stdout, |out| text(out, &changes)),
+        Format::Json => {
+            let side = |side: Side| side.map(|(f, site)| json::site(f, site, Verdict::of(site)));
+            let objects = changes.iter().map(|change| {
+                json!({
+                    "old": side(change.old),
+                    "new": side(change.new),
+                    "became_megamorphic": change.became_megamorphic(),
+                })
+            });
+            files::write_json(stdout, &json!({ "changes": objects.collect::<Vec<_>>() }))
+        }
+    };
+    // A gate must fail even if nobody reads its report.
+    if args.fail_on == Some(Gate::Megamorphic) {
+        let path = args.new.display();
+        if new.sites().next().is_none() {
+            let hint = "check --filter, and that the program ran long enough to be profiled";
+            return Err(Failure::new(format!("{path}: it has no site to check"), hint));
+        }
+        if let count @ 1.. = changes.iter().filter(|change| change.became_megamorphic()).count() {
+            return Err(Failure::new(
+                format!("{path}: sites that became megamorphic: {count}"),
+                "if that is intended, make it the baseline; --filter and --min-count narrow the check",
+            ));
+        }
+    }
+    printed
+}
+
+fn text(out: &mut dyn Write, changes: &[Change]) -> io::Result<()> {
+    for change in changes {
+        let Some((function, site)) = change.new.or(change.old) else { continue };
+        show::heading(out, function, site)?;
+        for (label, side) in [("old: ", change.old), ("new: ", change.new)] {
+            match side {
+                Some((_, site)) => {
+                    show::details(out, label, site, Verdict::of(site), show::TYPES_SHOWN)?;
+                }
+                None => writeln!(out, "  {label}not in the profile")?,
+            }
+        }
+        writeln!(out)?;
+    }
+    writeln!(out, "Sites that changed shape: {}.", changes.len())
+}

@@ -1,0 +1,177 @@
+//! Reading any kind of type profile, recognised by its content.
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use pgokit_base::text::{self, printable};
+use pgokit_types::classpath::Classpath;
+use pgokit_types::filter::Filter;
+use pgokit_types::{Profile, hotspot, iprof, native, store};
+
+use crate::diagnostics::{self, Failure};
+use crate::files;
+use crate::merge::{files_under, weighted};
+
+/// The stale functions that a warning names.
+const STALE_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Keep only these methods: Graal's MethodFilter for Java, and globs for native names
+    #[arg(long, value_name = "PATTERNS")]
+    filter: Option<Filter>,
+    /// Folders and jars in which to find Java source lines
+    #[arg(long, value_name = "PATH")]
+    classpath: Option<OsString>,
+    /// The instrumented program, in which to find native source lines
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+    /// The JVM's -XX:TypeProfileWidth, for a HotSpot dump that does not show it
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=8))]
+    pub(super) width: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Inputs {
+    /// HotSpot dumps, LLVM profiles, .iprof files, saved type profiles, or folders of them
+    #[arg(value_name = "INPUT", required_unless_present = "weighted_input")]
+    inputs: Vec<PathBuf>,
+    /// An input whose counts are multiplied
+    #[arg(long, value_name = "WEIGHT,INPUT")]
+    weighted_input: Vec<OsString>,
+}
+
+impl Inputs {
+    /// Each file with its weight, in order. A folder's files leave out `output`.
+    pub(super) fn files(&self, output: &Path) -> Result<Vec<(PathBuf, NonZeroU64)>, Failure> {
+        let plain = self.inputs.iter().map(|path| Ok((path.clone(), 1)));
+        let words = self.weighted_input.iter().map(|word| word.as_encoded_bytes());
+        let mut files = Vec::new();
+        for input in plain.chain(words.map(|word| weighted(word, "--weighted-input"))) {
+            let (path, weight) = input?;
+            let weight = NonZeroU64::new(weight).unwrap_or(NonZeroU64::MIN);
+            files.extend(files_under([path], output)?.into_iter().map(|file| (file, weight)));
+        }
+        Ok(files)
+    }
+}
+
+/// An error whose message has its own next step.
+pub(super) fn failure(path: &Path, error: impl Display) -> Failure {
+    Failure::complete(format_args!("{}: {error}", path.display()))
+}
+
+/// Passes on what a reader returned, and prints its warnings.
+fn reported(
+    path: &Path,
+    result: Result<(Profile, Vec<impl Display>), impl Display>,
+) -> Result<Profile, Failure> {
+    let (profile, warnings) = result.map_err(|error| failure(path, error))?;
+    for warning in warnings {
+        diagnostics::warning(format_args!("{}: {warning}", path.display()));
+    }
+    Ok(profile)
+}
+
+/// Adds `later`, which came from `path`, and warns of the functions whose code has changed.
+pub(super) fn merge(total: &mut Profile, later: Profile, weight: NonZeroU64, path: &Path) {
+    let stale = total.merge(later, weight);
+    for function in stale.iter().take(STALE_SHOWN) {
+        diagnostics::warning(format_args!(
+            "{}: the code of {} has changed, so its earlier counts are stale, and were replaced",
+            path.display(),
+            printable(function.function.as_bytes())
+        ));
+    }
+    if stale.len() > STALE_SHOWN {
+        let more = stale.len() - STALE_SHOWN;
+        diagnostics::warning(format_args!("{}: {more} more functions were stale", path.display()));
+    }
+}
+
+pub(super) struct Loader<'a> {
+    options: &'a Options,
+    classpath: Option<Classpath>,
+    binary: Option<native::Binary>,
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(options: &'a Options) -> Result<Self, Failure> {
+        let classpath = options.classpath.as_deref().map(Classpath::open).transpose();
+        let open = |path| native::Binary::open(path).map_err(|error| failure(path, error));
+        Ok(Self {
+            options,
+            classpath: classpath.map_err(Failure::complete)?,
+            binary: options.binary.as_deref().map(open).transpose()?,
+        })
+    }
+
+    /// The merge of `files`, filtered and with its source lines.
+    pub(super) fn load(&mut self, files: &[(PathBuf, NonZeroU64)]) -> Result<Profile, Failure> {
+        let (mut total, mut read_any) = (Profile::default(), false);
+        for (path, weight) in files {
+            let mut profile = self.parse(path, &files::read(path)?)?;
+            read_any |= self.filter(&mut profile);
+            merge(&mut total, profile, *weight, path);
+        }
+        Ok(self.finish(total, read_any))
+    }
+
+    /// The same for a JVM's dump, which `name` stands for in messages.
+    pub(super) fn load_dump(
+        &mut self,
+        name: &Path,
+        dump: &[u8],
+        width: Option<u32>,
+    ) -> Result<Profile, Failure> {
+        let mut profile = reported(name, hotspot::read(dump, width))?;
+        let read_any = self.filter(&mut profile);
+        Ok(self.finish(profile, read_any))
+    }
+
+    fn parse(&self, path: &Path, bytes: &[u8]) -> Result<Profile, Failure> {
+        let text = text::decode(bytes);
+        if native::recognise(&text) {
+            reported(path, native::read(&text, self.binary.as_ref()))
+        } else if store::recognise(&text) {
+            store::read(&text).map_err(|error| failure(path, error))
+        } else if hotspot::recognise(&text) {
+            reported(path, hotspot::read(&text, self.options.width))
+        } else if iprof::recognise(&text) {
+            reported(path, iprof::read(&text))
+        } else {
+            let cause = if text.is_empty() { "it is empty" } else { "it is not a type profile" };
+            Err(Failure::new(
+                format_args!("{}: {cause}", path.display()),
+                "give a dump from -XX:+PrintMethodData, an LLVM .profraw or .profdata, a Native \
+                 Image .iprof, or a file from `pgokit types save`",
+            ))
+        }
+    }
+
+    /// Returns whether there was any function to choose from.
+    fn filter(&self, profile: &mut Profile) -> bool {
+        let any = profile.functions().next().is_some();
+        if let Some(filter) = &self.options.filter {
+            profile.retain(|function| filter.selects(function));
+        }
+        any
+    }
+
+    fn finish(&mut self, mut profile: Profile, read_any: bool) -> Profile {
+        if read_any && profile.functions().next().is_none() {
+            diagnostics::warning("--filter selects no function; a whole class is written Class.*");
+        }
+        if let Some(classpath) = &mut self.classpath {
+            classpath.locate(&mut profile).iter().for_each(diagnostics::warning);
+        }
+        if let Some((binary, path)) = self.binary.as_ref().zip(self.options.binary.as_ref()) {
+            for warning in binary.locate(&mut profile) {
+                diagnostics::warning(format_args!("{}: {warning}", path.display()));
+            }
+        }
+        profile
+    }
+}

@@ -1,0 +1,103 @@
+//! `pgokit types save`, and the saved file that `record` writes too.
+
+use std::fs::File;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use pgokit_base::{output, text};
+use pgokit_types::{Profile, store};
+
+use super::inputs::{self, Inputs, Loader, Options};
+use crate::diagnostics::Failure;
+use crate::files;
+
+/// Merge type profiles into one saved file
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Destination {
+    /// Where to save the profile
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Add to what the file holds, if it exists
+    #[arg(long)]
+    update: bool,
+    /// Keep only the N most frequent types of each site
+    #[arg(long, value_name = "N")]
+    max_types: Option<NonZeroUsize>,
+}
+
+pub(super) fn run(args: &Args) -> Result<(), Failure> {
+    let Destination { output, update, .. } = &args.destination;
+    let files = args.inputs.files(output)?;
+    let target = output::destination(output);
+    if target.is_some() && files.iter().any(|(path, _)| output::destination(path) == target) {
+        let hint = match update {
+            true => "leave it out of the inputs: --update reads it already",
+            false => "save to another file, or leave it out of the inputs and pass --update",
+        };
+        return Err(Failure::new(format!("{}: it is an input too", output.display()), hint));
+    }
+    args.destination.save(Loader::new(&args.options)?.load(&files)?)
+}
+
+impl Destination {
+    /// What `--update` adds to.
+    pub(super) fn existing(&self) -> Result<Profile, Failure> {
+        let path = &self.output;
+        if self.update && output::destination(path).is_none() {
+            let message = format!("{}: --update cannot read it back", path.display());
+            return Err(Failure::new(message, "name a regular file, in a folder that exists"));
+        }
+        if !self.update || !path.exists() {
+            return Ok(Profile::default());
+        }
+        let bytes = files::read(path)?;
+        let text = text::decode(&bytes);
+        // A script may have made the file with `touch` or `mktemp`.
+        if text.is_empty() {
+            return Ok(Profile::default());
+        }
+        if !store::recognise(&text) {
+            let message = format!("{}: it is not a saved type profile", path.display());
+            return Err(Failure::new(message, "give --output another name"));
+        }
+        store::read(&text).map_err(|error| inputs::failure(path, error))
+    }
+
+    /// Fails now if [`Self::save`] is bound to, so that a long run is not wasted.
+    pub(super) fn check(&self) -> Result<(), Failure> {
+        self.existing()?;
+        let path = &self.output;
+        let is_stream = path.exists() && output::destination(path).is_none() && !path.is_dir();
+        if is_stream {
+            return Ok(());
+        }
+        output::stage(path, |_| Ok(())).map(drop).map_err(|e| files::write_failure(path, &e))
+    }
+
+    pub(super) fn save(&self, profile: Profile) -> Result<(), Failure> {
+        let _turn = self.update.then(|| wait_for_turn(&self.output));
+        let mut total = self.existing()?;
+        inputs::merge(&mut total, profile, NonZeroU64::MIN, &self.output);
+        if let Some(most) = self.max_types {
+            total.truncate(most.get());
+        }
+        files::write(&self.output, |out| store::write(&total, out))
+    }
+}
+
+/// Keeps updates that run at once from losing each other's counts. The lock is on the folder,
+/// since the file is replaced. A file system with no locks goes without.
+fn wait_for_turn(path: &Path) -> Option<File> {
+    let folder = File::open(output::destination(path)?.parent()?).ok()?;
+    folder.lock().ok().map(|()| folder)
+}
