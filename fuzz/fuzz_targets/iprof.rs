@@ -1,0 +1,11 @@
+//! The reader of Native Image profiles. Whatever is accepted must have sites with types.
+#![no_main]
+
+use pgokit_types::iprof;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    iprof::recognise(bytes);
+    if let Ok((profile, _)) = iprof::read(bytes) {
+        assert!(profile.sites().all(|(_, site)| !site.tally.types().is_empty()));
+    }
+});
