@@ -12,6 +12,7 @@ mod dwarf;
 mod error;
 mod fixups;
 mod sections;
+pub mod value_sites;
 
 pub use address::{Address, CodeSegment};
 pub use demangle::demangle;

@@ -28,6 +28,7 @@ pub use model::{
     CfgHash, Format, Function, Kind, KindConflict, MAX_COUNT, Metadata, Omission, Profile,
     PseudoCount, Symbols, Trace, Traces, ValueCount, ValueKind,
 };
+pub use names::parse_names;
 pub use raw::{Correlation, CorrelationSource, Correlator, FindBinary};
 pub use text::write_function;
 pub use warning::{Mismatch, Warning};

@@ -11,7 +11,7 @@ use std::io;
 use std::ops::Range;
 
 use libdeflater::{DecompressionError, Decompressor};
-use pgokit_base::bytes::{Cursor, put_uleb128};
+use pgokit_base::bytes::{ByteOrder, Cursor, put_uleb128};
 
 use crate::error::ReadError;
 use crate::model::extend;
@@ -79,6 +79,11 @@ impl Names {
     }
 }
 
+/// Reads a name section that was taken from a binary.
+pub fn parse_names(section: &[u8]) -> Result<Vec<Vec<u8>>, ReadError> {
+    Names::decode(Cursor::new(section, ByteOrder::Little)).map(|names| names.to_vecs())
+}
+
 /// Appends a zlib stream's content to `out`, if it is intact and has the declared
 /// size. Memory grows with what really comes out, not with that declaration.
 fn inflate(
@@ -126,20 +131,14 @@ fn deflate(text: &[u8]) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use pgokit_base::bytes::ByteOrder;
-
     use super::*;
-
-    fn decode(section: &[u8]) -> Result<Vec<Vec<u8>>, ReadError> {
-        Names::decode(Cursor::new(section, ByteOrder::Little)).map(|names| names.to_vecs())
-    }
 
     #[test]
     fn chunks_may_be_padded_compressed_or_plain() {
         let long = vec![b'x'; 100_000];
         let section =
             [&[0, 0][..], &encode(&[b"a", &long]).unwrap(), &[0, 0, 0], b"\x03\x00c\x01d"].concat();
-        assert_eq!(decode(&section).unwrap(), [b"a", &long[..], b"c", b"d"]);
+        assert_eq!(parse_names(&section).unwrap(), [b"a", &long[..], b"c", b"d"]);
     }
 
     #[test]
@@ -149,7 +148,7 @@ mod tests {
             let mut section = Vec::new();
             put_uleb128(&mut section, size);
             section.extend(stream);
-            let error = decode(&section).unwrap_err();
+            let error = parse_names(&section).unwrap_err();
             assert_eq!(matches!(error, ReadError::Limit { .. }), size > ALWAYS_ALLOWED, "{error}");
         }
     }

@@ -1,0 +1,88 @@
+//! The instrumented program: the source lines of its sites, and the names of its vtables.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use pgokit_binary::value_sites::{self, ValueSites};
+use pgokit_profdata::{CfgHash, NameHash};
+
+use super::Warning;
+use super::warning::counted;
+use crate::{Location, Profile, Source};
+
+/// Why a program cannot be used. The caller adds its path.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct BinaryError(pgokit_binary::Error);
+
+/// One version of a function.
+type Key = (NameHash, CfgHash);
+
+/// An instrumented program or shared library.
+#[derive(Debug)]
+pub struct Binary {
+    /// The line of each site that has one, by function and index.
+    lines: HashMap<(Key, u32), Location>,
+    records: Vec<u64>,
+    vtables: Vec<Vec<u8>>,
+    build_id: Option<Vec<u8>>,
+    /// Why it can give no lines at all.
+    lack: Option<Warning>,
+}
+
+impl Binary {
+    /// Reads an ELF file for x86-64 or AArch64.
+    pub fn open(path: &Path) -> Result<Self, BinaryError> {
+        let ValueSites { sites, records, vtable_names, build_id, has_symbols, has_lines } =
+            value_sites::open(path).map_err(BinaryError)?;
+        let vtables = pgokit_profdata::parse_names(&vtable_names).map_err(|error| {
+            BinaryError(pgokit_binary::Error::Corrupt(format!("vtable names: {error}")))
+        })?;
+        let mut lines = HashMap::new();
+        for site in sites {
+            if let Some((file, line)) = site.line {
+                let key = (NameHash(site.name_hash), CfgHash(site.cfg_hash));
+                lines.entry((key, site.index)).or_insert(Location { file, line });
+            }
+        }
+        let lack = match (has_symbols, has_lines) {
+            (false, _) => Some(Warning::Stripped),
+            (true, false) => Some(Warning::NoDebugInfo),
+            (true, true) => None,
+        };
+        Ok(Self { lines, records, vtables, build_id, lack })
+    }
+
+    /// Gives LLVM's sites their source lines. The profile may be a saved one.
+    pub fn locate(&self, profile: &mut Profile) -> Vec<Warning> {
+        if !profile.sites().any(|(_, site)| site.source == Source::Llvm) {
+            return Vec::new();
+        }
+        if let Some(lack) = self.lack {
+            return vec![lack];
+        }
+        let mut missed = HashMap::<Key, usize>::new();
+        profile.locate(|function, site| {
+            let name = NameHash::of(function.symbol.as_ref()?.as_bytes());
+            let key = (name, CfgHash(function.fingerprint?));
+            let location = self.lines.get(&(key, site.index)).cloned();
+            if location.is_none() {
+                *missed.entry(key).or_default() += 1;
+            }
+            location
+        });
+        // A function that has a record here is of this build, even if its calls were not found.
+        let keys = self.records.windows(2).map(|pair| (NameHash(pair[0]), CfgHash(pair[1])));
+        let unplaced = keys.filter_map(|key| missed.remove(&key)).sum();
+        counted([(missed.len(), Warning::OtherBuild), (unplaced, Warning::NoLines)]).collect()
+    }
+
+    pub(super) fn vtables(&self) -> impl Iterator<Item = (NameHash, &[u8])> {
+        self.vtables.iter().map(|name| (NameHash::of(name), &name[..]))
+    }
+
+    /// Whether build ids show that this program did not write a profile.
+    pub(super) fn is_none_of(&self, build_ids: &[Vec<u8>]) -> bool {
+        !build_ids.is_empty() && self.build_id.as_ref().is_some_and(|id| !build_ids.contains(id))
+    }
+}

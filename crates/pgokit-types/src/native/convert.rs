@@ -1,0 +1,71 @@
+//! Turns LLVM's records into functions and sites.
+
+use pgokit_profdata::{self as llvm, Omission, ValueKind};
+
+use super::loss::Limits;
+use super::names::Names;
+use super::symbol::Symbol;
+use super::warning::counted;
+use super::{Binary, Warning};
+use crate::{Function, Language, Profile, Site, SiteKind, Source, Tally};
+
+pub(super) fn profile(input: &llvm::Profile, binary: Option<&Binary>) -> (Profile, Vec<Warning>) {
+    let mut symbols = input.symbols();
+    symbols.extend(binary.into_iter().flat_map(Binary::vtables));
+    let mut names = Names::new(symbols);
+    let limits = Limits::of(input);
+
+    let mut profile = Profile::default();
+    let mut in_doubt = 0;
+    for record in input.functions() {
+        let mut sites = Vec::new();
+        // The program numbers a function's sites through all kinds, memory operations included.
+        let all = ValueKind::ALL.into_iter().flat_map(|value_kind| {
+            record.sites(value_kind).enumerate().map(move |(nth, values)| (value_kind, nth, values))
+        });
+        for (index, (value_kind, nth, values)) in (0..).zip(all) {
+            let kind = match value_kind {
+                _ if values.iter().all(|value| value.count == 0) => continue,
+                ValueKind::MemOpSize => continue,
+                ValueKind::CallTarget => SiteKind::CallTarget,
+                ValueKind::VTable => SiteKind::Vtable,
+            };
+            let loss = limits.loss(record, value_kind, nth, values);
+            in_doubt += usize::from(loss.is_in_doubt());
+            sites.push(Site {
+                index,
+                kind,
+                source: Source::Llvm,
+                tally: Tally::new(names.rows(kind, values), loss.count, 0, loss.certainty),
+                null_seen: None,
+                width: loss.width,
+                full: loss.full,
+                location: None,
+            });
+        }
+        if !sites.is_empty() {
+            let symbol = String::from_utf8_lossy(record.name());
+            let name = Symbol::split(&symbol).demangled();
+            profile.insert(Function {
+                symbol: Some(symbol.into_owned()),
+                fingerprint: Some(record.cfg_hash().0),
+                invocations: limits.invocations(record),
+                sites,
+                ..Function::new(Language::Native, name)
+            });
+        }
+    }
+
+    let metadata = input.metadata();
+    let mut warnings = Vec::new();
+    if metadata.omissions.contains(&Omission::Values) {
+        warnings.push(Warning::NoValues);
+    } else if profile.sites().next().is_none() {
+        warnings.push(Warning::NoSites);
+    }
+    if binary.is_some_and(|binary| binary.is_none_of(&metadata.binary_ids)) {
+        warnings.push(Warning::OtherBuildId);
+    }
+    warnings.extend(names.warnings().chain(counted([(in_doubt, Warning::MaybeEvicted)])));
+    (profile, warnings)
+}

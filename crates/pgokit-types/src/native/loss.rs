@@ -1,0 +1,140 @@
+//! Whether a site ran out of room, and how many executions that cost.
+//!
+//! The runtime keeps a limited number of values at a site. After that, a new value wears down the
+//! rarest one, and then replaces it. A profile holds neither the limit nor the lost counts, and
+//! does not say which counter belongs to a site's block, so all of this is inferred.
+
+use pgokit_profdata::{Format, Function, Kind, Profile, ValueCount, ValueKind};
+
+use crate::Certainty;
+
+/// The runtime's limit, unless `LLVM_VP_MAX_NUM_VALS_PER_SITE` is set.
+const DEFAULT_LIMIT: usize = 24;
+/// The most that the runtime, and a merge, can keep.
+const HIGHEST_LIMIT: usize = 255;
+/// A narrower site that falls short of its executions is not taken to show a lowered limit, since
+/// the verdict would then turn a monomorphic or bimorphic site into a megamorphic one.
+const LOWEST_LIMIT: usize = 3;
+/// Nor is a shortfall below one part in this many, which racing threads cause too.
+const NOISE: u64 = 100;
+
+/// What one site is missing.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Loss {
+    pub(super) count: u64,
+    pub(super) certainty: Certainty,
+    pub(super) full: bool,
+    pub(super) width: Option<u32>,
+}
+
+impl Loss {
+    /// Whether it is not even known that the site was full.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        !self.full && self.certainty == Certainty::Unknown
+    }
+}
+
+/// What its number of values says about a site.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Room {
+    Left,
+    /// No site of the profile has more, so this is the limit if the user chose that number.
+    Widest,
+    /// Either several runs add up to this many, or one of them was full.
+    Merged,
+    Full,
+}
+
+/// What a whole profile shows of the runtime's limit and of its counters.
+pub(super) struct Limits {
+    kind: Kind,
+    is_raw: bool,
+    widest: usize,
+}
+
+fn sum(values: &[ValueCount]) -> u64 {
+    values.iter().fold(0, |sum, value| sum.saturating_add(value.count))
+}
+
+impl Limits {
+    pub(super) fn of(profile: &Profile) -> Self {
+        let sites = profile.functions().flat_map(|function| {
+            ValueKind::ALL.into_iter().flat_map(move |kind| function.sites(kind))
+        });
+        Self {
+            kind: profile.metadata().kind,
+            is_raw: matches!(profile.metadata().format, Format::Raw(_)),
+            widest: sites.map(<[_]>::len).max().unwrap_or(0),
+        }
+    }
+
+    /// How often the function was called, if a known counter says that.
+    pub(super) fn invocations(&self, function: Function) -> Option<u64> {
+        let counts =
+            !self.kind.single_byte && !self.kind.entry_only && function.pseudo_count().is_none();
+        let is_first = !self.kind.ir || self.kind.entry_first || function.counters().len() == 1;
+        function.counters().first().copied().filter(|_| counts && is_first)
+    }
+
+    fn room(&self, values: usize) -> Room {
+        match values {
+            HIGHEST_LIMIT.. => Room::Full,
+            DEFAULT_LIMIT if !self.is_raw || self.widest == DEFAULT_LIMIT => Room::Full,
+            DEFAULT_LIMIT.. if !self.is_raw => Room::Merged,
+            LOWEST_LIMIT.. if values == self.widest => Room::Widest,
+            _ => Room::Left,
+        }
+    }
+
+    /// How often the `nth` site of a kind ran.
+    fn executions(
+        &self,
+        function: Function,
+        kind: ValueKind,
+        nth: usize,
+    ) -> Option<(u64, Certainty)> {
+        // One counter means no branch, so each call of the function reaches each site.
+        if self.kind.ir && function.counters().len() == 1 {
+            return Some((self.invocations(function)?, Certainty::Exact));
+        }
+        // If every indirect call is virtual, the two kinds of site pair off in order, and classes
+        // that share a method fill only one of a pair. The figure is inexact because the compiler
+        // may load the vtable in another block than the call's.
+        let mut calls = function.sites(ValueKind::CallTarget);
+        if kind != ValueKind::VTable || calls.len() != function.sites(kind).len() {
+            return None;
+        }
+        let targets = calls.nth(nth)?;
+        (self.room(targets.len()) == Room::Left).then(|| (sum(targets), Certainty::Inexact))
+    }
+
+    pub(super) fn loss(
+        &self,
+        function: Function,
+        kind: ValueKind,
+        nth: usize,
+        values: &[ValueCount],
+    ) -> Loss {
+        let (room, kept) = (self.room(values.len()), sum(values));
+        // More counts than executions, as after sampling, show that the two are not comparable.
+        let shortfall = self
+            .executions(function, kind, nth)
+            .and_then(|(executions, certainty)| Some((executions.checked_sub(kept)?, certainty)));
+        let (full, count, certainty) = match (room, shortfall) {
+            (Room::Full, Some((lost, certainty))) => (true, lost, certainty),
+            (Room::Full, None) => (true, 0, Certainty::Unknown),
+            (Room::Merged, Some((lost, certainty))) => (lost > 0, lost, certainty),
+            (Room::Merged, None) => (false, 0, Certainty::Unknown),
+            (Room::Widest, Some((lost, Certainty::Exact))) if lost > kept / NOISE => {
+                (true, lost, Certainty::Inexact)
+            }
+            // The limit was raised, perhaps to just this number.
+            (Room::Widest, None) if values.len() > DEFAULT_LIMIT => (false, 0, Certainty::Inexact),
+            // An exception skipped the site, or the pool of nodes that all sites share ran dry.
+            (_, Some((1.., Certainty::Exact))) => (false, 0, Certainty::Inexact),
+            _ => (false, 0, Certainty::Exact),
+        };
+        let width = (full && room != Room::Merged).then_some(values.len() as u32);
+        Loss { count, certainty, full, width }
+    }
+}

@@ -1,0 +1,108 @@
+//! Gives each value of a site a short name that no other value there has.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use pgokit_profdata::{NameHash, Symbols, ValueCount};
+
+use super::Warning;
+use super::symbol::Symbol;
+use super::warning::counted;
+use crate::SiteKind;
+
+pub(super) struct Names<'a> {
+    symbols: HashMap<NameHash, &'a str>,
+    /// How many symbols of the program share each [`stem`]. Going by the program, and not by what
+    /// a site saw, gives a symbol the same name in every run.
+    namesakes: HashMap<&'a str, usize>,
+    short: HashMap<NameHash, String>,
+    nameless_vtables: HashSet<NameHash>,
+    hidden_types: usize,
+    sites_with_unknowns: usize,
+}
+
+/// The part of a symbol that shows in its short name.
+fn stem(symbol: Symbol<'_>) -> &str {
+    symbol.legacy().map_or(symbol.mangled, |(path, _)| path)
+}
+
+impl<'a> Names<'a> {
+    pub(super) fn new(symbols: Symbols<'a>) -> Self {
+        let text = |(hash, name)| Some((hash, str::from_utf8(name).ok()?));
+        let symbols: HashMap<_, _> = symbols.into_iter().filter_map(text).collect();
+        let (mut namesakes, mut rust) = (HashMap::new(), HashSet::new());
+        for symbol in symbols.values().map(|name| Symbol::split(name)) {
+            // Each codegen unit may have its own copy of one Rust function.
+            if !symbol.is_rust() || rust.insert(symbol.mangled) {
+                *namesakes.entry(stem(symbol)).or_default() += 1;
+            }
+        }
+        Self {
+            symbols,
+            namesakes,
+            short: HashMap::new(),
+            nameless_vtables: HashSet::new(),
+            hidden_types: 0,
+            sites_with_unknowns: 0,
+        }
+    }
+
+    fn short_name(&mut self, kind: SiteKind, hash: NameHash) -> String {
+        let Some(symbol) = self.symbols.get(&hash).map(|name| Symbol::split(name)) else {
+            if kind != SiteKind::Vtable {
+                return format!("<function {:#018x}>", hash.0);
+            }
+            self.nameless_vtables.insert(hash);
+            return format!("<vtable {:#018x}>", hash.0);
+        };
+        let name = self.short.entry(hash).or_insert_with(|| {
+            let is_shared = self.namesakes.get(stem(symbol)).is_some_and(|&count| count > 1);
+            let legacy_hash = symbol.legacy().map(|(_, hash)| hash);
+            self.hidden_types += usize::from(is_shared && legacy_hash.is_some());
+            match legacy_hash.or(symbol.file).filter(|_| is_shared) {
+                Some(mark) => format!("{} [{mark}]", symbol.type_name()),
+                None => symbol.type_name(),
+            }
+        });
+        name.clone()
+    }
+
+    /// The names and counts of one site.
+    pub(super) fn rows(&mut self, kind: SiteKind, values: &[ValueCount]) -> Vec<(String, u64)> {
+        let seen = values.iter().filter(|value| value.count > 0);
+        let (mut unknown, known): (Vec<&ValueCount>, Vec<_>) = seen.partition(|v| v.value == 0);
+        let mut rows: Vec<_> =
+            known.iter().map(|v| (self.short_name(kind, NameHash(v.value)), v.count)).collect();
+
+        // Two methods of one Rust type differ when written in full; two C++ destructors do not.
+        let in_full = |name: &str, _: &str| Symbol::split(name).demangled();
+        let with_symbol = |name: &str, shown: &str| format!("{shown} [{name}]");
+        for lengthen in [in_full, with_symbol] {
+            for row in clashes(&rows, &known) {
+                if let Some(name) = self.symbols.get(&NameHash(known[row].value)) {
+                    rows[row].0 = lengthen(name, &rows[row].0);
+                }
+            }
+        }
+
+        // Each was another address, so adding them up would make the site look narrower.
+        unknown.sort_by_key(|value| Reverse(value.count));
+        self.sites_with_unknowns += usize::from(!unknown.is_empty());
+        rows.extend((1..).zip(unknown).map(|(nth, v)| (format!("<unknown {nth}>"), v.count)));
+        rows
+    }
+
+    pub(super) fn warnings(&self) -> impl Iterator<Item = Warning> {
+        counted([
+            (self.nameless_vtables.len(), Warning::NamelessVtables),
+            (self.hidden_types, Warning::LegacyMangling),
+            (self.sites_with_unknowns, Warning::UnknownAddresses),
+        ])
+    }
+}
+
+/// The rows whose name another value has too.
+fn clashes(rows: &[(String, u64)], values: &[&ValueCount]) -> Vec<usize> {
+    let clash = |a: usize, b: usize| values[a].value != values[b].value && rows[a].0 == rows[b].0;
+    (0..rows.len()).filter(|&a| (0..rows.len()).any(|b| clash(a, b))).collect()
+}

@@ -1,0 +1,12 @@
+//! Types from LLVM profiles, and value sites from binaries. Only a full site may have lost counts.
+#![no_main]
+
+use pgokit_types::native;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    native::recognise(bytes);
+    if let Ok((profile, _)) = native::read(bytes, None) {
+        assert!(profile.sites().all(|(_, site)| site.full || site.tally.lost() == 0));
+    }
+    let _ = pgokit_binary::value_sites::parse(bytes);
+});
