@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::{Function, Profile, Site, Verdict};
+use crate::{Function, Profile, Site, Verdict, java};
 
 /// A site in one of the profiles.
 pub type Side<'a> = Option<(&'a Function, &'a Site)>;
@@ -21,10 +21,10 @@ fn is_megamorphic(side: Side) -> bool {
     side.is_some_and(|(_, site)| Verdict::of(site).is_megamorphic())
 }
 
-/// The type with more than half of a site's executions.
-fn dominant(site: &Site) -> Option<&str> {
-    let top = site.tally.types().first()?;
-    (site.tally.probability(top.count) > 0.5).then_some(&top.name)
+/// The type with more than half of a site's executions. The lambdas of one class read alike.
+fn dominant(site: &Site) -> Option<String> {
+    let top = site.tally.types().first().filter(|top| site.tally.probability(top.count) > 0.5)?;
+    Some(java::unnumbered(&top.name).unwrap_or_else(|| top.name.clone()))
 }
 
 impl Change<'_> {
@@ -55,10 +55,12 @@ pub fn changes<'a>(old: &'a Profile, new: &'a Profile) -> Vec<Change<'a>> {
     let mut named = BTreeMap::<_, [Vec<&Function>; 2]>::new();
     for (side, profile) in [old, new].into_iter().enumerate() {
         for function in profile.functions() {
-            named.entry((function.language, &function.name)).or_default()[side].push(function);
+            let name = function.unnumbered().unwrap_or_else(|| function.name.clone());
+            named.entry((function.language, name)).or_default()[side].push(function);
         }
     }
-    let likeness: [fn(&Function, &Function) -> bool; 4] = [
+    let likeness: [fn(&Function, &Function) -> bool; 5] = [
+        |a, b| a.name == b.name && a.symbol == b.symbol && a.fingerprint == b.fingerprint,
         |a, b| a.symbol == b.symbol && a.fingerprint == b.fingerprint,
         |a, b| a.symbol == b.symbol,
         |a, b| a.fingerprint == b.fingerprint,

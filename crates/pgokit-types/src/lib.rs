@@ -7,6 +7,7 @@ pub mod diff;
 pub mod filter;
 pub mod hotspot;
 pub mod iprof;
+mod java;
 mod model;
 pub mod native;
 pub mod store;

@@ -25,7 +25,9 @@ pub enum Verdict {
 impl Verdict {
     /// The verdict on a site that has not been cut to fewer types.
     pub fn of(site: &Site) -> Self {
-        let (types, lost) = (site.tally.types(), site.tally.lost());
+        // With no row free, even executions that JVMCI does not call lost had no room.
+        let unplaced = if site.full { site.tally.unattributed() } else { 0 };
+        let (types, lost) = (site.tally.types(), site.tally.lost().saturating_add(unplaced));
         let nothing_lost = lost == 0 && site.tally.certainty() == Certainty::Exact;
         match site.source {
             Source::Llvm if site.full && !nothing_lost => Self::Evicted,

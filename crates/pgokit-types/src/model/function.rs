@@ -1,6 +1,7 @@
 //! A function's sites, and its other counts.
 
 use super::Tally;
+use crate::java;
 
 /// Whose names a function and its types have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -158,6 +159,11 @@ impl Function {
             branches: Vec::new(),
             switches: Vec::new(),
         }
+    }
+
+    /// For a method of a hidden Java class, the part of its name that is the same in every run.
+    pub(crate) fn unnumbered(&self) -> Option<String> {
+        (self.language == Language::Java).then(|| java::unnumbered(&self.name)).flatten()
     }
 
     pub(super) fn normalise(&mut self) {

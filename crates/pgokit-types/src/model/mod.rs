@@ -60,7 +60,10 @@ impl Profile {
         let mut stale = Vec::new();
         for (key, functions) in later.versions {
             if let Some(versions) = self.versions.get_mut(&key) {
-                let is_gone = |old: &mut Function| !functions.iter().any(|new| same_code(old, new));
+                // Other code under a lambda's number is likely to be another lambda.
+                let is_gone = |old: &mut Function| {
+                    !functions.iter().any(|new| same_code(old, new)) && old.unnumbered().is_none()
+                };
                 let gone = versions.extract_if(.., is_gone).last();
                 stale.extend(gone.map(|old| Stale { function: old.name }));
             }
