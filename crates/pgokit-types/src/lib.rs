@@ -3,6 +3,7 @@
 //! This crate is internal to pgokit and may change in any release. The supported library is the
 //! `pgokit` crate.
 
+pub mod classpath;
 pub mod diff;
 pub mod filter;
 pub mod hotspot;
