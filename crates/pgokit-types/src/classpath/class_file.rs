@@ -156,23 +156,23 @@ impl Pool {
         while pool.len() < count {
             let offset = cursor.offset();
             let corrupt = |problem| ClassError::Corrupt { offset, problem };
-            let constant = match cursor.take(1)? {
-                [1] => {
+            let constant = match cursor.u8()? {
+                1 => {
                     let length = cursor.u16()?;
                     let text = modified_utf8(cursor.take(length.into())?);
                     Constant::Text(text.ok_or(corrupt("invalid text"))?)
                 }
-                [7] => Constant::Class { name: cursor.u16()? },
+                7 => Constant::Class { name: cursor.u16()? },
                 tag => {
                     let size = match tag {
                         // String, MethodType, Module, Package
-                        [8 | 16 | 19 | 20] => 2,
+                        8 | 16 | 19 | 20 => 2,
                         // MethodHandle
-                        [15] => 3,
+                        15 => 3,
                         // Integer, Float, member references, NameAndType, dynamic constants
-                        [3 | 4 | 9..=12 | 17 | 18] => 4,
+                        3 | 4 | 9..=12 | 17 | 18 => 4,
                         // Long and Double, which take two numbers each
-                        [5 | 6] => {
+                        5 | 6 => {
                             pool.push(Constant::Other);
                             8
                         }
