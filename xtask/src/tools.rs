@@ -35,6 +35,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("lld-19", "ld.lld-19"),
     ("make", "make"),
     ("mold", "mold"),
+    ("openjdk-17-jdk-headless", "javac"),
     ("g++", "g++"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
     ("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++"),

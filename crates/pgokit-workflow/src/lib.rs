@@ -5,6 +5,8 @@
 
 pub mod cargo;
 pub mod cc;
+pub mod child;
 pub mod debug_files;
 pub mod instrumentation;
+pub mod java;
 pub mod toolchain;

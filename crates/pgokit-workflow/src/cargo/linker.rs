@@ -123,7 +123,7 @@ fn run(linker: &Path, mut line: LinkLine, scratch: &Path) -> Result<u8, Error> {
     // If rustc no longer listens, there is nobody to tell.
     let _ = io::stdout().write_all(&output.stdout);
     let _ = io::stderr().write_all(&output.stderr);
-    Ok(process::exit_code(output.status))
+    Ok(crate::child::exit_code(output.status))
 }
 
 /// Inputs of the link, each with the file to use in its place.

@@ -1,9 +1,10 @@
 //! Running Cargo, rustc and the linker.
 
 use std::io;
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use super::Error;
+use crate::child::exit_code;
 
 /// Runs a program to its end, and returns its status as a shell would.
 pub(super) fn wait_for(command: &mut Command) -> Result<u8, Error> {
@@ -33,14 +34,6 @@ pub(super) fn answer(command: &mut Command, name: &str) -> Result<String, Error>
         return Err(Error::Query { command: name.to_owned(), report });
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-pub(super) fn exit_code(status: ExitStatus) -> u8 {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return u8::try_from(128 + signal).unwrap_or(u8::MAX);
-    }
-    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
 }
 
 fn not_started(command: &Command, cause: io::Error) -> Error {

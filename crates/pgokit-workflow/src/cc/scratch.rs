@@ -31,10 +31,12 @@ impl Scratch {
 mod signals {
     use std::path::PathBuf;
     use std::thread::{self, JoinHandle};
-    use std::{fs, io, mem, ptr};
+    use std::{fs, io};
 
-    use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
+    use libc::{SIGHUP, SIGINT, SIGTERM};
     use signal_hook::iterator::{Handle, Signals};
+
+    use crate::child::is_fatal;
 
     /// A thread that removes a folder on a signal, and then lets that signal end the process.
     pub(super) struct Watch {
@@ -64,16 +66,6 @@ mod signals {
         fn drop(&mut self) {
             self.handle.close();
             let _ = self.thread.take().map(JoinHandle::join);
-        }
-    }
-
-    /// Under `nohup`, or in the background of a script, a signal is ignored and must stay so.
-    fn is_fatal(signal: c_int) -> bool {
-        // SAFETY: all zeros is a valid sigaction, and with no new action the call only fills it.
-        unsafe {
-            let mut action: libc::sigaction = mem::zeroed();
-            libc::sigaction(signal, ptr::null(), &raw mut action) == 0
-                && action.sa_sigaction == libc::SIG_DFL
         }
     }
 }
