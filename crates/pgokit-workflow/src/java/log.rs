@@ -61,8 +61,11 @@ fn text(xml: &[u8]) -> String {
     let xml = String::from_utf8_lossy(xml);
     let mut pieces = xml.split('<');
     let mut text = pieces.next().unwrap_or_default().to_owned();
-    for (_, rest) in pieces.filter_map(|piece| piece.split_once('>')) {
-        text += rest.strip_prefix('\n').unwrap_or(rest);
+    for (tag, rest) in pieces.filter_map(|piece| piece.split_once('>')) {
+        // JDK 21 and 25 add these to any log, though nobody asked to see them.
+        if tag != "statistics type='deoptimization'" {
+            text += rest.strip_prefix('\n').unwrap_or(rest);
+        }
     }
     [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")]
         .into_iter()
@@ -78,7 +81,8 @@ mod tests {
         let log = [
             b"<args>\n-XX:-DisplayVMOutput </args>\n<tty>\n<writer thread='1'/>\n&lt;a&amp;lt;\n",
             RULE,
-            b"A::b()V\n  interpreter_invocation_count: 1\nTotal MDO size: 8 bytes\nlate\n</tty>\n",
+            b"A::b()V\n  interpreter_invocation_count: 1\nTotal MDO size: 8 bytes\n",
+            b"<statistics type='deoptimization'>\ntraps\n</statistics>\nlate\n</tty>\n",
         ]
         .concat();
         assert_eq!(Log::new(&log).hidden_output(), "<a&lt;\nlate\n");
