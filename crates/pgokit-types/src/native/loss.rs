@@ -45,6 +45,15 @@ enum Room {
     Full,
 }
 
+/// What tells how often a site ran.
+#[derive(Clone, Copy)]
+enum Witness {
+    /// The only counter of its function.
+    Counter,
+    /// The call that goes with a vtable load.
+    Call,
+}
+
 /// What a whole profile shows of the runtime's limit and of its counters.
 pub(super) struct Limits {
     kind: Kind,
@@ -92,10 +101,10 @@ impl Limits {
         function: Function,
         kind: ValueKind,
         nth: usize,
-    ) -> Option<(u64, Certainty)> {
+    ) -> Option<(u64, Witness)> {
         // One counter means no branch, so each call of the function reaches each site.
         if self.kind.ir && function.counters().len() == 1 {
-            return Some((self.invocations(function)?, Certainty::Exact));
+            return Some((self.invocations(function)?, Witness::Counter));
         }
         // If every indirect call is virtual, the two kinds of site pair off in order, and classes
         // that share a method fill only one of a pair. The figure is inexact because the compiler
@@ -105,7 +114,7 @@ impl Limits {
             return None;
         }
         let targets = calls.nth(nth)?;
-        (self.room(targets.len()) == Room::Left).then(|| (sum(targets), Certainty::Inexact))
+        (self.room(targets.len()) == Room::Left).then(|| (sum(targets), Witness::Call))
     }
 
     pub(super) fn loss(
@@ -119,19 +128,26 @@ impl Limits {
         // More counts than executions, as after sampling, show that the two are not comparable.
         let shortfall = self
             .executions(function, kind, nth)
-            .and_then(|(executions, certainty)| Some((executions.checked_sub(kept)?, certainty)));
+            .and_then(|(executions, witness)| Some((executions.checked_sub(kept)?, witness)));
+        // A shortfall is only an estimate of what was evicted: an exception, `longjmp` or `exit`
+        // before the site adds to it, and racing threads and sampling skew it either way. Only
+        // counts that add up to the counter show that none of this happened.
+        let trust = match shortfall {
+            Some((0, Witness::Counter)) => Certainty::Exact,
+            _ => Certainty::Inexact,
+        };
         let (full, count, certainty) = match (room, shortfall) {
-            (Room::Full, Some((lost, certainty))) => (true, lost, certainty),
+            (Room::Full, Some((lost, _))) => (true, lost, trust),
             (Room::Full, None) => (true, 0, Certainty::Unknown),
-            (Room::Merged, Some((lost, certainty))) => (lost > 0, lost, certainty),
+            (Room::Merged, Some((lost, _))) => (lost > 0, lost, trust),
             (Room::Merged, None) => (false, 0, Certainty::Unknown),
-            (Room::Widest, Some((lost, Certainty::Exact))) if lost > kept / NOISE => {
-                (true, lost, Certainty::Inexact)
+            (Room::Widest, Some((lost, Witness::Counter))) if lost > kept / NOISE => {
+                (true, lost, trust)
             }
             // The limit was raised, perhaps to just this number.
             (Room::Widest, None) if values.len() > DEFAULT_LIMIT => (false, 0, Certainty::Inexact),
             // An exception skipped the site, or the pool of nodes that all sites share ran dry.
-            (_, Some((1.., Certainty::Exact))) => (false, 0, Certainty::Inexact),
+            (_, Some((1.., Witness::Counter))) => (false, 0, Certainty::Inexact),
             _ => (false, 0, Certainty::Exact),
         };
         let width = (full && room != Room::Merged).then_some(values.len() as u32);
