@@ -9,6 +9,7 @@ mod programs;
 mod raw;
 mod sampling;
 mod table;
+mod types;
 mod unshared;
 
 use std::path::{self, PathBuf};
@@ -60,11 +61,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let bench = Bench { pgokit, cache: Cache::open(&dir)?, runs: args.runs, sets: &args.sets };
     merge::run(&bench)?;
     bolt::run(&bench)?;
-    sampling::run(&bench)
+    sampling::run(&bench)?;
+    types::run(&bench)
 }
 
 fn set_names() -> impl Iterator<Item = &'static str> {
-    merge::set_names().chain(bolt::set_names()).chain(sampling::set_names())
+    merge::set_names().chain(bolt::set_names()).chain(sampling::set_names()).chain([types::SET])
 }
 
 /// The processor's name, and how many of its cores this process may use.

@@ -27,6 +27,8 @@ enum Probe {
 /// The LLVM releases that the tests run: one for each of indexed versions 9, 12 and 13.
 const LLVM_RELEASES: [u32; 3] = [16, 19, 22];
 
+const JDK: (&str, &str) = ("openjdk-17-jdk-headless", "javac");
+
 /// Further packages that the tests need, each with a program that it provides.
 const TEST_PACKAGES: &[(&str, &str)] = &[
     ("ccache", "ccache"),
@@ -35,7 +37,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("lld-19", "ld.lld-19"),
     ("make", "make"),
     ("mold", "mold"),
-    ("openjdk-17-jdk-headless", "javac"),
+    JDK,
     ("g++", "g++"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
     ("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++"),
@@ -78,6 +80,11 @@ impl Package {
     /// What builds and measures the programs of the sampling benchmarks.
     pub(crate) fn for_sampling_benchmarks() -> Vec<Self> {
         Self::llvm(22).into_iter().chain([Self::providing("valgrind", "valgrind")]).collect()
+    }
+
+    /// What writes the dump of the benchmark of type profiles.
+    pub(crate) fn jdk() -> Self {
+        Self::providing(JDK.0, JDK.1)
     }
 
     /// The compiler, profile runtime and tools of one LLVM release.

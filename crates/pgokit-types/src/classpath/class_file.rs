@@ -159,8 +159,7 @@ impl Pool {
             let constant = match cursor.u8()? {
                 1 => {
                     let length = cursor.u16()?;
-                    let text = modified_utf8(cursor.take(length.into())?);
-                    Constant::Text(text.ok_or(corrupt("invalid text"))?)
+                    Constant::Text(crate::java::decode(cursor.take(length.into())?).into())
                 }
                 7 => Constant::Class { name: cursor.u16()? },
                 tag => {
@@ -221,25 +220,4 @@ impl Pool {
         }
         Ok(bodies)
     }
-}
-
-/// Unlike UTF-8, this gives NUL two bytes, and encodes each UTF-16 surrogate by itself.
-fn modified_utf8(mut bytes: &[u8]) -> Option<Arc<str>> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return Some(text.into());
-    }
-    let mut units = Vec::new();
-    while let Some((&lead, rest)) = bytes.split_first() {
-        let (bits, more) = match lead {
-            0x00..=0x7f => (lead, 0),
-            0xc0..=0xdf => (lead & 0x1f, 1),
-            0xe0..=0xef => (lead & 0x0f, 2),
-            _ => return None,
-        };
-        let tail;
-        (tail, bytes) = rest.split_at_checked(more)?;
-        units.push(tail.iter().fold(u16::from(bits), |unit, b| unit << 6 | u16::from(b & 0x3f)));
-    }
-    // A string literal may hold a lone surrogate.
-    Some(String::from_utf16_lossy(&units).into())
 }

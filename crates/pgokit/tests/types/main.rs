@@ -1,10 +1,11 @@
-//! `pgokit types`, through the program, on stored profiles.
+//! `pgokit types`, through the program, on stored profiles and live JVMs.
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod diff;
 #[allow(dead_code, reason = "the instrumentation tests use the rest")]
 #[path = "../instr/harness.rs"]
 mod harness;
+mod java;
 mod save;
 mod show;
 
@@ -18,8 +19,8 @@ fn scratch() -> Scratch {
     let scratch = Scratch::new();
     for (name, stored) in [
         ("saved", "saved/version-1.json"),
-        ("dump", "java/out/sites-jdk21-w2.methoddata.txt"),
-        ("wide", "java/out/sites-jdk21-w8.methoddata.txt"),
+        ("dump", "java/out/sites-jdk25-w2.methoddata.txt"),
+        ("wide", "java/out/sites-jdk25-w8.methoddata.txt"),
         ("cpp", "cpp/default.profraw"),
         ("rust", "rust/v0.profraw"),
     ] {

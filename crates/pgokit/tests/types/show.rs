@@ -116,7 +116,7 @@ fn text_inputs_read_the_same_however_they_were_saved() {
 fn a_cut_off_dump_gives_what_it_holds() {
     let scratch = scratch();
     let whole = scratch.read("dump");
-    scratch.write("cut", &whole[..whole.len() * 3 / 4]);
+    scratch.write("cut", &whole[..whole.len() / 6]);
     scratch.run("types show cut").warns(&["warning: cut: "]);
     let (part, all) = (sites(&scratch, "cut"), sites(&scratch, "dump"));
     assert!(!part.is_empty() && part.len() < all.len());

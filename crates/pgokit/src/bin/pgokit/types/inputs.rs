@@ -110,25 +110,43 @@ impl<'a> Loader<'a> {
 
     /// The merge of `files`, filtered and with its source lines.
     pub(super) fn load(&mut self, files: &[(PathBuf, NonZeroU64)]) -> Result<Profile, Failure> {
-        let (mut total, mut read_any) = (Profile::default(), false);
-        for (path, weight) in files {
-            let mut profile = self.parse(path, &files::read(path)?)?;
-            read_any |= self.filter(&mut profile);
-            merge(&mut total, profile, *weight, path);
-        }
-        Ok(self.finish(total, read_any))
+        self.combine(files, |loader, (path, weight)| {
+            Ok((loader.parse(path, &files::read(path)?)?, path, *weight))
+        })
     }
 
-    /// The same for a JVM's dump, which `name` stands for in messages.
-    pub(super) fn load_dump(
+    /// The same for the dumps of a recording.
+    pub(super) fn load_dumps(
         &mut self,
-        name: &Path,
-        dump: &[u8],
+        dumps: &[Vec<u8>],
         width: Option<u32>,
     ) -> Result<Profile, Failure> {
-        let mut profile = reported(name, hotspot::read(dump, width))?;
-        let read_any = self.filter(&mut profile);
-        Ok(self.finish(profile, read_any))
+        let name = Path::new("the JVM's dump");
+        self.combine(dumps, |_, dump| {
+            Ok((reported(name, hotspot::read(dump, width))?, name, NonZeroU64::MIN))
+        })
+    }
+
+    /// `read` gives an input's profile, its name in messages, and its weight.
+    fn combine<'i, T>(
+        &mut self,
+        inputs: &'i [T],
+        read: impl Fn(&Self, &'i T) -> Result<(Profile, &'i Path, NonZeroU64), Failure>,
+    ) -> Result<Profile, Failure> {
+        let (mut total, mut read_any) = (Profile::default(), false);
+        for input in inputs {
+            let (mut profile, path, weight) = read(self, input)?;
+            read_any |= profile.functions().next().is_some();
+            if let Some(filter) = &self.options.filter {
+                profile.retain(|function| filter.selects(function));
+            }
+            merge(&mut total, profile, weight, path);
+        }
+        if read_any && total.functions().next().is_none() {
+            diagnostics::warning("--filter selects no function; a whole class is written Class.*");
+        }
+        self.locate(&mut total);
+        Ok(total)
     }
 
     fn parse(&self, path: &Path, bytes: &[u8]) -> Result<Profile, Failure> {
@@ -151,27 +169,14 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Returns whether there was any function to choose from.
-    fn filter(&self, profile: &mut Profile) -> bool {
-        let any = profile.functions().next().is_some();
-        if let Some(filter) = &self.options.filter {
-            profile.retain(|function| filter.selects(function));
-        }
-        any
-    }
-
-    fn finish(&mut self, mut profile: Profile, read_any: bool) -> Profile {
-        if read_any && profile.functions().next().is_none() {
-            diagnostics::warning("--filter selects no function; a whole class is written Class.*");
-        }
+    fn locate(&mut self, profile: &mut Profile) {
         if let Some(classpath) = &mut self.classpath {
-            classpath.locate(&mut profile).iter().for_each(diagnostics::warning);
+            classpath.locate(profile).iter().for_each(diagnostics::warning);
         }
         if let Some((binary, path)) = self.binary.as_ref().zip(self.options.binary.as_ref()) {
-            for warning in binary.locate(&mut profile) {
+            for warning in binary.locate(profile) {
                 diagnostics::warning(format_args!("{}: {warning}", path.display()));
             }
         }
-        profile
     }
 }

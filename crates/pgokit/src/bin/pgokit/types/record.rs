@@ -1,14 +1,14 @@
 //! `pgokit types record`.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use pgokit_workflow::java;
 
 use super::inputs::{Loader, Options};
 use super::save::Destination;
-use crate::diagnostics::Failure;
+use crate::diagnostics::{self, Failure};
 
 /// Run a JVM, and save its type profile
 #[derive(clap::Args)]
@@ -26,7 +26,9 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut loader = Loader::new(&args.options)?;
     args.destination.check()?;
     let recording = java::record(&args.command, args.options.width).map_err(Failure::complete)?;
-    let name = Path::new("the JVM's dump");
-    args.destination.save(loader.load_dump(name, &recording.dump, recording.width)?)?;
+    // Nothing can be done about a standard error that is closed.
+    _ = io::stderr().write_all(recording.vm_output.as_bytes());
+    recording.warnings.iter().for_each(diagnostics::warning);
+    args.destination.save(loader.load_dumps(&recording.dumps, recording.width)?)?;
     Ok(recording.status.into())
 }

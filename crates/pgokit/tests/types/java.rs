@@ -1,0 +1,85 @@
+//! `types record`, and what is then done with its file, on the JDK that is on `PATH`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::harness::Scratch;
+use crate::sites;
+
+/// A scratch folder with a stored program, compiled into `classes`.
+fn compiled(name: &str) -> Scratch {
+    let path = format!("{}/../../testdata/types/java/{name}.java", env!("CARGO_MANIFEST_DIR"));
+    let scratch = Scratch::new();
+    scratch.write(&format!("{name}.java"), fs::read(path).unwrap());
+    compile(&scratch);
+    scratch
+}
+
+fn compile(scratch: &Scratch) {
+    scratch.shell("LC_ALL=C.UTF-8 javac -encoding UTF-8 -d classes *.java").quiet();
+}
+
+fn record(scratch: &Scratch, flags: &str, command: &str) -> crate::harness::Ran {
+    let java = format!("java -Xbatch -cp classes {command}");
+    scratch.shell(&format!("LC_ALL=C.UTF-8 \"$0\" types record {flags} -- {java}"))
+}
+
+fn only_site(scratch: &Scratch, words: &str) -> Value {
+    let [site] = sites(scratch, words).try_into().unwrap();
+    site
+}
+
+#[test]
+fn a_type_that_start_up_crowds_out_is_diagnosed_and_the_named_flag_cures_it() {
+    let scratch = compiled("Phase");
+    // Fewer rounds are enough to fill the profile.
+    let source = String::from_utf8(scratch.read("Phase.java")).unwrap();
+    compile(scratch.write("Phase.java", source.replace("round < 200", "round < 5")));
+    assert!(record(&scratch, "-o narrow", "Phase").quiet().text().ends_with(")\n"));
+    let report = scratch.run("types show narrow --classpath classes --topn 1").quiet().text();
+    for phrase in ["Phase::run(", "at Phase.java:10", "dominant type possibly crowded out; try "] {
+        assert!(report.contains(phrase), "{report}");
+    }
+
+    let remedy = only_site(&scratch, "narrow --filter Phase.run")["remedy"].clone();
+    record(&scratch, "-o wide", &format!("{} Phase", remedy.as_str().unwrap())).quiet();
+    let cured = only_site(&scratch, "wide --filter Phase.run");
+    assert_eq!(cured["types"][0]["name"], "Phase$Work");
+    assert!(cured["types"][0]["probability"].as_f64().unwrap() > 0.9);
+    assert_eq!((&cured["not_recorded"], &cured["remedy"]), (&0.0.into(), &Value::Null));
+}
+
+#[test]
+fn recordings_accumulate_with_their_lines_until_a_method_changes() {
+    let scratch = compiled("Sites");
+    scratch.shell("LC_ALL=C.UTF-8 jar cf app.jar -C classes .").quiet();
+    let flags = "-o saved --update --filter 'Sites.*' --width 3";
+    record(&scratch, &format!("{flags} --classpath app.jar"), "Sites").quiet();
+    let mono = only_site(&scratch, "saved --filter mono");
+    assert_eq!((&mono["file"], &mono["line"]), (&"Sites.java".into(), &16.into()));
+    assert_eq!(mono["width"], 3);
+    let count = |name| only_site(&scratch, &format!("saved --filter {name}"))["count"].as_u64();
+    let once = count("mono").unwrap();
+
+    let source = String::from_utf8(scratch.read("Sites.java")).unwrap();
+    compile(scratch.write("Sites.java", source.replace("return b.id();", "return 1 + b.id();")));
+    let second = record(&scratch, flags, "Sites").warns(&["Sites::bi(", "stale"]);
+    assert_eq!(second.stderr.lines().count(), 1, "{}", second.stderr);
+    assert!(count("mono").unwrap() > once * 3 / 2 && count("bi").unwrap() < once * 3 / 2);
+    assert_eq!(only_site(&scratch, "saved --filter mono")["line"], 16);
+    assert_eq!(only_site(&scratch, "saved --filter bi")["index"], 2);
+}
+
+#[test]
+fn a_run_that_fails_passes_on_its_status_and_keeps_any_profile() {
+    let scratch = Scratch::new();
+    let program = "public class Quit { public static void main(String[] a) { System.exit(7); } }";
+    scratch.write("Quit.java", program);
+    assert_eq!(record(&scratch, "-o saved", "Quit.java").code, Some(7));
+    assert!(!sites(&scratch, "saved").is_empty());
+
+    let before = scratch.read("saved");
+    record(&scratch, "-o saved", "-XX:+NoSuchFlag Quit.java").fails(&["NoSuchFlag"]);
+    assert_eq!(scratch.read("saved"), before);
+}
