@@ -55,6 +55,21 @@ fn what_is_left_out_is_reported() {
 }
 
 #[test]
+fn a_branch_is_left_out_unless_an_arm_is_the_next_instruction() {
+    // Either arm could be the fall-through, by way of a `goto`.
+    let (profile, _) = iprof::read(&edited("[6, 0, 59, 28,", "[6, 0, 59, 40,")).unwrap();
+    assert_eq!(profile.functions().last().unwrap().branches, []);
+}
+
+#[test]
+fn blank_name_tables_are_explained() {
+    let file = br#"{"version": "1.0.0", "types": [{"id": -1, "name": ""}],
+        "methods": [{"id": -1, "name": "", "signature": []}],
+        "callCountProfiles": [{"ctx": "7:0", "records": [2]}]}"#;
+    assert!(matches!(iprof::read(file), Err(iprof::Error::Nameless)));
+}
+
+#[test]
 fn each_defect_is_named() {
     for (old, new, message) in [
         ("[12, 60]", "[99, 60]", "entry '21:4<20:9' names type 99, which is not listed"),

@@ -15,6 +15,9 @@ use crate::{
 /// does not state the producer's, so even a shorter list is not known to be complete.
 const MOST_TYPES: usize = 8;
 
+/// The bytes of every conditional branch instruction.
+const BRANCH_LENGTH: i64 = 3;
+
 /// The target and count of each arm of a conditional, by the arm's number.
 type Arms = BTreeMap<i64, (i64, u64)>;
 
@@ -174,14 +177,14 @@ fn function(name: &str, sums: Sums) -> Function {
     function
 }
 
-/// The order of arms is the compiler's own, so the fall-through is found by position: it is the
-/// nearest target after the branch.
-fn branch(index: u32, mut arms: [(i64, u64); 2]) -> Option<Branch> {
-    arms.sort_by_key(|&(target, _)| (target <= index.into(), target));
-    let [(next, not_taken), (target, taken)] = arms;
-    (next > index.into() && target >= 0 && target != next).then_some(Branch {
-        index,
-        taken,
-        not_taken,
-    })
+/// The order of arms is the compiler's own, so the fall-through is found by position. A target is
+/// where its arm leads after any `goto`, so no other position tells the arms apart.
+fn branch(index: u32, arms: [(i64, u64); 2]) -> Option<Branch> {
+    let next = i64::from(index) + BRANCH_LENGTH;
+    match arms.map(|(target, count)| (target == next, count)) {
+        [(true, not_taken), (false, taken)] | [(false, taken), (true, not_taken)] => {
+            Some(Branch { index, taken, not_taken })
+        }
+        _ => None,
+    }
 }

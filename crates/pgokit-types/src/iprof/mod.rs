@@ -21,6 +21,12 @@ pub enum Error {
     Invalid(String),
 
     #[error(
+        "the .iprof file has no type or method names, so its ids mean nothing outside the image \
+         that wrote it; use a profile whose `types` and `methods` are filled in"
+    )]
+    Nameless,
+
+    #[error(
         ".iprof version {0} is too old, and versions from 0.4 can be read; record the profile \
          with a newer GraalVM"
     )]

@@ -25,6 +25,10 @@ pub(super) struct Names {
 
 impl Names {
     pub(super) fn of(file: &File) -> Result<Self, Error> {
+        // Some files have one blank entry in place of each table.
+        if matches!(&file.methods[..], [only] if only.id < 0 && only.name.is_empty()) {
+            return Err(Error::Nameless);
+        }
         let (mut types, mut methods) = (HashMap::new(), HashMap::new());
         for class in &file.types {
             define(&mut types, "type", class.id, source_name(&class.name))?;
