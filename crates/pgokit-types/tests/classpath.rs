@@ -98,6 +98,7 @@ fn mono() -> Profile {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn every_kind_of_site_is_found_in_every_kind_of_entry() {
     let work = Work::new();
     work.compile(&SITES, "-d out");
@@ -140,6 +141,7 @@ fn every_kind_of_site_is_found_in_every_kind_of_entry() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn the_first_entry_wins_and_releases_must_agree() {
     let work = Work::new();
     work.compile(&SITES, "-d old");
@@ -161,6 +163,7 @@ fn the_first_entry_wins_and_releases_must_agree() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn a_method_that_does_not_fit_gets_no_line_at_all() {
     let work = Work::new();
     work.compile(&SITES, "-d out");
@@ -181,6 +184,7 @@ fn a_method_that_does_not_fit_gets_no_line_at_all() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn classes_without_debugging_information_are_reported() {
     let work = Work::new();
     for level in ["none", "lines", "source"] {
@@ -191,6 +195,7 @@ fn classes_without_debugging_information_are_reported() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn names_may_have_packages_and_any_letters() {
     let work = Work::new();
     work.write("module-info.java", "module m {}");
@@ -206,6 +211,7 @@ fn names_may_have_packages_and_any_letters() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn indexes_after_instructions_of_varying_length_agree_with_javap() {
     let work = Work::new();
     let mut source = "class Sites { void run(String s, int i, long l, double d) {\n".to_owned();
@@ -227,6 +233,7 @@ fn indexes_after_instructions_of_varying_length_agree_with_javap() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn damaged_classes_are_reported_and_never_panic() {
     let work = Work::new();
     work.compile(&SITES, "-d out");
@@ -259,6 +266,7 @@ fn damaged_classes_are_reported_and_never_panic() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn a_name_cannot_lead_out_of_a_folder() {
     let work = Work::new();
     // Reading this file would give a warning of its own.
@@ -274,6 +282,7 @@ fn a_name_cannot_lead_out_of_a_folder() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn a_bad_entry_is_named_with_its_cause() {
     let work = Work::new();
     work.write("A.class", [0xca, 0xfe, 0xba, 0xbe]);

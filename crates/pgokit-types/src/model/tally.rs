@@ -14,7 +14,7 @@ pub struct TypeCount {
 pub enum Certainty {
     /// The source counted or implies it.
     Exact,
-    /// The source has a figure, but leaves some executions out of it.
+    /// There is a figure, but it may be too low or too high.
     Inexact,
     /// The source cannot tell. The count is then only a lower bound.
     Unknown,

@@ -26,6 +26,7 @@ fn run(folder: &Path, words: &str) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn every_site_of_a_javac_run_equals_jvmcis() {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path();
@@ -63,6 +64,7 @@ fn every_site_of_a_javac_run_equals_jvmcis() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn names_beyond_the_basic_plane_are_decoded() {
     let scratch = tempfile::tempdir().unwrap();
     let source = "public class Wide {

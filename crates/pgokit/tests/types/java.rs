@@ -1,10 +1,13 @@
 //! `types record`, and what is then done with its file, on the JDK that is on `PATH`.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::harness::Scratch;
+use crate::harness::{PGOKIT, Ran, Scratch};
 use crate::sites;
 
 /// A scratch folder with a stored program, compiled into `classes`.
@@ -20,7 +23,7 @@ fn compile(scratch: &Scratch) {
     scratch.shell("LC_ALL=C.UTF-8 javac -encoding UTF-8 -d classes *.java").quiet();
 }
 
-fn record(scratch: &Scratch, flags: &str, command: &str) -> crate::harness::Ran {
+fn record(scratch: &Scratch, flags: &str, command: &str) -> Ran {
     let java = format!("java -Xbatch -cp classes {command}");
     scratch.shell(&format!("LC_ALL=C.UTF-8 \"$0\" types record {flags} -- {java}"))
 }
@@ -31,6 +34,7 @@ fn only_site(scratch: &Scratch, words: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn a_type_that_start_up_crowds_out_is_diagnosed_and_the_named_flag_cures_it() {
     let scratch = compiled("Phase");
     // Fewer rounds are enough to fill the profile.
@@ -51,6 +55,7 @@ fn a_type_that_start_up_crowds_out_is_diagnosed_and_the_named_flag_cures_it() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn recordings_accumulate_with_their_lines_until_a_method_changes() {
     let scratch = compiled("Sites");
     scratch.shell("LC_ALL=C.UTF-8 jar cf app.jar -C classes .").quiet();
@@ -72,6 +77,7 @@ fn recordings_accumulate_with_their_lines_until_a_method_changes() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn a_run_that_fails_passes_on_its_status_and_keeps_any_profile() {
     let scratch = Scratch::new();
     let program = "public class Quit { public static void main(String[] a) { System.exit(7); } }";
@@ -82,4 +88,43 @@ fn a_run_that_fails_passes_on_its_status_and_keeps_any_profile() {
     let before = scratch.read("saved");
     record(&scratch, "-o saved", "-XX:+NoSuchFlag Quit.java").fails(&["NoSuchFlag"]);
     assert_eq!(scratch.read("saved"), before);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_server_that_is_stopped_is_recorded() {
+    let scratch = Scratch::new();
+    let program = r#"public class Server {
+        static int hot(Object value) { return value.hashCode(); }
+        public static void main(String[] args) throws Exception {
+            for (int i = 0; i < 50_000; i++) hot(i % 2 == 0 ? "text" : (Object) i);
+            System.out.println("ready");
+            Thread.sleep(60_000);
+        }
+    }"#;
+    compile(scratch.write("Server.java", program));
+    let direct = ["java", "-Xbatch", "-cp", "classes", "Server"];
+    let wrapped = ["sh", "-c", "java -Xbatch -cp classes Server; true"];
+    // A process id with a minus sign stands for its whole group, as with Ctrl-C.
+    for (command, signal, sign) in [
+        (&direct[..], 15, ""),
+        (&direct, 1, ""),
+        (&direct, 2, ""),
+        (&direct, 2, "-"),
+        (&wrapped, 15, ""),
+    ] {
+        let temporary = tempfile::Builder::new().prefix("it's 100%p %t").tempdir().unwrap();
+        let saved = format!("saved{signal}{sign}{}", command[0]);
+        // A test run in the background ignores some signals.
+        let mut recorder = Command::new("env");
+        recorder.args(["--default-signal", PGOKIT, "types", "record", "-o", &saved, "--"]);
+        recorder.args(command).current_dir(scratch.path("")).env("TMPDIR", temporary.path());
+        let mut child = recorder.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        assert_eq!(lines.next().unwrap().unwrap(), "ready");
+        scratch.shell(&format!("kill -{signal} {sign}{}", child.id())).quiet();
+        assert_eq!(child.wait().unwrap().code(), Some(128 + signal), "{command:?}");
+        assert_eq!(only_site(&scratch, &format!("{saved} --filter hot"))["verdict"], "bimorphic");
+        assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
+    }
 }

@@ -62,7 +62,7 @@ pub(crate) fn write_failure(path: &Path, error: &io::Error) -> Failure {
     }
 }
 
-pub(crate) fn write_json(path: &Path, value: &serde_json::Value) -> Result<(), Failure> {
+pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), Failure> {
     write(path, |out| {
         serde_json::to_writer_pretty(&mut *out, value)?;
         writeln!(out)

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use pgokit_types::Verdict;
 use pgokit_types::diff::{Change, Side, changes};
-use serde_json::json;
 
 use super::inputs::{Loader, Options};
 use super::{Format, json, show};
@@ -53,15 +52,12 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
     let printed = match args.format {
         Format::Text => files::write(stdout, |out| text(out, &changes)),
         Format::Json => {
-            let side = |side: Side| side.map(|(f, site)| json::site(f, site, Verdict::of(site)));
             let objects = changes.iter().map(|change| {
-                json!({
-                    "old": side(change.old),
-                    "new": side(change.new),
-                    "became_megamorphic": change.became_megamorphic(),
-                })
+                let [old, new] = [change.old, change.new]
+                    .map(|side| side.map(|(f, site)| json::Site::of(f, site, Verdict::of(site))));
+                json::Change { old, new, became_megamorphic: change.became_megamorphic() }
             });
-            files::write_json(stdout, &json!({ "changes": objects.collect::<Vec<_>>() }))
+            files::write_json(stdout, &json::Changes { changes: objects.collect() })
         }
     };
     // A gate must fail even if nobody reads its report.

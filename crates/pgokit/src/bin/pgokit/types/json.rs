@@ -1,31 +1,82 @@
-//! The JSON object of a site.
+//! What `--format json` prints. A large profile has too many sites to build a tree of values.
 
 use pgokit_types::store::Word;
-use pgokit_types::{Certainty, Function, Site, Verdict};
-use serde_json::{Value, json};
+use pgokit_types::{Certainty, Function, Verdict};
+use serde::Serialize;
 
-pub(super) fn site(function: &Function, site: &Site, verdict: Verdict) -> Value {
-    let tally = &site.tally;
-    let types = tally.types().iter().map(|seen| {
-        json!({ "name": seen.name, "count": seen.count, "probability": tally.probability(seen.count) })
-    });
-    let exact = tally.not_recorded().map(|_| tally.certainty() == Certainty::Exact);
-    json!({
-        "function": function.name,
-        "index": site.index,
-        "types": types.collect::<Vec<_>>(),
-        "not_recorded": tally.not_recorded(),
-        "not_recorded_exact": exact,
-        "null_seen": site.null_seen,
-        "count": tally.total(),
-        "kind": site.kind.word(),
-        "source": site.source.word(),
-        "symbol": function.symbol,
-        "file": site.location.as_ref().map(|location| &location.file),
-        "line": site.location.as_ref().map(|location| location.line),
-        "width": site.width,
-        "full": site.full,
-        "verdict": verdict.label(),
-        "remedy": verdict.remedy(site),
-    })
+#[derive(Serialize)]
+pub(super) struct Sites<'a> {
+    pub(super) sites: Vec<Site<'a>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Changes<'a> {
+    pub(super) changes: Vec<Change<'a>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Change<'a> {
+    pub(super) old: Option<Site<'a>>,
+    pub(super) new: Option<Site<'a>>,
+    pub(super) became_megamorphic: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct Site<'a> {
+    function: &'a str,
+    index: u32,
+    types: Vec<Type<'a>>,
+    not_recorded: Option<f64>,
+    not_recorded_exact: Option<bool>,
+    null_seen: Option<bool>,
+    count: u64,
+    kind: &'static str,
+    source: &'static str,
+    symbol: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    width: Option<u32>,
+    full: bool,
+    verdict: &'static str,
+    remedy: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Type<'a> {
+    name: &'a str,
+    count: u64,
+    probability: f64,
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn of(
+        function: &'a Function,
+        site: &'a pgokit_types::Site,
+        verdict: Verdict,
+    ) -> Self {
+        let (tally, location) = (&site.tally, site.location.as_ref());
+        let types = tally.types().iter().map(|seen| Type {
+            name: &seen.name,
+            count: seen.count,
+            probability: tally.probability(seen.count),
+        });
+        Self {
+            function: &function.name,
+            index: site.index,
+            types: types.collect(),
+            not_recorded: tally.not_recorded(),
+            not_recorded_exact: tally.not_recorded().map(|_| tally.certainty() == Certainty::Exact),
+            null_seen: site.null_seen,
+            count: tally.total(),
+            kind: site.kind.word(),
+            source: site.source.word(),
+            symbol: function.symbol.as_deref(),
+            file: location.map(|location| location.file.as_str()),
+            line: location.map(|location| location.line),
+            width: site.width,
+            full: site.full,
+            verdict: verdict.label(),
+            remedy: verdict.remedy(site),
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! `pgokit types show`, and the text of a site.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -7,8 +8,7 @@ use std::path::Path;
 
 use pgokit_base::text::printable;
 use pgokit_types::store::Word;
-use pgokit_types::{Certainty, Function, Site, Verdict};
-use serde_json::json;
+use pgokit_types::{Certainty, Function, Site, Source, Verdict};
 
 use super::inputs::{Inputs, Loader, Options};
 use super::{Format, json};
@@ -47,14 +47,18 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
         sites.truncate(most);
     }
     let shown = sites.iter().map(|&(function, whole)| {
-        let mut site = whole.clone();
-        site.tally.truncate(args.max_types.map_or(usize::MAX, NonZeroUsize::get));
+        let mut site = Cow::Borrowed(whole);
+        if let Some(most) = args.max_types {
+            site.to_mut().tally.truncate(most.get());
+        }
         (function, site, Verdict::of(whole))
     });
+    let shown: Vec<_> = shown.collect();
 
     if args.format == Format::Json {
-        let sites = shown.map(|(function, site, verdict)| json::site(function, &site, verdict));
-        return files::write_json(stdout, &json!({ "sites": sites.collect::<Vec<_>>() }));
+        let sites =
+            shown.iter().map(|(function, site, verdict)| json::Site::of(function, site, *verdict));
+        return files::write_json(stdout, &json::Sites { sites: sites.collect() });
     }
     let most_types = args.max_types.map_or(TYPES_SHOWN, NonZeroUsize::get);
     files::write(stdout, |out| {
@@ -113,9 +117,10 @@ pub(super) fn details(
     match tally.certainty() {
         Certainty::Exact if tally.lost() == 0 => Ok(()),
         Certainty::Exact => row(Some(tally.lost()), "(not recorded)"),
-        Certainty::Inexact => {
+        Certainty::Inexact if site.source == Source::HotSpot => {
             row(Some(tally.lost()), "(not recorded; inexact, and may be far more)")
         }
+        Certainty::Inexact => row(Some(tally.lost()), "(not recorded; an estimate)"),
         Certainty::Unknown => row(None, "(not recorded; the shares above leave it out)"),
     }
 }
