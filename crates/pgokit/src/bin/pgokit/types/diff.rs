@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use pgokit_types::Verdict;
-use pgokit_types::diff::{Change, Side, changes};
+use pgokit_types::diff::{Change, changes};
 
 use super::inputs::{Loader, Options};
 use super::{Format, json, show};
