@@ -1,7 +1,7 @@
 //! The sites whose shape differs between two profiles.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::{Function, Profile, Site, Verdict, java};
 
@@ -59,47 +59,67 @@ pub fn changes<'a>(old: &'a Profile, new: &'a Profile) -> Vec<Change<'a>> {
             named.entry((function.language, name)).or_default()[side].push(function);
         }
     }
-    let likeness: [fn(&Function, &Function) -> bool; 5] = [
-        |a, b| a.name == b.name && a.symbol == b.symbol && a.fingerprint == b.fingerprint,
-        |a, b| a.symbol == b.symbol && a.fingerprint == b.fingerprint,
-        |a, b| a.symbol == b.symbol,
-        |a, b| a.fingerprint == b.fingerprint,
-        |_, _| true,
-    ];
     let mut changes = Vec::new();
-    for [mut before, mut after] in named.into_values() {
-        for alike in likeness {
-            after.retain(|&new| {
-                let Some(at) = before.iter().position(|old| alike(old, new)) else { return true };
-                pair_sites(before.remove(at), new, &mut changes);
-                false
-            });
-        }
-        changes.extend(before.into_iter().flat_map(sides).map(|old| Change { old, new: None }));
-        changes.extend(after.into_iter().flat_map(sides).map(|new| Change { old: None, new }));
+    for mut sides in named.into_values() {
+        let mut pairs = pair_off(&mut sides, |f| (&f.name, &f.symbol, f.fingerprint));
+        pairs.extend(pair_off(&mut sides, |f| (&f.symbol, f.fingerprint)));
+        pairs.extend(pair_off(&mut sides, |f| &f.symbol));
+        pairs.extend(pair_off(&mut sides, |f| f.fingerprint));
+        pairs.extend(pair_off(&mut sides, |_| ()));
+        pairs.into_iter().for_each(|(old, new)| pair_sites(old, new, &mut changes));
+        changes.extend(unpaired(sides.map(|side| side.into_iter().flat_map(sites).collect())));
     }
     changes.retain(Change::matters);
     changes.sort_by_key(|change| Reverse(change.count()));
     changes
 }
 
-fn sides(function: &Function) -> impl Iterator<Item = Side<'_>> {
-    function.sites.iter().map(move |site| Some((function, site)))
+type Placed<'a> = (&'a Function, &'a Site);
+
+fn sites(function: &Function) -> impl Iterator<Item = Placed<'_>> {
+    function.sites.iter().map(move |site| (function, site))
 }
 
-/// An edit shifts a function's indexes, so its sites pair in order if their kinds still line up.
+/// Takes the items that have equal keys out of both sides, and pairs them in order.
+fn pair_off<T: Copy, K: Ord>([old, new]: &mut [Vec<T>; 2], key: impl Fn(T) -> K) -> Vec<(T, T)> {
+    let mut waiting = BTreeMap::<K, VecDeque<usize>>::new();
+    for (at, &item) in old.iter().enumerate() {
+        waiting.entry(key(item)).or_default().push_back(at);
+    }
+    let (mut rest, mut pairs): (Vec<_>, _) = (old.drain(..).map(Some).collect(), Vec::new());
+    new.retain(|&item| {
+        let partner = waiting.get_mut(&key(item)).and_then(VecDeque::pop_front);
+        pairs.extend(partner.and_then(|at| rest[at].take()).map(|partner| (partner, item)));
+        partner.is_none()
+    });
+    old.extend(rest.into_iter().flatten());
+    pairs
+}
+
+fn unpaired([old, new]: [Vec<Placed<'_>>; 2]) -> impl Iterator<Item = Change<'_>> {
+    let old = old.into_iter().map(|site| Change { old: Some(site), new: None });
+    old.chain(new.into_iter().map(|site| Change { old: None, new: Some(site) }))
+}
+
+/// An edit shifts a function's indexes, so its sites then pair by what they call or check for.
 fn pair_sites<'a>(old: &'a Function, new: &'a Function, changes: &mut Vec<Change<'a>>) {
     let edited = old.fingerprint.zip(new.fingerprint).is_some_and(|(old, new)| old != new);
-    let lined_up =
-        old.sites.iter().map(|site| site.kind).eq(new.sites.iter().map(|site| site.kind));
-    if edited && lined_up {
-        return changes.extend(sides(old).zip(sides(new)).map(|(old, new)| Change { old, new }));
-    }
-    let mut places = BTreeMap::<_, [Side; 2]>::new();
+    let mut groups = BTreeMap::<_, [Vec<Placed>; 2]>::new();
     for (side, function) in [old, new].into_iter().enumerate() {
-        for site in &function.sites {
-            places.entry((site.index, site.kind)).or_default()[side] = Some((function, site));
+        for placed @ (_, site) in sites(function) {
+            let place = if edited { Err(&site.target) } else { Ok(site.index) };
+            groups.entry((place, site.kind)).or_default()[side].push(placed);
         }
     }
-    changes.extend(places.into_values().map(|[old, new]| Change { old, new }));
+    for mut group in groups.into_values() {
+        let mut pairs = Vec::new();
+        // Where a site was added or removed, the others are likeliest to have kept their shapes.
+        if group[0].len() != group[1].len() {
+            pairs = pair_off(&mut group, |(_, site)| (Verdict::of(site).label(), dominant(site)));
+        }
+        pairs.extend(pair_off(&mut group, |_| ()));
+        changes
+            .extend(pairs.into_iter().map(|(old, new)| Change { old: Some(old), new: Some(new) }));
+        changes.extend(unpaired(group));
+    }
 }

@@ -94,16 +94,35 @@ impl Pattern {
 
     fn matches(&self, function: &Function) -> bool {
         match function.language {
+            // A name may be pasted from a report.
+            _ if self.text == function.name => true,
             Language::Java => self.method.as_ref().is_some_and(|m| m.matches(&function.name)),
             Language::Native => {
                 let name = function.name.as_str();
                 // Parameters start at a parenthesis, but so does `(anonymous namespace)`.
                 let bare = name.match_indices('(').map(|(end, _)| &name[..end]);
-                let mut forms = bare.chain([name]).chain(function.symbol.as_deref());
+                // The name of a C++ template starts with its return type.
+                let forms = bare.chain([name]).flat_map(|form| [form, without_return_type(form)]);
+                let mut forms = forms.chain(function.symbol.as_deref());
                 forms.any(|form| glob(&self.text, form))
             }
         }
     }
+}
+
+/// What follows the last space that comes before the parameters, and outside any brackets.
+fn without_return_type(name: &str) -> &str {
+    let (mut depth, mut start) = (0_usize, 0);
+    for (at, letter) in name.char_indices() {
+        match letter {
+            '(' if depth == 0 && !name[at..].starts_with("(anonymous") => break,
+            '<' | '(' => depth += 1,
+            '>' | ')' => depth = depth.saturating_sub(1),
+            ' ' if depth == 0 => start = at + 1,
+            _ => {}
+        }
+    }
+    &name[start..]
 }
 
 impl MethodPattern {

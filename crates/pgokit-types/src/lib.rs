@@ -15,7 +15,7 @@ pub mod store;
 mod verdict;
 
 pub use model::{
-    Branch, Certainty, Function, Language, Location, Profile, Site, SiteKind, Source, Stale,
+    Branch, Certainty, Cut, Function, Language, Location, Profile, Site, SiteKind, Source, Stale,
     Switch, Tally, TypeCount,
 };
 pub use verdict::Verdict;

@@ -3,12 +3,14 @@
 //! These types are the format. They are apart from the model's, so that the model can change and
 //! old files still load.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Branch, Certainty, Function, Language, Location, Profile, Site, SiteKind, Source, Switch, Tally,
+    Branch, Certainty, Cut, Function, Language, Location, Profile, Site, SiteKind, Source, Switch,
+    Tally,
 };
 
 const FORMAT: &str = "pgokit-types";
@@ -34,6 +36,7 @@ struct Header {
 
 #[derive(Deserialize)]
 struct Content {
+    vtables: BTreeMap<String, String>,
     functions: Vec<SavedFunction>,
 }
 
@@ -55,9 +58,11 @@ struct SavedFunction {
 struct SavedSite {
     index: u32,
     kind: String,
+    target: Option<String>,
     source: String,
     types: Vec<(String, u64)>,
     lost: u64,
+    cut: Option<(u64, usize)>,
     unattributed: u64,
     certainty: String,
     null_seen: Option<bool>,
@@ -125,17 +130,20 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Error> {
         Header { version: 0, .. } => return Err(Error::Damaged("its version is 0".into())),
         Header { version, .. } => return Err(Error::Newer(version)),
     }
-    let Content { functions } = serde_json::from_slice(bytes).map_err(damaged)?;
+    let Content { vtables, functions } = serde_json::from_slice(bytes).map_err(damaged)?;
     let mut profile = Profile::default();
     for function in functions {
         profile.insert(function.load()?);
     }
+    profile.name_vtables(vtables);
     Ok(profile)
 }
 
 /// Writes a profile, with one function on each line.
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    write!(out, r#"{{"format":"{FORMAT}","version":{VERSION},"functions":["#)?;
+    write!(out, r#"{{"format":"{FORMAT}","version":{VERSION},"vtables":"#)?;
+    serde_json::to_writer(&mut *out, profile.vtables())?;
+    out.write_all(br#","functions":["#)?;
     for (number, function) in profile.functions().enumerate() {
         out.write_all(if number == 0 { b"\n" } else { b",\n" })?;
         serde_json::to_writer(&mut *out, &SavedFunction::of(function))?;
@@ -189,13 +197,18 @@ impl SavedFunction {
 
 impl SavedSite {
     fn of(site: &Site) -> Self {
-        let Site { index, kind, source, tally, null_seen, width, full, location } = site.clone();
+        let Site { index, kind, target, source, tally, null_seen, width, full, location } =
+            site.clone();
         Self {
             index,
             kind: kind.word().into(),
+            target,
             source: source.word().into(),
             types: tally.types().iter().map(|row| (row.name.clone(), row.count)).collect(),
             lost: tally.lost(),
+            cut: Some(tally.cut())
+                .filter(|&cut| cut != Cut::default())
+                .map(|cut| (cut.count, cut.from)),
             unattributed: tally.unattributed(),
             certainty: tally.certainty().word().into(),
             null_seen,
@@ -209,8 +222,10 @@ impl SavedSite {
         Ok(Site {
             index: self.index,
             kind: member(&self.kind)?,
+            target: self.target,
             source: member(&self.source)?,
-            tally: Tally::new(self.types, self.lost, self.unattributed, member(&self.certainty)?),
+            tally: Tally::new(self.types, self.lost, self.unattributed, member(&self.certainty)?)
+                .with_cut(self.cut.map_or_else(Cut::default, |(count, from)| Cut { count, from })),
             null_seen: self.null_seen,
             width: self.width,
             full: self.full,

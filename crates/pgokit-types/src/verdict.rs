@@ -23,19 +23,20 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// The verdict on a site that has not been cut to fewer types.
+    /// The verdict on a site. Cutting it to fewer types does not change that.
     pub fn of(site: &Site) -> Self {
         // With no row free, even executions that JVMCI does not call lost had no room.
         let unplaced = if site.full { site.tally.unattributed() } else { 0 };
         let (types, lost) = (site.tally.types(), site.tally.lost().saturating_add(unplaced));
+        let number = types.len().max(site.tally.cut().from);
         let nothing_lost = lost == 0 && site.tally.certainty() == Certainty::Exact;
         match site.source {
             Source::Llvm if site.full && !nothing_lost => Self::Evicted,
             Source::HotSpot if site.full && lost > types.first().map_or(0, |top| top.count) => {
                 Self::CrowdedOut
             }
-            _ if lost > 0 || types.len() > 2 => Self::Megamorphic,
-            _ if types.len() == 2 => Self::Bimorphic,
+            _ if lost > 0 || number > 2 => Self::Megamorphic,
+            _ if number == 2 => Self::Bimorphic,
             _ => Self::Monomorphic,
         }
     }

@@ -82,6 +82,7 @@ fn function(name: &str, sites: &[(u32, SiteKind)]) -> Function {
         null_seen: None,
         width: None,
         full: false,
+        target: None,
         location: None,
     }));
     function
@@ -89,7 +90,7 @@ fn function(name: &str, sites: &[(u32, SiteKind)]) -> Function {
 
 fn profile(functions: impl IntoIterator<Item = Function>) -> Profile {
     let mut profile = Profile::default();
-    functions.into_iter().for_each(|function| profile.insert(function));
+    functions.into_iter().for_each(|function| assert_eq!(profile.insert(function), None));
     profile
 }
 

@@ -5,7 +5,8 @@ use std::num::NonZeroU64;
 use fastrand::Rng;
 use pgokit_types::store::{self, Word};
 use pgokit_types::{
-    Branch, Certainty, Function, Language, Location, Profile, Site, SiteKind, Source, Switch, Tally,
+    Branch, Certainty, Function, Language, Location, Profile, Site, SiteKind, Source, Stale,
+    Switch, Tally,
 };
 
 const VERSION_1: &[u8] = include_bytes!("../../../testdata/types/saved/version-1.json");
@@ -33,13 +34,16 @@ fn profile(random: &mut Rng) -> Profile {
         let name = random.char('f'..'i');
         let mut function = Function::new(pick::<Language>(random), name.into());
         function.fingerprint = random.bool().then_some(name.into());
+        let least = function.fingerprint.map_or(Source::NativeImage, |_| Source::HotSpot);
         function.invocations = random.bool().then(|| count(random));
         for _ in 0..random.u8(..4) {
             let index = random.u32(..3);
             function.sites.push(Site {
                 index,
                 kind: pick::<SiteKind>(random),
-                source: pick::<Source>(random),
+                target: random.bool().then(|| random.char('s'..'v').into()),
+                // A HotSpot method with no fingerprint is one that a merge may drop.
+                source: pick::<Source>(random).max(least),
                 tally: tally(random),
                 null_seen: random.bool().then(|| random.bool()),
                 width: random.bool().then(|| random.u32(1..9)),
@@ -135,8 +139,28 @@ fn changed_code_replaces_earlier_counts_but_versions_in_one_run_stay_apart() {
     let mut total = run(&[(1, 10), (2, 20)]);
     assert_eq!(total.functions().count(), 2);
     let stale = total.merge(run(&[(2, 5), (3, 7)]), NonZeroU64::MIN);
-    assert!(matches!(&stale[..], [only] if only.function == "A::f()V"));
+    assert_eq!(stale, [Stale::Changed("A::f()V".into())]);
     assert_eq!(total, run(&[(2, 25), (3, 7)]));
+}
+
+#[test]
+fn a_rust_function_is_followed_to_its_new_symbol_unless_that_is_a_guess() {
+    let run = |functions: &[(char, u64, u64)]| {
+        let mut profile = Profile::default();
+        for &(digit, hash, calls) in functions {
+            profile.insert(Function {
+                symbol: Some(format!("_ZN1a1f17h000000000000000{digit}E")),
+                fingerprint: Some(hash),
+                invocations: Some(calls),
+                ..Function::new(Language::Native, "a::f".into())
+            });
+        }
+        profile
+    };
+    let mut total = sum([run(&[('1', 7, 10)]), run(&[('2', 7, 5)])]);
+    assert_eq!(total, run(&[('2', 7, 15)]));
+    assert_eq!(total.merge(run(&[('3', 8, 1)]), NonZeroU64::MIN), [Stale::Changed("a::f".into())]);
+    assert_eq!(sum([total, run(&[('4', 8, 1), ('5', 8, 1)])]).functions().count(), 3);
 }
 
 #[test]

@@ -98,6 +98,12 @@ impl<'a> Instruction<'a> {
         }
     }
 
+    /// The method or class that it names, in the JVM's internal form.
+    pub(super) fn target(&self) -> &'a [u8] {
+        let inside = self.operand.strip_prefix(b"<").and_then(|rest| rest.strip_suffix(b">"));
+        inside.unwrap_or_default()
+    }
+
     /// The index of the next instruction, if this one may print a string over several lines.
     pub(super) fn end_of_string(&self) -> Option<u32> {
         match self.mnemonic {

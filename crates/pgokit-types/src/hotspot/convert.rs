@@ -27,14 +27,13 @@ pub(super) fn profile(
     for method in dump.methods {
         let named = Function::new(Language::Java, names.next().unwrap_or_default());
         let sites = method.sites.iter().filter_map(|raw| site(raw, &mut names, width));
-        profile.insert(Function {
-            fingerprint: method.fingerprint,
-            invocations: method.invocations,
-            sites: sites.collect(),
-            branches: method.branches,
-            switches: method.switches,
-            ..named
-        });
+        let (fingerprint, invocations) = (method.fingerprint, method.invocations);
+        let mut function = Function { fingerprint, invocations, sites: sites.collect(), ..named };
+        // Only its sites tell a merge that a method with no fingerprint may be other code.
+        if fingerprint.is_some() || !function.sites.is_empty() {
+            (function.branches, function.switches) = (method.branches, method.switches);
+        }
+        profile.insert(function);
     }
     Ok((profile, warning))
 }
@@ -81,11 +80,13 @@ fn site(raw: &RawSite, names: impl Iterator<Item = String>, width: u32) -> Optio
     distinct.dedup();
     let (full, (rest, certainty)) = (raw.types.rows >= width, rest(raw));
     let (lost, unattributed) = if distinct.len() < width as usize { (0, rest) } else { (rest, 0) };
-    let certainty = if full { certainty } else { Certainty::Exact };
+    // An old type check's count is its failures, whose types compiled code does not record.
+    let certainty = if full || raw.types.count > 0 { certainty } else { Certainty::Exact };
     let tally = Tally::new(rows, lost, unattributed, certainty);
     (!tally.types().is_empty()).then_some(Site {
         index: raw.index,
         kind: raw.kind,
+        target: names::target(&raw.target),
         source: Source::HotSpot,
         tally,
         null_seen: Some(raw.types.null_seen),

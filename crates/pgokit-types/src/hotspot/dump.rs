@@ -36,6 +36,8 @@ pub(super) struct Method {
 pub(super) struct RawSite {
     pub(super) index: u32,
     pub(super) kind: SiteKind,
+    /// Empty for an array store.
+    pub(super) target: Vec<u8>,
     pub(super) types: Types,
     pub(super) rows: Vec<(Vec<u8>, u64)>,
 }
@@ -62,6 +64,8 @@ struct Place {
 struct Block {
     method: Method,
     place: Option<Place>,
+    /// What the last instruction that can be a site names.
+    target: Vec<u8>,
     unfinished: Option<Unfinished>,
     /// Where the last record's rows start in the method's data, if it has nothing after them.
     rows_start: Option<u32>,
@@ -208,6 +212,9 @@ impl State {
         }
         self.listing.push(instruction);
         let (kind, end_of_string) = (instruction.site_kind(), instruction.end_of_string());
+        if kind.is_some() {
+            instruction.target().clone_into(&mut block.target);
+        }
         block.place = Some(Place { index, kind, end_of_string, is_fresh: true });
     }
 
@@ -238,8 +245,10 @@ impl Block {
                 // Before the rows come a header, the count, and perhaps the other count.
                 let cells = if types.nonprofiled.is_some() { 3 } else { 2 };
                 self.rows_start = offset.checked_add(8 * cells);
-                let site = RawSite { index, kind, types, rows: Vec::new() };
-                (types.rows > 0).then_some(Unfinished::Site(site))
+                (types.rows > 0).then(|| {
+                    let target = self.target.clone();
+                    Unfinished::Site(RawSite { index, kind, target, types, rows: Vec::new() })
+                })
             }
             (Record::Branch { taken }, _) => Some(Unfinished::Branch { index, taken }),
             (Record::Switch { default }, _) => {

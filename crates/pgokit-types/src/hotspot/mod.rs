@@ -12,9 +12,8 @@ mod names;
 use std::num::NonZeroU64;
 
 use memchr::memmem;
-use pgokit_base::text::printable;
 
-use crate::Profile;
+use crate::{Profile, Stale};
 
 /// Why a dump cannot be read. The caller adds its path.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -55,11 +54,8 @@ pub enum Warning {
     #[error("the dump shows a width of {shown}, so --width {stated} does not apply to it")]
     WidthIgnored { shown: u32, stated: u32 },
 
-    #[error(
-        "the code of {count} method(s), such as {first}, differs between the dumps in this file, \
-         so their earlier counts are stale, and were replaced"
-    )]
-    Stale { count: usize, first: String },
+    #[error("among the dumps in this file, {first} ({count} method(s) in all)")]
+    Stale { count: usize, first: Stale },
 }
 
 /// Whether `bytes` hold a dump, or are a log that should.
@@ -84,8 +80,7 @@ pub fn read(bytes: &[u8], width: Option<u32>) -> Result<(Profile, Vec<Warning>),
     }
     warnings.extend(dumps.damage().map(|(count, line)| Warning::Damaged { count, line }));
     if let Some(first) = stale.first() {
-        let first = printable(first.function.as_bytes());
-        warnings.push(Warning::Stale { count: stale.len(), first });
+        warnings.push(Warning::Stale { count: stale.len(), first: first.clone() });
     }
     Ok((total, warnings))
 }

@@ -75,6 +75,15 @@ fn unescape(text: &str) -> String {
     String::from_utf16_lossy(&units)
 }
 
+/// Turns `pkg/Class.name(descriptor)` or `pkg/Class` into the spelling of other names. A hidden
+/// class that names itself is left out, for its address.
+pub(super) fn target(operand: &[u8]) -> Option<String> {
+    let operand = java::decode(operand);
+    let (class, method) = operand.split_at(operand.find('.').unwrap_or(operand.len()));
+    let is_stable = !class.is_empty() && Hidden::parse(class).is_none();
+    is_stable.then(|| class.replace('/', ".") + &method.replacen('.', "::", 1))
+}
+
 /// Spells all the names of one run. Hidden classes that share a stem are numbered from 1.
 pub(super) fn spell(names: &[Name]) -> impl Iterator<Item = String> {
     let hidden: BTreeSet<_> = names.iter().filter_map(|name| Hidden::parse(&name.class)).collect();

@@ -127,7 +127,9 @@ pub(super) fn profile(file: &File) -> Result<(Profile, Vec<Warning>), Error> {
     }
 
     let mut profile = Profile::default();
-    methods.into_iter().for_each(|(name, sums)| profile.insert(function(name, sums)));
+    for (name, sums) in methods {
+        profile.insert(function(name, sums));
+    }
     let warnings = [
         (synthetic > 0).then_some(Warning::Synthetic(synthetic)),
         profile.sites().next().is_none().then_some(Warning::NoSites),
@@ -157,6 +159,7 @@ fn function(name: &str, sums: Sums) -> Function {
         function.sites.push(Site {
             index,
             kind,
+            target: None,
             source: Source::NativeImage,
             tally: Tally::new(rows, 0, 0, Certainty::Unknown),
             null_seen: None,

@@ -56,6 +56,8 @@ pub struct Site {
     pub index: u32,
     /// What happens there.
     pub kind: SiteKind,
+    /// In HotSpot, the method that is called or the class that is checked for.
+    pub target: Option<String>,
     /// What recorded it.
     pub source: Source,
     /// The types seen.
@@ -132,6 +134,7 @@ fn either<T>(a: Option<T>, b: Option<T>, both: impl Fn(T, T) -> T) -> Option<T> 
 
 impl Site {
     fn add(&mut self, other: Self) {
+        self.target = either(self.target.take(), other.target, String::min);
         self.source = self.source.min(other.source);
         self.tally.add(other.tally);
         self.null_seen = match (self.null_seen, other.null_seen) {
@@ -164,6 +167,11 @@ impl Function {
     /// For a method of a hidden Java class, the part of its name that is the same in every run.
     pub(crate) fn unnumbered(&self) -> Option<String> {
         (self.language == Language::Java).then(|| java::unnumbered(&self.name)).flatten()
+    }
+
+    /// Whether it lacks a fingerprint only because its listing was not whole.
+    pub(super) fn is_partial(&self) -> bool {
+        self.fingerprint.is_none() && self.sites.iter().any(|site| site.source == Source::HotSpot)
     }
 
     pub(super) fn normalise(&mut self) {

@@ -1,80 +1,36 @@
 //! What every source is read into.
 
 mod function;
+mod merge;
 mod tally;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
 
 pub use function::{Branch, Function, Language, Location, Site, SiteKind, Source, Switch};
-pub use tally::{Certainty, Tally, TypeCount};
+pub use merge::Stale;
+pub use tally::{Certainty, Cut, Tally, TypeCount};
 
-/// A function's language, and its symbol or else its name.
-type Key = (Language, String);
+/// A function's language, its symbol or else its name, and its fingerprint. One run may hold
+/// several versions of a function, as from two class loaders.
+type Key = (Language, String, Option<u64>);
 
 /// The functions of one run, or of several, in a fixed order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
-    /// One run may hold several versions of a function, as from two class loaders.
-    versions: BTreeMap<Key, Vec<Function>>,
+    functions: BTreeMap<Key, Function>,
+    /// The class that each of [`nameless_vtable`]'s names stands for, where an input has said so.
+    vtables: BTreeMap<String, String>,
 }
 
-/// A function whose earlier counts were dropped, because its code has changed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stale {
-    /// The function's name.
-    pub function: String,
-}
-
-/// A source with no fingerprints cannot show a change.
-fn same_code(a: &Function, b: &Function) -> bool {
-    a.fingerprint.zip(b.fingerprint).is_none_or(|(a, b)| a == b)
+/// What a vtable is called until its class is known.
+pub(crate) fn nameless_vtable(hash: u64) -> String {
+    format!("<vtable {hash:#018x}>")
 }
 
 impl Profile {
-    /// Adds a function from the same run as the rest. Another version of it stays apart.
-    pub fn insert(&mut self, mut function: Function) {
-        function.normalise();
-        let key = (function.language, function.symbol.as_ref().unwrap_or(&function.name).clone());
-        let versions = self.versions.entry(key).or_default();
-        match versions.iter_mut().find(|known| same_code(known, &function)) {
-            Some(known) => known.add(function),
-            None => {
-                versions.reserve_exact(1);
-                versions.push(function);
-                versions.sort_by_key(|version| version.fingerprint);
-            }
-        }
-    }
-
-    /// Adds the counts of a later run, times `weight`. Where its code differs, its counts replace
-    /// the earlier ones, and the function is returned.
-    pub fn merge(&mut self, mut later: Self, weight: NonZeroU64) -> Vec<Stale> {
-        if weight.get() > 1 {
-            later.versions.values_mut().flatten().for_each(|f| f.scale(weight.get()));
-        }
-        if self.versions.is_empty() {
-            *self = later;
-            return Vec::new();
-        }
-        let mut stale = Vec::new();
-        for (key, functions) in later.versions {
-            if let Some(versions) = self.versions.get_mut(&key) {
-                // Other code under a lambda's number is likely to be another lambda.
-                let is_gone = |old: &mut Function| {
-                    !functions.iter().any(|new| same_code(old, new)) && old.unnumbered().is_none()
-                };
-                let gone = versions.extract_if(.., is_gone).last();
-                stale.extend(gone.map(|old| Stale { function: old.name }));
-            }
-            functions.into_iter().for_each(|function| self.insert(function));
-        }
-        stale
-    }
-
     /// By language, and then by symbol or name.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
-        self.versions.values().flatten()
+        self.functions.values()
     }
 
     /// Each site, with its function.
@@ -82,17 +38,18 @@ impl Profile {
         self.functions().flat_map(|function| function.sites.iter().map(move |s| (function, s)))
     }
 
+    fn sites_mut(&mut self) -> impl Iterator<Item = &mut Site> {
+        self.functions.values_mut().flat_map(|function| &mut function.sites)
+    }
+
     /// Keeps the functions that pass `test`.
     pub fn retain(&mut self, mut test: impl FnMut(&Function) -> bool) {
-        self.versions.retain(|_, versions| {
-            versions.retain(&mut test);
-            !versions.is_empty()
-        });
+        self.functions.retain(|_, function| test(function));
     }
 
     /// Gives each site the location that `find` returns, if it returns one.
     pub fn locate(&mut self, mut find: impl FnMut(&Function, &Site) -> Option<Location>) {
-        for function in self.versions.values_mut().flatten() {
+        for function in self.functions.values_mut() {
             let found: Vec<_> = function.sites.iter().map(|site| find(function, site)).collect();
             for (site, location) in function.sites.iter_mut().zip(found) {
                 site.location = location.or(site.location.take());
@@ -102,7 +59,20 @@ impl Profile {
 
     /// Cuts each site to its `most` most frequent types.
     pub fn truncate(&mut self, most: usize) {
-        let functions = self.versions.values_mut().flatten();
-        functions.flat_map(|f| &mut f.sites).for_each(|site| site.tally.truncate(most));
+        self.sites_mut().for_each(|site| site.tally.truncate(most));
+    }
+
+    /// For each vtable whose class is known, what it would be called otherwise, and the class.
+    pub fn vtables(&self) -> &BTreeMap<String, String> {
+        &self.vtables
+    }
+
+    /// Learns more of [`Self::vtables`], and renames the types that it then can.
+    pub fn name_vtables(&mut self, more: BTreeMap<String, String>) {
+        let mut vtables = std::mem::take(&mut self.vtables);
+        vtables.extend(more);
+        let sites = self.sites_mut().filter(|site| site.kind == SiteKind::Vtable);
+        sites.for_each(|site| site.tally.rename(&vtables));
+        self.vtables = vtables;
     }
 }

@@ -1,5 +1,7 @@
 //! The types seen at one site.
 
+use std::collections::BTreeMap;
+
 /// A type, and how often it was seen.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TypeCount {
@@ -20,6 +22,15 @@ pub enum Certainty {
     Unknown,
 }
 
+/// What [`Tally::truncate`] has taken out. A verdict must not blame the profiler for that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cut {
+    /// The executions of the types that are gone.
+    pub count: u64,
+    /// The most types that there were before a cut.
+    pub from: usize,
+}
+
 /// Counts, from which every probability is derived.
 ///
 /// The types are distinct, and sorted by descending count and then by name. Counts saturate.
@@ -29,6 +40,7 @@ pub struct Tally {
     lost: u64,
     unattributed: u64,
     certainty: Certainty,
+    cut: Cut,
 }
 
 impl Tally {
@@ -43,15 +55,25 @@ impl Tally {
         certainty: Certainty,
     ) -> Self {
         let rows = rows.into_iter().filter(|&(_, count)| count > 0);
-        let mut types: Vec<_> = rows.map(|(name, count)| TypeCount { name, count }).collect();
-        types.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        types.dedup_by(|later, kept| {
+        let types = rows.map(|(name, count)| TypeCount { name, count }).collect();
+        let mut tally = Self { types, lost, unattributed, certainty, cut: Cut::default() };
+        tally.sort();
+        tally
+    }
+
+    /// The same, as it was saved after a cut.
+    pub(crate) fn with_cut(self, cut: Cut) -> Self {
+        Self { cut, ..self }
+    }
+
+    fn sort(&mut self) {
+        self.types.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        self.types.dedup_by(|later, kept| {
             let same = later.name == kept.name;
             kept.count = kept.count.saturating_add(if same { later.count } else { 0 });
             same
         });
-        types.sort_by_key(|row| std::cmp::Reverse(row.count));
-        Self { types, lost, unattributed, certainty }
+        self.types.sort_by_key(|row| std::cmp::Reverse(row.count));
     }
 
     /// The most frequent first.
@@ -59,9 +81,19 @@ impl Tally {
         &self.types
     }
 
-    /// The executions whose types are known not to have been recorded.
+    /// The executions whose types the source had no room for.
     pub fn lost(&self) -> u64 {
         self.lost
+    }
+
+    /// What was taken out afterwards.
+    pub fn cut(&self) -> Cut {
+        self.cut
+    }
+
+    /// The executions that count as not recorded: the lost ones, and those that were cut.
+    pub fn missing(&self) -> u64 {
+        self.lost.saturating_add(self.cut.count)
     }
 
     /// The executions that count towards the total and nothing else.
@@ -75,7 +107,8 @@ impl Tally {
     }
 
     fn wide_total(&self) -> u128 {
-        let counts = self.types.iter().map(|row| row.count).chain([self.lost, self.unattributed]);
+        let counts =
+            self.types.iter().map(|row| row.count).chain([self.missing(), self.unattributed]);
         counts.map(u128::from).sum()
     }
 
@@ -91,28 +124,42 @@ impl Tally {
 
     /// The probability of a type that was not recorded, unless the source cannot tell.
     pub fn not_recorded(&self) -> Option<f64> {
-        (self.certainty != Certainty::Unknown).then(|| self.probability(self.lost))
+        (self.certainty != Certainty::Unknown).then(|| self.probability(self.missing()))
     }
 
     /// Keeps the `most` most frequent types. The rest count as not recorded.
     pub fn truncate(&mut self, most: usize) {
-        let cut = self.types.drain(most.min(self.types.len())..);
-        self.lost = cut.fold(self.lost, |lost, row| lost.saturating_add(row.count));
+        if most < self.types.len() {
+            self.cut.from = self.cut.from.max(self.types.len());
+            let rows = self.types.drain(most..);
+            self.cut.count = rows.fold(self.cut.count, |sum, row| sum.saturating_add(row.count));
+        }
+    }
+
+    pub(super) fn rename(&mut self, names: &BTreeMap<String, String>) {
+        for row in &mut self.types {
+            if let Some(name) = names.get(&row.name) {
+                row.name.clone_from(name);
+            }
+        }
+        self.sort();
     }
 
     pub(super) fn scale(&mut self, weight: u64) {
-        let rows = self.types.drain(..).map(|row| (row.name, row.count.saturating_mul(weight)));
-        let [lost, rest] = [self.lost, self.unattributed].map(|n| n.saturating_mul(weight));
-        *self = Self::new(rows.collect::<Vec<_>>(), lost, rest, self.certainty);
+        let others = [&mut self.lost, &mut self.unattributed, &mut self.cut.count];
+        for count in self.types.iter_mut().map(|row| &mut row.count).chain(others) {
+            *count = count.saturating_mul(weight);
+        }
+        self.sort();
     }
 
     pub(super) fn add(&mut self, other: Self) {
-        let rows: Vec<_> = self.types.drain(..).chain(other.types).collect();
-        *self = Self::new(
-            rows.into_iter().map(|row| (row.name, row.count)),
-            self.lost.saturating_add(other.lost),
-            self.unattributed.saturating_add(other.unattributed),
-            self.certainty.max(other.certainty),
-        );
+        self.types.extend(other.types);
+        self.sort();
+        self.lost = self.lost.saturating_add(other.lost);
+        self.unattributed = self.unattributed.saturating_add(other.unattributed);
+        self.certainty = self.certainty.max(other.certainty);
+        self.cut.count = self.cut.count.saturating_add(other.cut.count);
+        self.cut.from = self.cut.from.max(other.cut.from);
     }
 }

@@ -7,8 +7,9 @@ use pgokit_binary::value_sites::{self, ValueSites};
 use pgokit_profdata::{CfgHash, NameHash};
 
 use super::Warning;
+use super::names::Names;
 use super::warning::counted;
-use crate::{Location, Profile, Source};
+use crate::{Location, Profile, SiteKind, Source};
 
 /// Why a program cannot be used. The caller adds its path.
 #[derive(Debug, thiserror::Error)]
@@ -53,11 +54,14 @@ impl Binary {
         Ok(Self { lines, records, vtables, build_id, lack })
     }
 
-    /// Gives LLVM's sites their source lines. The profile may be a saved one.
+    /// Gives LLVM's sites their source lines, and vtables their names. The profile may be a saved one.
     pub fn locate(&self, profile: &mut Profile) -> Vec<Warning> {
         if !profile.sites().any(|(_, site)| site.source == Source::Llvm) {
             return Vec::new();
         }
+        let mut names = Names::new(self.vtables().collect());
+        self.vtables().for_each(|(hash, _)| drop(names.short_name(SiteKind::Vtable, hash)));
+        profile.name_vtables(names.take_vtables());
         if let Some(lack) = self.lack {
             return vec![lack];
         }

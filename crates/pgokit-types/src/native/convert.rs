@@ -35,6 +35,7 @@ pub(super) fn profile(input: &llvm::Profile, binary: Option<&Binary>) -> (Profil
             sites.push(Site {
                 index,
                 kind,
+                target: None,
                 source: Source::Llvm,
                 tally: Tally::new(names.rows(kind, values), loss.count, 0, loss.certainty),
                 null_seen: None,
@@ -55,6 +56,8 @@ pub(super) fn profile(input: &llvm::Profile, binary: Option<&Binary>) -> (Profil
             });
         }
     }
+
+    profile.name_vtables(names.take_vtables());
 
     let metadata = input.metadata();
     let mut warnings = Vec::new();

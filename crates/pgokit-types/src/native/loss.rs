@@ -13,8 +13,8 @@ const DEFAULT_LIMIT: usize = 24;
 /// The most that the runtime, and a merge, can keep.
 const HIGHEST_LIMIT: usize = 255;
 /// A narrower site that falls short of its executions is not taken to show a lowered limit, since
-/// the verdict would then turn a monomorphic or bimorphic site into a megamorphic one.
-const LOWEST_LIMIT: usize = 3;
+/// an exception before the site is far likelier than so low a one.
+const LOWEST_LIMIT: usize = 8;
 /// Nor is a shortfall below one part in this many, which racing threads cause too.
 const NOISE: u64 = 100;
 

@@ -30,6 +30,11 @@ pub fn recognise(bytes: &[u8]) -> bool {
         || lines.any(|line| matches!(line.trim_ascii(), b":ir" | b":csir" | b"# Func Hash:"))
 }
 
+/// Whether a name in a profile is that of a Rust function.
+pub(crate) fn is_rust_symbol(name: &str) -> bool {
+    symbol::Symbol::split(name).is_rust()
+}
+
 /// Reads the sites that ran. `binary` supplies the names of vtables that the profile lacks;
 /// [`Binary::locate`] adds source lines.
 pub fn read(bytes: &[u8], binary: Option<&Binary>) -> Result<(Profile, Vec<Warning>), Error> {

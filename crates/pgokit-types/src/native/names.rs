@@ -1,7 +1,7 @@
 //! Gives each value of a site a short name that no other value there has.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use pgokit_profdata::{NameHash, Symbols, ValueCount};
 
@@ -9,6 +9,7 @@ use super::Warning;
 use super::symbol::Symbol;
 use super::warning::counted;
 use crate::SiteKind;
+use crate::model::nameless_vtable;
 
 pub(super) struct Names<'a> {
     symbols: HashMap<NameHash, &'a str>,
@@ -16,6 +17,7 @@ pub(super) struct Names<'a> {
     /// a site saw, gives a symbol the same name in every run.
     namesakes: HashMap<&'a str, usize>,
     short: HashMap<NameHash, String>,
+    vtables: BTreeMap<String, String>,
     nameless_vtables: HashSet<NameHash>,
     hidden_types: usize,
     sites_with_unknowns: usize,
@@ -41,19 +43,20 @@ impl<'a> Names<'a> {
             symbols,
             namesakes,
             short: HashMap::new(),
+            vtables: BTreeMap::new(),
             nameless_vtables: HashSet::new(),
             hidden_types: 0,
             sites_with_unknowns: 0,
         }
     }
 
-    fn short_name(&mut self, kind: SiteKind, hash: NameHash) -> String {
+    pub(super) fn short_name(&mut self, kind: SiteKind, hash: NameHash) -> String {
         let Some(symbol) = self.symbols.get(&hash).map(|name| Symbol::split(name)) else {
             if kind != SiteKind::Vtable {
                 return format!("<function {:#018x}>", hash.0);
             }
             self.nameless_vtables.insert(hash);
-            return format!("<vtable {:#018x}>", hash.0);
+            return nameless_vtable(hash.0);
         };
         let name = self.short.entry(hash).or_insert_with(|| {
             let is_shared = self.namesakes.get(stem(symbol)).is_some_and(|&count| count > 1);
@@ -64,7 +67,15 @@ impl<'a> Names<'a> {
                 None => symbol.type_name(),
             }
         });
+        if kind == SiteKind::Vtable {
+            self.vtables.entry(nameless_vtable(hash.0)).or_insert_with(|| name.clone());
+        }
         name.clone()
+    }
+
+    /// The vtables that have been named so far, for [`crate::Profile::name_vtables`].
+    pub(super) fn take_vtables(&mut self) -> BTreeMap<String, String> {
+        std::mem::take(&mut self.vtables)
     }
 
     /// The names and counts of one site.

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use pgokit_types::hotspot::{self, Error, Warning};
-use pgokit_types::{Certainty, Profile, Switch, Verdict, diff};
+use pgokit_types::{Certainty, Profile, Stale, Switch, Verdict, diff};
 
 use crate::{dump, method, read, site, type_names};
 
@@ -91,7 +91,10 @@ fn dumps_in_one_file_are_merged_as_runs() {
 
     let changed = first.clone() + &replaced(&first, "1 iconst_2", "1 iconst_3");
     let (_, warnings) = hotspot::read(changed.as_bytes(), None).unwrap();
-    assert_eq!(warnings, [Warning::Stale { count: 1, first: "Sites::lambda$main$1(I)I".into() }]);
+    assert_eq!(
+        warnings,
+        [Warning::Stale { count: 1, first: Stale::Changed("Sites::lambda$main$1(I)I".into()) }]
+    );
 }
 
 #[test]
@@ -173,6 +176,39 @@ fn a_lambda_whose_number_moved_is_neither_stale_nor_a_change() {
     assert!(diff::changes(&old, &new).is_empty());
     assert_eq!(old.merge(new, NonZeroU64::MIN), []);
     assert_eq!(old.functions().count(), 4);
+}
+
+#[test]
+fn a_partial_listing_is_never_mixed_with_a_whole_one() {
+    let whole = made_up(&[("A::m()V", &call(0, &[("'B'", 5)]))]);
+    let (part, _) =
+        hotspot::read(&whole.as_bytes()[..whole.find("4 return").unwrap()], None).unwrap();
+    for [mut total, later] in [[read(&whole), part.clone()], [part, read(&whole)]] {
+        assert_eq!(total.merge(later, NonZeroU64::MIN), [Stale::Unverified("A::m()V".into())]);
+        assert_eq!(total, read(&whole));
+    }
+}
+
+#[test]
+fn the_sites_of_an_edited_method_are_compared_by_what_they_call() {
+    let run = |calls: &[(&str, usize)]| {
+        let listing = calls.iter().enumerate().map(|(nth, (callee, types))| {
+            let rows: String =
+                ["B", "C", "D"][..*types].iter().map(|t| format!("'{t}'(1 0)\n")).collect();
+            let (at, record) = (3 * nth, format!("VirtualCallData count(0) entries({types})"));
+            format!("{at} invokevirtual 7 <p/T.{callee}()V>\n0 bci: {at} {record}\n{rows}")
+        });
+        hotspot::read(made_up(&[("A::m()V", &listing.collect::<String>())]).as_bytes(), Some(8))
+            .unwrap()
+            .0
+    };
+    let worse = |old: &Profile, new: &Profile| -> Vec<_> {
+        let changes = diff::changes(old, new).into_iter().filter(diff::Change::became_megamorphic);
+        changes.map(|change| change.new.unwrap().1.target.clone().unwrap()).collect()
+    };
+    let old = run(&[("a", 3), ("b", 1)]);
+    assert!(worse(&old, &run(&[("c", 1), ("a", 1), ("a", 3), ("b", 1)])).is_empty());
+    assert_eq!(worse(&old, &run(&[("b", 3), ("a", 1)])), ["p.T::b()V"]);
 }
 
 #[test]

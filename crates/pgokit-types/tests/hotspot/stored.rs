@@ -26,7 +26,7 @@ fn every_stored_pair_agrees() {
 }
 
 #[test]
-fn only_full_type_checks_before_25_are_inexact() {
+fn only_type_checks_before_25_that_are_full_or_have_failed_are_inexact() {
     for release in RELEASES {
         let [narrow, wide] = [2, 8].map(|w| read(dump(&format!("sites-jdk{release}-w{w}"))));
         let of_checks = if release < 25 { Certainty::Inexact } else { Certainty::Exact };
@@ -39,7 +39,11 @@ fn only_full_type_checks_before_25_are_inexact() {
             assert_eq!((found.kind, found.full, found.tally.certainty()), (kind, true, certainty));
         }
         assert_eq!(site(&narrow, "Sites::test").kind, SiteKind::InstanceOf);
-        assert!(wide.sites().all(|(_, s)| !s.full && s.tally.certainty() == Certainty::Exact));
+        for (_, site) in wide.sites() {
+            let has_failed = site.kind == SiteKind::InstanceOf;
+            let certainty = if has_failed { of_checks } else { Certainty::Exact };
+            assert_eq!((site.full, site.tally.certainty()), (false, certainty));
+        }
     }
 }
 

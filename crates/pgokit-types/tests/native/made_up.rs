@@ -38,6 +38,7 @@ fn a_loss_is_claimed_only_where_counts_show_it() {
         (&[300], 30, (false, 0, Exact)),
         (&[500], 8, (true, 420, Inexact)),
         (&[201], 20, (false, 0, Inexact)),
+        (&[120], 3, (false, 0, Inexact)),
         (&[500], 1, (false, 0, Inexact)),
     ] {
         let (profile, warnings) = read(counters, &[(0, &values(number))]);

@@ -37,7 +37,8 @@ fn the_gate_fails_only_when_a_site_gets_worse() {
     assert_eq!(changes(&scratch, "saved worse"), [(Some(20), Some(20), true)]);
     assert_eq!(changes(&scratch, &format!("worse saved {GATE}")), [(Some(20), Some(20), false)]);
     assert_eq!(changes(&scratch, &format!("saved worse {GATE} --min-count 402")), []);
-    scratch.run(&format!("types diff saved worse {GATE} --filter none")).fails(&["no site"]);
+    scratch.write("none", r#"{"format":"pgokit-types","version":1,"vtables":{},"functions":[]}"#);
+    scratch.run(&format!("types diff saved none {GATE}")).fails(&["no site"]);
     // More rows show more of the same types.
     scratch.run(&format!("types diff dump wide {GATE}")).quiet();
 }

@@ -82,7 +82,8 @@ fn a_run_that_fails_passes_on_its_status_and_keeps_any_profile() {
     let scratch = Scratch::new();
     let program = "public class Quit { public static void main(String[] a) { System.exit(7); } }";
     scratch.write("Quit.java", program);
-    assert_eq!(record(&scratch, "-o saved", "Quit.java").code, Some(7));
+    let ran = record(&scratch, "-o saved", "Quit.java");
+    assert_eq!((ran.code, ran.stderr.contains("status 7")), (Some(7), true));
     assert!(!sites(&scratch, "saved").is_empty());
 
     let before = scratch.read("saved");

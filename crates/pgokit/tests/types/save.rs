@@ -23,6 +23,15 @@ fn updates_accumulate_even_when_they_run_at_once() {
 }
 
 #[test]
+fn cutting_sites_keeps_their_verdicts() {
+    let scratch = scratch();
+    scratch.run("types save wide --max-types 1 -o cut").quiet();
+    assert!(sites(&scratch, "cut").iter().all(|site| site["types"].as_array().unwrap().len() == 1));
+    assert_eq!(sites(&scratch, "cut --filter bi")[0]["not_recorded"], 0.25);
+    assert_eq!(scratch.run("types diff wide cut").quiet().text(), "Sites that changed shape: 0.\n");
+}
+
+#[test]
 fn an_update_keeps_what_its_filter_would_not() {
     let scratch = scratch();
     let before = sites(&scratch, "saved");
@@ -58,6 +67,7 @@ fn bad_input_is_named_and_leaves_the_saved_file_untouched() {
         ("cut -o saved", &["cut: the saved profile is damaged"]),
         ("edited -o saved", &["edited: ", "monitor"]),
         ("dump --filter f(int -o saved", &["f(int", "parenthesis"]),
+        ("dump --filter Sites -o saved", &["selects no function", "Class.*"]),
         ("dump --update -o notes", &["notes: it is not a saved type profile"]),
         ("dump -o ./dump", &["it is an input too"]),
         ("saved --update -o saved", &["reads it already"]),

@@ -56,6 +56,7 @@ fn json_has_every_field_and_null_for_what_is_unknown() {
                 {"name": "shop.Book", "count": 40, "probability": 0.04},
             ],
             "not_recorded": 0.9, "not_recorded_exact": true, "null_seen": false, "count": 1000,
+            "unattributed": 0.0, "target": "shop.Item::price()J", "fingerprint": "0xfedcba9876543210",
             "kind": "call", "source": "hotspot", "symbol": null, "file": "shop/Cart.java",
             "line": 12, "width": 2, "full": true,
             "verdict": "dominant type possibly crowded out", "remedy": "-XX:TypeProfileWidth=8",
@@ -90,7 +91,16 @@ fn a_filter_selects_from_every_kind_of_input() {
     names.sort_unstable();
     names.dedup();
     assert_eq!(names, ["Sites::mega", "draw", "shop.Till::accepts"]);
-    scratch.run("types show dump --filter Sites").warns(&["selects no function"]);
+
+    edit(&scratch, "template", &[("draw(Shape*)", "unsigned int ui::draw<int>(Shape*) const")]);
+    for (filter, count) in
+        [("ui::draw*", 2), ("int", 0), ("shop.Cart::total(Ljava/util/List;)J", 3)]
+    {
+        assert_eq!(
+            sites(&scratch, &format!("template --filter {filter},accepts")).len(),
+            count + 1
+        );
+    }
 }
 
 #[test]
@@ -121,6 +131,23 @@ fn a_cut_off_dump_gives_what_it_holds() {
     let (part, all) = (sites(&scratch, "cut"), sites(&scratch, "dump"));
     assert!(!part.is_empty() && part.len() < all.len());
     assert!(part.iter().all(|site| all.contains(site)));
+}
+
+#[test]
+fn a_vtable_that_one_input_names_is_named_in_all() {
+    let scratch = scratch();
+    scratch.run("merge cpp -o nameless").ok();
+    scratch.run("types save cpp -o named").ok();
+    let classes = |inputs: &str| {
+        let all = sites(&scratch, &format!("{inputs} --filter mono"));
+        all.into_iter().find(|site| site["kind"] == "vtable").unwrap()["types"].clone()
+    };
+    assert!(classes("nameless")[0]["name"].as_str().unwrap().starts_with("<vtable 0x"));
+    assert_eq!(classes("nameless named"), classes("cpp cpp"));
+    assert_eq!(
+        scratch.run("types diff named nameless").ok().text(),
+        "Sites that changed shape: 0.\n"
+    );
 }
 
 #[test]

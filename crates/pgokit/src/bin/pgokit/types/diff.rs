@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use pgokit_types::Verdict;
 use pgokit_types::diff::{Change, changes};
 
 use super::inputs::{Loader, Options};
@@ -45,7 +44,9 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
         let files = files_under([path.clone()], stdout)?.into_iter();
         loader.load(&files.map(|file| (file, NonZeroU64::MIN)).collect::<Vec<_>>())
     };
-    let (old, new) = (load(&args.old)?, load(&args.new)?);
+    let (mut old, mut new) = (load(&args.old)?, load(&args.new)?);
+    old.name_vtables(new.vtables().clone());
+    new.name_vtables(old.vtables().clone());
     let mut changes = changes(&old, &new);
     changes.retain(|change| change.count() >= args.min_count);
 
@@ -54,7 +55,7 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
         Format::Json => {
             let objects = changes.iter().map(|change| {
                 let [old, new] = [change.old, change.new]
-                    .map(|side| side.map(|(f, site)| json::Site::of(f, site, Verdict::of(site))));
+                    .map(|side| side.map(|(f, site)| json::Site::of(f, site)));
                 json::Change { old, new, became_megamorphic: change.became_megamorphic() }
             });
             files::write_json(stdout, &json::Changes { changes: objects.collect() })
@@ -84,7 +85,7 @@ fn text(out: &mut dyn Write, changes: &[Change]) -> io::Result<()> {
         for (label, side) in [("old: ", change.old), ("new: ", change.new)] {
             match side {
                 Some((_, site)) => {
-                    show::details(out, label, site, Verdict::of(site), show::TYPES_SHOWN)?;
+                    show::details(out, label, site, show::TYPES_SHOWN)?;
                 }
                 None => writeln!(out, "  {label}not in the profile")?,
             }

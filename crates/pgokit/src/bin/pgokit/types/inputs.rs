@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use pgokit_base::text::{self, printable};
+use pgokit_base::text;
 use pgokit_types::classpath::Classpath;
 use pgokit_types::filter::Filter;
 use pgokit_types::{Profile, hotspot, iprof, native, store};
@@ -79,11 +79,7 @@ fn reported(
 pub(super) fn merge(total: &mut Profile, later: Profile, weight: NonZeroU64, path: &Path) {
     let stale = total.merge(later, weight);
     for function in stale.iter().take(STALE_SHOWN) {
-        diagnostics::warning(format_args!(
-            "{}: the code of {} has changed, so its earlier counts are stale, and were replaced",
-            path.display(),
-            printable(function.function.as_bytes())
-        ));
+        diagnostics::warning(format_args!("{}: {function}", path.display()));
     }
     if stale.len() > STALE_SHOWN {
         let more = stale.len() - STALE_SHOWN;
@@ -143,7 +139,10 @@ impl<'a> Loader<'a> {
             merge(&mut total, profile, weight, path);
         }
         if read_any && total.functions().next().is_none() {
-            diagnostics::warning("--filter selects no function; a whole class is written Class.*");
+            diagnostics::warning(
+                "--filter selects no function; write a whole Java class as Class.*, and part of a \
+                 native name as *part*",
+            );
         }
         self.locate(&mut total);
         Ok(total)

@@ -30,9 +30,12 @@ pub(super) struct Site<'a> {
     not_recorded_exact: Option<bool>,
     null_seen: Option<bool>,
     count: u64,
+    unattributed: f64,
     kind: &'static str,
+    target: Option<&'a str>,
     source: &'static str,
     symbol: Option<&'a str>,
+    fingerprint: Option<String>,
     file: Option<&'a str>,
     line: Option<u32>,
     width: Option<u32>,
@@ -49,12 +52,9 @@ struct Type<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub(super) fn of(
-        function: &'a Function,
-        site: &'a pgokit_types::Site,
-        verdict: Verdict,
-    ) -> Self {
+    pub(super) fn of(function: &'a Function, site: &'a pgokit_types::Site) -> Self {
         let (tally, location) = (&site.tally, site.location.as_ref());
+        let verdict = Verdict::of(site);
         let types = tally.types().iter().map(|seen| Type {
             name: &seen.name,
             count: seen.count,
@@ -68,9 +68,12 @@ impl<'a> Site<'a> {
             not_recorded_exact: tally.not_recorded().map(|_| tally.certainty() == Certainty::Exact),
             null_seen: site.null_seen,
             count: tally.total(),
+            unattributed: tally.probability(tally.unattributed()),
             kind: site.kind.word(),
+            target: site.target.as_deref(),
             source: site.source.word(),
             symbol: function.symbol.as_deref(),
+            fingerprint: function.fingerprint.map(|hash| format!("{hash:#018x}")),
             file: location.map(|location| location.file.as_str()),
             line: location.map(|location| location.line),
             width: site.width,

@@ -30,5 +30,11 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
     _ = io::stderr().write_all(recording.vm_output.as_bytes());
     recording.warnings.iter().for_each(diagnostics::warning);
     args.destination.save(loader.load_dumps(&recording.dumps, recording.width)?)?;
+    if recording.status != 0 {
+        diagnostics::note(format_args!(
+            "the command ended with status {}; the profile of what it ran was saved",
+            recording.status
+        ));
+    }
     Ok(recording.status.into())
 }

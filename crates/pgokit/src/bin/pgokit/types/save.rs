@@ -88,6 +88,11 @@ impl Destination {
         let _turn = self.update.then(|| wait_for_turn(&self.output));
         let mut total = self.existing()?;
         inputs::merge(&mut total, profile, NonZeroU64::MIN, &self.output);
+        let holds_data = self.output.metadata().is_ok_and(|file| file.len() > 0);
+        if total.functions().next().is_none() && holds_data && !self.update {
+            let message = format!("{}: an empty profile would replace it", self.output.display());
+            return Err(Failure::new(message, "see the warning above, or remove the file first"));
+        }
         if let Some(most) = self.max_types {
             total.truncate(most.get());
         }

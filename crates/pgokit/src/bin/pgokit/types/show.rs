@@ -1,6 +1,5 @@
 //! `pgokit types show`, and the text of a site.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -38,7 +37,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<(), Failure> {
     let stdout = Path::new("-");
-    let profile = Loader::new(&args.options)?.load(&args.inputs.files(stdout)?)?;
+    let mut profile = Loader::new(&args.options)?.load(&args.inputs.files(stdout)?)?;
+    if let Some(most) = args.max_types {
+        profile.truncate(most.get());
+    }
     let mut sites: Vec<_> = profile.sites().collect();
     sites.sort_by_cached_key(|(_, site)| Reverse(site.tally.total()));
     let count = sites.len();
@@ -46,25 +48,16 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
     if let most @ 1.. = args.topn.unwrap_or(default) {
         sites.truncate(most);
     }
-    let shown = sites.iter().map(|&(function, whole)| {
-        let mut site = Cow::Borrowed(whole);
-        if let Some(most) = args.max_types {
-            site.to_mut().tally.truncate(most.get());
-        }
-        (function, site, Verdict::of(whole))
-    });
-    let shown: Vec<_> = shown.collect();
 
     if args.format == Format::Json {
-        let sites =
-            shown.iter().map(|(function, site, verdict)| json::Site::of(function, site, *verdict));
+        let sites = sites.iter().map(|(function, site)| json::Site::of(function, site));
         return files::write_json(stdout, &json::Sites { sites: sites.collect() });
     }
     let most_types = args.max_types.map_or(TYPES_SHOWN, NonZeroUsize::get);
     files::write(stdout, |out| {
-        for (function, site, verdict) in shown {
-            heading(out, function, &site)?;
-            details(out, "", &site, verdict, most_types)?;
+        for (function, site) in &sites {
+            heading(out, function, site)?;
+            details(out, "", site, most_types)?;
             writeln!(out)?;
         }
         match sites.len() {
@@ -88,10 +81,9 @@ pub(super) fn details(
     out: &mut dyn Write,
     label: &str,
     site: &Site,
-    verdict: Verdict,
     most_types: usize,
 ) -> io::Result<()> {
-    let tally = &site.tally;
+    let (tally, verdict) = (&site.tally, Verdict::of(site));
     let null = if site.null_seen == Some(true) { ", null seen" } else { "" };
     write!(out, "  {label}count {}{null}: {}", tally.total(), verdict.label())?;
     if let Some(remedy) = verdict.remedy(site) {
@@ -115,12 +107,12 @@ pub(super) fn details(
         row(Some(tally.unattributed()), "(counted without a type)")?;
     }
     match tally.certainty() {
-        Certainty::Exact if tally.lost() == 0 => Ok(()),
-        Certainty::Exact => row(Some(tally.lost()), "(not recorded)"),
+        Certainty::Exact if tally.missing() == 0 => Ok(()),
+        Certainty::Exact => row(Some(tally.missing()), "(not recorded)"),
         Certainty::Inexact if site.source == Source::HotSpot => {
-            row(Some(tally.lost()), "(not recorded; inexact, and may be far more)")
+            row(Some(tally.missing()), "(not recorded; inexact, and may be far more)")
         }
-        Certainty::Inexact => row(Some(tally.lost()), "(not recorded; an estimate)"),
+        Certainty::Inexact => row(Some(tally.missing()), "(not recorded; an estimate)"),
         Certainty::Unknown => row(None, "(not recorded; the shares above leave it out)"),
     }
 }
