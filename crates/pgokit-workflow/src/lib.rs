@@ -10,3 +10,4 @@ pub mod debug_files;
 pub mod instrumentation;
 pub mod java;
 pub mod toolchain;
+pub mod tools;
