@@ -9,5 +9,6 @@ pub mod child;
 pub mod debug_files;
 pub mod instrumentation;
 pub mod java;
+pub mod survey;
 pub mod toolchain;
 pub mod tools;

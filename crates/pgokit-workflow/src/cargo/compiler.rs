@@ -92,6 +92,13 @@ impl Rustc {
     }
 }
 
+/// Checks that programs which `rustc` builds for its own host can be sampled.
+pub(crate) fn check_sampling(rustc: &Path) -> Result<(), Error> {
+    let rustc = Rustc::ask(rustc.into(), None)?;
+    rustc.check_target(rustc.host()?)?;
+    rustc.llvm_library().map(drop)
+}
+
 pub(super) fn load(library: &Path) -> Result<Llvm, Error> {
     Llvm::load(library).map_err(|cause| Error::Transform { path: library.to_owned(), cause })
 }

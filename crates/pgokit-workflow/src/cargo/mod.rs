@@ -32,6 +32,7 @@ mod wrapper;
 use std::ffi::OsString;
 use std::path::Path;
 
+pub(crate) use compiler::check_sampling;
 pub use error::Error;
 pub use launch::{Outcome, Products, run};
 use shims::{Role, Shims};

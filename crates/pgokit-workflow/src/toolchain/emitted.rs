@@ -44,7 +44,7 @@ pub(super) fn indexed_version(clang: &Path) -> Result<u32, Error> {
 }
 
 /// The version is the low half of a constant whose high half holds flags.
-fn raw_version(ir: &str) -> Option<u32> {
+pub(crate) fn raw_version(ir: &str) -> Option<u32> {
     let line = ir.lines().find(|line| line.starts_with("@__llvm_profile_raw_version "))?;
     Some(first_i64(line)? as u32)
 }

@@ -8,6 +8,8 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+pub(crate) use emitted::raw_version;
+
 /// The first LLVM release to write each indexed version.
 const INDEXED_VERSIONS: [(u32, u32); 8] =
     [(13, 7), (15, 8), (16, 9), (17, 10), (18, 11), (19, 12), (22, 13), (23, 14)];
@@ -65,6 +67,15 @@ pub fn indexed_version_for(compiler: &Path) -> Result<u32, Error> {
     }
 }
 
+/// The LLVM release of a clang or rustc, or `None` if its numbers are a vendor's or a snapshot's.
+pub(crate) fn llvm_release(compiler: &Path) -> Result<Option<u32>, Error> {
+    Ok(match identify(&output_of(Command::new(compiler).arg("--version"))?)? {
+        Compiler::Rustc => Some(rustc_release(&output_of(Command::new(compiler).arg("-vV"))?)?),
+        Compiler::Clang(llvm) => Some(llvm),
+        Compiler::UnnumberedClang => None,
+    })
+}
+
 #[derive(Debug, PartialEq, Eq)]
 enum Compiler {
     Rustc,
@@ -101,13 +112,17 @@ fn is_gcc_driver(first_line: &str) -> bool {
     first_line.split([' ', '-', '.']).any(|word| matches!(word, "gcc" | "cc" | "c++" | "g++"))
 }
 
-fn for_rustc(details: &str) -> Result<u32, Error> {
+fn rustc_release(details: &str) -> Result<u32, Error> {
     let first_line = || details.lines().next().unwrap_or_default().to_owned();
     let (llvm, _) = version_after(details, "LLVM version: ")
         .ok_or_else(|| Error::Unrecognised(first_line()))?;
+    Ok(llvm)
+}
+
+fn for_rustc(details: &str) -> Result<u32, Error> {
     // A later LLVM reads every earlier version, and the version does not affect
     // rustc's hashes, so the end of the table serves a newer rustc as well.
-    for_release(llvm)
+    for_release(rustc_release(details)?)
 }
 
 fn for_release(llvm: u32) -> Result<u32, Error> {
@@ -116,7 +131,7 @@ fn for_release(llvm: u32) -> Result<u32, Error> {
 }
 
 /// The major and minor version that follow `label`.
-fn version_after(text: &str, label: &str) -> Option<(u32, u32)> {
+pub(crate) fn version_after(text: &str, label: &str) -> Option<(u32, u32)> {
     let mut numbers = text.split_once(label)?.1.split(|c: char| !c.is_ascii_digit());
     Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }

@@ -7,8 +7,8 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::diagnostics::Failure;
 use crate::{
-    arguments, cargo, cc, generate, link_tools, merge, merge_fdata, order, overlap, perf2bolt,
-    response_file, show, types,
+    arguments, cargo, cc, doctor, generate, link_tools, merge, merge_fdata, order, overlap,
+    perf2bolt, response_file, show, types,
 };
 
 /// The tools that pgokit behaves as when it is called by their names.
@@ -39,6 +39,7 @@ pub(crate) enum Command {
     Cc(cc::Args),
     Cargo(cargo::Args),
     Types(types::Args),
+    Doctor(doctor::Args),
     LinkTools(link_tools::Args),
     Generate(generate::Args),
 }

@@ -6,6 +6,7 @@ mod cargo;
 mod cc;
 mod cli;
 mod diagnostics;
+mod doctor;
 mod files;
 mod generate;
 mod instrumentation;
@@ -57,6 +58,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Overlap(args) => overlap::run(&args),
         Command::Order(args) => order::run(&args),
         Command::MergeFdata(args) => merge_fdata::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::LinkTools(args) => link_tools::run(&args),
         Command::Generate(args) => generate::run(&args),
     }?;

@@ -1,0 +1,114 @@
+//! Tries a compiler out on an empty program.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use super::probe;
+use crate::{cargo, toolchain};
+
+/// What a compiler was looked for as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Kind {
+    Rustc,
+    Clang,
+}
+
+/// A compiler on `PATH`, or one that the environment names.
+#[allow(missing_docs)]
+pub struct Compiler {
+    pub kind: Kind,
+    pub path: PathBuf,
+    /// The first line that it prints about itself.
+    pub version: Option<String>,
+    /// What it can do, or why it cannot be used at all.
+    pub abilities: Result<Abilities, String>,
+}
+
+/// What a compiler that uses LLVM profiles can do.
+pub struct Abilities {
+    /// Its LLVM release, unless its numbers are not a release's.
+    pub llvm: Option<u32>,
+    /// The raw version that its programs write.
+    pub raw_version: Option<u32>,
+    /// The newest indexed version that it is known to read.
+    pub indexed_version: Option<u32>,
+    /// Whether an instrumented program links.
+    pub runtime: Result<(), String>,
+    /// Whether sampled instrumentation is available.
+    pub sampling: Result<(), String>,
+}
+
+impl Kind {
+    /// The program's usual name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rustc => "rustc",
+            Self::Clang => "clang",
+        }
+    }
+}
+
+impl Compiler {
+    pub(super) fn try_out(kind: Kind, path: PathBuf, pgokit: &Path) -> io::Result<Self> {
+        let known = toolchain::llvm_release(&path).and_then(|llvm| {
+            match toolchain::indexed_version_for(&path) {
+                Err(error @ toolchain::Error::TooOld(_)) => Err(error),
+                indexed => Ok((llvm, indexed.ok())),
+            }
+        });
+        let abilities = match known {
+            Ok((llvm, indexed)) => Ok(abilities(kind, &path, pgokit, llvm, indexed)?),
+            Err(error) => Err(cause(&error.to_string())),
+        };
+        Ok(Self { kind, version: probe::version(&path, "--version"), path, abilities })
+    }
+}
+
+fn abilities(
+    kind: Kind,
+    compiler: &Path,
+    pgokit: &Path,
+    llvm: Option<u32>,
+    indexed_version: Option<u32>,
+) -> io::Result<Abilities> {
+    let (name, text, instrument, emit_ir): (_, _, _, &[_]) = match kind {
+        Kind::Rustc => ("probe.rs", "fn main() {}\n", "-Cprofile-generate", &["--emit=llvm-ir"]),
+        Kind::Clang => (
+            "probe.c",
+            "int main(void) { return 0; }\n",
+            "-fprofile-generate",
+            &["-S", "-emit-llvm"],
+        ),
+    };
+    let scratch = tempfile::tempdir()?;
+    let [source, ir, product] = [name, "probe.ll", "probe"].map(|name| scratch.path().join(name));
+    fs::write(&source, text)?;
+    // The working folder stays the user's, since rustup picks the toolchain by it.
+    let compile = |flags: &[&str], output: &Path| {
+        let mut command = Command::new(compiler);
+        probe::run(command.arg(instrument).args(flags).arg(&source).arg("-o").arg(output)).map(drop)
+    };
+    let ir = compile(emit_ir, &ir).ok().and_then(|()| fs::read_to_string(&ir).ok());
+    let runtime = compile(&[], &product);
+    let sampling = match kind {
+        Kind::Rustc => cargo::check_sampling(compiler).map_err(|error| error.to_string()),
+        // Each clang has its own libLLVM, and two of those may not get on in one process.
+        Kind::Clang => {
+            let mut command = Command::new(pgokit);
+            command.args(["cc", "--sampling", "adaptive", "--"]).arg(compiler);
+            probe::run(command.arg("-c").arg(&source).arg("-o").arg(&product)).map(drop)
+        }
+    };
+    let sampling = sampling.map_err(|message| {
+        cause(message.strip_prefix(&format!("{}: ", compiler.display())).unwrap_or(&message))
+    });
+    let raw_version = ir.as_deref().and_then(toolchain::raw_version);
+    Ok(Abilities { llvm, raw_version, indexed_version, runtime, sampling })
+}
+
+/// One of pgokit's messages without its next step, which is about another command's flags.
+fn cause(message: &str) -> String {
+    message.split_once("; ").map_or(message, |(cause, _)| cause).to_owned()
+}
