@@ -4,7 +4,9 @@
 
 mod bolt;
 mod inputs;
+mod instructions;
 mod merge;
+mod optimize;
 mod programs;
 mod raw;
 mod sampling;
@@ -62,11 +64,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     merge::run(&bench)?;
     bolt::run(&bench)?;
     sampling::run(&bench)?;
+    optimize::run(&bench)?;
     types::run(&bench)
 }
 
 fn set_names() -> impl Iterator<Item = &'static str> {
-    merge::set_names().chain(bolt::set_names()).chain(sampling::set_names()).chain([types::SET])
+    let names = merge::set_names().chain(bolt::set_names()).chain(sampling::set_names());
+    names.chain(optimize::set_names()).chain([types::SET])
 }
 
 /// The processor's name, and how many of its cores this process may use.

@@ -1,6 +1,7 @@
 //! Running other programs, with errors that name the command.
 
 use std::env;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -26,8 +27,12 @@ pub(crate) fn read(command: &mut Command) -> Result<String> {
 }
 
 pub(crate) fn is_on_path(program: &str) -> bool {
+    find(program).is_some()
+}
+
+pub(crate) fn find(program: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).any(|dir| dir.join(program).is_file())
+    env::split_paths(&path).map(|dir| dir.join(program)).find(|file| file.is_file())
 }
 
 /// The cargo that started this program, so that nested builds use the same toolchain.

@@ -29,6 +29,8 @@ const LLVM_RELEASES: [u32; 3] = [16, 19, 22];
 
 const JDK: (&str, &str) = ("openjdk-17-jdk-headless", "javac");
 
+const BOLT_RUNTIME: (&str, &str) = ("libbolt-22-dev", "/usr/lib/llvm-22/lib/libbolt_rt_instr.a");
+
 /// Further packages that the tests need, each with a program that it provides.
 const TEST_PACKAGES: &[(&str, &str)] = &[
     ("ccache", "ccache"),
@@ -45,7 +47,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
 
 /// Libraries that the tests need, each with a file that it provides.
 const TEST_LIBRARIES: &[(&str, &str)] = &[
-    ("libbolt-22-dev", "/usr/lib/llvm-22/lib/libbolt_rt_instr.a"),
+    BOLT_RUNTIME,
     ("libsqlite3-dev", "/usr/include/sqlite3.h"),
     ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/lib/libc.a"),
 ];
@@ -80,6 +82,15 @@ impl Package {
     /// What builds and measures the programs of the sampling benchmarks.
     pub(crate) fn for_sampling_benchmarks() -> Vec<Self> {
         Self::llvm(22).into_iter().chain([Self::providing("valgrind", "valgrind")]).collect()
+    }
+
+    /// What builds, rewrites and measures the programs of the benchmarks of `optimize`.
+    pub(crate) fn for_optimize_benchmarks() -> Vec<Self> {
+        let bolt = [
+            Self::providing("bolt-22", "llvm-bolt-22"),
+            Self::holding(BOLT_RUNTIME.0, BOLT_RUNTIME.1),
+        ];
+        Self::for_sampling_benchmarks().into_iter().chain(bolt).collect()
     }
 
     /// What writes the dump of the benchmark of type profiles.

@@ -8,37 +8,88 @@ use anyhow::{Context, Result, ensure};
 
 use crate::process;
 
-/// A package whose only purpose is to make Cargo fetch the C sources that a crate bundles.
+/// A package whose only purpose is to make Cargo fetch the sources of a crate.
 const FETCH_MANIFEST: &str = r#"[package]
 name = "fetch"
 version = "0.0.0"
 edition = "2021"
 
-[dependencies]
-libsqlite3-sys = { version = "=0.30.1", default-features = false }
-lua-src = "=551.1.1"
-
 [workspace]
+
+[dependencies]
 "#;
+
+const SQLITE: &str = r#"libsqlite3-sys = { version = "=0.30.1", default-features = false }"#;
+const LUA: &str = r#"lua-src = "=551.1.1""#;
+pub(super) const RIPGREP_VERSION: &str = "14.1.1";
 
 /// Returns the folder of SQLite's amalgamation, which is both the C workload and the text that
 /// ripgrep searches.
 pub(super) fn sqlite_sources(build: &Path) -> Result<PathBuf> {
-    vendored(build, "sqlite", "libsqlite3-sys/sqlite3")
+    vendored(build, "sqlite", SQLITE, "libsqlite3-sys/sqlite3")
 }
 
 pub(super) fn lua_sources(build: &Path) -> Result<PathBuf> {
-    vendored(build, "lua", "lua-src/lua-5.4.9")
+    vendored(build, "lua", LUA, "lua-src/lua-5.4.9")
 }
 
-/// Returns `build/name`, which is a copy of `folder` in one of the fetched crates.
-fn vendored(build: &Path, name: &str, folder: &str) -> Result<PathBuf> {
+pub(super) fn ripgrep_sources(build: &Path) -> Result<PathBuf> {
+    let sources =
+        vendored(build, "ripgrep", &format!("ripgrep = \"={RIPGREP_VERSION}\""), "ripgrep")?;
+    // Otherwise Cargo takes it for a stray member of any workspace above it.
+    let (manifest, table) = (sources.join("Cargo.toml"), "\n[workspace]\n");
+    let text = fs::read_to_string(&manifest)?;
+    if !text.ends_with(table) {
+        fs::write(manifest, text + table)?;
+    }
+    Ok(sources)
+}
+
+/// Returns the folder in which `main.c` is all of Lua, and runs a script.
+pub(super) fn lua_workload(build: &Path) -> Result<PathBuf> {
+    let files = [
+        ("main.c", include_str!("../../programs/lua/main.c")),
+        ("workload.lua", include_str!("../../programs/lua/workload.lua")),
+    ];
+    with_files(lua_sources(build)?, &files)
+}
+
+/// Returns the folder of the Cargo package `mixed`.
+pub(super) fn rust_workload(build: &Path) -> Result<PathBuf> {
+    let files = [
+        ("Cargo.toml", include_str!("../../programs/mixed/Cargo.toml")),
+        ("Cargo.lock", include_str!("../../programs/mixed/Cargo.lock")),
+        ("src/main.rs", include_str!("../../programs/mixed/src/main.rs")),
+    ];
+    with_files(build.join("mixed"), &files)
+}
+
+/// Returns the folder of SQLite, with a driver that runs queries on several threads.
+pub(super) fn sqlite_workload(build: &Path) -> Result<PathBuf> {
+    let files = [
+        ("sqlite-workload.c", include_str!("../../programs/sqlite-workload.c")),
+        ("sqlite-threads.c", include_str!("../../programs/sqlite-threads.c")),
+    ];
+    with_files(sqlite_sources(build)?, &files)
+}
+
+fn with_files(folder: PathBuf, files: &[(&str, &str)]) -> Result<PathBuf> {
+    for (name, content) in files {
+        let file = folder.join(name);
+        fs::create_dir_all(file.parent().unwrap_or(&folder))?;
+        fs::write(file, content)?;
+    }
+    Ok(folder)
+}
+
+/// Returns `build/name`, which is a copy of `folder` among the crates that `dependency` brings.
+fn vendored(build: &Path, name: &str, dependency: &str, folder: &str) -> Result<PathBuf> {
     let sources = build.join(name);
     if !sources.exists() {
         let fetch = tempfile::tempdir_in(build)?;
         let fetch = fetch.path();
         fs::create_dir(fetch.join("src"))?;
-        fs::write(fetch.join("Cargo.toml"), FETCH_MANIFEST)?;
+        fs::write(fetch.join("Cargo.toml"), format!("{FETCH_MANIFEST}{dependency}\n"))?;
         fs::write(fetch.join("src/lib.rs"), "")?;
         process::read(process::cargo().current_dir(fetch).args([
             "vendor",
@@ -125,7 +176,7 @@ impl Ripgrep {
             process::run(
                 process::cargo()
                     .current_dir(build)
-                    .args(["install", "--quiet", "ripgrep", "--version", "14.1.1"])
+                    .args(["install", "--quiet", "ripgrep", "--version", RIPGREP_VERSION])
                     .args(["--locked", "--debug", "--root", name])
                     .args(["--target-dir", &format!("{name}-target")])
                     .env_remove("CARGO_ENCODED_RUSTFLAGS")

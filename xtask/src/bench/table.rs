@@ -13,6 +13,11 @@ pub(super) fn cells(cost: Cost) -> String {
     format!("{:.3} | {:.3} | {:.1}", cost.wall_seconds, cost.cpu_seconds, cost.peak_mib)
 }
 
+/// How much larger `value` is than `base`, in percent.
+pub(super) fn extra(value: f64, base: f64) -> f64 {
+    100.0 * (value / base - 1.0)
+}
+
 pub(super) fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "**missed**" }
 }

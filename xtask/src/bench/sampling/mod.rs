@@ -3,14 +3,13 @@
 mod accuracy;
 mod workloads;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::table::{verdict, version};
-use super::{Bench, machine};
+use super::table::{extra, verdict, version};
+use super::{Bench, instructions, machine};
 use crate::tools::{self, Package};
 use crate::{measure, process};
 use accuracy::{Accuracy, Zeros};
@@ -72,11 +71,6 @@ struct Counted {
     instructions: f64,
     output: String,
     profile: PathBuf,
-}
-
-/// How much larger `value` is than `base`, in percent.
-fn extra(value: f64, base: f64) -> f64 {
-    100.0 * (value / base - 1.0)
 }
 
 impl Set<'_> {
@@ -179,14 +173,10 @@ fn count_rows(workload: &Workload, length: &str, runs: &[Counted; 4]) -> Result<
 }
 
 fn count(program: &Program, rounds: u32) -> Result<Counted> {
-    let [profile, counts] = ["profraw", "cachegrind"].map(|kind| program.path.with_extension(kind));
-    let to_file = format!("--cachegrind-out-file={}", counts.display());
-    let launcher =
-        ["valgrind", "--log-file=/dev/null", "--tool=cachegrind", "--cache-sim=no", &to_file];
-    let output = process::read(&mut program.command(&launcher, &profile, [rounds, 1]))?;
-    let counts = fs::read_to_string(counts)?;
-    let total = counts.lines().find_map(|line| line.strip_prefix("summary: ")?.trim().parse().ok());
-    Ok(Counted { instructions: total.context("cachegrind wrote no total")?, output, profile })
+    let profile = program.path.with_extension("profraw");
+    let (instructions, output) =
+        instructions::count(|launcher| program.command(launcher, &profile, [rounds, 1]))?;
+    Ok(Counted { instructions, output, profile })
 }
 
 /// The bytes in a program's `.text` section.

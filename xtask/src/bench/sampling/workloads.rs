@@ -17,8 +17,6 @@ pub(super) struct Workload {
     pub(super) rounds: u32,
     /// Returns the folder to build in, given the folder of all builds.
     folder: fn(&Path) -> Result<PathBuf>,
-    /// Each file to add to that folder, and its content.
-    files: &'static [(&'static str, &'static str)],
     /// The files to give to clang. With none, it is a Cargo package.
     c_sources: &'static [&'static str],
 }
@@ -27,32 +25,19 @@ pub(super) const WORKLOADS: &[Workload] = &[
     Workload {
         name: "sampling-lua",
         rounds: 100,
-        folder: programs::lua_sources,
-        files: &[
-            ("main.c", include_str!("../../../programs/lua/main.c")),
-            ("workload.lua", include_str!("../../../programs/lua/workload.lua")),
-        ],
+        folder: programs::lua_workload,
         c_sources: &["main.c"],
     },
     Workload {
         name: "sampling-rust",
         rounds: 200,
-        folder: |build| Ok(build.join("mixed")),
-        files: &[
-            ("Cargo.toml", include_str!("../../../programs/mixed/Cargo.toml")),
-            ("Cargo.lock", include_str!("../../../programs/mixed/Cargo.lock")),
-            ("src/main.rs", include_str!("../../../programs/mixed/src/main.rs")),
-        ],
+        folder: programs::rust_workload,
         c_sources: &[],
     },
     Workload {
         name: "sampling-sqlite",
         rounds: 200_000,
-        folder: programs::sqlite_sources,
-        files: &[
-            ("sqlite-workload.c", include_str!("../../../programs/sqlite-workload.c")),
-            ("sqlite-threads.c", include_str!("../../../programs/sqlite-threads.c")),
-        ],
+        folder: programs::sqlite_workload,
         c_sources: &["sqlite3.c", "sqlite-threads.c"],
     },
 ];
@@ -79,11 +64,6 @@ impl Workload {
     pub(super) fn build(&self, bench: &Bench, label: &str, variant: Variant) -> Result<Program> {
         eprintln!("Building {}, {label}", self.name);
         let folder = (self.folder)(&bench.cache.build_dir())?;
-        for (name, content) in self.files {
-            let file = folder.join(name);
-            fs::create_dir_all(file.parent().unwrap_or(&folder))?;
-            fs::write(file, content)?;
-        }
         let path = bench.cache.output(&format!("{}-{label}", self.name));
         let scratch = tempfile::tempdir_in(bench.cache.build_dir())?;
         let (mut command, built) = if self.c_sources.is_empty() {
