@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::project::{Language, Project};
 use crate::bench::merge::RIVAL;
 use crate::process;
 
+const BOLT: &str = "llvm-bolt-22";
 const BOLT_FLAGS: [&str; 5] = [
     "-reorder-blocks=ext-tsp",
     "-reorder-functions=cdsort",
@@ -44,14 +45,11 @@ fn with_profile(project: &Project, for_bolt: bool, scratch: &Path) -> Result<Pat
 }
 
 fn rewrite(project: &Project, program: &Path, scratch: &Path) -> Result<PathBuf> {
-    // llvm-bolt looks for its runtime beside the path that it was called by, not beside a link's target.
-    let bolt =
-        process::find("llvm-bolt-22").context("llvm-bolt-22 is not on PATH")?.canonicalize()?;
     let [counting, runs, profile, result] =
         ["counting", "runs", "merged.fdata", "bolted"].map(|name| scratch.join(name));
     fs::create_dir(&runs)?;
     process::read(
-        Command::new(&bolt)
+        Command::new(BOLT)
             .arg(program)
             .args(["-instrument", "-instrumentation-file-append-pid", "-instrumentation-file"])
             .arg(runs.join("run"))
@@ -63,7 +61,7 @@ fn rewrite(project: &Project, program: &Path, scratch: &Path) -> Result<PathBuf>
     let runs = runs.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     process::read(Command::new("merge-fdata-22").args(runs).arg("-o").arg(&profile))?;
     process::read(
-        Command::new(&bolt)
+        Command::new(BOLT)
             .arg(program)
             .arg("-data")
             .arg(profile)
