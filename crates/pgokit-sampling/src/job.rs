@@ -1,7 +1,9 @@
 //! What to do to a module, and what to make of it.
 
+use serde::{Deserialize, Serialize};
+
 /// How counter updates are thinned out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Sampling {
     /// Exact counts while code is cold, and weighted samples once it is hot.
     Adaptive {
@@ -13,10 +15,25 @@ pub enum Sampling {
 }
 
 /// A burst length and a period, both in counter updates, with `0 < length <= period`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "(u32, u32)", into = "(u32, u32)")]
 pub struct Burst {
     length: u32,
     period: u32,
+}
+
+impl TryFrom<(u32, u32)> for Burst {
+    type Error = BurstError;
+
+    fn try_from((length, period): (u32, u32)) -> Result<Self, BurstError> {
+        Self::new(length, period)
+    }
+}
+
+impl From<Burst> for (u32, u32) {
+    fn from(burst: Burst) -> Self {
+        (burst.length, burst.period)
+    }
 }
 
 /// Why two numbers make no [`Burst`].

@@ -1,9 +1,10 @@
-//! The settings that `pgokit cc` and `pgokit cargo` share.
+//! The settings that `pgokit cc`, `pgokit cargo` and `pgokit optimize` share.
 
 use pgokit_sampling::Sampling;
+use serde::{Deserialize, Serialize};
 
 /// How a build is instrumented.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Instrumentation {
     /// How counter updates are thinned out. `None` is the compiler's own, exact, instrumentation.
     pub sampling: Option<Sampling>,

@@ -137,6 +137,10 @@ impl CommandLine {
         cargo
     }
 
+    pub(super) fn names_profile(&self) -> bool {
+        self.profile.is_some()
+    }
+
     /// The folder that `cargo build` names after the profile.
     pub(super) fn profile_folder(&self) -> &str {
         match self.profile.as_deref() {

@@ -10,7 +10,7 @@ use pgokit_sampling::{Llvm, RELEASES};
 use super::{Error, process};
 
 pub(super) struct Rustc {
-    program: PathBuf,
+    pub(super) program: PathBuf,
     toolchain: Option<String>,
     /// The output of `rustc -vV`.
     details: String,

@@ -66,7 +66,7 @@ pub(super) struct Converter {
 
 impl Converter {
     pub(super) fn new(sampler: &Sampler, output: Output) -> Result<Self, Error> {
-        Ok(Self { llvm: compiler::load(&sampler.library)?, sampling: sampler.sampling()?, output })
+        Ok(Self { llvm: compiler::load(&sampler.library)?, sampling: sampler.sampling, output })
     }
 
     pub(super) fn job(&self, recipe: &Recipe) -> Job {

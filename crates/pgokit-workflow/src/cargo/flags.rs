@@ -2,13 +2,13 @@
 
 use super::Error;
 use super::rustc_args::RustcArgs;
-use super::shims::Settings;
+use crate::instrumentation::Instrumentation;
 
 /// Keeps each counter update one instruction, which the transform can find.
 pub(super) const ATOMIC_UPDATES: &str = "instrprof-atomic-counter-update-all";
 
 /// The flags to put after the user's.
-pub(super) fn additions(settings: &Settings, args: &RustcArgs) -> Result<Vec<String>, Error> {
+pub(super) fn additions(settings: Instrumentation, args: &RustcArgs) -> Result<Vec<String>, Error> {
     check_instrumentation(args)?;
     let mut flags = Vec::new();
     let folder = args.last("-Cprofile-generate");
@@ -20,7 +20,7 @@ pub(super) fn additions(settings: &Settings, args: &RustcArgs) -> Result<Vec<Str
     } else if folder.is_none() {
         flags.push("-Cprofile-generate".into());
     }
-    if settings.sampler.is_some() {
+    if settings.sampling.is_some() {
         check_sampling(args)?;
         flags.extend([
             "-Clinker-plugin-lto".into(),

@@ -12,6 +12,7 @@ use super::shims::{self, STAMP_VARIABLE, Sampler, Settings, Shims};
 use super::workspace::Folders;
 use super::{Error, process};
 use crate::instrumentation::Instrumentation;
+use crate::treatment::Treatment;
 
 /// How Cargo ended.
 #[derive(Debug)]
@@ -35,47 +36,10 @@ pub struct Products {
 ///
 /// For every command but `build`, Cargo replaces this process on Unix.
 pub fn run(instrumentation: Instrumentation, arguments: &[OsString]) -> Result<Outcome, Error> {
-    let line = CommandLine::parse(arguments)?;
-    let config = Config::load(&line.configs)?;
-    let rustc = config.program("rustc").unwrap_or_else(|| "rustc".into());
-    let rustc = Rustc::ask(rustc, line.toolchain.clone())?;
-    let mut cargo = line.cargo(line.command);
-
-    let mut targets = if line.targets.is_empty() { config.targets() } else { line.targets.clone() };
-    if targets.is_empty() {
-        // Only with a target does Cargo compile build scripts and macros apart from the program.
-        targets.push(rustc.host()?.to_owned());
-        cargo.arg("--target").args(&targets);
-    }
-    for target in targets.iter_mut().filter(|target| *target == "host-tuple") {
-        rustc.host()?.clone_into(target);
-    }
-    let sampler = instrumentation.sampling.map(|sampling| {
-        targets.iter().try_for_each(|target| rustc.check_target(target))?;
-        Ok(Sampler::new(sampling, rustc.llvm_library()?))
-    });
-    let sampler = sampler.transpose()?;
-
-    let folders = Folders::create(&line, &config)?;
-    let (pgokit, stamp) = shims::identify(instrumentation)?;
-    let settings = Settings {
-        sampler,
-        continuous: instrumentation.continuous,
-        stamp,
-        build_folder: folders.build.as_ref().unwrap_or(&folders.target).clone(),
-        wrapper: behind_shim(config.program("rustc-wrapper"), |outer| outer.wrapper)?,
-        rustdoc: behind_shim(config.program("rustdoc"), |outer| outer.rustdoc)?,
-        pgokit,
-    };
-    let shims = Shims::install(&folders.target, settings)?;
-    replace_program(&mut cargo, "rustc-wrapper", &shims.rustc_wrapper()?);
-    replace_program(&mut cargo, "rustdoc", &shims.rustdoc()?);
-    if let Some(build) = &folders.build {
-        cargo.arg("--config").arg(config::assignment("build-dir", build));
-    }
-    cargo.arg("--target-dir").arg(&folders.target).args(&line.rest);
-    cargo.env(STAMP_VARIABLE, &shims.settings.stamp);
-
+    let invocation = Invocation::open(CommandLine::parse(arguments)?)?;
+    let folders = Folders::create(&invocation.line, &invocation.config)?;
+    let mut cargo = invocation.command(&Treatment::Instrument(instrumentation), &folders)?;
+    let Invocation { line, targets, .. } = invocation;
     if line.command != "build" {
         return Ok(Outcome { status: process::become_program(&mut cargo)?, products: Vec::new() });
     }
@@ -85,6 +49,79 @@ pub fn run(instrumentation: Instrumentation, arguments: &[OsString]) -> Result<O
         Products { folder: folders.target.join(name).join(line.profile_folder()), target }
     });
     Ok(Outcome { status, products: products.collect() })
+}
+
+/// What a command line and the configuration say, whatever the treatment.
+pub(super) struct Invocation {
+    pub(super) line: CommandLine,
+    pub(super) config: Config,
+    pub(super) targets: Vec<String>,
+    /// Whether the user named no target, so that `targets` is the host.
+    adds_target: bool,
+    rustc: Rustc,
+}
+
+impl Invocation {
+    pub(super) fn open(line: CommandLine) -> Result<Self, Error> {
+        let config = Config::load(&line.configs)?;
+        let rustc = config.program("rustc").unwrap_or_else(|| "rustc".into());
+        let rustc = Rustc::ask(rustc, line.toolchain.clone())?;
+        let mut targets =
+            if line.targets.is_empty() { config.targets() } else { line.targets.clone() };
+        // Only with a target does Cargo compile build scripts and macros apart from the program.
+        let adds_target = targets.is_empty();
+        if adds_target {
+            targets.push(rustc.host()?.to_owned());
+        }
+        for target in targets.iter_mut().filter(|target| *target == "host-tuple") {
+            rustc.host()?.clone_into(target);
+        }
+        Ok(Self { line, config, targets, adds_target, rustc })
+    }
+
+    pub(super) fn rustc_program(&self) -> PathBuf {
+        self.rustc.program.clone()
+    }
+
+    /// Installs the shims, and returns the command that builds through them.
+    pub(super) fn command(
+        &self,
+        treatment: &Treatment,
+        folders: &Folders,
+    ) -> Result<Command, Error> {
+        let Self { line, config, targets, rustc, .. } = self;
+        let sampler = match treatment {
+            Treatment::Instrument(Instrumentation { sampling: Some(sampling), .. }) => {
+                targets.iter().try_for_each(|target| rustc.check_target(target))?;
+                Some(Sampler { sampling: *sampling, library: rustc.llvm_library()? })
+            }
+            _ => None,
+        };
+        let (pgokit, stamp) = shims::identify(treatment)?;
+        let settings = Settings {
+            treatment: treatment.clone(),
+            sampler,
+            stamp,
+            build_folder: folders.build.as_ref().unwrap_or(&folders.target).clone(),
+            wrapper: behind_shim(config.program("rustc-wrapper"), |outer| outer.wrapper)?,
+            rustdoc: behind_shim(config.program("rustdoc"), |outer| outer.rustdoc)?,
+            pgokit,
+        };
+        let shims = Shims::install(&folders.target, settings)?;
+
+        let mut cargo = line.cargo(line.command);
+        if self.adds_target {
+            cargo.arg("--target").args(targets);
+        }
+        replace_program(&mut cargo, "rustc-wrapper", &shims.rustc_wrapper()?);
+        replace_program(&mut cargo, "rustdoc", &shims.rustdoc()?);
+        if let Some(build) = &folders.build {
+            cargo.arg("--config").arg(config::assignment("build-dir", build));
+        }
+        cargo.arg("--target-dir").arg(&folders.target).args(&line.rest);
+        cargo.env(STAMP_VARIABLE, &shims.settings.stamp);
+        Ok(cargo)
+    }
 }
 
 /// Sets `build.<key>` by an option where that is enough, so that the programs which Cargo runs

@@ -89,7 +89,7 @@ pub(super) fn link(
         true => link.convert_together(&units, &rlibs)?,
         false => link.convert_apart(&units, &rlibs, workers)?,
     };
-    let adaptive = matches!(sampler.sampling()?, Sampling::Adaptive { .. });
+    let adaptive = matches!(sampler.sampling, Sampling::Adaptive { .. });
     if adaptive && output == Output::ExecutableObject && !replacements.is_empty() {
         line.add(&format!("--wrap={}", pgokit_sampling::WRAPPED));
     }

@@ -1,4 +1,4 @@
-//! Instrumented builds with Cargo.
+//! Instrumented and optimised builds with Cargo.
 //!
 //! pgokit takes part in a build three times, under different names:
 //!
@@ -11,6 +11,7 @@
 //! Flags are added by a wrapper, and not through `RUSTFLAGS`, because Cargo takes rustflags from
 //! only one of their sources: setting any would hide the user's own.
 
+mod apply;
 mod archive;
 mod command_line;
 mod compiler;
@@ -23,6 +24,7 @@ mod launch;
 mod link_line;
 mod linker;
 mod process;
+mod project;
 mod rustc_args;
 mod shims;
 mod workers;
@@ -35,6 +37,7 @@ use std::path::Path;
 pub(crate) use compiler::check_sampling;
 pub use error::Error;
 pub use launch::{Outcome, Products, run};
+pub(crate) use project::Project;
 use shims::{Role, Shims};
 
 /// Does the work of the tool that `program`, this process's name, stands for, and returns its

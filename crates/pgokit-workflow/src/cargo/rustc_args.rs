@@ -73,6 +73,13 @@ impl RustcArgs {
         self.is_on("--test") || types.any(|kind| !matches!(kind, "lib" | "rlib"))
     }
 
+    /// Whether the linker is a C compiler, as opposed to `ld` or `lld` itself.
+    pub(super) fn links_through_compiler(&self) -> bool {
+        let name = self.last("-Clinker-flavor").or(self.last("-Clinker")).unwrap_or("cc");
+        let last = name.rsplit(['/', '-']).next().unwrap_or(name);
+        !(matches!(last, "ld" | "lld") || last.starts_with("ld."))
+    }
+
     pub(super) fn out_dir(&self) -> &Path {
         Path::new(self.last("--out-dir").unwrap_or("."))
     }

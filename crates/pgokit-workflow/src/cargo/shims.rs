@@ -14,20 +14,21 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use pgokit_base::output;
-use pgokit_sampling::{Burst, Sampling};
+use pgokit_sampling::Sampling;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Error;
-use crate::instrumentation::Instrumentation;
+use crate::treatment::Treatment;
 
+pub(super) const FOLDER: &str = "shims";
 const SETTINGS: &str = "settings.json";
 const WRAPPERS: &str = "pgokit-wrappers";
 const LINKERS: &str = "pgokit-linkers";
 const RUSTC_WRAPPER: &str = "rustc-wrapper";
 const RUSTDOC: &str = "rustdoc";
 
-/// The variable that holds [`Settings::stamp`]. Every instrumented crate depends on it.
+/// The variable that holds [`Settings::stamp`]. Every treated crate depends on it.
 pub(super) const STAMP_VARIABLE: &str = "PGOKIT_CARGO_STAMP";
 
 #[derive(Clone, Copy)]
@@ -40,9 +41,9 @@ pub(super) enum Role {
 /// What the shims of one build need to know.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Settings {
-    /// `None` for the compiler's own instrumentation.
+    pub(super) treatment: Treatment,
+    /// Present if the treatment is sampled instrumentation.
     pub(super) sampler: Option<Sampler>,
-    pub(super) continuous: bool,
     /// Differs between any two builds that must not share compiled code.
     pub(super) stamp: String,
     /// The folder that holds Cargo's intermediate files.
@@ -58,34 +59,14 @@ pub(super) struct Settings {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Sampler {
     pub(super) library: PathBuf,
-    /// The length and period, or `None` for adaptive sampling.
-    burst: Option<(u32, u32)>,
-    seed: Option<u32>,
-}
-
-impl Sampler {
-    pub(super) fn new(sampling: Sampling, library: PathBuf) -> Self {
-        let (burst, seed) = match sampling {
-            Sampling::Adaptive { seed } => (None, seed),
-            Sampling::Burst(burst) => (Some((burst.length(), burst.period())), None),
-        };
-        Self { library, burst, seed }
-    }
-
-    pub(super) fn sampling(&self) -> Result<Sampling, Error> {
-        let Some((length, period)) = self.burst else {
-            return Ok(Sampling::Adaptive { seed: self.seed });
-        };
-        let burst = Burst::new(length, period);
-        burst.map(Sampling::Burst).map_err(|error| Error::damaged(Path::new(SETTINGS), error))
-    }
+    pub(super) sampling: Sampling,
 }
 
 /// This program's path, and the stamp of a build that it makes with these options.
-pub(super) fn identify(instrumentation: Instrumentation) -> Result<(PathBuf, String), Error> {
+pub(super) fn identify(treatment: &Treatment) -> Result<(PathBuf, String), Error> {
     let pgokit = env::current_exe().map_err(Error::file(Path::new("pgokit")))?;
     let metadata = fs::metadata(&pgokit).map_err(Error::file(&pgokit))?;
-    let facts = format!("{instrumentation:?} {} {:?}", metadata.len(), metadata.modified().ok());
+    let facts = format!("{treatment:?} {} {:?}", metadata.len(), metadata.modified().ok());
     Ok((pgokit, format!("{:016x}", xxh3_64(facts.as_bytes()))))
 }
 
@@ -114,7 +95,7 @@ impl Shims {
             .map_err(|error| Error::file(target_folder)(error.into()))?;
         // A new pgokit at the same path takes over the old one's folder.
         let hash = xxh3_64(text.replace(&settings.stamp, "").as_bytes());
-        let folder = target_folder.join(format!("shims/{hash:016x}"));
+        let folder = target_folder.join(format!("{FOLDER}/{hash:016x}"));
         let (path, text) = (folder.join(SETTINGS), text.into_bytes());
         if fs::read(&path).ok().as_ref() != Some(&text) {
             fs::create_dir_all(&folder).map_err(Error::file(&folder))?;

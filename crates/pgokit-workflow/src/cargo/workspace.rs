@@ -19,6 +19,8 @@ pub(super) struct Folders {
     pub(super) target: PathBuf,
     /// For everything else, if the user keeps that apart with `build.build-dir`.
     pub(super) build: Option<PathBuf>,
+    /// Each package's id, with the program that its `default-run` names.
+    pub(super) default_programs: Vec<(String, String)>,
 }
 
 #[derive(Deserialize)]
@@ -26,6 +28,13 @@ struct Metadata {
     target_directory: PathBuf,
     /// Absent before Cargo 1.91.
     build_directory: Option<PathBuf>,
+    packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    id: String,
+    default_run: Option<String>,
 }
 
 impl Folders {
@@ -36,7 +45,7 @@ impl Folders {
         if let Some(folder) = &line.target_dir {
             cargo.env("CARGO_TARGET_DIR", folder);
         }
-        let Metadata { target_directory, build_directory } =
+        let Metadata { target_directory, build_directory, packages } =
             serde_json::from_str(&process::answer(&mut cargo, NAME)?).map_err(|error| {
                 Error::Query { command: NAME.into(), report: format!("its output: {error}") }
             })?;
@@ -45,17 +54,26 @@ impl Folders {
         Ok(Self {
             target: create_inside(&target_directory)?,
             build: build.as_deref().map(create_inside).transpose()?,
+            default_programs: packages
+                .into_iter()
+                .filter_map(|it| Some((it.id, it.default_run?)))
+                .collect(),
         })
     }
 }
 
 fn create_inside(parent: &Path) -> Result<PathBuf, Error> {
-    let folder = parent.join(FOLDER);
+    create(parent)?;
+    create(&parent.join(FOLDER))
+}
+
+/// Returns the canonical path.
+pub(super) fn create(folder: &Path) -> Result<PathBuf, Error> {
     // Cargo marks only the folders that it creates as caches, which backups then skip.
-    for new in [parent, &folder].into_iter().filter(|folder| !folder.exists()) {
-        fs::create_dir_all(new).map_err(Error::file(new))?;
-        let tag = new.join("CACHEDIR.TAG");
+    if !folder.exists() {
+        fs::create_dir_all(folder).map_err(Error::file(folder))?;
+        let tag = folder.join("CACHEDIR.TAG");
         fs::write(&tag, CACHE_TAG).map_err(Error::file(&tag))?;
     }
-    folder.canonicalize().map_err(Error::file(&folder))
+    folder.canonicalize().map_err(Error::file(folder))
 }

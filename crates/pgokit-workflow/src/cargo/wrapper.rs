@@ -1,4 +1,4 @@
-//! Stands in front of rustc and rustdoc, and instruments the crates built for the target.
+//! Stands in front of rustc and rustdoc, and treats the crates built for the target.
 
 use std::env;
 use std::ffi::OsString;
@@ -15,7 +15,9 @@ use super::linker::Request;
 use super::rustc_args::RustcArgs;
 use super::shims::{STAMP_VARIABLE, Settings, Shims};
 use super::workers::Workers;
-use super::{Error, flags, process};
+use super::{Error, apply, flags, process};
+use crate::instrumentation::Instrumentation;
+use crate::treatment::Treatment;
 
 /// The most names between the build folder and a crate's files, in Cargo's newer layout:
 /// `<target>/<profile>/build/<package>/<hash>/out`. A Cargo that a build script runs goes deeper.
@@ -24,25 +26,51 @@ const MAX_CRATE_DEPTH: usize = 6;
 /// `arguments` start with the compiler to run.
 pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) -> Result<u8, Error> {
     let settings = &shims.settings;
-    let wrapper = settings.wrapper.iter().map(|path| path.as_os_str());
-    let mut words = wrapper.chain(arguments.iter().map(OsString::as_os_str));
-    let mut command = Command::new(words.next().unwrap_or("rustc".as_ref()));
-    command.args(words);
+    let mut command = match (&settings.wrapper, arguments.first()) {
+        (Some(wrapper), _) => Command::new(wrapper),
+        (None, first) => Command::new(first.map_or("rustc".as_ref(), OsString::as_os_str)),
+    };
+    let rest = arguments.get(settings.wrapper.is_none().into()..).unwrap_or_default();
 
     let args = RustcArgs::parse(arguments);
     // Build scripts call this wrapper too, to try the compiler out. Only Cargo sets the variable.
     let from_cargo =
         env::var("CARGO_CRATE_NAME").is_ok_and(|name| args.last("--crate-name") == Some(&name));
     if !(from_cargo && args.last("--target").is_some() && is_ours(settings, args.out_dir())) {
-        return process::become_program(&mut command);
+        return process::become_program(command.args(rest));
     }
 
-    instrument(shims, &args, &mut command)?;
-    let recipe = Recipe::of(&args);
+    let status = match &settings.treatment {
+        Treatment::Plain => {
+            apply::check(&args)?;
+            process::wait_for(command.args(rest))?
+        }
+        Treatment::Apply(application) => {
+            apply::check(&args)?;
+            apply::compile(application, rest, &args, command)?
+        }
+        Treatment::Instrument(instrumentation) => {
+            instrument(shims, *instrumentation, &args, command.args(rest))?;
+            compile_instrumented(settings, &args, &mut command, workers)?
+        }
+    };
+    if status == 0 {
+        depend_on_stamp(settings, &args)?;
+    }
+    Ok(status)
+}
+
+fn compile_instrumented(
+    settings: &Settings,
+    args: &RustcArgs,
+    command: &mut Command,
+    workers: &Workers,
+) -> Result<u8, Error> {
+    let recipe = Recipe::of(args);
     if settings.sampler.is_some() {
         CrateStore::create(args.out_dir(), &args.stem(), &recipe)?;
     }
-    let status = process::wait_for(&mut command)?;
+    let status = process::wait_for(command)?;
     if status != 0 {
         return Ok(status);
     }
@@ -56,7 +84,6 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
         let converter = Converter::new(sampler, Output::LibraryObject)?;
         converter.static_library(&path, &recipe, &args.crate_folders(), workers)?;
     }
-    depend_on_stamp(settings, &args)?;
     Ok(0)
 }
 
@@ -68,11 +95,12 @@ pub(super) fn rustdoc(shims: &Shims, arguments: &[OsString]) -> Result<u8, Error
     let args = RustcArgs::parse(arguments);
     let libraries = args.all("--extern").filter_map(|library| library.split_once('='));
     let mut folders = libraries.filter_map(|(_, path)| Path::new(path).parent());
-    if args.is_on("--test")
+    if let Treatment::Instrument(instrumentation) = settings.treatment
+        && args.is_on("--test")
         && args.last("--target").is_some()
         && folders.any(|folder| is_ours(settings, folder))
     {
-        instrument(shims, &args, &mut command)?;
+        instrument(shims, instrumentation, &args, &mut command)?;
     }
     process::become_program(&mut command)
 }
@@ -84,8 +112,13 @@ fn is_ours(settings: &Settings, folder: &Path) -> bool {
     })
 }
 
-fn instrument(shims: &Shims, args: &RustcArgs, command: &mut Command) -> Result<(), Error> {
-    command.args(flags::additions(&shims.settings, args)?);
+fn instrument(
+    shims: &Shims,
+    instrumentation: Instrumentation,
+    args: &RustcArgs,
+    command: &mut Command,
+) -> Result<(), Error> {
+    command.args(flags::additions(instrumentation, args)?);
     if shims.settings.sampler.is_some() && args.is_final() {
         let request = Request::of(args);
         let mut flag = OsString::from("-Clinker=");

@@ -1,13 +1,14 @@
-//! The user's command, with the flags that instrument it.
+//! The user's command, with the profile flags that pgokit adds.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 
 use super::error::{Error, exit_code};
 use super::plan::Plan;
+use crate::lookups;
 
 pub(super) struct Driver<'a> {
     program: &'a OsStr,
@@ -19,7 +20,11 @@ pub(super) struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    pub(super) fn new(program: &'a OsStr, arguments: &'a [OsString]) -> Result<Self, Error> {
+    pub(super) fn new(
+        program: &'a OsStr,
+        arguments: &'a [OsString],
+        added: Vec<OsString>,
+    ) -> Result<Self, Error> {
         let is_flag =
             |word: &OsString| matches!(word.as_encoded_bytes().first(), Some(b'-' | b'@'));
         let (leading, rest) =
@@ -28,7 +33,7 @@ impl<'a> Driver<'a> {
             let reason = "bypasses the driver, which plans the build; give a driver command line";
             return Err(Error::Flag { file: program.into(), flag: "-cc1", reason });
         }
-        Ok(Self { program, leading, added: vec!["-fprofile-generate".into()], rest })
+        Ok(Self { program, leading, added, rest })
     }
 
     pub(super) fn add(&mut self, flags: Vec<OsString>) {
@@ -54,7 +59,17 @@ impl<'a> Driver<'a> {
 
     /// Leaves the whole command to the driver.
     pub(super) fn run(&self) -> Result<u8, Error> {
-        let status = self.command(&[]).status().map_err(|error| self.cannot_run(error))?;
+        self.ended(self.command(&[]).status())
+    }
+
+    /// The same, with the lookups in a profile going to a file in `reports`.
+    pub(super) fn run_recording(&self, reports: &Path) -> Result<u8, Error> {
+        let flags: &[_] = if wants_colour() { &["-fcolor-diagnostics"] } else { &[] };
+        self.ended(lookups::record(&mut self.command(flags), reports))
+    }
+
+    fn ended(&self, status: io::Result<ExitStatus>) -> Result<u8, Error> {
+        let status = status.map_err(|error| self.cannot_run(error))?;
         match status.code() {
             Some(_) => Ok(exit_code(status)),
             None => Err(Error::Failed { program: self.program.into(), status }),

@@ -77,6 +77,12 @@ impl Job {
             && CODE_ACTIONS.iter().any(|action| self.has(action))
     }
 
+    /// Of the other tools in a plan, only an assembler names an output with `-o`.
+    pub(super) fn is_link(&self) -> bool {
+        let name = self.program.file_name().unwrap_or_default().to_string_lossy();
+        !self.is_clang() && self.output().is_some() && name != "as" && !name.ends_with("-as")
+    }
+
     pub(super) fn is_partial_link(&self) -> bool {
         !self.is_clang() && ["-r", "--relocatable", "-Ur"].iter().any(|flag| self.has(flag))
     }

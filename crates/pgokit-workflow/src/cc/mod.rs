@@ -1,9 +1,11 @@
-//! Instrumented builds with clang.
+//! Instrumented and optimised builds with clang.
 //!
 //! Clang's driver knows what a command line means, so it is asked for its plan (`-###`). A plan
 //! that generates no code is left to the driver. Any other is run here, job by job, with the
 //! sampling transform in the middle of each job that generates code.
 
+mod apply;
+mod describe;
 mod driver;
 mod error;
 mod job;
@@ -19,6 +21,8 @@ use std::path::Path;
 
 use pgokit_sampling::{Llvm, Sampling};
 
+pub(crate) use self::apply::apply;
+pub(crate) use self::describe::{Description, describe};
 use self::driver::Driver;
 pub use self::error::Error;
 use self::job::Job;
@@ -36,7 +40,7 @@ pub fn run(
     report: &mut dyn FnMut(Error),
 ) -> Result<u8, Error> {
     let scratch = Scratch::new().map_err(Error::Scratch)?;
-    let mut driver = Driver::new(compiler, arguments)?;
+    let mut driver = Driver::new(compiler, arguments, vec!["-fprofile-generate".into()])?;
     let mut plan = driver.plan(scratch.path())?;
     let adjustments = adjustments(&plan, instrumentation);
     if !adjustments.is_empty() {

@@ -99,6 +99,20 @@ pub(super) fn check_instrumented(job: &Job) -> Result<(), Error> {
     Ok(())
 }
 
+/// Checks that `job` has no profile flags of the user's, which would apply in place of pgokit's.
+pub(super) fn check_no_profile(job: &Job) -> Result<(), Error> {
+    let flags = [
+        ("-fprofile-instrument-use-path=", "-fprofile-use"),
+        ("-fprofile-sample-use=", "-fprofile-sample-use"),
+        ("-fprofile-instrument=", "-fprofile-generate or -fprofile-instr-generate"),
+    ];
+    let reason = "is in the build's own flags, and `pgokit optimize` adds those itself; remove it";
+    match flags.into_iter().find(|(start, _)| job.joined(start).is_some()) {
+        Some((_, flag)) => Err(Error::Flag { file: job.label(), flag, reason }),
+        None => Ok(()),
+    }
+}
+
 /// Checks that the transform will find the counters of `job`, and that its result will be used.
 pub(super) fn check_sampled(job: &Job) -> Result<(), Error> {
     for triple in job.values("-triple").chain(job.values("-aux-triple")) {

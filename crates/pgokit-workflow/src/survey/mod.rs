@@ -89,7 +89,7 @@ impl Tool {
 }
 
 impl Bolt {
-    fn ask(path: PathBuf) -> Option<Self> {
+    pub(crate) fn ask(path: PathBuf) -> Option<Self> {
         let banner = probe::banner(&path, "--version")?;
         let llvm = toolchain::version_after(&banner, "LLVM version ").map(|(major, _)| major);
         // Distributions link to it from outside its own tree.

@@ -1,0 +1,247 @@
+//! Profiles the branches of the PGO program, and has llvm-bolt lay it out.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::stage::{self, Kind, Stage};
+use super::{Error, Optimizer, bench, place, runner, train, work};
+use crate::{survey, tools};
+
+const FOLDER: &str = "bolt";
+const LAYOUT: [&str; 4] =
+    ["-reorder-blocks=ext-tsp", "-split-functions", "-split-all-cold", "-split-eh"];
+/// The first release with `-reorder-functions=cdsort`.
+const CDSORT: u32 = 18;
+
+/// Where BOLT's profile comes from.
+pub enum BoltSource {
+    /// The training command, under `perf record`.
+    Sampling(String),
+    /// The training command, on a program that BOLT has instrumented.
+    Instrumentation(String),
+    /// perf.data and fdata files.
+    Files(Vec<PathBuf>),
+}
+
+impl BoltSource {
+    /// A fixed word for it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Sampling(_) => "sampling",
+            Self::Instrumentation(_) => "instrumentation",
+            Self::Files(_) => "files",
+        }
+    }
+}
+
+/// An llvm-bolt that can do what is asked.
+pub struct Bolt {
+    tool: survey::Bolt,
+    source: BoltSource,
+    arguments: Vec<String>,
+}
+
+/// What BOLT had to go on.
+pub struct BoltOutcome {
+    /// The [name](BoltSource::name) of the profile's source.
+    pub source: &'static str,
+    /// The functions with a profile that fits them.
+    pub profiled_functions: u64,
+    /// All the functions in the program.
+    pub functions: u64,
+}
+
+impl Bolt {
+    /// `arguments` go to the run of llvm-bolt that optimises, after pgokit's own.
+    pub fn find(source: BoltSource, arguments: Vec<String>) -> Result<Self, Error> {
+        let install = "install it (apt install bolt-22 libbolt-22-dev), or pass --no-bolt";
+        let path = tools::releases_of("llvm-bolt").into_iter().next();
+        let path = path.ok_or_else(|| Error::new("llvm-bolt is not on PATH", install))?;
+        let tool = survey::Bolt::ask(path.clone())
+            .ok_or_else(|| Error::new(format!("{} does not run", path.display()), install))?;
+        if matches!(source, BoltSource::Instrumentation(_)) && tool.runtime.is_none() {
+            return Err(Error::new(
+                format!("{} has no instrumentation runtime", path.display()),
+                format!("install it (apt install libbolt-{}-dev)", tool.llvm.unwrap_or(22)),
+            ));
+        }
+        Ok(Self { tool, source, arguments })
+    }
+}
+
+impl Optimizer {
+    /// Rewrites the PGO program.
+    pub fn bolt(&mut self, bolt: &Bolt) -> Result<BoltOutcome, Error> {
+        let pgo = Stage::load(&self.work, Kind::Pgo)?;
+        if !pgo.facts.for_bolt {
+            let hint = "run `--phase use --bolt`, and profile the program that it makes";
+            return Err(Error::new("the PGO program was not linked for BOLT", hint));
+        }
+        if !stage::has_section(&pgo.program(), |name| name == ".symtab")? {
+            return Err(Error::new(
+                format!("{}: it has no symbols, which BOLT needs", pgo.facts.invoked.display()),
+                "take `strip` out of the build command, and pass --bolt-arg=-remove-symtab",
+            ));
+        }
+        let folder = self.work.empty_folder(FOLDER)?;
+        let profiles = match &bolt.source {
+            BoltSource::Sampling(command) => vec![self.sample(command, &pgo)?],
+            BoltSource::Instrumentation(command) => self.count_branches(bolt, command, &pgo)?,
+            BoltSource::Files(files) => files.clone(),
+        };
+        let profile = self.merge_branches(&profiles, &pgo)?;
+
+        self.runner.step("optimising with BOLT");
+        let program = folder.join("optimised");
+        let mut command = Command::new(&bolt.tool.path);
+        command.arg(pgo.program()).arg("-o").arg(&program).arg("-data").arg(profile).args(LAYOUT);
+        command.arg(match bolt.tool.llvm {
+            Some(..CDSORT) => "-reorder-functions=hfsort+",
+            _ => "-reorder-functions=cdsort",
+        });
+        if stage::has_section(&pgo.program(), |name| name == ".debug_info")? {
+            command.arg("-update-debug-sections");
+        }
+        command.args(pgo.facts.to_strip.then_some("-remove-symtab")).args(&bolt.arguments);
+        let log = self.run_bolt(&mut command, "optimise.log")?;
+        let warnings = log.lines().filter(|line| line.starts_with("BOLT-WARNING"));
+        warnings.filter(|line| line.contains("profile")).for_each(|line| self.runner.warn(line));
+
+        let (profiled_functions, functions) = profiled(&log).unwrap_or_default();
+        if profiled_functions == 0 {
+            return Err(Error::new(
+                "BOLT's profile fits no function of the program",
+                "profile the very program that `--phase use --bolt` made, over a longer run",
+            ));
+        }
+        pgo.with_program(&self.work, &program)?.save()?;
+        work::remove_file(&program)?;
+        Ok(BoltOutcome { source: bolt.source.name(), profiled_functions, functions })
+    }
+
+    fn sample(&mut self, text: &str, pgo: &Stage) -> Result<PathBuf, Error> {
+        self.runner.step("training for BOLT, with branch sampling");
+        let samples = self.work.path(FOLDER).join("perf.data");
+        let mut perf = Vec::from(["perf", "record"].map(OsString::from));
+        perf.extend(tools::BRANCH_SAMPLING.map(OsString::from));
+        perf.extend(["-o".into(), samples.clone().into(), "--".into()]);
+        self.train_on(text, pgo, &perf).map(|()| samples)
+    }
+
+    fn count_branches(
+        &mut self,
+        bolt: &Bolt,
+        text: &str,
+        pgo: &Stage,
+    ) -> Result<Vec<PathBuf>, Error> {
+        let instrumented = Stage::find(&self.work, Kind::Instrumented)?;
+        let is_killed =
+            instrumented.and_then(|it| it.facts.instrumentation).is_some_and(|it| it.continuous);
+        for is_periodic in [false, true].into_iter().skip(is_killed.into()) {
+            self.runner.step("training for BOLT, with its instrumentation");
+            let counts = self.work.empty_folder("bolt/counts")?;
+            let program = self.work.path("bolt/instrumented");
+            let mut command = Command::new(&bolt.tool.path);
+            command.arg(pgo.program()).arg("-o").arg(&program).arg("-instrument");
+            command.arg("-instrumentation-file").arg(counts.join("run.fdata"));
+            command.args(match is_periodic {
+                false => &["-instrumentation-file-append-pid"][..],
+                // A child process then writes the counts every second, and once the program dies.
+                true => &["-instrumentation-sleep-time=1", "-instrumentation-no-counters-clear"],
+            });
+            self.run_bolt(&mut command, "instrument.log")?;
+            let stage = pgo.with_program(&self.work, &program)?;
+            work::remove_file(&program)?;
+            self.train_on(text, &stage, &[])?;
+
+            let mut files = work::entries(&counts)?;
+            files.retain(|file| file.metadata().is_ok_and(|it| it.len() > 0));
+            if !files.is_empty() {
+                return Ok(files);
+            }
+            if !is_periodic {
+                self.runner
+                    .note("no run wrote BOLT's profile as it exited; trying periodic writes");
+            }
+        }
+        Err(train::never_ran(text, "the training run wrote no profile for BOLT"))
+    }
+
+    fn train_on(&mut self, text: &str, stage: &Stage, launcher: &[OsString]) -> Result<(), Error> {
+        stage.stand(&self.backup)?;
+        let stood = place::modified(&stage.facts.invoked);
+        let mut command = self.runner.workload(text, stage, launcher)?;
+        train::run(&mut self.runner, &mut command, stage)?;
+        bench::check_in_place(stage, stood, "training")
+    }
+
+    /// Makes one fdata file of perf.data and fdata files.
+    fn merge_branches(&mut self, profiles: &[PathBuf], pgo: &Stage) -> Result<PathBuf, Error> {
+        const HINT: &str = "correct what it reports above";
+        let folder = self.work.path(FOLDER);
+        let mut list = Vec::new();
+        for (index, mut profile) in runner::operands(profiles).enumerate() {
+            if is_perf_data(&profile)? {
+                let converted = folder.join(format!("samples-{index}.fdata"));
+                let mut convert = runner::pgokit("perf2bolt")?;
+                convert.arg(pgo.program()).arg("-p").arg(&profile).arg("-o").arg(&converted);
+                self.runner.succeed(&mut convert, "converting the branch samples", HINT)?;
+                profile = converted;
+            }
+            list.push(profile);
+        }
+        // A training run of many processes has more files than a command line can hold.
+        let merged = folder.join("merged.fdata");
+        for (index, batch) in list.chunks(1000).enumerate() {
+            let mut merge = runner::pgokit("merge-fdata")?;
+            merge.arg("-q").arg("-o").arg(&merged).args((index > 0).then_some(&merged)).args(batch);
+            self.runner.succeed(&mut merge, "merging BOLT's profiles", HINT)?;
+        }
+        Ok(merged)
+    }
+
+    /// Returns what it printed, which is also kept as `log`.
+    fn run_bolt(&mut self, command: &mut Command, log: &str) -> Result<String, Error> {
+        let log = self.work.path(FOLDER).join(log);
+        let file = File::create(&log).map_err(Error::file(&log))?;
+        command.stdout(file.try_clone().map_err(Error::file(&log))?).stderr(file);
+        let status = self.runner.run(command)?;
+        let text =
+            String::from_utf8_lossy(&fs::read(&log).map_err(Error::file(&log))?).into_owned();
+        if status == 0 {
+            return Ok(text);
+        }
+        let mut complaints =
+            text.lines().filter(|it| it.contains("ERROR") || it.starts_with("llvm-bolt"));
+        let cause = complaints.next().or(text.lines().last()).unwrap_or("it printed nothing");
+        Err(Error::new(
+            format!("llvm-bolt failed with status {status}: {cause}"),
+            format!("its messages are in {}; pass --no-bolt to stop at PGO", log.display()),
+        ))
+    }
+}
+
+fn is_perf_data(path: &Path) -> Result<bool, Error> {
+    let mut magic = Vec::new();
+    if path.is_file() {
+        File::open(path)
+            .and_then(|it| it.take(8).read_to_end(&mut magic))
+            .map_err(Error::file(path))?;
+    }
+    Ok(magic == b"PERFILE2")
+}
+
+/// From "BOLT-INFO: 7 out of 20 functions in the binary (35.0%) have non-empty execution profile",
+/// less those of "BOLT-WARNING: 2 (28.6% of all profiled) functions have invalid … profile".
+fn profiled(log: &str) -> Option<(u64, u64)> {
+    let word = |marker, index| {
+        let line = log.lines().find(|line| line.contains(marker))?;
+        line.split(' ').nth(index)?.parse::<u64>().ok()
+    };
+    const PROFILED: &str = "have non-empty execution profile";
+    let stale = word("invalid (possibly stale) profile. Use", 1).unwrap_or(0);
+    Some((word(PROFILED, 1)?.saturating_sub(stale), word(PROFILED, 4)?))
+}

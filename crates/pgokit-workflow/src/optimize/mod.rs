@@ -1,0 +1,204 @@
+//! From source to an optimised program, one phase at a time.
+//!
+//! Each phase reads what earlier ones left in the [work folder](work), so any can run alone:
+//!
+//! ```text
+//! instrument -> train -> merge -> apply -> bolt -> bench
+//! ```
+
+mod backup;
+mod bench;
+mod bolt;
+mod command;
+mod error;
+mod place;
+mod processes;
+mod project;
+mod runner;
+mod share;
+mod shell;
+mod stage;
+mod statistics;
+mod train;
+mod work;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use self::backup::Backup;
+pub use self::bench::Timings;
+pub use self::bolt::{Bolt, BoltOutcome, BoltSource};
+pub use self::command::run_as_compiler;
+pub use self::error::Error;
+use self::project::Project;
+use self::runner::Runner;
+pub use self::share::Share;
+pub use self::stage::Kind;
+use self::stage::Stage;
+pub use self::statistics::Interval;
+use self::work::Work;
+use crate::instrumentation::Instrumentation;
+use crate::treatment::{Application, STRIP_MARK, Treatment};
+
+/// How the program is built.
+#[allow(missing_docs)]
+pub enum Build {
+    /// By `cargo build` with these arguments. `binary` chooses among several programs.
+    Cargo { arguments: Vec<OsString>, binary: Option<String> },
+    /// By a shell command that takes its compilers from `CC` and `CXX`, and makes `program`.
+    Command { build: String, clean: Option<String>, program: PathBuf },
+}
+
+/// Something to tell the user at once.
+#[allow(missing_docs)]
+pub enum Event {
+    Step(String),
+    Note(String),
+    Warning(String),
+}
+
+/// One run. Dropping it puts back the programs that it replaced, unless it has delivered.
+pub struct Optimizer {
+    project: Project,
+    runner: Runner,
+    backup: Backup,
+    /// Whether the plain stage is from this run, and so from the same sources as a new build.
+    has_fresh_plain: bool,
+    /// Last, so that its lock outlives the other fields.
+    work: Work,
+}
+
+impl Optimizer {
+    /// Finds the compilers, and takes the work folder.
+    pub fn open(build: Build, folder: Option<&Path>, report: fn(Event)) -> Result<Self, Error> {
+        let runner = Runner::new(report)?;
+        let project = Project::open(build)?;
+        let work = Work::open(&folder.map_or_else(|| project.default_folder(), Path::to_owned))?;
+        let backup = Backup::open(&work)?;
+        Ok(Self { project, runner, backup, has_fresh_plain: false, work })
+    }
+
+    /// The work folder.
+    pub fn folder(&self) -> &Path {
+        self.work.root()
+    }
+
+    /// Refuses an output that could not be written, before any time is spent.
+    pub fn check_output(&self, output: &Path) -> Result<(), Error> {
+        place::check_output(output)
+    }
+
+    /// Builds the program with no profile, for the benchmark to compare with.
+    pub fn build_plain(&mut self) -> Result<(), Error> {
+        self.build(Kind::Plain, &Treatment::Plain)?.save()?;
+        self.has_fresh_plain = true;
+        Ok(())
+    }
+
+    /// Builds the program with counters.
+    pub fn instrument(&mut self, instrumentation: Instrumentation) -> Result<(), Error> {
+        let mut stage = self.build(Kind::Instrumented, &Treatment::Instrument(instrumentation))?;
+        stage.facts.instrumentation = Some(instrumentation);
+        stage.save()
+    }
+
+    /// Merges `inputs`, or else the profiles of the last training, for the project's compiler.
+    pub fn merge(&mut self, inputs: &[PathBuf]) -> Result<(), Error> {
+        let trained = [self.work.path(work::RAW)];
+        if inputs.is_empty() && !trained[0].is_dir() {
+            return Err(Error::new(
+                format!("{} holds no profiles from a training run", self.folder().display()),
+                "run `--phase instrument,train` first, or name profiles with --use",
+            ));
+        }
+        self.runner.step("merging the profiles");
+        let mut merge = runner::pgokit("merge")?;
+        self.project.name_compiler(&mut merge);
+        merge.arg("-o").arg(self.work.path(work::MERGED));
+        merge.args(runner::operands(if inputs.is_empty() { &trained } else { inputs }));
+        self.runner.succeed(&mut merge, "merging", "correct what it reports above")
+    }
+
+    /// Builds the program with the merged profile, and returns how much of that the compiler used.
+    /// The build is kept only if `accept` agrees.
+    pub fn apply(
+        &mut self,
+        for_bolt: bool,
+        accept: impl FnOnce(Share) -> Result<(), Error>,
+    ) -> Result<Share, Error> {
+        let merged = self.work.path(work::MERGED);
+        let profile = share::read(&merged)?;
+        let reports = self.work.empty_folder(work::APPLIED)?;
+        let application = Application {
+            profile: place::unique_copy(&merged, &reports)?,
+            reports: reports.clone(),
+            for_bolt: for_bolt.then(|| self.project.program_name()),
+        };
+        let mut stage = self.build(Kind::Pgo, &Treatment::Apply(application))?;
+        let share = share::measure(&profile, &reports)?;
+        accept(share)?;
+        stage.facts.for_bolt = for_bolt;
+        stage.facts.to_strip = reports.join(STRIP_MARK).exists();
+        Stage::remove(&self.work, Kind::Bolt)?;
+        if !self.has_fresh_plain {
+            Stage::remove(&self.work, Kind::Plain)?;
+        }
+        stage.save()?;
+        Ok(share)
+    }
+
+    /// Copies the merged profile to `output`, and returns where it is.
+    pub fn deliver_profile(&mut self, output: Option<&Path>) -> Result<PathBuf, Error> {
+        let merged = self.work.path(work::MERGED);
+        self.runner.check_interrupt()?;
+        output.map_or(Ok(merged.clone()), |output| place::deliver(&merged, output))
+    }
+
+    /// Leaves a program where its build puts it and at `output`, and returns where to find it.
+    pub fn deliver(&mut self, kind: Kind, output: Option<&Path>) -> Result<PathBuf, Error> {
+        let stage = Stage::load(&self.work, kind)?;
+        self.runner.check_interrupt()?;
+        stage.settle(&self.backup)?;
+        let default = match (&self.project, kind) {
+            // Cargo's own copy is replaced by every phase.
+            (Project::Cargo(_), Kind::Instrumented) => Some(self.work.path("instrumented/")),
+            (Project::Cargo(_), _) => Some(self.work.path("bin/")),
+            (Project::Command(_), _) => None,
+        };
+        let path = match output.or(default.as_deref()) {
+            Some(output) => place::deliver(&stage.program(), output)?,
+            None => stage.facts.invoked.clone(),
+        };
+        if output.is_some() && !stage.libraries().is_empty() {
+            let libraries: Vec<_> =
+                stage.libraries().iter().map(|it| it.to_string_lossy()).collect();
+            self.runner.note(format_args!(
+                "only the program is copied; the shared libraries built with it are {}",
+                libraries.join(", ")
+            ));
+        }
+        if kind == Kind::Pgo && stage.facts.to_strip {
+            self.runner.note("this program keeps its symbols for BOLT, whose phase strips them");
+        }
+        self.project.keep(&stage);
+        self.backup.discard()?;
+        Ok(path)
+    }
+
+    /// Returns a stage that is not yet saved.
+    fn build(&mut self, kind: Kind, treatment: &Treatment) -> Result<Stage, Error> {
+        self.runner.step(format_args!("building the {} program", kind.adjective()));
+        let (program, libraries) =
+            self.project.build(kind, treatment, &self.work, &self.backup, &mut self.runner)?;
+        let stage = Stage::capture(&self.work, kind, program, libraries)?;
+        stage.check_counters()?;
+        Ok(stage)
+    }
+}
+
+impl Drop for Optimizer {
+    fn drop(&mut self) {
+        let results = [self.project.tidy(&self.work), self.backup.restore()];
+        results.into_iter().filter_map(Result::err).for_each(|error| self.runner.warn(error));
+    }
+}

@@ -1,0 +1,43 @@
+//! The processes that a command has left behind. Without `/proc` none are found.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub(super) struct Process {
+    pub(super) id: u32,
+}
+
+/// A process that has ended, or that is another user's, has none of the properties.
+pub(super) fn find(is_wanted: impl Fn(&Process) -> bool) -> Vec<Process> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    ids.map(|id| Process { id }).filter(is_wanted).collect()
+}
+
+impl Process {
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(format!("/proc/{}/{name}", self.id)).unwrap_or_default()
+    }
+
+    /// Whether it started with this `NAME=VALUE` in its environment.
+    pub(super) fn has_setting(&self, setting: &str) -> bool {
+        self.read("environ").split(|&byte| byte == 0).any(|it| it == setting.as_bytes())
+    }
+
+    /// Whether its program is the file that is now at `place`, and not an earlier one.
+    pub(super) fn runs(&self, place: &Path) -> bool {
+        fs::read_link(format!("/proc/{}/exe", self.id)).is_ok_and(|program| program == place)
+    }
+
+    pub(super) fn maps_any(&self, places: &[PathBuf]) -> bool {
+        let is_place = |line: &[u8]| {
+            places.iter().any(|place| line.ends_with(place.as_os_str().as_encoded_bytes()))
+        };
+        self.read("maps").split(|&byte| byte == b'\n').any(is_place)
+    }
+
+    pub(super) fn parent(&self) -> Option<u32> {
+        let status = String::from_utf8_lossy(&self.read("status")).into_owned();
+        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    }
+}

@@ -1,0 +1,109 @@
+//! The two ways of building, behind one interface.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::backup::Backup;
+use super::command::{self, Session};
+use super::runner::Runner;
+use super::stage::{Kind, Stage};
+use super::work::Work;
+use super::{Build, Error};
+use crate::cargo;
+use crate::treatment::Treatment;
+
+pub(super) enum Project {
+    Cargo(Box<cargo::Project>),
+    Command(Box<command::Project>),
+}
+
+impl Project {
+    pub(super) fn open(build: Build) -> Result<Self, Error> {
+        Ok(match build {
+            Build::Cargo { arguments, binary } => {
+                Self::Cargo(cargo::Project::open(&arguments, binary)?.into())
+            }
+            Build::Command { build, clean, program } => {
+                Self::Command(command::Project::open(build, clean, &program)?.into())
+            }
+        })
+    }
+
+    pub(super) fn default_folder(&self) -> PathBuf {
+        match self {
+            Self::Cargo(project) => project.default_work_folder(),
+            Self::Command(_) => ".pgokit".into(),
+        }
+    }
+
+    /// The file name, or an empty one if only the build can tell.
+    pub(super) fn program_name(&self) -> String {
+        match self {
+            Self::Cargo(_) => String::new(),
+            Self::Command(project) => project.program_name(),
+        }
+    }
+
+    /// Tells `pgokit merge` which compiler will read its output.
+    pub(super) fn name_compiler(&self, merge: &mut Command) {
+        let (compiler, toolchain) = match self {
+            Self::Cargo(project) => project.compiler(),
+            Self::Command(project) => (project.compiler(), None),
+        };
+        merge.arg("--for-compiler").arg(compiler);
+        merge.envs(toolchain.map(|name| ("RUSTUP_TOOLCHAIN", name)));
+    }
+
+    /// Returns the program, and the shared libraries that were built with it.
+    pub(super) fn build(
+        &mut self,
+        kind: Kind,
+        treatment: &Treatment,
+        work: &Work,
+        backup: &Backup,
+        runner: &mut Runner,
+    ) -> Result<(PathBuf, Vec<PathBuf>), Error> {
+        let project = match self {
+            Self::Cargo(project) => project,
+            Self::Command(project) => return project.build(kind, treatment, work, backup, runner),
+        };
+        // One folder serves every phase: build scripts run once, and generated paths stay the same.
+        let mut cargo = project.command(treatment, &work.path("cargo"))?;
+        let messages = work.path("cargo-messages.json");
+        cargo.stdout(File::create(&messages).map_err(Error::file(&messages))?);
+        let what = format!("the {} build", kind.adjective());
+        runner.succeed(&mut cargo, &what, "correct what Cargo reports above")?;
+        let messages = fs::read(&messages).map_err(Error::file(&messages))?;
+        Ok(project.products(&String::from_utf8_lossy(&messages))?)
+    }
+
+    /// Lets a training command such as `make check` compile more, as the build did.
+    pub(super) fn resume(
+        &self,
+        treatment: Treatment,
+        work: &Work,
+        backup: &Backup,
+        command: &mut Command,
+    ) -> Result<Option<Session>, Error> {
+        match self {
+            Self::Cargo(_) => Ok(None),
+            Self::Command(project) => project.begin(treatment, work, backup, command).map(Some),
+        }
+    }
+
+    /// Spares the files of a stage that has been delivered.
+    pub(super) fn keep(&mut self, stage: &Stage) {
+        if let Self::Command(project) = self {
+            project.delivered.clone_from(&stage.facts.places);
+        }
+    }
+
+    /// Leaves nothing instrumented for the user's own next build to pick up.
+    pub(super) fn tidy(&self, work: &Work) -> Result<(), Error> {
+        match self {
+            Self::Cargo(_) => Ok(()),
+            Self::Command(project) => project.tidy(work),
+        }
+    }
+}

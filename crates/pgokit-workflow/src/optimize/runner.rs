@@ -1,0 +1,180 @@
+//! Runs the commands of one run, and tells the user what is happening.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{env, thread};
+
+use super::processes::{self, Process};
+use super::shell::Aliases;
+use super::stage::Stage;
+use super::{Error, Event};
+use crate::child::{self, Supervisor};
+
+/// How long a program has to end by itself, once the command that started it has.
+const LINGER: Duration = Duration::from_secs(3);
+/// How long it has to end when told to.
+const SHUTDOWN: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(20);
+
+/// Marks the processes of one run, however deep in a script they start.
+const MARK_VARIABLE: &str = "PGOKIT_RUN";
+
+pub(super) struct Runner {
+    supervisor: Supervisor,
+    report: fn(Event),
+    mark: String,
+    pub(super) aliases: Aliases,
+}
+
+/// One of this program's own commands.
+pub(super) fn pgokit(command: &str) -> Result<Command, Error> {
+    let mut pgokit = Command::new(own_path()?);
+    pgokit.arg(command).stdout(io::stderr());
+    Ok(pgokit)
+}
+
+pub(super) fn own_path() -> Result<PathBuf, Error> {
+    env::current_exe().map_err(Error::file(Path::new("pgokit")))
+}
+
+/// Paths that no command can take for flags or response files.
+pub(super) fn operands(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    paths.iter().map(|path| Path::new(".").join(path))
+}
+
+/// A user's command. What it prints goes to standard error, which leaves the output to the summary.
+pub(super) fn shell(text: &str, launcher: &[std::ffi::OsString]) -> Command {
+    let mut words = launcher.iter().map(|word| word.as_os_str()).chain(["sh".as_ref()]);
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words).args(["-c", "--", text]).stdout(io::stderr());
+    // Only the first of several commands would get what a pipe holds.
+    if !io::stdin().is_terminal() {
+        command.stdin(Stdio::null());
+    }
+    command
+}
+
+/// Whether a user's command shows that it runs the program.
+pub(super) fn names_program(command: &str) -> bool {
+    command.contains("{bin}") || command.contains("PGOKIT_BIN")
+}
+
+impl Runner {
+    pub(super) fn new(report: fn(Event)) -> Result<Self, Error> {
+        let supervisor = Supervisor::new().map_err(|cause| {
+            Error::new(format_args!("cannot catch signals: {cause}"), "raise the open-file limit")
+        })?;
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let mark = format!("{}-{}", process::id(), now.as_nanos());
+        Ok(Self { supervisor, report, mark, aliases: Aliases::default() })
+    }
+
+    pub(super) fn step(&self, text: impl Display) {
+        (self.report)(Event::Step(text.to_string()));
+    }
+
+    pub(super) fn note(&self, text: impl Display) {
+        (self.report)(Event::Note(text.to_string()));
+    }
+
+    pub(super) fn warn(&self, text: impl Display) {
+        (self.report)(Event::Warning(text.to_string()));
+    }
+
+    pub(super) fn check_interrupt(&mut self) -> Result<(), Error> {
+        if self.supervisor.interrupts() == 0 { Ok(()) } else { Err(Error::interrupted()) }
+    }
+
+    /// Returns the command's status. After an interrupt, it stops all that the run has started.
+    pub(super) fn run(&mut self, command: &mut Command) -> Result<u8, Error> {
+        self.check_interrupt()?;
+        let status = self.supervisor.run(command.env(MARK_VARIABLE, &self.mark));
+        if self.supervisor.interrupts() > 0 {
+            // A compiler that ran on would write its object after the tree has been tidied.
+            let setting = format!("{MARK_VARIABLE}={}", self.mark);
+            let find = || processes::find(|process| process.has_setting(&setting));
+            find().iter().for_each(|process| child::terminate(process.id));
+            self.wait_until_gone(&find, SHUTDOWN);
+            return Err(Error::interrupted());
+        }
+        status.map_err(|cause| {
+            let message = format!("cannot run {}: {cause}", command.get_program().display());
+            Error::new(message, "check that it is installed and on PATH")
+        })
+    }
+
+    /// Runs a command that must end with status 0. `what` is the subject of "failed".
+    pub(super) fn succeed(
+        &mut self,
+        command: &mut Command,
+        what: &str,
+        hint: &str,
+    ) -> Result<(), Error> {
+        match self.run(command)? {
+            0 => Ok(()),
+            status => Err(Error::new(format!("{what} failed with status {status}"), hint)),
+        }
+    }
+
+    /// A user's command that runs a stage's program, under `launcher` if that has any words.
+    pub(super) fn workload(
+        &mut self,
+        text: &str,
+        stage: &Stage,
+        launcher: &[std::ffi::OsString],
+    ) -> Result<Command, Error> {
+        let path = self.aliases.plain(&stage.facts.invoked)?;
+        let mut command = shell(&text.replace("{bin}", &path), launcher);
+        command.env("PGOKIT_BIN", &stage.facts.invoked);
+        Ok(command)
+    }
+
+    /// Waits for the processes that still run a stage's files, and stops those that stay.
+    pub(super) fn stop_stragglers(&mut self, stage: &Stage) -> Result<(), Error> {
+        let setting = format!("{MARK_VARIABLE}={}", self.mark);
+        let places = &stage.facts.places;
+        // A server that sets its title overwrites its environment, so the mark alone will not do.
+        let find = || {
+            processes::find(|process| {
+                process.runs(&places[0])
+                    || process.has_setting(&setting) && process.maps_any(places)
+            })
+        };
+        if self.wait_until_gone(&find, LINGER) {
+            return self.check_interrupt();
+        }
+        self.note("the command has ended and the program still runs, so it is sent SIGTERM");
+        // A server stops its own workers, and BOLT's runtime has a child that writes the profile.
+        let all = find();
+        let is_leader = |process: &&Process| !all.iter().any(|it| Some(it.id) == process.parent());
+        all.iter().filter(is_leader).for_each(|process| child::terminate(process.id));
+        let leaders: Vec<_> = all.iter().filter(is_leader).map(|process| process.id).collect();
+        let find_leaders = || find().into_iter().filter(|it| leaders.contains(&it.id)).collect();
+        if self.wait_until_gone(&find_leaders, SHUTDOWN) && !self.wait_until_gone(&find, LINGER) {
+            find().iter().for_each(|process| child::terminate(process.id));
+            self.wait_until_gone(&find, SHUTDOWN);
+        }
+        self.check_interrupt()?;
+        find().first().map_or(Ok(()), |process| {
+            Err(Error::new(
+                format!("process {} still runs the program, and ignores SIGTERM", process.id),
+                "stop it, and make the command end the program before it ends itself",
+            ))
+        })
+    }
+
+    /// Gives up at the limit, or at a new interrupt.
+    fn wait_until_gone(&mut self, find: &dyn Fn() -> Vec<Process>, limit: Duration) -> bool {
+        let (start, interrupts) = (std::time::Instant::now(), self.supervisor.interrupts());
+        while !find().is_empty() {
+            if start.elapsed() > limit || self.supervisor.interrupts() > interrupts {
+                return false;
+            }
+            thread::sleep(POLL);
+        }
+        true
+    }
+}

@@ -1,0 +1,157 @@
+//! How much of a profile a build used, by the compilers' own [reports](crate::lookups).
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use aho_corasick::AhoCorasick;
+use memchr::memmem;
+use pgokit_profdata::Profile;
+
+use super::{Error, work};
+use crate::lookups::{self, Clump, REPORT_SUFFIX};
+
+/// The part of a profile that the compiler matched by name and control flow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Share {
+    /// The sum of the counters in the matched functions.
+    pub applied_counts: u128,
+    /// The sum of all counters.
+    pub counts: u128,
+    /// The matched functions among those that ran.
+    pub applied_functions: usize,
+    /// The functions that ran.
+    pub functions: usize,
+}
+
+/// Refuses a profile that a build could not use.
+pub(super) fn read(path: &Path) -> Result<Profile, Error> {
+    let refuse = |cause: &str, hint: &str| Error::new(format!("{}: {cause}", path.display()), hint);
+    if !path.exists() {
+        let hint = "run `--phase merge` first, or name profiles with --use";
+        return Err(refuse("there is no merged profile yet", hint));
+    }
+    let profile = Profile::read(path)
+        .map_err(|error| refuse(&error.to_string(), &error.hint().to_string()))?;
+    if records(&profile).is_empty() {
+        return Err(refuse("it has no counts", "train with a command that makes the program work"));
+    }
+    if !profile.metadata().kind.ir {
+        return Err(refuse(
+            "its counts are from front-end instrumentation, as for coverage",
+            "collect profiles from the program that `--phase instrument` makes",
+        ));
+    }
+    Ok(profile)
+}
+
+/// The sum of counters of each function that ran, by name and CFG hash.
+type Records<'a> = HashMap<(&'a [u8], u64), u128>;
+
+fn records(profile: &Profile) -> Records<'_> {
+    let counted = profile.functions_of_pass(false).filter(|it| it.pseudo_count().is_none());
+    let records = counted.map(|function| {
+        let sum: u128 = function.counters().iter().map(|&count| u128::from(count)).sum();
+        ((function.name(), function.cfg_hash().0), sum)
+    });
+    records.filter(|&(_, sum)| sum > 0).collect()
+}
+
+pub(super) fn measure(profile: &Profile, reports: &Path) -> Result<Share, Error> {
+    let mut paths = work::entries(reports)?;
+    paths.retain(|path| path.to_string_lossy().ends_with(REPORT_SUFFIX));
+    tally(records(profile), paths.iter().map(|path| fs::read(path).map_err(Error::file(path))))
+}
+
+fn tally(
+    all: Records,
+    reports: impl Iterator<Item = Result<Vec<u8>, Error>>,
+) -> Result<Share, Error> {
+    let mut lost: HashMap<_, _> =
+        all.iter().map(|(&(name, hash), &sum)| ((name.to_vec(), hash), sum)).collect();
+    let mut mingled = Vec::new();
+    for report in reports {
+        for clump in lookups::clumps(&report?) {
+            match clump {
+                Clump::One { symbol, hash, module } => {
+                    // A local function's name starts with its file; before LLVM 18, with a colon.
+                    let local = |separator: &[u8]| [module, separator, symbol].concat();
+                    for name in [symbol.to_vec(), local(b";"), local(b":")] {
+                        lost.remove(&(name, hash));
+                    }
+                }
+                Clump::Mingled(text) => mingled.push(text.to_vec()),
+            }
+        }
+    }
+    for record in found_among(&lost.keys().collect::<Vec<_>>(), &mingled)? {
+        lost.remove(&record);
+    }
+    let counts = all.values().sum();
+    Ok(Share {
+        applied_counts: counts - lost.values().sum::<u128>(),
+        counts,
+        applied_functions: all.len() - lost.len(),
+        functions: all.len(),
+    })
+}
+
+/// The records whose symbol, hash and file all stand in one clump, in that order.
+fn found_among(
+    records: &[&(Vec<u8>, u64)],
+    clumps: &[Vec<u8>],
+) -> Result<Vec<(Vec<u8>, u64)>, Error> {
+    if clumps.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Only rustc has threads, and its symbols hold neither separator.
+    let split = |name: &[u8]| name.iter().rposition(|byte| b";:".contains(byte));
+    let symbols = records.iter().map(|(name, _)| &name[split(name).map_or(0, |at| at + 1)..]);
+    let symbols = AhoCorasick::new(symbols).map_err(|cause| {
+        Error::new(format_args!("cannot search the compiler's reports: {cause}"), "build with -j1")
+    })?;
+    let mut found = Vec::new();
+    for clump in clumps {
+        for symbol in symbols.find_overlapping_iter(clump) {
+            let record @ (name, hash) = records[symbol.pattern().as_usize()];
+            let rest = &clump[symbol.end()..];
+            let module = &name[..split(name).unwrap_or(0)];
+            let rest = memmem::find(rest, hash.to_string().as_bytes()).map(|at| &rest[at..]);
+            if rest.is_some_and(|rest| memmem::find(rest, module).is_some()) {
+                found.push(record.clone());
+            }
+        }
+    }
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn applied(report: &str) -> u128 {
+        let all = [("main", 11, 1), ("a.c;step", 22, 10), ("b.c:step", 22, 100), ("_Rf", 33, 1000)];
+        let all = all.into_iter().map(|(name, hash, sum)| ((name.as_bytes(), hash), sum));
+        let share = tally(all.collect(), [Ok(report.as_bytes().to_vec())].into_iter()).unwrap();
+        assert_eq!((share.counts, share.functions), (1111, 4));
+        share.applied_counts
+    }
+
+    #[test]
+    fn a_record_applies_only_with_its_name_file_and_hash() {
+        assert_eq!(applied("Funcname=main, Hash=11 in building x.c\n\0"), 1);
+        assert_eq!(applied("Funcname=main, Hash=12 in building x.c\n\0"), 0);
+        assert_eq!(applied("Funcname=step, Hash=22 in building a.c\n\0"), 10);
+        assert_eq!(applied("Funcname=step, Hash=22 in building b.c\n\0"), 100);
+        assert_eq!(applied("Funcname=step, Hash=22 in building c.c\n\0"), 0);
+    }
+
+    #[test]
+    fn mingled_lines_count_as_separate_ones_do() {
+        let clump =
+            "Funcname=Funcname=_Rfstep, Hash=, Hash=2233 in building  in building a.cx\n\n\0";
+        assert_eq!(applied(clump), 1010);
+        assert_eq!(applied(&clump.replace("33", "34")), 10);
+        assert_eq!(applied(&clump.replace("a.c", "c.c")), 1000);
+    }
+}

@@ -1,0 +1,217 @@
+//! The programs that the phases make, each kept with the shared libraries of its build.
+//!
+//! A program may find its libraries and data by its own path, and a user's script may know that
+//! path. So a stage never runs from where it is kept: it is stood where the build put it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use object::{Object, ReadCache};
+use serde::{Deserialize, Serialize};
+
+use super::backup::Backup;
+use super::work::{self, Work};
+use super::{Error, place};
+use crate::instrumentation::Instrumentation;
+
+const FACTS: &str = "stage.json";
+
+/// Which of the programs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Kind {
+    Plain,
+    Instrumented,
+    Pgo,
+    Bolt,
+}
+
+impl Kind {
+    /// As in "the plain program".
+    pub fn adjective(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Instrumented => "instrumented",
+            Self::Pgo => "PGO",
+            Self::Bolt => "PGO+BOLT",
+        }
+    }
+
+    /// A fixed word for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Instrumented => "instrumented",
+            Self::Pgo => "pgo",
+            Self::Bolt => "bolt",
+        }
+    }
+
+    fn folder(self, work: &Work) -> PathBuf {
+        work.path("stages").join(self.name())
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Facts {
+    /// The path that runs the program, which may be a link to its place.
+    pub(super) invoked: PathBuf,
+    /// Where the build put the program, and then each library.
+    pub(super) places: Vec<PathBuf>,
+    pub(super) instrumentation: Option<Instrumentation>,
+    /// Whether it is linked with relocations.
+    pub(super) for_bolt: bool,
+    /// Whether it has symbols only for BOLT's sake.
+    pub(super) to_strip: bool,
+}
+
+pub(super) struct Stage {
+    kind: Kind,
+    folder: PathBuf,
+    pub(super) facts: Facts,
+}
+
+impl Stage {
+    /// Copies what a build has made. Until it is saved, the earlier stage of this kind stays.
+    pub(super) fn capture(
+        work: &Work,
+        kind: Kind,
+        program: PathBuf,
+        libraries: Vec<PathBuf>,
+    ) -> Result<Self, Error> {
+        let mut places = vec![place::resolved(&program)];
+        for library in libraries.iter().map(|library| place::resolved(library)) {
+            if !places.contains(&library) {
+                places.push(library);
+            }
+        }
+        let facts = Facts { invoked: program, places: places.clone(), ..Facts::default() };
+        Self::gather(work, kind, facts, &places)
+    }
+
+    /// A stage with this one's libraries and another program, not yet saved.
+    pub(super) fn with_program(&self, work: &Work, program: &Path) -> Result<Self, Error> {
+        let libraries = (1..self.facts.places.len()).map(|index| self.file(index));
+        let files: Vec<_> = [program.to_owned()].into_iter().chain(libraries).collect();
+        Self::gather(work, Kind::Bolt, self.facts.clone(), &files)
+    }
+
+    fn gather(work: &Work, kind: Kind, facts: Facts, files: &[PathBuf]) -> Result<Self, Error> {
+        let stage = Self { kind, folder: work.empty_folder("stages/new")?, facts };
+        for (index, file) in files.iter().enumerate() {
+            place::copy(file, &stage.file(index), SystemTime::now())?;
+        }
+        Ok(stage)
+    }
+
+    pub(super) fn save(self) -> Result<(), Error> {
+        work::save(&self.folder.join(FACTS), &self.facts)?;
+        work::replace_folder(&self.folder, &self.folder.with_file_name(self.kind.name()))
+    }
+
+    pub(super) fn find(work: &Work, kind: Kind) -> Result<Option<Self>, Error> {
+        let folder = kind.folder(work);
+        let facts = work::load::<Facts>(&folder.join(FACTS))?;
+        Ok(facts.filter(|facts| !facts.places.is_empty()).map(|facts| Self { kind, folder, facts }))
+    }
+
+    pub(super) fn load(work: &Work, kind: Kind) -> Result<Self, Error> {
+        Self::find(work, kind)?.ok_or_else(|| {
+            let phase = match kind {
+                Kind::Plain => "bench",
+                Kind::Instrumented => "instrument",
+                Kind::Pgo => "use",
+                Kind::Bolt => "bolt",
+            };
+            Error::new(
+                format!("{} holds no {} program", work.root().display(), kind.adjective()),
+                format!("run `--phase {phase}` first, with the same settings"),
+            )
+        })
+    }
+
+    pub(super) fn remove(work: &Work, kind: Kind) -> Result<(), Error> {
+        work::remove_file(&kind.folder(work).join(FACTS))?;
+        work::remove_folder(&kind.folder(work))
+    }
+
+    fn file(&self, index: usize) -> PathBuf {
+        let name = self.facts.places[index].file_name().unwrap_or_default();
+        self.folder.join(index.to_string()).join(name)
+    }
+
+    /// The kept copy of the program.
+    pub(super) fn program(&self) -> PathBuf {
+        self.file(0)
+    }
+
+    pub(super) fn libraries(&self) -> &[PathBuf] {
+        &self.facts.places[1..]
+    }
+
+    /// Puts the files in their places, for a while.
+    pub(super) fn stand(&self, backup: &Backup) -> Result<(), Error> {
+        self.put(backup, place::link)
+    }
+
+    /// The same for good: a later link that overwrites one in place does not reach the stage.
+    pub(super) fn settle(&self, backup: &Backup) -> Result<(), Error> {
+        self.put(backup, |file, place| place::copy(file, place, SystemTime::now()))
+    }
+
+    fn put(
+        &self,
+        backup: &Backup,
+        put: fn(&Path, &Path) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        // The program is last, so that Make finds it newer than its libraries.
+        self.facts.places.iter().enumerate().rev().try_for_each(|(index, place)| {
+            backup.keep(place)?;
+            put(&self.file(index), place)
+        })
+    }
+
+    /// The instrumented program must have counters, and no other may.
+    pub(super) fn check_counters(&self) -> Result<(), Error> {
+        let mut counted = None;
+        for place in &self.facts.places {
+            counted = counted.or(has_counters(place)?.then_some(place));
+        }
+        match (self.kind, counted) {
+            (Kind::Instrumented, None) => Err(Error::new(
+                format!("{}: it has no profile counters", self.facts.invoked.display()),
+                "check that the build compiles and links it with $CC or $CXX, and keeps no cache",
+            )),
+            (Kind::Plain | Kind::Pgo, Some(place)) => Err(Error::new(
+                format!("{}: it holds code from an instrumented build", place.display()),
+                "give --clean a command that removes all that the build makes",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Whether a program or library has a section whose name `is_wanted`. Refuses any other file.
+pub(super) fn has_section(path: &Path, is_wanted: fn(&str) -> bool) -> Result<bool, Error> {
+    fs::metadata(path).map_err(Error::file(path))?;
+    let not_a_program = || {
+        Error::new(
+            format!("{}: it is not a compiled program or shared library", path.display()),
+            "give --bin the file that the linker writes; under libtool, that is in .libs",
+        )
+    };
+    let path = Some(path).filter(|path| path.is_file()).ok_or_else(not_a_program)?;
+    let data = ReadCache::new(File::open(path).map_err(Error::file(path))?);
+    let file = object::File::parse(&data).map_err(|_| not_a_program())?;
+    if !matches!(file.kind(), object::ObjectKind::Executable | object::ObjectKind::Dynamic) {
+        return Err(not_a_program());
+    }
+    Ok(file.sections().any(|section| object::ObjectSection::name(&section).is_ok_and(is_wanted)))
+}
+
+pub(super) const COUNTERS: &str = "__llvm_prf_cnts";
+
+pub(super) fn has_counters(path: &Path) -> Result<bool, Error> {
+    has_section(path, |name| name == COUNTERS)
+}
