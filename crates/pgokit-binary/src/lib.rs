@@ -12,9 +12,11 @@ mod dwarf;
 mod error;
 mod fixups;
 mod sections;
+mod symbol;
 pub mod value_sites;
 
 pub use address::{Address, CodeSegment};
 pub use demangle::demangle;
 pub use dsym::locate;
 pub use error::Error;
+pub use symbol::Symbol;

@@ -14,6 +14,7 @@ pub mod order;
 pub mod overlap;
 mod raw;
 mod read;
+pub mod rebase;
 pub mod summary;
 mod text;
 mod value_order;

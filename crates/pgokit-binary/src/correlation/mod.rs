@@ -4,6 +4,7 @@
 //! nothing else. Which function each belongs to is recorded in its debug info
 //! ([`debug_probes`]) or in sections that are not loaded ([`profile_sections`]).
 
+mod instrumentation;
 mod probes;
 mod yaml;
 
@@ -11,6 +12,7 @@ use object::{BinaryFormat, Object, ObjectSection};
 
 pub use crate::Error;
 use crate::{fixups, sections};
+pub use instrumentation::{Functions, Instrumentation, instrumentation};
 pub use probes::{DebugProbes, Probe, debug_probes};
 pub use yaml::probes_yaml;
 

@@ -312,6 +312,14 @@ impl<'a> Function<'a> {
         self.counters().iter().copied().max().unwrap_or(0)
     }
 
+    /// The sum of the counters, which saturates. A pseudo count is no count, and gives 0.
+    pub fn total_count(self) -> u64 {
+        match self.pseudo_count() {
+            Some(_) => 0,
+            None => self.counters().iter().fold(0, |sum, &count| sum.saturating_add(count)),
+        }
+    }
+
     /// The MC/DC bitmap.
     pub fn bitmap(self) -> &'a [u8] {
         &self.profile.counts.bitmaps[self.record.bitmap.clone()]

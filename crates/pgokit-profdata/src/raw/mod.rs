@@ -1,6 +1,7 @@
 //! Raw profiles: what an instrumented program writes.
 
 mod addresses;
+mod build;
 mod correlate;
 mod format;
 mod records;
@@ -10,6 +11,8 @@ mod template;
 
 use pgokit_base::bytes::{ByteOrder, Cursor};
 
+pub(crate) use self::build::Shape;
+pub use self::build::{Build, BuildError};
 pub use self::correlate::{Correlation, CorrelationSource, Correlator, FindBinary};
 pub(crate) use self::format::MAGICS;
 pub(crate) use self::records::RawLayout;

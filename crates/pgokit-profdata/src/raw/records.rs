@@ -14,7 +14,7 @@ use crate::model::{CfgHash, Layout, Record, SiteCounts};
 use crate::names::Names;
 
 /// The bytes of the timestamp that precedes each function's counters in a temporal profile.
-const TIMESTAMP_SIZE: usize = 8;
+pub(super) const TIMESTAMP_SIZE: usize = 8;
 
 /// Records may share counters, and continuous mode declares sites that take no
 /// room. A merge allocates for each, so their number is tied to the file's size.

@@ -1,10 +1,10 @@
 //! Turns LLVM's records into functions and sites.
 
+use pgokit_binary::Symbol;
 use pgokit_profdata::{self as llvm, Omission, ValueKind};
 
 use super::loss::Limits;
 use super::names::Names;
-use super::symbol::Symbol;
 use super::warning::counted;
 use super::{Binary, Warning};
 use crate::{Function, Language, Profile, Site, SiteKind, Source, Tally};

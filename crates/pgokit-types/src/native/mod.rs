@@ -32,7 +32,7 @@ pub fn recognise(bytes: &[u8]) -> bool {
 
 /// Whether a name in a profile is that of a Rust function.
 pub(crate) fn is_rust_symbol(name: &str) -> bool {
-    symbol::Symbol::split(name).is_rust()
+    pgokit_binary::Symbol::split(name).is_rust()
 }
 
 /// Reads the sites that ran. `binary` supplies the names of vtables that the profile lacks;

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use pgokit_binary::Symbol;
 use pgokit_profdata::{NameHash, Symbols, ValueCount};
 
 use super::Warning;
-use super::symbol::Symbol;
+use super::symbol::type_name;
 use super::warning::counted;
 use crate::SiteKind;
 use crate::model::nameless_vtable;
@@ -63,8 +64,8 @@ impl<'a> Names<'a> {
             let legacy_hash = symbol.legacy().map(|(_, hash)| hash);
             self.hidden_types += usize::from(is_shared && legacy_hash.is_some());
             match legacy_hash.or(symbol.file).filter(|_| is_shared) {
-                Some(mark) => format!("{} [{mark}]", symbol.type_name()),
-                None => symbol.type_name(),
+                Some(mark) => format!("{} [{mark}]", type_name(symbol)),
+                None => type_name(symbol),
             }
         });
         if kind == SiteKind::Vtable {

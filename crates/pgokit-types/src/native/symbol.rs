@@ -1,48 +1,12 @@
-//! What one name in a profile says: its file, its function, and the type that it belongs to.
+//! The type that a name in a profile belongs to.
 
-use pgokit_binary::demangle;
+use pgokit_binary::Symbol;
 
-/// A name in a profile. That of a local symbol starts with its source file.
-#[derive(Clone, Copy)]
-pub(super) struct Symbol<'a> {
-    pub(super) file: Option<&'a str>,
-    pub(super) mangled: &'a str,
-}
-
-impl<'a> Symbol<'a> {
-    pub(super) fn split(name: &'a str) -> Self {
-        // Older compilers used a colon, which Objective-C's `-[Class method:]` holds as well.
-        let older = || name.rsplit_once(':').filter(|_| !name.ends_with(']'));
-        match name.rsplit_once(';').or_else(older) {
-            Some((file, mangled)) => Self { file: Some(file), mangled },
-            None => Self { file: None, mangled: name },
-        }
-    }
-
-    /// The path and the hash of a Rust name in the legacy scheme.
-    pub(super) fn legacy(self) -> Option<(&'a str, &'a str)> {
-        let rest = self.mangled.strip_prefix("_ZN")?;
-        rest.rmatch_indices("17h").find_map(|(at, _)| {
-            let hash = rest.get(at + 2..at + 20)?.strip_suffix('E')?;
-            hash[1..].bytes().all(|byte| byte.is_ascii_hexdigit()).then_some((&rest[..at], hash))
-        })
-    }
-
-    pub(super) fn is_rust(self) -> bool {
-        self.mangled.starts_with("_R") || self.legacy().is_some()
-    }
-
-    /// The function, without its file.
-    pub(super) fn demangled(self) -> String {
-        demangle(self.mangled.as_bytes()).unwrap_or_else(|| self.mangled.to_owned())
-    }
-
-    /// The class of a vtable, the type of a Rust trait method, or else the function.
-    pub(super) fn type_name(self) -> String {
-        let name = self.demangled();
-        let receiver = || self.is_rust().then(|| rust_receiver(&name)).flatten();
-        name.strip_prefix("vtable for ").or_else(receiver).unwrap_or(&name).to_owned()
-    }
+/// The class of a vtable, the type of a Rust trait method, or else the function.
+pub(super) fn type_name(symbol: Symbol) -> String {
+    let name = symbol.demangled();
+    let receiver = || symbol.is_rust().then(|| rust_receiver(&name)).flatten();
+    name.strip_prefix("vtable for ").or_else(receiver).unwrap_or(&name).to_owned()
 }
 
 /// `Type`, from `<Type as Trait>::method` or legacy mangling's `m::<impl Trait for Type>::method`.

@@ -7,8 +7,8 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::diagnostics::Failure;
 use crate::{
-    arguments, cargo, cc, generate, link_tools, merge, merge_fdata, order, overlap, perf2bolt,
-    response_file, show, types,
+    arguments, cargo, cc, check, generate, link_tools, merge, merge_fdata, order, overlap,
+    perf2bolt, rebase, response_file, show, types,
 };
 
 /// The tools that pgokit behaves as when it is called by their names.
@@ -34,6 +34,8 @@ pub(crate) enum Command {
     Show(show::Args),
     Overlap(overlap::Args),
     Order(order::Args),
+    Check(check::Args),
+    Rebase(rebase::Args),
     MergeFdata(merge_fdata::Args),
     Perf2bolt(Box<perf2bolt::Args>),
     Cc(cc::Args),

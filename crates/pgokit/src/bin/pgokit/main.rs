@@ -4,6 +4,7 @@ mod allocator;
 mod arguments;
 mod cargo;
 mod cc;
+mod check;
 mod cli;
 mod diagnostics;
 mod files;
@@ -17,8 +18,10 @@ mod order;
 mod overlap;
 mod perf2bolt;
 mod printf;
+mod rebase;
 mod response_file;
 mod show;
+mod staleness;
 mod types;
 mod unbuilt;
 
@@ -56,6 +59,8 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Perf2bolt(args) => perf2bolt::run(&args),
         Command::Overlap(args) => overlap::run(&args),
         Command::Order(args) => order::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Rebase(args) => rebase::run(&args),
         Command::MergeFdata(args) => merge_fdata::run(&args),
         Command::LinkTools(args) => link_tools::run(&args),
         Command::Generate(args) => generate::run(&args),

@@ -1,0 +1,77 @@
+//! Which functions a binary counts, wherever it describes them.
+
+use object::{Object, ObjectSection, ObjectSymbol};
+
+use super::{COUNTERS, DATA, NAMES, Probe, ProfileSection, Target, debug_probes, profile_sections};
+use crate::{Error, sections};
+
+const ADVICE: &str = "name the instrumented program or library itself, not its debug file";
+const LOADED_DATA: ProfileSection =
+    ProfileSection { name: "__llvm_prf_data", windows_name: ".lprfd", advice: ADVICE };
+const LOADED_NAMES: ProfileSection =
+    ProfileSection { name: "__llvm_prf_names", windows_name: ".lprfn", advice: ADVICE };
+const VTABLE_NAMES: ProfileSection =
+    ProfileSection { name: "__llvm_prf_vns", windows_name: ".lprfvn", advice: ADVICE };
+
+/// How a binary describes its counted functions.
+#[derive(Debug)]
+pub enum Functions {
+    /// As a raw profile does, in a version that is not stated.
+    Records {
+        /// The data records. The last may lack its padding.
+        data: Vec<u8>,
+        /// The names section.
+        names: Vec<u8>,
+    },
+    /// In debug info.
+    Probes(Vec<Probe>),
+}
+
+/// What an instrumented binary would put in a profile, apart from the counts.
+#[derive(Debug)]
+pub struct Instrumentation {
+    /// The binary's layout.
+    pub target: Target,
+    /// The functions.
+    pub functions: Functions,
+    /// The name section of its vtables; empty unless those are profiled.
+    pub vtable_names: Vec<u8>,
+    /// The raw version with its flags. It is found by its symbol, which stripping removes.
+    pub version_word: Option<u64>,
+}
+
+/// Reads a program or shared library. Returns `None` if it is not instrumented.
+pub fn instrumentation(file: &[u8]) -> Result<Option<Instrumentation>, Error> {
+    let binary = sections::open(file)?;
+    let has = |section: &ProfileSection| section.find(&binary).is_ok_and(|found| found.size() > 0);
+    if !has(&COUNTERS) {
+        return Ok(None);
+    }
+    let functions = if has(&LOADED_DATA) {
+        Functions::Records {
+            data: LOADED_DATA.read(&binary)?.1,
+            names: LOADED_NAMES.read(&binary)?.1,
+        }
+    } else if has(&DATA) || has(&NAMES) {
+        let found = profile_sections(file)?;
+        Functions::Records { data: found.data, names: found.names }
+    } else {
+        Functions::Probes(debug_probes(file)?.probes)
+    };
+    Ok(Some(Instrumentation {
+        target: Target::of(&binary)?,
+        functions,
+        vtable_names: if has(&VTABLE_NAMES) { VTABLE_NAMES.read(&binary)?.1 } else { Vec::new() },
+        version_word: version_word(&binary),
+    }))
+}
+
+fn version_word(binary: &object::File<'_>) -> Option<u64> {
+    // Mach-O puts one more underscore before each symbol.
+    let is_version = |name: &str| name.trim_start_matches('_') == "llvm_profile_raw_version";
+    let symbol = binary.symbols().find(|symbol| symbol.name().is_ok_and(is_version))?;
+    let section = binary.section_by_index(symbol.section_index()?).ok()?;
+    let bytes = *section.data_range(symbol.address(), 8).ok()??.first_chunk()?;
+    let decode = if binary.is_little_endian() { u64::from_le_bytes } else { u64::from_be_bytes };
+    Some(decode(bytes))
+}

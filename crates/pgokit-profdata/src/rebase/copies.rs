@@ -1,0 +1,60 @@
+//! Sharing a function's records among its copies in today's codegen units.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::pairing::{Copies, Item};
+
+/// The sum of the old records goes to each of the new ones, as the one record of a C++ inline
+/// function serves all its copies. Neither list is empty.
+pub(super) struct Move {
+    pub(super) from: Copies,
+    pub(super) to: Copies,
+}
+
+/// Moves for the copies in `from` that the compiler does not find.
+pub(super) fn share(
+    (from, to): (&[usize], &[usize]),
+    (old, new): (&[Item], &[Item]),
+    files: &HashMap<&str, &str>,
+    moves: &mut Vec<Move>,
+) {
+    let mut crates = BTreeMap::<_, (Copies, Copies)>::new();
+    for &index in from.iter().filter(|&&index| !old[index].is_matched) {
+        crates.entry(old[index].name.crate_name()).or_default().0.push(index);
+    }
+    if crates.is_empty() {
+        return;
+    }
+    for &index in to {
+        crates.entry(new[index].name.crate_name()).or_default().1.push(index);
+    }
+    let wanting = |to: &[usize]| Vec::from_iter(to.iter().copied().filter(|&i| !new[i].is_matched));
+
+    let mut rest = Move { from: Vec::new(), to: Vec::new() };
+    for (from, all) in crates.into_values() {
+        let to = wanting(&all);
+        if from.is_empty() || all.is_empty() {
+            rest.from.extend(from);
+            rest.to.extend(to);
+            continue;
+        }
+        let by_unit: HashMap<_, _> = to.iter().map(|&i| (new[i].name.file, i)).collect();
+        let follow = |&index: &usize| {
+            let &unit = files.get(old[index].name.file?)?;
+            Some(Move { from: vec![index], to: vec![*by_unit.get(&Some(unit))?] })
+        };
+        match from.iter().map(follow).collect::<Option<Vec<_>>>() {
+            Some(each) if each.len() == to.len() => moves.extend(each),
+            // With no new copy, the callers of a vanished one use those that remain.
+            _ => moves.push(Move { from, to: if to.is_empty() { all } else { to } }),
+        }
+    }
+    if rest.to.is_empty() {
+        rest.to.extend(to.iter().filter(|&&index| new[index].name.file.is_none()));
+    }
+    if !rest.from.is_empty() && !rest.to.is_empty() {
+        moves.push(rest);
+    }
+}

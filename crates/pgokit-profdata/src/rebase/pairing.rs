@@ -1,0 +1,154 @@
+//! Deciding which function of a profile is which function of a build.
+//!
+//! Only functions of one stem and shape can be the same, so each such group is settled apart. A
+//! pair forms when its two halves are alone under some piece of evidence. The order of records is
+//! never evidence: rustc sorts by the very hashes that have changed.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::name::Name;
+use crate::raw::Shape;
+
+/// Paths that agree in this many last components are not told apart.
+const MAX_PATH_DEPTH: usize = 16;
+
+/// A record of the profile or of the build.
+#[derive(Clone, Copy)]
+pub(super) struct Item<'a> {
+    pub(super) name: Name<'a>,
+    pub(super) shape: Shape,
+    /// The compiler already finds it on the other side.
+    pub(super) is_matched: bool,
+}
+
+/// The copies of one function, as indexes of items. Never empty.
+pub(super) type Copies = Vec<usize>;
+
+/// The functions of one group that have no partner yet.
+#[derive(Default)]
+pub(super) struct Group {
+    pub(super) old: Vec<Copies>,
+    pub(super) new: Vec<Copies>,
+}
+
+pub(super) struct Pairing<'a> {
+    pub(super) pairs: Vec<(Copies, Copies)>,
+    /// Groups with functions left on both sides.
+    pub(super) undecided: Vec<Group>,
+    /// Today's name of each file or codegen unit whose fate is beyond doubt.
+    pub(super) files: HashMap<&'a str, &'a str>,
+}
+
+pub(super) fn pair<'a>(old: &[Item<'a>], new: &[Item<'a>]) -> Pairing<'a> {
+    let (mut pairs, mut groups) = group(old, new);
+    groups.retain_mut(|group| !group.settle(&mut pairs));
+    let files = follow_files(&pairs, old, new);
+
+    groups.retain_mut(|group| {
+        // An added or removed instance of a generic can push the others into other units.
+        if old[group.old[0][0]].name.is_rust && group.old.len() != group.new.len() {
+            return true;
+        }
+        let followed = |index: usize| files.get(old[index].name.file?).copied();
+        group.pair_by(followed, |index| new[index].name.file, &mut pairs);
+        for depth in 1..=MAX_PATH_DEPTH {
+            if group.settle(&mut pairs) {
+                return false;
+            }
+            group.pair_by(|i| old[i].name.place(depth), |i| new[i].name.place(depth), &mut pairs);
+        }
+        !group.settle(&mut pairs)
+    });
+    Pairing { pairs, undecided: groups, files }
+}
+
+/// Pairs the functions that kept their identity, and groups those whose identity is on one side
+/// only. One that kept it but changed its shape is neither: it must not pass for a sibling.
+fn group(old: &[Item], new: &[Item]) -> (Vec<(Copies, Copies)>, Vec<Group>) {
+    let mut functions: BTreeMap<_, (Copies, Copies)> = BTreeMap::new();
+    let key = |item: &Item| (item.name.stem, item.shape, item.name.identity);
+    for (index, item) in old.iter().enumerate() {
+        functions.entry(key(item)).or_default().0.push(index);
+    }
+    for (index, item) in new.iter().enumerate() {
+        functions.entry(key(item)).or_default().1.push(index);
+    }
+    let identities = |items: &[Item]| HashSet::from_iter(items.iter().map(|i| i.name.identity));
+    let (in_old, in_new) = (identities(old), identities(new));
+
+    let (mut pairs, mut groups) = (Vec::new(), BTreeMap::<_, Group>::new());
+    for ((stem, shape, identity), (from, to)) in functions {
+        if !from.is_empty() && !to.is_empty() {
+            pairs.push((from, to));
+        } else if !in_new.contains(&identity) && !from.iter().any(|&i| old[i].is_matched) {
+            groups.entry((stem, shape)).or_default().old.push(from);
+        } else if !in_old.contains(&identity) && !to.iter().any(|&i| new[i].is_matched) {
+            groups.entry((stem, shape)).or_default().new.push(to);
+        }
+    }
+    (pairs, groups.into_values().collect())
+}
+
+impl Group {
+    /// Pairs a last function with a last candidate. Returns whether nothing is left to decide.
+    fn settle(&mut self, pairs: &mut Vec<(Copies, Copies)>) -> bool {
+        if self.old.len() == 1 && self.new.len() == 1 {
+            pairs.extend(self.old.pop().zip(self.new.pop()));
+        }
+        self.old.is_empty() || self.new.is_empty()
+    }
+
+    /// Pairs the functions that are alone, on both sides, in the set of places of their copies.
+    fn pair_by<'a>(
+        &mut self,
+        old_place: impl Fn(usize) -> Option<&'a str>,
+        new_place: impl Fn(usize) -> Option<&'a str>,
+        pairs: &mut Vec<(Copies, Copies)>,
+    ) {
+        let places = |copies: &Copies, place: &dyn Fn(usize) -> Option<&'a str>| {
+            let mut places = copies.iter().map(|&copy| place(copy)).collect::<Option<Vec<_>>>()?;
+            places.sort_unstable();
+            places.dedup();
+            Some(places)
+        };
+        let mut buckets = BTreeMap::<_, Self>::new();
+        for copies in self.old.drain(..) {
+            buckets.entry(places(&copies, &old_place)).or_default().old.push(copies);
+        }
+        for copies in self.new.drain(..) {
+            buckets.entry(places(&copies, &new_place)).or_default().new.push(copies);
+        }
+        for (places, mut bucket) in buckets {
+            if places.is_some() {
+                bucket.settle(pairs);
+            }
+            self.old.append(&mut bucket.old);
+            self.new.append(&mut bucket.new);
+        }
+    }
+}
+
+/// A file became another if every paired function of either is in both.
+fn follow_files<'a>(
+    pairs: &[(Copies, Copies)],
+    old: &[Item<'a>],
+    new: &[Item<'a>],
+) -> HashMap<&'a str, &'a str> {
+    let (mut forward, mut backward) = (HashMap::default(), HashMap::default());
+    for (from, to) in pairs {
+        if let (&[from], &[to]) = (&from[..], &to[..])
+            && let (Some(from), Some(to)) = (old[from].name.file, new[to].name.file)
+        {
+            for (votes, key, value) in [(&mut forward, from, to), (&mut backward, to, from)] {
+                let vote = votes.entry(key).or_insert(Some(value));
+                *vote = vote.filter(|&earlier| earlier == value);
+            }
+        }
+    }
+    let mutual = |(from, to): (&'a str, Option<&'a str>)| {
+        to.filter(|to| backward.get(to) == Some(&Some(from))).map(|to| (from, to))
+    };
+    forward.into_iter().filter_map(mutual).collect()
+}

@@ -1,0 +1,68 @@
+//! `pgokit rebase`.
+
+use std::path::PathBuf;
+
+use pgokit_base::input::is_standard_stream;
+use pgokit_profdata::Omission;
+use pgokit_profdata::merge::OutputFormat;
+use pgokit_profdata::rebase::{Fate, Plan};
+use serde_json::json;
+
+use crate::cli::Format;
+use crate::diagnostics::{Failure, Warnings};
+use crate::files;
+use crate::staleness::{Inputs, Report};
+
+/// Carry a stored profile over to today's build, without training again
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    /// Where to write the indexed profile; it may be PROFILE itself
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    if is_standard_stream(&args.output) {
+        return Err(Failure::new("standard output is taken by the report", "name a file with -o"));
+    }
+    for binary in &args.inputs.binary {
+        files::protect_input(binary, &args.output)?;
+    }
+    let stored = files::read_profile(&args.inputs.profile)?;
+    if stored.metadata().omissions.contains(&Omission::MemProf) {
+        return Err(Failure::new(
+            format_args!("{}: its MemProf data would be lost", args.inputs.profile.display()),
+            "rebase a profile that was merged without it",
+        ));
+    }
+    let (profile, build) = args.inputs.with_build(stored)?;
+    let plan = Plan::new(&profile, &build);
+    let report = Report::new(&args.inputs, &plan)?;
+
+    let mut warnings = Warnings::default();
+    let mut warn = |warning| warnings.print(&warning);
+    let rebased = plan.apply(&args.inputs.profile, &mut warn);
+    files::write(&args.output, |out| rebased.write(OutputFormat::Indexed(None), out, &mut warn))?;
+
+    match args.inputs.format {
+        Format::Json => {
+            let output = json!({ "output": args.output.to_string_lossy() });
+            files::write_json("-".as_ref(), &report.json(output))
+        }
+        Format::Text => files::write("-".as_ref(), |out| {
+            writeln!(
+                out,
+                "Wrote {}: {} of the profile's counts match this build, where {} did.",
+                args.output.display(),
+                report.share_after_rebase().shown(0),
+                report.share(report.matched).shown(0)
+            )?;
+            report.table(0, out)?;
+            report.list("Recovered", |fate| matches!(fate, Fate::Renamed(_)), out)?;
+            report.list("Not recovered", |f| !matches!(f, Fate::Matched | Fate::Renamed(_)), out)
+        }),
+    }
+}
