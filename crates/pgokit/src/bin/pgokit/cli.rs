@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::diagnostics::Failure;
 use crate::{
-    arguments, cargo, cc, check, generate, link_tools, merge, merge_fdata, order, overlap,
+    arguments, cargo, cc, check, doctor, generate, link_tools, merge, merge_fdata, order, overlap,
     perf2bolt, rebase, response_file, show, types,
 };
 
@@ -41,6 +41,7 @@ pub(crate) enum Command {
     Cc(cc::Args),
     Cargo(cargo::Args),
     Types(types::Args),
+    Doctor(doctor::Args),
     LinkTools(link_tools::Args),
     Generate(generate::Args),
 }

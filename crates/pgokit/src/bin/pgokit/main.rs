@@ -7,6 +7,7 @@ mod cc;
 mod check;
 mod cli;
 mod diagnostics;
+mod doctor;
 mod files;
 mod generate;
 mod instrumentation;
@@ -62,6 +63,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Check(args) => check::run(&args),
         Command::Rebase(args) => rebase::run(&args),
         Command::MergeFdata(args) => merge_fdata::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::LinkTools(args) => link_tools::run(&args),
         Command::Generate(args) => generate::run(&args),
     }?;
