@@ -30,7 +30,7 @@ impl IndexedVersion {
     pub(super) const BITMAPS: Self = Self(11);
     pub(super) const VTABLES: Self = Self(12);
     /// From here on, a compiler clears the top four bits of front-end hashes.
-    pub(super) const MASKED_HASHES: Self = Self(13);
+    pub(crate) const MASKED_HASHES: Self = Self(13);
 
     /// The version of that number, if it can be written.
     pub fn new(number: u32) -> Option<Self> {

@@ -7,6 +7,7 @@ use pgokit_base::text::printable;
 
 use super::format::IndexedVersion;
 use crate::model::{CfgHash, Format, Function, Profile, ValueKind};
+use crate::raw::Build;
 use crate::warning::Warning;
 
 /// With this many digests, an older compiler clears all their top bits by
@@ -65,6 +66,23 @@ impl DefaultVersion {
             }
         }
         Self { version, doubt: None }
+    }
+
+    /// Lowers the version to one that the compiler of `build` is sure to read. It is never raised,
+    /// since that would change the front-end hashes that the compiler looks for.
+    pub(crate) fn readable_by(&self, build: &Build) -> Self {
+        let Some(raw) = &build.raw_versions else { return self.clone() };
+        let hashes = build.functions.iter().map(|(_, shape)| shape.cfg_hash);
+        let largest_digest = hashes.filter(|&hash| !build.kind.ir && is_digest(hash)).max();
+        let masks = raw.contains(&10) && largest_digest.is_some_and(|hash| masked(hash) == hash);
+        let shown = [
+            (build.kind.temporal, IndexedVersion::TRACES),
+            (!build.vtable_names.is_empty(), IndexedVersion::VTABLES),
+            (masks, IndexedVersion::MASKED_HASHES),
+        ];
+        let shown = shown.into_iter().filter_map(|(present, since)| present.then_some(since));
+        let version = shown.fold(IndexedVersion::oldest_for_raw(*raw.start()), IndexedVersion::max);
+        if version < self.version { Self { version, doubt: None } } else { self.clone() }
     }
 
     /// Why the version may not suit the compiler.

@@ -25,7 +25,7 @@ pub enum OutputFormat {
 #[derive(Debug)]
 pub struct Merged {
     pub(super) profile: Profile,
-    pub(super) default_version: DefaultVersion,
+    pub(crate) default_version: DefaultVersion,
 }
 
 impl Merged {

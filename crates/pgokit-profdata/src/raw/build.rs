@@ -1,18 +1,24 @@
 //! The records that an instrumented binary would write, read without running it.
 
-use foldhash::HashMap;
+use std::ops::RangeInclusive;
+
+use foldhash::{HashMap, HashSet};
 use pgokit_base::bytes::{ByteOrder, Cursor, put_padding};
-use pgokit_binary::correlation::{self, Functions, Target};
+use pgokit_binary::correlation::{self, Functions, Probe, Target};
 
 use super::format::{RawFormat, VERSIONS};
 use super::records::{Origins, TIMESTAMP_SIZE, descriptors};
 use crate::error::ReadError;
 use crate::hash::{NameHash, hash_all};
-use crate::model::{CfgHash, Kind, KindConflict, SiteCounts};
+use crate::model::{CfgHash, Function, Kind, KindConflict, Profile, SiteCounts};
 use crate::names::{Names, parse_names};
 
 /// The low bits of an IR hash are a checksum of the edges. These are those of no edges.
 const NO_EDGES: u64 = 0x0fff_ffff;
+
+/// Each object file stores the names of its own records, so only a corrupt binary has far more
+/// bytes of names in use than stored. This bounds the memory for them.
+const MAX_NAME_REPEATS: usize = 16;
 
 /// What must agree for a record's counts to fit a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,6 +26,13 @@ pub(crate) struct Shape {
     pub(crate) cfg_hash: CfgHash,
     pub(crate) counters: usize,
     pub(crate) sites: SiteCounts,
+}
+
+impl Shape {
+    pub(crate) fn of(function: Function) -> Self {
+        let (cfg_hash, counters) = (function.cfg_hash(), function.counters().len());
+        Self { cfg_hash, counters, sites: function.record.site_counts }
+    }
 }
 
 /// Why a binary cannot be compared with a profile. The caller adds its path.
@@ -39,9 +52,15 @@ pub enum BuildError {
     Names(#[from] ReadError),
 
     #[error(
-        "its profile records fit no raw version from {} to {}; build it again with one compiler, \
-         or update pgokit",
-        VERSIONS.start(), VERSIONS.end()
+        "it writes raw version {0}, and pgokit reads {oldest} to {newest}; build it with clang 13 \
+         or later, or update pgokit",
+        oldest = VERSIONS.start(), newest = VERSIONS.end()
+    )]
+    Version(u32),
+
+    #[error(
+        "its profile records are corrupt, or of an unknown raw version or several; build it again \
+         with one compiler, or update pgokit"
     )]
     UnknownLayout,
 
@@ -57,24 +76,37 @@ pub enum BuildError {
 pub struct Build {
     pub(crate) functions: Vec<(Vec<u8>, Shape)>,
     pub(crate) vtable_names: Vec<Vec<u8>>,
+    pub(crate) kind: Kind,
+    /// The raw versions that the oldest of its compilers may write, if any binary was read.
+    pub(crate) raw_versions: Option<RangeInclusive<u32>>,
 }
 
 impl Build {
+    /// The build that wrote a profile, as far as that tells.
+    pub fn of_profile(profile: &Profile) -> Self {
+        let functions = profile.functions().map(|f| (f.name().to_vec(), Shape::of(f))).collect();
+        let vtable_names = profile.layout.vtable_names.clone();
+        Self { functions, vtable_names, kind: profile.metadata.kind, raw_versions: None }
+    }
+
     /// Adds a binary, which must be instrumented as a profile of kind `wanted` was.
     pub fn add(&mut self, file: &[u8], wanted: Kind) -> Result<(), BuildError> {
         let found = correlation::instrumentation(file)?.ok_or(BuildError::NotInstrumented)?;
-        let mut functions = match found.functions {
-            Functions::Records { data, names } => records(data, &names, &found.target)?,
-            Functions::Probes(probes) => Vec::from_iter(probes.into_iter().map(|probe| {
-                let (cfg_hash, counters) = (CfgHash(probe.cfg_hash), probe.num_counters as usize);
-                (probe.name, Shape { cfg_hash, counters, sites: [0; 3] })
-            })),
+        let versions = match found.version_word.map(|word| word as u32) {
+            Some(stated) if VERSIONS.contains(&stated) => stated..=stated,
+            Some(stated) => return Err(BuildError::Version(stated)),
+            None => VERSIONS,
+        };
+        let (mut functions, versions) = match found.functions {
+            Functions::Records { data, names } => records(data, &names, &found.target, versions)?,
+            Functions::Probes(probes) => (probes.into_iter().map(probed).collect(), versions),
         };
         let kind =
             found.version_word.map_or_else(|| infer(&functions, wanted), Kind::from_version_word);
-        // The optimising build takes the placement of counters from the profile.
-        let essential = Kind { ir: kind.ir, single_byte: kind.single_byte, ..wanted };
-        essential.check_agrees(wanted).map_err(BuildError::Kinds)?;
+        // Entry-first placement changes no shape, and text has no flag for entry coverage.
+        let compared =
+            Kind { entry_first: wanted.entry_first, entry_only: wanted.entry_only, ..kind };
+        compared.check_agrees(wanted).map_err(BuildError::Kinds)?;
 
         if kind.temporal {
             let timestamp = if kind.single_byte { TIMESTAMP_SIZE } else { 1 };
@@ -84,40 +116,67 @@ impl Build {
         }
         self.vtable_names.extend(parse_names(&found.vtable_names)?);
         self.functions.extend(functions);
+        self.kind = self.kind.union(kind);
+        let all = self.raw_versions.take().into_iter().chain([versions]);
+        self.raw_versions = all.min_by_key(|versions| *versions.end());
         Ok(())
     }
 }
 
-/// Decodes the records in the newest layout under which each has a name and counters. Versions
-/// whose records are of one size agree on the fields that are read here.
+type Named = Vec<(Vec<u8>, Shape)>;
+
+/// Debug info says nothing of value sites.
+fn probed(probe: Probe) -> (Vec<u8>, Shape) {
+    let (cfg_hash, counters) = (CfgHash(probe.cfg_hash), probe.num_counters as usize);
+    (probe.name, Shape { cfg_hash, counters, sites: [0; 3] })
+}
+
+/// Decodes the records in the newest of `versions` under which each has a name and counters. Also
+/// returns those of `versions` whose records are of that size, since nothing tells them apart.
 fn records(
     mut data: Vec<u8>,
     names: &[u8],
     target: &Target,
-) -> Result<Vec<(Vec<u8>, Shape)>, BuildError> {
+    versions: RangeInclusive<u32>,
+) -> Result<(Named, RangeInclusive<u32>), BuildError> {
     let names = Names::decode(Cursor::new(names, ByteOrder::Little))?;
     let by_hash: HashMap<NameHash, &[u8]> =
         hash_all(names.iter()).into_iter().zip(names.iter()).collect();
-    let size = data.len();
-    put_padding(&mut data, size);
+    let length = data.len();
+    put_padding(&mut data, length);
 
     let order = if target.big_endian { ByteOrder::Big } else { ByteOrder::Little };
     let pointer_size = if target.is_64_bit { 8 } else { 4 };
-    let decode = |format: RawFormat| {
+    let format = |version| RawFormat { version, order, pointer_size };
+    let size = |version| format(version).record_fields().size;
+    let decode = |version| {
         let origins = Origins { counters: 0, bitmaps: 0, relative: false };
-        let records = descriptors(&Cursor::new(&data, order), format, origins);
-        // On Windows an empty record marks each end of the section.
-        let functions = records.filter(|record| record.name_hash.0 != 0).map(|record| {
+        let records = descriptors(&Cursor::new(&data, order), format(version), origins);
+        let (mut functions, mut seen) = (Vec::new(), HashSet::default());
+        for (record, bytes) in records.zip(data.chunks_exact(size(version))) {
+            // On Windows an empty record marks each end of the section.
+            if bytes.iter().all(|&byte| byte == 0) {
+                continue;
+            }
             let name = by_hash.get(&record.name_hash).filter(|_| record.counter_count > 0)?;
             let (cfg_hash, counters) = (record.cfg_hash, record.counter_count as usize);
-            Some((name.to_vec(), Shape { cfg_hash, counters, sites: record.site_counts }))
-        });
-        functions.collect::<Option<Vec<_>>>().filter(|functions| !functions.is_empty())
+            let shape = Shape { cfg_hash, counters, sites: record.site_counts };
+            if seen.insert((record.name_hash, shape)) {
+                functions.push((*name, shape));
+            }
+        }
+        Some((functions, version)).filter(|(functions, _)| !functions.is_empty())
     };
-    let formats = VERSIONS.rev().map(|version| RawFormat { version, order, pointer_size });
-    let mut fitting =
-        formats.filter(|format| data.len().is_multiple_of(format.record_fields().size));
-    fitting.find_map(decode).ok_or(BuildError::UnknownLayout)
+    let mut fitting = versions.clone().rev().filter(|&v| data.len().is_multiple_of(size(v)));
+    let (functions, newest) = fitting.find_map(decode).ok_or(BuildError::UnknownLayout)?;
+    if functions.iter().map(|(name, _)| name.len()).sum::<usize>()
+        > MAX_NAME_REPEATS * names.text.len() + data.len()
+    {
+        return Err(BuildError::UnknownLayout);
+    }
+    let oldest = versions.into_iter().find(|&v| size(v) == size(newest)).unwrap_or(newest);
+    let functions = functions.into_iter().map(|(name, shape)| (name.to_vec(), shape));
+    Ok((functions.collect(), oldest..=newest))
 }
 
 /// The kind of a stripped binary: that of the profile, unless its records say otherwise.

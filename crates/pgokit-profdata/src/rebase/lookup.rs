@@ -40,11 +40,8 @@ pub(super) fn look_up<'a>(profile: &'a Profile, build: &'a Build) -> Sides<'a> {
     };
     let item = |name, shape| Item { name: Name::parse(name), shape, is_matched: false };
 
-    let mut old = Vec::from_iter(functions.iter().map(|function| {
-        let (cfg_hash, counters) = (function.cfg_hash(), function.counters().len());
-        let shape = Shape { cfg_hash, counters, sites: function.record.site_counts };
-        item(function.name(), comparable(shape))
-    }));
+    let old = functions.iter().map(|&f| item(f.name(), comparable(Shape::of(f))));
+    let mut old = Vec::from_iter(old);
     let known = HashSet::from_iter(profile.functions().map(Function::name));
     let keys = functions.iter().zip(&old).map(|(f, item)| (f.name(), item.shape.cfg_hash));
     let records: HashMap<_, usize> = keys.zip(0..).collect();

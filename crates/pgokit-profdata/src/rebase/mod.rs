@@ -19,6 +19,7 @@ use foldhash::HashSet;
 use self::copies::Move;
 use self::lookup::Sides;
 use self::pairing::Group;
+use crate::indexed::DefaultVersion;
 use crate::merge::Merged;
 use crate::model::{Function, Profile};
 pub use crate::raw::{Build, BuildError};
@@ -41,6 +42,7 @@ pub enum Fate<'a> {
 /// How a profile relates to a build.
 pub struct Plan<'a> {
     profile: &'a Profile,
+    version: DefaultVersion,
     build: &'a Build,
     sides: Sides<'a>,
     fates: Vec<Fate<'a>>,
@@ -90,7 +92,8 @@ impl<'a> Plan<'a> {
             let changed = remains && !same.contains(&(item.name.identity, item.shape));
             fate.unwrap_or(if changed { Fate::Changed } else { Fate::Gone })
         }));
-        Self { profile, build, sides, fates, moves, identified }
+        let version = merged.default_version.readable_by(build);
+        Self { profile, version, build, sides, fates, moves, identified }
     }
 
     /// How many records are of a pass that the build does not count.

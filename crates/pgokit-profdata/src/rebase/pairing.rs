@@ -61,7 +61,32 @@ pub(super) fn pair<'a>(old: &[Item<'a>], new: &[Item<'a>]) -> Pairing<'a> {
         }
         !group.settle(&mut pairs)
     });
+    drop_contradicted(&mut pairs, old, new);
     Pairing { pairs, undecided: groups, files }
+}
+
+/// Undoes the pair of a static function if a namesake that is left over has a closer path. That
+/// one is the function with a changed body, and the shape of its partner is a coincidence.
+fn drop_contradicted(pairs: &mut Vec<(Copies, Copies)>, old: &[Item], new: &[Item]) {
+    type Places<'a> = HashSet<(u128, Option<&'a str>)>;
+    fn left_over<'a>(items: &[Item<'a>], paired: &HashSet<usize>, others: &[Item]) -> Places<'a> {
+        let kept = HashSet::from_iter(others.iter().map(|item| item.name.identity));
+        let names = (0..items.len()).filter(|i| !paired.contains(i)).map(|i| items[i].name);
+        let names = names.filter(|name| !name.is_rust && !kept.contains(&name.identity));
+        names
+            .flat_map(|name| (1..=MAX_PATH_DEPTH).map(move |d| (name.stem, name.place(d))))
+            .collect()
+    }
+    let in_old = left_over(old, &pairs.iter().flat_map(|pair| &pair.0).copied().collect(), new);
+    let in_new = left_over(new, &pairs.iter().flat_map(|pair| &pair.1).copied().collect(), old);
+    pairs.retain(|(from, to)| {
+        let (from, to) = (old[from[0]].name, new[to[0]].name);
+        let mut places = (1..=MAX_PATH_DEPTH).map(|depth| (from.place(depth), to.place(depth)));
+        from.is_rust
+            || places.find(|(a, b)| a != b).is_none_or(|(a, b)| {
+                !in_new.contains(&(from.stem, a)) && !in_old.contains(&(to.stem, b))
+            })
+    });
 }
 
 /// Pairs the functions that kept their identity, and groups those whose identity is on one side

@@ -13,7 +13,8 @@ use crate::warning::Warning;
 
 impl Plan<'_> {
     /// The profile under today's names. Records that cannot move stay as they are, so that a later
-    /// check still counts them as lost. Warnings give `label` as its path.
+    /// check still counts them as lost. Its default version is one that the build's compiler
+    /// reads. Warnings give `label` as its path.
     pub fn apply(&self, label: &Path, warn: &mut dyn FnMut(Warning)) -> Merged {
         let renames = renames(self);
         let hashes: HashMap<_, _> =
@@ -39,7 +40,11 @@ impl Plan<'_> {
             renames.get(&NameHash::of(name)).map_or_else(|| name.clone(), |new| new.to_vec())
         };
         out.layout.vtable_names = self.profile.layout.vtable_names.iter().map(rename).collect();
-        Merged::from_profile(out, label, warn)
+        // They name the binaries that were trained, which the profile no longer fits.
+        out.metadata.binary_ids.clear();
+        let mut merged = Merged::from_profile(out, label, warn);
+        merged.default_version = self.version.clone();
+        merged
     }
 }
 

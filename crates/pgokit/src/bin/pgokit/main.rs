@@ -10,6 +10,7 @@ mod diagnostics;
 mod doctor;
 mod files;
 mod generate;
+mod indexed_version;
 mod instrumentation;
 mod link_tools;
 mod merge;

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
-use pgokit_profdata::Omission;
 use pgokit_profdata::merge::OutputFormat;
 use pgokit_profdata::rebase::{Fate, Plan};
+use pgokit_profdata::{IndexedVersion, Omission};
 use serde_json::json;
 
 use crate::cli::Format;
 use crate::diagnostics::{Failure, Warnings};
-use crate::files;
 use crate::staleness::{Inputs, Report};
+use crate::{files, indexed_version};
 
 /// Carry a stored profile over to today's build, without training again
 #[derive(clap::Args)]
@@ -22,6 +22,14 @@ pub(crate) struct Args {
     /// Where to write the indexed profile; it may be PROFILE itself
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+
+    /// The indexed version to write, 7 to 14 [default: one that the binary's compiler reads]
+    #[arg(long, value_name = "N", value_parser = indexed_version::parse)]
+    indexed_version: Option<IndexedVersion>,
+
+    /// Write the indexed version that this clang or rustc uses [env: PGOKIT_FOR_COMPILER]
+    #[arg(long, value_name = "PATH", conflicts_with = "indexed_version")]
+    for_compiler: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
@@ -31,6 +39,10 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     for binary in &args.inputs.binary {
         files::protect_input(binary, &args.output)?;
     }
+    let version = match args.indexed_version {
+        None => indexed_version::for_compiler(args.for_compiler.as_deref())?,
+        chosen => chosen,
+    };
     let stored = files::read_profile(&args.inputs.profile)?;
     if stored.metadata().omissions.contains(&Omission::MemProf) {
         return Err(Failure::new(
@@ -45,7 +57,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let mut warnings = Warnings::default();
     let mut warn = |warning| warnings.print(&warning);
     let rebased = plan.apply(&args.inputs.profile, &mut warn);
-    files::write(&args.output, |out| rebased.write(OutputFormat::Indexed(None), out, &mut warn))?;
+    files::write(&args.output, |out| {
+        rebased.write(OutputFormat::Indexed(version), out, &mut warn)
+    })?;
 
     match args.inputs.format {
         Format::Json => {

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use pgokit_profdata::IndexedVersion;
 
 use super::skipped::{FailureMode, SkipLimit};
+use crate::indexed_version;
 
 const INPUTS: &str = "Inputs";
 const OUTPUT: &str = "Output";
@@ -63,7 +64,7 @@ pub(crate) struct Args {
     binary: bool,
 
     /// The indexed version to write, 7 to 14 [default: one that suits the inputs]
-    #[arg(long, value_name = "N", value_parser = indexed_version, help_heading = OUTPUT)]
+    #[arg(long, value_name = "N", value_parser = indexed_version::parse, help_heading = OUTPUT)]
     #[arg(conflicts_with_all = ["text", "write_prev_version", "for_compiler"])]
     pub(super) indexed_version: Option<IndexedVersion>,
 
@@ -152,10 +153,4 @@ pub(super) enum Correlate {
     DebugInfo,
     /// From profile sections
     Binary,
-}
-
-fn indexed_version(text: &str) -> Result<IndexedVersion, String> {
-    let (oldest, newest) = IndexedVersion::WRITABLE.into_inner();
-    let version = text.parse().ok().and_then(IndexedVersion::new);
-    version.ok_or_else(|| format!("versions {oldest} to {newest} can be written"))
 }

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use pgokit_base::input::is_standard_stream;
 use pgokit_profdata::merge::{self, Event, Input, MergeOptions, Merged, OutputFormat, Remapping};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
-use pgokit_workflow::{debug_files, toolchain};
+use pgokit_workflow::debug_files;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use self::args::Args;
@@ -19,9 +19,8 @@ use self::args::Correlate;
 pub(crate) use self::inputs::{files_under, weighted};
 use self::progress::Progress;
 use crate::diagnostics::{self, Failure, Warnings};
-use crate::files;
+use crate::{files, indexed_version};
 
-const COMPILER_VARIABLE: &str = "PGOKIT_FOR_COMPILER";
 /// What `--write-prev-version` means to llvm-profdata 22.
 const PREVIOUS_VERSION: u32 = 11;
 
@@ -85,17 +84,7 @@ fn output_format(args: &Args) -> Result<OutputFormat, Failure> {
     if args.write_prev_version {
         return Ok(OutputFormat::Indexed(IndexedVersion::new(PREVIOUS_VERSION)));
     }
-    // Clap does not read the variable, because a flag must override it and not conflict with it.
-    let variable = std::env::var_os(COMPILER_VARIABLE).filter(|value| !value.is_empty());
-    let Some(compiler) = args.for_compiler.clone().or(variable.map(PathBuf::from)) else {
-        return Ok(OutputFormat::Indexed(None));
-    };
-    let origin = if args.for_compiler.is_some() { "--for-compiler" } else { COMPILER_VARIABLE };
-    let failed = |cause: &dyn std::fmt::Display| Failure::complete(format!("{origin}: {cause}"));
-    let number = toolchain::indexed_version_for(&compiler).map_err(|error| failed(&error))?;
-    let version = IndexedVersion::new(number)
-        .ok_or_else(|| failed(&format_args!("indexed version {number} cannot be written")))?;
-    Ok(OutputFormat::Indexed(Some(version)))
+    indexed_version::for_compiler(args.for_compiler.as_deref()).map(OutputFormat::Indexed)
 }
 
 fn options(args: &Args) -> Result<MergeOptions, Failure> {
