@@ -40,15 +40,11 @@ pub(super) fn share(
             rest.to.extend(to);
             continue;
         }
-        let by_unit: HashMap<_, _> = to.iter().map(|&i| (new[i].name.file, i)).collect();
-        let follow = |&index: &usize| {
-            let &unit = files.get(old[index].name.file?)?;
-            Some(Move { from: vec![index], to: vec![*by_unit.get(&Some(unit))?] })
-        };
-        match from.iter().map(follow).collect::<Option<Vec<_>>>() {
-            Some(each) if each.len() == to.len() => moves.extend(each),
+        if to.is_empty() {
             // With no new copy, the callers of a vanished one use those that remain.
-            _ => moves.push(Move { from, to: if to.is_empty() { all } else { to } }),
+            moves.push(Move { from, to: all });
+        } else {
+            moves.extend(by_unit(Move { from, to }, (old, new), files));
         }
     }
     if rest.to.is_empty() {
@@ -57,4 +53,27 @@ pub(super) fn share(
     if !rest.from.is_empty() && !rest.to.is_empty() {
         moves.push(rest);
     }
+}
+
+/// Gives each copy whose unit was followed a move of its own, and the others one together. If that
+/// would leave out a copy of either side, the whole stays one move.
+fn by_unit(whole: Move, (old, new): (&[Item], &[Item]), files: &HashMap<&str, &str>) -> Vec<Move> {
+    let mut free: BTreeMap<_, _> = whole.to.iter().map(|&i| (new[i].name.file, i)).collect();
+    if free.len() < whole.to.len() {
+        return vec![whole];
+    }
+    let (mut moves, mut others) = (Vec::new(), Vec::new());
+    for &index in &whole.from {
+        let unit = old[index].name.file.and_then(|file| files.get(file));
+        match unit.and_then(|&unit| free.remove(&Some(unit))) {
+            Some(to) => moves.push(Move { from: vec![index], to: vec![to] }),
+            None => others.push(index),
+        }
+    }
+    match (others.is_empty(), free.is_empty()) {
+        (true, true) => {}
+        (false, false) => moves.push(Move { from: others, to: free.into_values().collect() }),
+        _ => return vec![whole],
+    }
+    moves
 }

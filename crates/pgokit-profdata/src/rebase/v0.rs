@@ -229,3 +229,45 @@ fn base_62(digits: &[u8]) -> Option<usize> {
     })?;
     spelled.checked_add(usize::from(!digits.is_empty()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Detail, MAX_DEPTH, digest};
+    use crate::Profile;
+
+    #[test]
+    fn each_symbol_of_a_real_build_has_its_own_digest() {
+        let path = "../../testdata/instr/rustc-1.95/rust-coverage.profdata";
+        let profile = Profile::read(path.as_ref()).unwrap();
+        let mut seen = std::collections::HashMap::new();
+        for function in profile.functions() {
+            let symbol = str::from_utf8(function.name()).unwrap();
+            let exact = digest(symbol, Detail::Exact).expect(symbol);
+            assert_eq!(*seen.entry(exact).or_insert(symbol), symbol);
+            // A cut falls inside the path, or at most drops the instantiating crate.
+            let cuts = (0..symbol.len()).filter_map(|end| digest(&symbol[..end], Detail::Exact));
+            assert!(cuts.into_iter().all(|cut| cut == exact), "{symbol}");
+        }
+        assert!(seen.len() > 3);
+    }
+
+    #[test]
+    fn only_crates_and_impl_blocks_lose_their_disambiguators() {
+        let same = |a, b, detail| digest(a, detail).expect(a) == digest(b, detail).expect(b);
+        for (a, b) in [("_RNvCs1_1a1f", "_RNvCs2_1a1f"), ("_RNvMC1ah1f", "_RNvMs_NtC1a1mh1f")] {
+            assert!(same(a, b, Detail::Lasting) && !same(a, b, Detail::Exact), "{a}");
+        }
+        assert!(!same("_RNCNvC1a1f0", "_RNCNvC1a1fs_0", Detail::Lasting));
+        assert!(!same("_RINvC1a1fKj1_E", "_RINvC1a1fKj2_E", Detail::Lasting));
+    }
+
+    #[test]
+    fn depth_is_limited_and_a_reference_must_point_back() {
+        let nested = |depth| format!("_RINvC1a1f{}hE", "S".repeat(depth));
+        assert!(digest(&nested(MAX_DEPTH as usize - 2), Detail::Exact).is_some());
+        assert_eq!(digest(&nested(1_000_000), Detail::Exact), None);
+        for symbol in ["_RB_", "_RNvB_1f", "_RNvBzzzzzzzzzzzzzzzz_1f", "_RC99999999999999999999a"] {
+            assert_eq!(digest(symbol, Detail::Exact), None, "{symbol}");
+        }
+    }
+}
