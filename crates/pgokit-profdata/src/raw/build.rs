@@ -42,6 +42,9 @@ pub enum BuildError {
     #[error(transparent)]
     Binary(#[from] pgokit_binary::Error),
 
+    #[error("not an ELF, Mach-O or PE file; name the instrumented program or library itself")]
+    NotABinary,
+
     #[error(
         "not instrumented; name a build made with -fprofile-generate, -Cprofile-generate, \
          `pgokit cc` or `pgokit cargo`, not the plain or the optimised one"
@@ -91,7 +94,11 @@ impl Build {
 
     /// Adds a binary, which must be instrumented as a profile of kind `wanted` was.
     pub fn add(&mut self, file: &[u8], wanted: Kind) -> Result<(), BuildError> {
-        let found = correlation::instrumentation(file)?.ok_or(BuildError::NotInstrumented)?;
+        let found = match correlation::instrumentation(file) {
+            // That error offers a debug file, which lacks the records.
+            Err(pgokit_binary::Error::NotABinary) => return Err(BuildError::NotABinary),
+            found => found?.ok_or(BuildError::NotInstrumented)?,
+        };
         let versions = match found.version_word.map(|word| word as u32) {
             Some(stated) if VERSIONS.contains(&stated) => stated..=stated,
             Some(stated) => return Err(BuildError::Version(stated)),

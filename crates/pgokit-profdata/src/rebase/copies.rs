@@ -1,34 +1,36 @@
 //! Sharing a function's records among its copies in today's codegen units.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
 use super::pairing::{Copies, Item};
 
-/// The sum of the old records goes to each of the new ones, as the one record of a C++ inline
-/// function serves all its copies. Neither list is empty.
+/// The new records share the sum of the old ones evenly, so that the profile's total, and with it
+/// the compiler's idea of hot, stays the same. Neither list is empty.
 pub(super) struct Move {
     pub(super) from: Copies,
     pub(super) to: Copies,
 }
 
 /// Moves for the copies in `from` that the compiler does not find.
-pub(super) fn share(
+pub(super) fn share<'a>(
     (from, to): (&[usize], &[usize]),
-    (old, new): (&[Item], &[Item]),
+    (old, new): (&[Item<'a>], &[Item<'a>]),
     files: &HashMap<&str, &str>,
     moves: &mut Vec<Move>,
 ) {
+    // Each crate runs its own copies, in its own way.
+    let maker = |item: &Item<'a>| (item.name.instantiator, item.name.crate_name());
     let mut crates = BTreeMap::<_, (Copies, Copies)>::new();
     for &index in from.iter().filter(|&&index| !old[index].is_matched) {
-        crates.entry(old[index].name.crate_name()).or_default().0.push(index);
+        crates.entry(maker(&old[index])).or_default().0.push(index);
     }
     if crates.is_empty() {
         return;
     }
     for &index in to {
-        crates.entry(new[index].name.crate_name()).or_default().1.push(index);
+        crates.entry(maker(&new[index])).or_default().1.push(index);
     }
     let wanting = |to: &[usize]| Vec::from_iter(to.iter().copied().filter(|&i| !new[i].is_matched));
 
@@ -59,13 +61,18 @@ pub(super) fn share(
 /// would leave out a copy of either side, the whole stays one move.
 fn by_unit(whole: Move, (old, new): (&[Item], &[Item]), files: &HashMap<&str, &str>) -> Vec<Move> {
     let mut free: BTreeMap<_, _> = whole.to.iter().map(|&i| (new[i].name.file, i)).collect();
-    if free.len() < whole.to.len() {
+    let units = BTreeSet::from_iter(whole.from.iter().map(|&index| old[index].name.file));
+    if free.len() < whole.to.len() || units.len() < whole.from.len() {
         return vec![whole];
     }
     let (mut moves, mut others) = (Vec::new(), Vec::new());
     for &index in &whole.from {
-        let unit = old[index].name.file.and_then(|file| files.get(file));
-        match unit.and_then(|&unit| free.remove(&Some(unit))) {
+        // The global copy, which has no unit, stays the global one.
+        let unit = match old[index].name.file {
+            Some(file) => files.get(file).map(|&unit| Some(unit)),
+            None => Some(None),
+        };
+        match unit.and_then(|unit| free.remove(&unit)) {
             Some(to) => moves.push(Move { from: vec![index], to: vec![to] }),
             None => others.push(index),
         }

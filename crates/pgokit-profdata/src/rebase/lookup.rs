@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::name::Name;
 use super::pairing::Item;
 use crate::indexed::IndexedVersion;
-use crate::model::{CfgHash, Format, Function, Profile};
+use crate::model::{CfgHash, Function, Profile};
 use crate::raw::{Build, Shape};
 
 /// The records of both sides, each with its item at the same index.
@@ -16,7 +16,12 @@ pub(super) struct Sides<'a> {
     pub(super) new: Vec<Item<'a>>,
 }
 
-pub(super) fn look_up<'a>(profile: &'a Profile, build: &'a Build) -> Sides<'a> {
+/// `version` is the one in which a compiler would be given the profile.
+pub(super) fn look_up<'a>(
+    profile: &'a Profile,
+    version: IndexedVersion,
+    build: &'a Build,
+) -> Sides<'a> {
     let ir = profile.metadata.kind.ir;
     // A binary holds the records of one pass, and says nothing of the other's.
     let pass = |hash: CfgHash| ir && hash.is_context_sensitive();
@@ -25,8 +30,7 @@ pub(super) fn look_up<'a>(profile: &'a Profile, build: &'a Build) -> Sides<'a> {
     let functions = Vec::from_iter(functions);
 
     // Given an older profile, a newer clang computes the older front-end hashes.
-    let is_older = matches!(profile.metadata.format,
-        Format::Indexed(version) if version < IndexedVersion::MASKED_HASHES.number());
+    let is_older = version < IndexedVersion::MASKED_HASHES;
     let mask = if is_older && !ir { u64::MAX >> 4 } else { u64::MAX };
     // Correlation and old formats leave out whole kinds of site, which is no disagreement.
     let compared: [bool; 3] = std::array::from_fn(|kind| {

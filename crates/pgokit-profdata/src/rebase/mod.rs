@@ -5,6 +5,7 @@
 //! ```
 
 mod copies;
+mod files;
 mod lookup;
 mod name;
 mod pairing;
@@ -18,6 +19,7 @@ use foldhash::HashSet;
 
 use self::copies::Move;
 use self::lookup::Sides;
+pub use self::name::Mangling;
 use self::pairing::Group;
 use crate::indexed::DefaultVersion;
 use crate::merge::Merged;
@@ -29,8 +31,13 @@ pub use crate::raw::{Build, BuildError};
 pub enum Fate<'a> {
     /// The compiler finds the record.
     Matched,
-    /// It has this name now, or its first copy has. Rebasing recovers it.
-    Renamed(&'a [u8]),
+    /// It has another name now. Rebasing recovers it.
+    Renamed {
+        /// The name, or that of its first copy.
+        name: &'a [u8],
+        /// How many copies of the function share the counts.
+        copies: usize,
+    },
     /// It may be one of this many functions, and nothing says which, or whether another is.
     Ambiguous(usize),
     /// It has other control flow.
@@ -55,7 +62,7 @@ impl<'a> Plan<'a> {
     /// Compares them.
     pub fn new(merged: &'a Merged, build: &'a Build) -> Self {
         let profile = merged.profile();
-        let sides = lookup::look_up(profile, build);
+        let sides = lookup::look_up(profile, merged.default_version.version, build);
         let (old, new) = (&sides.old[..], &sides.new[..]);
         let pairing = pairing::pair(old, new);
         let mut moves = Vec::new();
@@ -78,7 +85,8 @@ impl<'a> Plan<'a> {
             }
         }
         for Move { from, to } in &moves {
-            from.iter().for_each(|&index| fates[index] = Some(Fate::Renamed(sides.names[to[0]])));
+            let fate = Fate::Renamed { name: sides.names[to[0]], copies: to.len() };
+            from.iter().for_each(|&index| fates[index] = Some(fate));
             to.iter().for_each(|&index| explained[index] = true);
         }
 
@@ -99,6 +107,13 @@ impl<'a> Plan<'a> {
     /// How many records are of a pass that the build does not count.
     pub fn left_out(&self) -> usize {
         self.profile.functions().len() - self.fates.len()
+    }
+
+    /// The mangling of Rust names that the profile has, if the build has only the other.
+    pub fn abandoned_mangling(&self) -> Option<Mangling> {
+        let mut today = self.sides.new.iter().filter_map(|item| item.name.mangling);
+        let only = today.next().filter(|&first| today.all(|other| other == first))?;
+        self.sides.old.iter().filter_map(|item| item.name.mangling).find(|&old| old != only)
     }
 
     /// Each record with its fate. Those of a pass that the build does not count are left out.

@@ -8,6 +8,9 @@ use super::v0::{self, Detail};
 /// Suffixes that are followed by a hash of the module or of its path.
 const HASHED_SUFFIXES: [&str; 2] = [".llvm.", ".__uniq."];
 
+/// Paths that agree in this many last components are not told apart.
+pub(super) const MAX_PATH_DEPTH: usize = 16;
+
 /// A name, taken apart.
 #[derive(Clone, Copy)]
 pub(super) struct Name<'a> {
@@ -18,7 +21,18 @@ pub(super) struct Name<'a> {
     /// A digest that only the copies of one function share. A Rust symbol means the same in every
     /// codegen unit, but static functions of two C files need have nothing in common.
     pub(super) identity: u128,
-    pub(super) is_rust: bool,
+    pub(super) mangling: Option<Mangling>,
+    /// A lasting digest of the crate that made this copy, if a v0 symbol names it.
+    pub(super) instantiator: Option<u128>,
+}
+
+/// Rust's two schemes, of which neither can be turned into the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mangling {
+    /// A path and a hash.
+    Legacy,
+    /// A path with its generic arguments.
+    V0,
 }
 
 impl<'a> Name<'a> {
@@ -27,17 +41,39 @@ impl<'a> Name<'a> {
         let valid = name.utf8_chunks().last().map_or("", |chunk| chunk.valid());
         let split = Symbol::split(valid);
         let whole = xxh3_128(name);
+        let mut parsed = Self {
+            file: split.file,
+            stem: whole,
+            identity: whole,
+            mangling: None,
+            instantiator: None,
+        };
         if valid.len() < name.len() && split.file.is_none() {
-            return Self { file: None, stem: whole, identity: whole, is_rust: false };
+            return parsed;
         }
         let bare = without_hashed_suffixes(split.mangled);
-        let digest = |text: &str| xxh3_128(text.as_bytes());
-        let rust = match Symbol::split(&bare).legacy() {
-            Some((_, hash)) => Some((digest(&bare.replacen(hash, "", 1)), digest(&bare))),
-            None => v0::digest(&bare, Detail::Lasting).zip(v0::digest(&bare, Detail::Exact)),
-        };
-        let (stem, identity) = rust.unwrap_or_else(|| (digest(&bare), whole));
-        Self { file: split.file, stem, identity, is_rust: rust.is_some() }
+        parsed.stem = xxh3_128(bare.as_bytes());
+        if let Some((_, hash)) = Symbol::split(&bare).legacy() {
+            let stem = xxh3_128(bare.replacen(hash, "", 1).as_bytes());
+            Self { stem, identity: parsed.stem, mangling: Some(Mangling::Legacy), ..parsed }
+        } else if let Some(lasting) = v0::digests(&bare, Detail::Lasting)
+            && let Some(exact) = v0::digests(&bare, Detail::Exact)
+        {
+            let (stem, instantiator) = (lasting.item, lasting.instantiator);
+            Self {
+                stem,
+                identity: exact.item,
+                mangling: Some(Mangling::V0),
+                instantiator,
+                ..parsed
+            }
+        } else {
+            parsed
+        }
+    }
+
+    pub(super) fn is_rust(&self) -> bool {
+        self.mangling.is_some()
     }
 
     /// The crate of a codegen unit named `crate.hash-cgu.N`.
@@ -51,6 +87,14 @@ impl<'a> Name<'a> {
         let start = file.rmatch_indices(['/', '\\']).nth(depth - 1).map_or(0, |(at, _)| at + 1);
         Some(self.crate_name().unwrap_or(&file[start..]))
     }
+}
+
+/// The shortest places that tell two names apart, if any do.
+pub(super) fn parting_places<'a>(
+    a: Name<'a>,
+    b: Name<'a>,
+) -> Option<(Option<&'a str>, Option<&'a str>)> {
+    (1..=MAX_PATH_DEPTH).map(|depth| (a.place(depth), b.place(depth))).find(|(a, b)| a != b)
 }
 
 fn without_hashed_suffixes(symbol: &str) -> String {

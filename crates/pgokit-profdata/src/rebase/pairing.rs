@@ -8,11 +8,9 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::name::Name;
+use super::files;
+use super::name::{MAX_PATH_DEPTH, Name, parting_places};
 use crate::raw::Shape;
-
-/// Paths that agree in this many last components are not told apart.
-const MAX_PATH_DEPTH: usize = 16;
 
 /// A record of the profile or of the build.
 #[derive(Clone, Copy)]
@@ -44,11 +42,11 @@ pub(super) struct Pairing<'a> {
 pub(super) fn pair<'a>(old: &[Item<'a>], new: &[Item<'a>]) -> Pairing<'a> {
     let (mut pairs, mut groups) = group(old, new);
     groups.retain_mut(|group| !group.settle(&mut pairs));
-    let files = follow_files(&pairs, old, new);
+    let files = files::follow(&pairs, old, new);
 
     groups.retain_mut(|group| {
         // An added or removed instance of a generic can push the others into other units.
-        if old[group.old[0][0]].name.is_rust && group.old.len() != group.new.len() {
+        if old[group.old[0][0]].name.is_rust() && group.old.len() != group.new.len() {
             return true;
         }
         let followed = |index: usize| files.get(old[index].name.file?).copied();
@@ -72,7 +70,7 @@ fn drop_contradicted(pairs: &mut Vec<(Copies, Copies)>, old: &[Item], new: &[Ite
     fn left_over<'a>(items: &[Item<'a>], paired: &HashSet<usize>, others: &[Item]) -> Places<'a> {
         let kept = HashSet::from_iter(others.iter().map(|item| item.name.identity));
         let names = (0..items.len()).filter(|i| !paired.contains(i)).map(|i| items[i].name);
-        let names = names.filter(|name| !name.is_rust && !kept.contains(&name.identity));
+        let names = names.filter(|name| !name.is_rust() && !kept.contains(&name.identity));
         names
             .flat_map(|name| (1..=MAX_PATH_DEPTH).map(move |d| (name.stem, name.place(d))))
             .collect()
@@ -81,9 +79,8 @@ fn drop_contradicted(pairs: &mut Vec<(Copies, Copies)>, old: &[Item], new: &[Ite
     let in_new = left_over(new, &pairs.iter().flat_map(|pair| &pair.1).copied().collect(), old);
     pairs.retain(|(from, to)| {
         let (from, to) = (old[from[0]].name, new[to[0]].name);
-        let mut places = (1..=MAX_PATH_DEPTH).map(|depth| (from.place(depth), to.place(depth)));
-        from.is_rust
-            || places.find(|(a, b)| a != b).is_none_or(|(a, b)| {
+        from.is_rust()
+            || parting_places(from, to).is_none_or(|(a, b)| {
                 !in_new.contains(&(from.stem, a)) && !in_old.contains(&(to.stem, b))
             })
     });
@@ -153,27 +150,4 @@ impl Group {
             self.new.append(&mut bucket.new);
         }
     }
-}
-
-/// A file became another if every paired function of either is in both.
-fn follow_files<'a>(
-    pairs: &[(Copies, Copies)],
-    old: &[Item<'a>],
-    new: &[Item<'a>],
-) -> HashMap<&'a str, &'a str> {
-    let (mut forward, mut backward) = (HashMap::default(), HashMap::default());
-    for (from, to) in pairs {
-        if let (&[from], &[to]) = (&from[..], &to[..])
-            && let (Some(from), Some(to)) = (old[from].name.file, new[to].name.file)
-        {
-            for (votes, key, value) in [(&mut forward, from, to), (&mut backward, to, from)] {
-                let vote = votes.entry(key).or_insert(Some(value));
-                *vote = vote.filter(|&earlier| earlier == value);
-            }
-        }
-    }
-    let mutual = |(from, to): (&'a str, Option<&'a str>)| {
-        to.filter(|to| backward.get(to) == Some(&Some(from))).map(|to| (from, to))
-    };
-    forward.into_iter().filter_map(mutual).collect()
 }

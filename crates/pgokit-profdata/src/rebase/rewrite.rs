@@ -26,7 +26,7 @@ impl Plan<'_> {
         let moving = self.moves.iter().flat_map(|one| &one.from);
         let moving = HashSet::from_iter(moving.map(|&index| key(self.sides.functions[index])));
         for function in self.profile.functions().filter(|&f| !moving.contains(&key(f))) {
-            add(&mut out, &[function], [function.name()], &follow);
+            add(&mut out, &[function], [function.name()].into_iter(), &follow);
         }
         for one in &self.moves {
             let from = Vec::from_iter(one.from.iter().map(|&index| self.sides.functions[index]));
@@ -48,11 +48,12 @@ impl Plan<'_> {
     }
 }
 
-/// Adds the sum of `copies`, which have one shape, under each of the names.
+/// Shares the sum of `copies`, which have one shape, among the names. Shares are rounded up, since
+/// a count of 0 would say that the code never ran.
 fn add<'a>(
     out: &mut Profile,
     copies: &[Function],
-    names: impl IntoIterator<Item = &'a [u8]>,
+    names: impl ExactSizeIterator<Item = &'a [u8]>,
     follow: &dyn Fn(NameHash) -> NameHash,
 ) {
     // A pseudo count is a marker, and cannot be added to.
@@ -71,6 +72,8 @@ fn add<'a>(
             *all |= byte;
         }
     }
+    let shares = if marked.is_some() { 1 } else { names.len().max(1) as u64 };
+    counts.counters[counters.clone()].iter_mut().for_each(|sum| *sum = sum.div_ceil(shares));
 
     let first_site = counts.sites.len();
     for kind in ValueKind::ALL {
@@ -82,7 +85,9 @@ fn add<'a>(
             for entry in values.iter_mut().filter(|_| kind.is_symbolic()) {
                 entry.value = follow(NameHash(entry.value)).0;
             }
-            counts.sites.push(combine(values, kind));
+            let mut values = combine(values, kind);
+            values.iter_mut().for_each(|entry| entry.count = entry.count.div_ceil(shares));
+            counts.sites.push(values);
         }
     }
 

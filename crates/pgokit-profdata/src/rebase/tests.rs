@@ -31,7 +31,7 @@ fn rebase(old: &[Entry], new: &[Entry]) -> (Vec<String>, Merged) {
     let fate = |&(wanted, hash, _): &Entry| {
         let mut fates = plan.fates();
         match fates.find(|&(f, _)| name(f) == wanted && f.cfg_hash().0 == hash).unwrap().1 {
-            Fate::Renamed(name) => String::from_utf8_lossy(name).into_owned(),
+            Fate::Renamed { name, .. } => String::from_utf8_lossy(name).into_owned(),
             other => format!("{other:?}"),
         }
     };
@@ -158,8 +158,51 @@ fn copies_follow_their_units_or_else_share_their_sum() {
         &[(&old[0], 1, "100"), (&old[1], 1, "20"), (&old[2], 1, "3"), (&was, 2, "1")],
         &[(&new[0], 1, "0"), (&new[1], 1, "0"), (&new[2], 1, "0"), (&is, 2, "0")],
     );
-    let expected = [(&*new[0], &[23][..]), (&new[1], &[23]), (&new[2], &[100]), (&is, &[1])];
+    let expected = [(&*new[0], &[12][..]), (&new[1], &[12]), (&new[2], &[100]), (&is, &[1])];
     assert_eq!(records(&rebased), expected);
+}
+
+#[test]
+fn a_unit_of_nothing_but_copies_is_known_by_its_contents() {
+    let in_unit = |unit, item, hash| legacy(&format!("app.{hash}-cgu.{unit};"), item, hash);
+    let old = [(0, "f"), (1, "f"), (1, "g"), (2, "g")].map(|(unit, item)| in_unit(unit, item, 1));
+    let new = [(2, "f"), (0, "f"), (0, "g"), (1, "g")].map(|(unit, item)| in_unit(unit, item, 2));
+    let stored = old.iter().zip(["1", "20", "300", "4000"]).map(|(name, n)| (&name[..], 1, n));
+    let built = new.each_ref().map(|name| (&name[..], 1, "0"));
+    let (_, rebased) = rebase(&Vec::from_iter(stored), &built);
+    let expected = [(&*new[1], &[20][..]), (&new[2], &[300]), (&new[3], &[4000]), (&new[0], &[1])];
+    assert_eq!(records(&rebased), expected);
+}
+
+#[test]
+fn each_crate_keeps_the_counts_of_its_own_instance() {
+    let old = [("_RINvCs1_3dep1fhECs1_1a", 1, "500"), ("_RINvCs1_3dep1fhECs1_1b", 1, "0")];
+    let new = [("_RINvCs2_3dep1fhECs2_1a", 1, "0"), ("_RINvCs2_3dep1fhECs2_1b", 1, "0")];
+    assert_eq!(records(&rebase(&old, &new).1), [(new[0].0, &[500][..]), (new[1].0, &[0])]);
+}
+
+#[test]
+fn repeated_rebasing_does_not_multiply_counts() {
+    let copies = |build| [0, 1].map(|unit| legacy(&format!("app.{build}-cgu.{unit};"), "f", build));
+    let first = copies(0);
+    let mut stored = profile(&[(&first[0], 1, "9 | 1 1 1 1 8:9"), (&first[1], 1, "0 | 1 1 1 0")]);
+    for names in (1..5).map(copies) {
+        let today = profile(&names.each_ref().map(|name| (&name[..], 1, "0 | 1 1 1 0")));
+        let build = Build::of_profile(today.profile());
+        stored = Plan::new(&stored, &build).apply("test".as_ref(), &mut |w| panic!("{w}"));
+        assert_eq!(records(&stored), [(&*names[0], &[5][..]), (&names[1], &[5])]);
+        for function in stored.profile().functions() {
+            let sizes = function.value_kinds().flat_map(|kind| function.sites(kind)).flatten();
+            assert_eq!(Vec::from_iter(sizes.map(|entry| (entry.value, entry.count))), [(8, 5)]);
+        }
+    }
+}
+
+#[test]
+fn a_function_that_changes_files_does_not_take_its_neighbours_along() {
+    let old = [("a.c;f", 1, "5"), ("b.c;f", 1, "6"), ("b.c;g", 2, "7")];
+    let new = [("src/a.c;f", 1, "0"), ("src/b.c;f", 1, "0"), ("src/a.c;g", 2, "0")];
+    assert_eq!(fates(&old, &new), ["src/a.c;f", "src/b.c;f", "src/a.c;g"]);
 }
 
 #[test]

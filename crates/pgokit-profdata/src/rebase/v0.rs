@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 /// Deep enough for real types, and shallow enough for an unoptimised build's stack.
 const MAX_DEPTH: u32 = 400;
 
-/// What a digest covers. Neither has the instantiating crate, which only says who made a copy.
+/// What a digest covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
     /// All that tells a function from the others of its build.
@@ -20,17 +20,22 @@ pub(super) enum Detail {
     Lasting,
 }
 
+/// The digests of a symbol's two paths.
+#[derive(Clone, Copy)]
+pub(super) struct Digests {
+    pub(super) item: u128,
+    /// The crate that made this copy, unless that is the item's own.
+    pub(super) instantiator: Option<u128>,
+}
+
 /// Returns `None` for anything but a v0 symbol.
-pub(super) fn digest(symbol: &str, detail: Detail) -> Option<u128> {
+pub(super) fn digests(symbol: &str, detail: Detail) -> Option<Digests> {
     let text = symbol.strip_prefix("_R")?.as_bytes();
     let mut parser =
         Parser { text, at: 0, depth: 0, detail, parts: Vec::new(), seen: HashMap::default() };
-    parser.path()?;
-    let digest = xxh3_128(&parser.parts);
-    if parser.peek().is_some_and(|byte| byte.is_ascii_uppercase()) {
-        parser.path()?;
-    }
-    (parser.at == text.len()).then_some(digest)
+    let item = parser.whole_path()?;
+    let instantiator = if parser.peek().is_some() { Some(parser.whole_path()?) } else { None };
+    (parser.at == text.len()).then_some(Digests { item, instantiator })
 }
 
 struct Parser<'a> {
@@ -124,6 +129,12 @@ impl Parser<'_> {
 
     fn path(&mut self) -> Option<()> {
         self.node(Self::path_body)
+    }
+
+    fn whole_path(&mut self) -> Option<u128> {
+        self.parts.clear();
+        self.path()?;
+        Some(xxh3_128(&self.parts))
     }
 
     fn ty(&mut self) -> Option<()> {
@@ -232,8 +243,12 @@ fn base_62(digits: &[u8]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Detail, MAX_DEPTH, digest};
+    use super::{Detail, MAX_DEPTH, digests};
     use crate::Profile;
+
+    fn digest(symbol: &str, detail: Detail) -> Option<u128> {
+        digests(symbol, detail).map(|digests| digests.item)
+    }
 
     #[test]
     fn each_symbol_of_a_real_build_has_its_own_digest() {

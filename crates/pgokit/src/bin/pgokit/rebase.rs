@@ -75,8 +75,12 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
                 report.share(report.matched).shown(0)
             )?;
             report.table(0, out)?;
-            report.list("Recovered", |fate| matches!(fate, Fate::Renamed(_)), out)?;
-            report.list("Not recovered", |f| !matches!(f, Fate::Matched | Fate::Renamed(_)), out)
+            report.list("Recovered", |fate| matches!(fate, Fate::Renamed { .. }), out)?;
+            report.list(
+                "Not recovered",
+                |f| !matches!(f, Fate::Matched | Fate::Renamed { .. }),
+                out,
+            )
         }),
     }
 }

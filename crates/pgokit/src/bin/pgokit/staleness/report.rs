@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use pgokit_base::text::printable;
 use pgokit_binary::Symbol;
 use pgokit_profdata::Function;
-use pgokit_profdata::rebase::{Fate, Plan};
+use pgokit_profdata::rebase::{Fate, Mangling, Plan};
 use serde_json::{Value, json};
 
 use super::{Inputs, Percent};
@@ -29,7 +29,7 @@ const RENAMED: usize = 1;
 fn row(fate: Fate) -> usize {
     match fate {
         Fate::Matched => MATCHED,
-        Fate::Renamed(_) => RENAMED,
+        Fate::Renamed { .. } => RENAMED,
         Fate::Ambiguous(_) => 2,
         Fate::Changed => 3,
         Fate::Gone => 4,
@@ -79,6 +79,16 @@ impl<'a> Report<'a> {
                 plan.left_out()
             ));
         }
+        if let Some(mangling) = plan.abandoned_mangling() {
+            let (stored, built) = match mangling {
+                Mangling::Legacy => ("legacy", "v0"),
+                Mangling::V0 => ("v0", "legacy"),
+            };
+            diagnostics::warning(format_args!(
+                "{path}: its Rust names have {stored} mangling and the build's have {built}, so \
+                 they count as gone; build with the mangling that was trained, or train again"
+            ));
+        }
         Ok(Self { inputs, tallies, total, matched: tallies[MATCHED].count, lost })
     }
 
@@ -115,12 +125,26 @@ impl<'a> Report<'a> {
             writeln!(out, "{share:>7} {count:>14}  {}", readable(function.name()))?;
             let reason = match fate {
                 // Demangled, the two names would mostly read the same.
-                Fate::Renamed(name) => format!("renamed to {}", printable(name)),
+                Fate::Renamed { name, copies: 1 } => format!("renamed to {}", printable(name)),
+                Fate::Renamed { name, copies } => {
+                    format!("renamed, and shared evenly by {copies} copies: {}", printable(name))
+                }
                 Fate::Ambiguous(1) => "ambiguous: other records fit the same function".to_owned(),
                 Fate::Ambiguous(candidates) => format!("ambiguous: {candidates} functions fit"),
                 other => FATES[row(other)].1.to_owned(),
             };
             writeln!(out, "{:24}  {reason}", "")?;
+        }
+        let lacks_arguments = |&&(function, fate, _): &&(Function, Fate, u64)| {
+            let name = String::from_utf8_lossy(function.name());
+            matches!(fate, Fate::Ambiguous(_)) && Symbol::split(&name).legacy().is_some()
+        };
+        if lost.iter().any(lacks_arguments) {
+            writeln!(
+                out,
+                "\nLegacy Rust names do not tell the instances of a generic apart. Train and build \
+                 with\n-Csymbol-mangling-version=v0 to avoid that."
+            )?;
         }
         Ok(())
     }
@@ -154,7 +178,10 @@ impl<'a> Report<'a> {
                 "reason": FATES[row(fate)].0,
             });
             match fate {
-                Fate::Renamed(name) => fields["new_name"] = String::from_utf8_lossy(name).into(),
+                Fate::Renamed { name, copies } => {
+                    fields["new_name"] = String::from_utf8_lossy(name).into();
+                    fields["copies"] = copies.into();
+                }
                 Fate::Ambiguous(candidates) => fields["candidates"] = candidates.into(),
                 _ => {}
             }
