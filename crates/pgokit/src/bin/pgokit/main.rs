@@ -4,11 +4,13 @@ mod allocator;
 mod arguments;
 mod cargo;
 mod cc;
+mod check;
 mod cli;
 mod diagnostics;
 mod doctor;
 mod files;
 mod generate;
+mod indexed_version;
 mod instrumentation;
 mod link_tools;
 mod merge;
@@ -18,8 +20,10 @@ mod order;
 mod overlap;
 mod perf2bolt;
 mod printf;
+mod rebase;
 mod response_file;
 mod show;
+mod staleness;
 mod types;
 mod unbuilt;
 
@@ -57,6 +61,8 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Perf2bolt(args) => perf2bolt::run(&args),
         Command::Overlap(args) => overlap::run(&args),
         Command::Order(args) => order::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Rebase(args) => rebase::run(&args),
         Command::MergeFdata(args) => merge_fdata::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::LinkTools(args) => link_tools::run(&args),
