@@ -1,10 +1,11 @@
 //! Runs the training command, and sees that every run of the program left its profile.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use super::runner::{self, Runner};
 use super::stage::{Kind, Stage};
-use super::work::{self, RAW, TRAINING};
+use super::work::{self, MERGED, RAW, TRAINING};
 use super::{Error, Optimizer};
 use crate::instrumentation::Instrumentation;
 use crate::treatment::Treatment;
@@ -22,7 +23,8 @@ struct Runs {
 impl Optimizer {
     /// Runs `command` on the instrumented program. If a process ends without writing its profile
     /// and `may_rebuild`, this starts again with counters that are kept in the file.
-    pub fn train(&mut self, command: &str, may_rebuild: bool) -> Result<(), Error> {
+    /// Returns the folder of the profiles.
+    pub fn train(&mut self, command: &str, may_rebuild: bool) -> Result<PathBuf, Error> {
         let stage = Stage::load(&self.work, Kind::Instrumented)?;
         let exact = Instrumentation { sampling: None, continuous: false };
         let instrumentation = stage.facts.instrumentation.unwrap_or(exact);
@@ -52,7 +54,15 @@ impl Optimizer {
             (_, 0) => {}
             _ => self.runner.warn(format_args!("{loss}; {remedy}")),
         }
-        work::replace_folder(&self.work.path(TRAINING), &self.work.path(RAW))
+        // No later phase may take the earlier training's profile for this one's.
+        work::remove_file(&self.work.path(MERGED))?;
+        let raw = self.work.path(RAW);
+        work::replace_folder(&self.work.path(TRAINING), &raw).map(|()| raw)
+    }
+
+    /// Whether the last training has yet to be merged.
+    pub fn has_unmerged_training(&self) -> bool {
+        self.work.path(RAW).exists() && !self.work.path(MERGED).exists()
     }
 
     fn run_instrumented(

@@ -60,6 +60,11 @@ pub(crate) fn note(message: impl Display) {
     print("note", AnsiColor::Cyan, message);
 }
 
+/// Announces a phase among the output of the tools that it runs.
+pub(crate) fn step(message: impl Display) {
+    print("pgokit", AnsiColor::Green, message);
+}
+
 /// Prints the library's warnings, giving each piece of advice once.
 #[derive(Default)]
 pub(crate) struct Warnings {

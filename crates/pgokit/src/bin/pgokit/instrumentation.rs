@@ -1,4 +1,4 @@
-//! The options that `cc` and `cargo` share.
+//! The options that `cc`, `cargo` and `optimize` share.
 
 use clap::ValueEnum;
 use clap::error::ErrorKind;
@@ -7,14 +7,27 @@ use pgokit_workflow::instrumentation::Instrumentation;
 
 use crate::diagnostics::Failure;
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Mode {
+const SEED_VARIABLE: &str = "PGOKIT_SEED";
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Mode {
     /// Exact counts while code is cold, and weighted samples once it is hot
     Adaptive,
     /// The first updates of each period, as LLVM's -sampled-instrumentation counts them
     Burst,
     /// The compiler's own instrumentation, which counts everything
     Off,
+}
+
+impl Mode {
+    pub(crate) fn with_defaults(self, continuous: bool) -> Result<Instrumentation, Failure> {
+        let seed = std::env::var(SEED_VARIABLE).ok().map(|text| text.parse()).transpose();
+        let seed = seed.map_err(|error| {
+            Failure::new(format_args!("{SEED_VARIABLE}: {error}"), "set it to a whole number")
+        })?;
+        Options { sampling: Some(self), burst: None, period: None, seed, continuous }.resolve()
+    }
 }
 
 #[derive(clap::Args)]
@@ -29,7 +42,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "N")]
     period: Option<u32>,
     /// For adaptive sampling, make every run sample the same passes
-    #[arg(long, value_name = "N", env = "PGOKIT_SEED")]
+    #[arg(long, value_name = "N", env = SEED_VARIABLE)]
     seed: Option<u32>,
     /// Keep the counters in the profile file, so that a killed program leaves a profile
     #[arg(long)]

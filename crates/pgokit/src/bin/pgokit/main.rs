@@ -16,6 +16,7 @@ mod link_tools;
 mod merge;
 mod merge_fdata;
 mod naming;
+mod optimize;
 mod order;
 mod overlap;
 mod perf2bolt;
@@ -34,7 +35,7 @@ use crate::diagnostics::Failure;
 
 fn main() -> ExitCode {
     allocator::keep_freed_memory();
-    match cargo::run_as_tool().unwrap_or_else(run) {
+    match cargo::run_as_tool().or_else(optimize::run_as_compiler).unwrap_or_else(run) {
         Ok(status) => status,
         Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(Failure::Usage(error)) => {
@@ -56,6 +57,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Cc(args) => return cc::run(&args),
         Command::Cargo(args) => return cargo::run(&args),
         Command::Types(args) => return types::run(&args),
+        Command::Optimize(args) => return optimize::run(*args),
         Command::Merge(args) => merge::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Perf2bolt(args) => perf2bolt::run(&args),

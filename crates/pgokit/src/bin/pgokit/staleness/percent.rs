@@ -11,7 +11,7 @@ const WHOLE: u64 = 100 * ONE;
 pub(crate) struct Percent(u64);
 
 impl Percent {
-    pub(super) fn of(part: u128, whole: u128) -> Self {
+    pub(crate) fn of(part: u128, whole: u128) -> Self {
         Self((part.saturating_mul(WHOLE.into()) / whole.max(1)).min(WHOLE.into()) as u64)
     }
 
