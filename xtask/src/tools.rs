@@ -39,6 +39,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("lld-19", "ld.lld-19"),
     ("make", "make"),
     ("mold", "mold"),
+    ("ninja-build", "ninja"),
     JDK,
     ("g++", "g++"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),

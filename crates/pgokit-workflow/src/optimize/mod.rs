@@ -74,6 +74,8 @@ impl Optimizer {
         let runner = Runner::new(report)?;
         let project = Project::open(build)?;
         let work = Work::open(&folder.map_or_else(|| project.default_folder(), Path::to_owned))?;
+        // A run that was killed outright has done neither of these.
+        project.tidy(&work)?;
         let backup = Backup::open(&work)?;
         Ok(Self { project, runner, backup, has_fresh_plain: false, work })
     }

@@ -191,7 +191,9 @@ impl Project {
     pub(super) fn tidy(&self, work: &Work) -> Result<(), Error> {
         let journal = Journal::of(work);
         let files = journal.leftovers(true)?;
-        let mut files = files.iter().filter(|path| !self.delivered.contains(path));
+        let files = files.iter().filter(|path| !self.delivered.contains(path));
+        // A program without counters is one that the user has built since.
+        let mut files = files.filter(|path| stage::has_counters(path).unwrap_or(true));
         files.try_for_each(|path| work::remove_file(path))?;
         journal.keep_only_objects()
     }

@@ -124,7 +124,7 @@ fn compile(
     if description.outputs.is_empty() && description.link.is_none() {
         return plainly();
     }
-    if let Some(link) = description.link.as_ref().filter(|link| link.shared) {
+    if let Some(link) = &description.link {
         backup.keep(&place::resolved(&link.output))?;
     }
     // Before the compiler runs, so that no kill can leave an output that the journal lacks.

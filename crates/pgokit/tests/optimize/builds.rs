@@ -1,0 +1,114 @@
+//! Make and CMake.
+
+use crate::project::{MAKE, Project, TRAIN, assert_all_applied, json, plain_output};
+
+const CMAKE: &str = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release";
+
+#[track_caller]
+fn check(project: &Project, build: &str, program: &str, bolt: bool) {
+    let flag = if bolt { "--bolt" } else { "" };
+    let summary = project.summary(&format!("--build '{build}' --bin {program} {TRAIN} {flag}"));
+    assert_all_applied(&summary);
+    // main, collatz, step, mix, area and square: the program and both of its libraries.
+    assert_eq!(summary["applied"]["functions"], 6);
+    assert_eq!(project.output_of(&format!("./{program} 1000")), plain_output());
+    assert_eq!(project.has_section(program, ".note.bolt_info"), bolt);
+    assert!(!project.has_section(program, "__llvm_prf_cnts"));
+    assert_eq!(project.output_of("find . -name '*.profraw' -not -path './.pgokit/*'"), "");
+}
+
+#[test]
+#[ignore = "needs clang, make and BOLT"]
+fn a_makefile_project_with_and_without_bolt() {
+    let project = Project::new("c");
+    check(&project, "make -j2", "app", false);
+    // Only a profile marks a function as hot.
+    assert!(project.has_section("collatz.o", ".text.hot."));
+    check(&project, "make -j2", "app", true);
+    assert!(project.output_of("make").contains("up to date"));
+}
+
+#[test]
+#[ignore = "needs clang, CMake, Ninja and BOLT"]
+fn a_cmake_project_with_and_without_bolt() {
+    for generator in ["", "-G Ninja"] {
+        let project = Project::new("c");
+        let build = format!("{CMAKE} {generator} && cmake --build build");
+        check(&project, &build, "build/app", false);
+        check(&project, &build, "build/app", true);
+        // CMake keeps its compilers, which now add nothing.
+        project.shell("cmake --build build --clean-first").ok();
+        assert!(!project.has_section("build/CMakeFiles/collatz.dir/collatz.c.o", ".text.hot."));
+        assert_eq!(project.output_of("build/app 1000"), plain_output());
+    }
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn objects_of_the_users_own_build_are_not_reused() {
+    let project = Project::new("c");
+    project.shell("CC=gcc CXX=g++ make").ok();
+    check(&project, "make", "app", false);
+}
+
+#[test]
+#[ignore = "needs clang, make and ccache"]
+fn older_compilers_launchers_lto_and_sampling_work() {
+    let expected = plain_output();
+    for (compiler, flags) in [
+        ("clang-16", ""),
+        ("ccache clang-19", "--sampling adaptive"),
+        ("clang-22 -g", "--sampling burst"),
+        ("clang-22 -flto=thin -fuse-ld=lld -Qunused-arguments", ""),
+    ] {
+        let project = Project::new("c");
+        let script = format!(
+            "CC='{compiler}' AR=llvm-ar-22 \"$0\" optimize {MAKE} {TRAIN} {flags} --format json"
+        );
+        assert_all_applied(&json(&project.shell(&script).ok()));
+        assert_eq!(project.output_of("./app 1000"), expected);
+    }
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn the_training_may_be_a_make_target() {
+    // The profile runtime would expand this name.
+    let flags = format!("{MAKE} --train 'make check' --work-dir 100%p");
+    assert_all_applied(&Project::new("c").summary(&flags));
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn an_object_that_the_build_never_remakes_is_refused_unless_cleaned() {
+    let project = Project::new("c");
+    project.shell("$CC -O2 -c mix.c && touch -d 2020-01-01 mix.o").ok();
+    let build =
+        "test -e mix.o || $CC -O2 -c mix.c; $CC -O2 main.c collatz.c area.cpp mix.o -lstdc++";
+    let flags = format!("--build '{build}' --bin a.out {TRAIN}");
+    project.optimize(&flags).fails(&["linked mix.o without compiling", "--clean"]);
+    assert_eq!(project.output_of("date -r mix.o +%F"), "2020-01-01\n");
+    let summary = project.summary(&format!("{flags} --clean 'rm -f mix.o'"));
+    assert_eq!(summary["applied"]["functions"], 6);
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn the_benchmark_runs_each_program_in_turn() {
+    let project = Project::new("c");
+    let bench = "cksum <{bin} >>order";
+    let summary =
+        project.summary(&format!("{MAKE} {TRAIN} --bolt --bench '{bench}' --bench-runs 3"));
+    let builds = summary["bench"].as_array().unwrap();
+    let names: Vec<_> = builds.iter().map(|it| it["build"].as_str().unwrap()).collect();
+    assert_eq!(names, ["plain", "pgo", "bolt"]);
+    assert!(builds.iter().all(|it| it["runs"].as_array().unwrap().len() == 3));
+    assert_eq!(builds[2]["speedups"][1]["over"], "pgo");
+
+    let order = String::from_utf8(project.read("order")).unwrap();
+    let order: Vec<_> = order.lines().collect();
+    let indices: Vec<_> =
+        order.iter().map(|sum| order.iter().position(|it| it == sum).unwrap()).collect();
+    assert_eq!(indices, [0, 1, 2, 1, 2, 0, 2, 0, 1, 0, 1, 2]);
+    assert_eq!(project.output_of("cksum <app").trim_end(), order[2]);
+}

@@ -1,0 +1,60 @@
+//! Builds and training runs that go wrong.
+
+use crate::project::{MAKE, Project, TRAIN};
+
+#[test]
+#[ignore = "needs clang and make"]
+fn each_failure_names_its_cause_and_leaves_the_users_build() {
+    let project = Project::new("c");
+    project.shell("CXX=clang++-22 make").ok();
+    let state = || project.output_of("cksum app libmix.so; ./app 9");
+    let before = state();
+    let built_by = |build: &str| format!("--build '{build}' --bin app {TRAIN}");
+    let trained_by = |train: &str| format!("{MAKE} --train '{train}'");
+    for (flags, phrases) in [
+        (built_by("make; exit 3"), &["instrumented build failed with status 3"][..]),
+        (built_by("make CFLAGS=-fprofile-instr-generate"), &["in the build's own flags"]),
+        (format!("--build make --bin ap {TRAIN}"), &["did not make", "it linked app"]),
+        (format!("--build make --bin main.c {TRAIN}"), &["main.c: it is not a compiled program"]),
+        (trained_by("{bin} 10; exit 4"), &["training command failed with status 4", "|| true"]),
+        (trained_by("no-such-command"), &["status 127"]),
+        (trained_by("true"), &["wrote no profile", "write {bin}"]),
+        (
+            trained_by("LLVM_PROFILE_FILE=/dev/null {bin}"),
+            &["wrote no profile", "LLVM_PROFILE_FILE"],
+        ),
+        (
+            format!("{MAKE} {TRAIN} --bench 'echo why >&2; false'"),
+            &["plain program with status 1: why"],
+        ),
+        (format!("{MAKE} {TRAIN} --bench 'make -B CC=gcc'"), &["benchmark command replaced"]),
+        (format!("{MAKE} {TRAIN} -o /dev/null"), &["/dev/null: it is not a file"]),
+        (format!("{MAKE} {TRAIN} -o main.c/fast"), &["main.c/fast"]),
+        (format!("{MAKE} {TRAIN} --work-dir ."), &["did not make", "--work-dir"]),
+        (format!("{MAKE} --use missing"), &["missing", "merging failed"]),
+    ] {
+        project.optimize(&flags).fails(phrases);
+        assert_eq!(state(), before, "{flags}");
+    }
+    let ran = project.optimize(&built_by("make CC=gcc CXX=g++"));
+    ran.fails(&["compiled nothing with $CC", "make CC="]);
+    project
+        .shell(&format!("CC=gcc \"$0\" optimize {MAKE} {TRAIN}"))
+        .fails(&["it is GCC", "set CC"]);
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn a_build_without_optimisation_is_warned_of() {
+    let flags = format!("--build 'make CFLAGS=-fPIC' --bin app {TRAIN} --phase instrument");
+    Project::new("c").optimize(&flags).warns(&["nothing was compiled with optimisation"]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn one_run_has_the_work_folder_at_a_time() {
+    let project = Project::new("c");
+    project.optimize(&format!("{MAKE} --phase merge")).fails(&["holds no profiles"]);
+    let script = format!("flock .pgokit/*.lock \"$0\" optimize {MAKE} {TRAIN}");
+    project.shell(&script).fails(&["another `pgokit optimize` is using it"]);
+}

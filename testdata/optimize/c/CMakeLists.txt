@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.16)
+project(app C CXX)
+add_library(collatz STATIC collatz.c)
+add_library(mix SHARED mix.c)
+set_target_properties(mix PROPERTIES VERSION 1.2 SOVERSION 1)
+add_executable(app main.c area.cpp)
+target_link_libraries(app collatz mix)
