@@ -1,0 +1,23 @@
+//! `pgokit check` and `pgokit rebase`.
+//!
+//! The tests that need no compiler edit the profile of a binary in the corpus. The others change a
+//! program after training it, and ask its compiler what it makes of the result.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+#[allow(dead_code, reason = "shared with other test programs")]
+#[path = "../instr/harness.rs"]
+mod harness;
+#[allow(dead_code, reason = "shared with other test programs")]
+#[path = "../toolchains/ir.rs"]
+mod ir;
+#[allow(dead_code, reason = "shared with other test programs")]
+#[path = "../toolchains/sandbox.rs"]
+mod sandbox;
+
+mod bad_input;
+mod cargo;
+mod clang;
+mod project;
+mod report;
