@@ -14,6 +14,7 @@ mod sites;
 mod table;
 mod total;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use pgokit_base::ordered;
@@ -23,7 +24,7 @@ pub use self::merged::{Merged, OutputFormat};
 pub use self::remap::Remapping;
 use self::total::Total;
 use crate::error::ReadError;
-use crate::model::KindConflict;
+use crate::model::{Format, KindConflict};
 use crate::raw::Correlator;
 use crate::warning::Warning;
 
@@ -85,6 +86,8 @@ pub enum Event {
 pub struct Outcome {
     /// The sum of the valid inputs.
     pub merged: Merged,
+    /// The formats of those inputs.
+    pub formats: BTreeSet<Format>,
     /// How many inputs were skipped as invalid.
     pub invalid: usize,
     /// How many inputs were skipped as empty.
@@ -165,6 +168,7 @@ pub fn merge(
         },
     )?;
     drop(loader);
+    let formats = total.formats();
     let merged = total.finish(&mut |warning| report(Event::Warning(warning)));
-    Ok(Outcome { merged, invalid, empty })
+    Ok(Outcome { merged, formats, invalid, empty })
 }

@@ -182,6 +182,10 @@ impl<'a> Total<'a> {
         }
     }
 
+    pub(super) fn formats(&self) -> BTreeSet<Format> {
+        &self.with_records.formats | &self.without_records.formats
+    }
+
     pub(super) fn finish(mut self, warn: &mut dyn FnMut(Warning)) -> Merged {
         self.flush(|_| true);
         let (mut layout, counts) = self.table.finish(warn);

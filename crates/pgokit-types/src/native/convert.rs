@@ -1,5 +1,7 @@
 //! Turns LLVM's records into functions and sites.
 
+use std::collections::HashMap;
+
 use pgokit_binary::Symbol;
 use pgokit_profdata::{self as llvm, Omission, ValueKind};
 
@@ -9,7 +11,18 @@ use super::warning::counted;
 use super::{Binary, Warning};
 use crate::{Function, Language, Profile, Site, SiteKind, Source, Tally};
 
-pub(super) fn profile(input: &llvm::Profile, binary: Option<&Binary>) -> (Profile, Vec<Warning>) {
+/// The sites of an LLVM profile.
+pub struct Converted {
+    /// The functions that have any.
+    pub profile: Profile,
+    /// The symbol behind each call target's name, or `None` if there are several.
+    pub targets: HashMap<String, Option<String>>,
+    /// What is missing or in doubt.
+    pub warnings: Vec<Warning>,
+}
+
+/// Does the work of [`read`](super::read) on a profile that is parsed already.
+pub fn convert(input: &llvm::Profile, binary: Option<&Binary>) -> Converted {
     let mut symbols = input.symbols();
     symbols.extend(binary.into_iter().flat_map(Binary::vtables));
     let mut names = Names::new(symbols);
@@ -70,5 +83,5 @@ pub(super) fn profile(input: &llvm::Profile, binary: Option<&Binary>) -> (Profil
         warnings.push(Warning::OtherBuildId);
     }
     warnings.extend(names.warnings().chain(counted([(in_doubt, Warning::MaybeEvicted)])));
-    (profile, warnings)
+    Converted { profile, targets: names.targets, warnings }
 }

@@ -20,10 +20,13 @@ const NOISE: u64 = 100;
 
 /// What one site is missing.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Loss {
-    pub(super) count: u64,
-    pub(super) certainty: Certainty,
-    pub(super) full: bool,
+pub struct Loss {
+    /// The executions whose values were not kept.
+    pub count: u64,
+    /// How far that count can be trusted.
+    pub certainty: Certainty,
+    /// Whether the site ran out of room.
+    pub full: bool,
     pub(super) width: Option<u32>,
 }
 
@@ -55,7 +58,7 @@ enum Witness {
 }
 
 /// What a whole profile shows of the runtime's limit and of its counters.
-pub(super) struct Limits {
+pub struct Limits {
     kind: Kind,
     is_raw: bool,
     widest: usize,
@@ -66,7 +69,8 @@ fn sum(values: &[ValueCount]) -> u64 {
 }
 
 impl Limits {
-    pub(super) fn of(profile: &Profile) -> Self {
+    /// Looks at every site.
+    pub fn of(profile: &Profile) -> Self {
         let sites = profile.functions().flat_map(|function| {
             ValueKind::ALL.into_iter().flat_map(move |kind| function.sites(kind))
         });
@@ -78,7 +82,7 @@ impl Limits {
     }
 
     /// How often the function was called, if a known counter says that.
-    pub(super) fn invocations(&self, function: Function) -> Option<u64> {
+    pub fn invocations(&self, function: Function) -> Option<u64> {
         let counts =
             !self.kind.single_byte && !self.kind.entry_only && function.pseudo_count().is_none();
         let is_first = !self.kind.ir || self.kind.entry_first || function.counters().len() == 1;
@@ -117,7 +121,8 @@ impl Limits {
         (self.room(targets.len()) == Room::Left).then(|| (sum(targets), Witness::Call))
     }
 
-    pub(super) fn loss(
+    /// What the `nth` site of a kind is missing, given its values.
+    pub fn loss(
         &self,
         function: Function,
         kind: ValueKind,

@@ -10,6 +10,8 @@ mod warning;
 use pgokit_profdata::ReadError;
 
 pub use self::binary::{Binary, BinaryError};
+pub use self::convert::{Converted, convert};
+pub use self::loss::{Limits, Loss};
 pub use self::warning::Warning;
 use crate::Profile;
 
@@ -39,5 +41,6 @@ pub(crate) fn is_rust_symbol(name: &str) -> bool {
 /// [`Binary::locate`] adds source lines.
 pub fn read(bytes: &[u8], binary: Option<&Binary>) -> Result<(Profile, Vec<Warning>), Error> {
     let llvm = pgokit_profdata::Profile::parse(bytes).map_err(Error)?;
-    Ok(convert::profile(&llvm, binary))
+    let Converted { profile, warnings, .. } = convert(&llvm, binary);
+    Ok((profile, warnings))
 }

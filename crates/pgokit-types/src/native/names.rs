@@ -22,6 +22,7 @@ pub(super) struct Names<'a> {
     nameless_vtables: HashSet<NameHash>,
     hidden_types: usize,
     sites_with_unknowns: usize,
+    pub(super) targets: HashMap<String, Option<String>>,
 }
 
 /// The part of a symbol that shows in its short name.
@@ -48,6 +49,7 @@ impl<'a> Names<'a> {
             nameless_vtables: HashSet::new(),
             hidden_types: 0,
             sites_with_unknowns: 0,
+            targets: HashMap::new(),
         }
     }
 
@@ -95,6 +97,12 @@ impl<'a> Names<'a> {
                     rows[row].0 = lengthen(name, &rows[row].0);
                 }
             }
+        }
+
+        for ((name, _), value) in rows.iter().zip(known).filter(|_| kind == SiteKind::CallTarget) {
+            let symbol = self.symbols.get(&NameHash(value.value)).map(|&symbol| symbol.to_owned());
+            let known = self.targets.entry(name.clone()).or_insert_with(|| symbol.clone());
+            known.take_if(|known| Some(&*known) != symbol.as_ref());
         }
 
         // Each was another address, so adding them up would make the site look narrower.

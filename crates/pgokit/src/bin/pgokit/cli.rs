@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use crate::diagnostics::Failure;
 use crate::{
     arguments, cargo, cc, check, doctor, generate, link_tools, merge, merge_fdata, optimize, order,
-    overlap, perf2bolt, rebase, response_file, show, types,
+    overlap, perf2bolt, rebase, report, response_file, show, types,
 };
 
 /// The tools that pgokit behaves as when it is called by their names.
@@ -33,6 +33,7 @@ pub(crate) enum Command {
     Optimize(Box<optimize::Args>),
     Merge(Box<merge::Args>),
     Show(show::Args),
+    Report(report::Args),
     Overlap(overlap::Args),
     Order(order::Args),
     Check(check::Args),

@@ -22,6 +22,7 @@ mod overlap;
 mod perf2bolt;
 mod printf;
 mod rebase;
+mod report;
 mod response_file;
 mod show;
 mod staleness;
@@ -59,6 +60,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Types(args) => return types::run(&args),
         Command::Optimize(args) => return optimize::run(*args),
         Command::Merge(args) => merge::run(&args),
+        Command::Report(args) => report::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Perf2bolt(args) => perf2bolt::run(&args),
         Command::Overlap(args) => overlap::run(&args),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use pgokit_profdata::merge::Merged;
 use pgokit_profdata::rebase::Build;
-use pgokit_profdata::{Profile, Warning};
+use pgokit_profdata::{Kind, Profile, Warning};
 
 pub(crate) use self::percent::Percent;
 pub(crate) use self::report::Report;
@@ -33,6 +33,20 @@ pub(crate) struct Inputs {
     pub(crate) format: Format,
 }
 
+/// The functions of some instrumented files, which must suit a profile of this kind.
+pub(crate) fn read_build(paths: &[PathBuf], kind: Kind) -> Result<Build, Failure> {
+    let mut build = Build::default();
+    for path in paths {
+        let failed = |cause: &dyn std::fmt::Display| {
+            Failure::complete(format_args!("{}: {cause}", path.display()))
+        };
+        let file = pgokit_base::input::read(path)
+            .map_err(|error| failed(&pgokit_binary::Error::Unreadable(error)))?;
+        build.add(&file, kind).map_err(|error| failed(&error))?;
+    }
+    Ok(build)
+}
+
 impl Inputs {
     pub(crate) fn read(&self) -> Result<(Merged, Build), Failure> {
         self.with_build(files::read_profile(&self.profile)?)
@@ -46,15 +60,7 @@ impl Inputs {
                 "train again, and let the instrumented program exit normally",
             ));
         }
-        let mut build = Build::default();
-        for path in &self.binary {
-            let failed = |cause: &dyn std::fmt::Display| {
-                Failure::complete(format_args!("{}: {cause}", path.display()))
-            };
-            let file = pgokit_base::input::read(path)
-                .map_err(|error| failed(&pgokit_binary::Error::Unreadable(error)))?;
-            build.add(&file, profile.metadata().kind).map_err(|error| failed(&error))?;
-        }
+        let build = read_build(&self.binary, profile.metadata().kind)?;
         let mut warnings = Warnings::default();
         let merged = Merged::from_profile(profile, &self.profile, &mut |warning| {
             if !matches!(warning, Warning::Omitted { .. }) {

@@ -1,5 +1,6 @@
 //! Reading any kind of type profile, recognised by its content.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::num::NonZeroU64;
@@ -16,6 +17,12 @@ use crate::merge::{files_under, weighted};
 
 /// The stale functions that a warning names.
 const STALE_SHOWN: usize = 10;
+
+type Warn<'a> = &'a mut dyn FnMut(&dyn Display);
+
+fn print(warning: &dyn Display) {
+    diagnostics::warning(warning);
+}
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -63,31 +70,53 @@ pub(super) fn failure(path: &Path, error: impl Display) -> Failure {
     Failure::complete(format_args!("{}: {error}", path.display()))
 }
 
-/// Passes on what a reader returned, and prints its warnings.
+/// Passes on what a reader returned, and its warnings.
 fn reported(
     path: &Path,
     result: Result<(Profile, Vec<impl Display>), impl Display>,
+    warn: Warn,
 ) -> Result<Profile, Failure> {
     let (profile, warnings) = result.map_err(|error| failure(path, error))?;
     for warning in warnings {
-        diagnostics::warning(format_args!("{}: {warning}", path.display()));
+        warn(&format_args!("{}: {warning}", path.display()));
     }
     Ok(profile)
 }
 
 /// Adds `later`, which came from `path`, and warns of the functions whose code has changed.
 pub(super) fn merge(total: &mut Profile, later: Profile, weight: NonZeroU64, path: &Path) {
+    merge_warning(total, later, weight, path, &mut print);
+}
+
+fn merge_warning(total: &mut Profile, later: Profile, weight: NonZeroU64, path: &Path, warn: Warn) {
     let stale = total.merge(later, weight);
     for function in stale.iter().take(STALE_SHOWN) {
-        diagnostics::warning(format_args!("{}: {function}", path.display()));
+        warn(&format_args!("{}: {function}", path.display()));
     }
     if stale.len() > STALE_SHOWN {
         let more = stale.len() - STALE_SHOWN;
-        diagnostics::warning(format_args!("{}: {more} more functions were stale", path.display()));
+        warn(&format_args!("{}: {more} more functions were stale", path.display()));
     }
 }
 
+/// The merge of `paths`, and the formats that they are in.
+pub(crate) fn load(
+    paths: &[PathBuf],
+    binary: Option<&Path>,
+    classpath: Option<OsString>,
+    warn: Warn,
+) -> Result<(Profile, String), Failure> {
+    let options =
+        Options { filter: None, classpath, binary: binary.map(Path::to_owned), width: None };
+    let files = Vec::from_iter(paths.iter().map(|path| (path.clone(), NonZeroU64::MIN)));
+    let mut loader = Loader::new(&options)?;
+    let profile = loader.load_warning(&files, warn)?;
+    Ok((profile, Vec::from_iter(loader.formats).join(", ")))
+}
+
 pub(super) struct Loader<'a> {
+    /// Those that have been read.
+    formats: BTreeSet<&'static str>,
     options: &'a Options,
     classpath: Option<Classpath>,
     binary: Option<native::Binary>,
@@ -98,6 +127,7 @@ impl<'a> Loader<'a> {
         let classpath = options.classpath.as_deref().map(Classpath::open).transpose();
         let open = |path| native::Binary::open(path).map_err(|error| failure(path, error));
         Ok(Self {
+            formats: BTreeSet::new(),
             options,
             classpath: classpath.map_err(Failure::complete)?,
             binary: options.binary.as_deref().map(open).transpose()?,
@@ -106,8 +136,16 @@ impl<'a> Loader<'a> {
 
     /// The merge of `files`, filtered and with its source lines.
     pub(super) fn load(&mut self, files: &[(PathBuf, NonZeroU64)]) -> Result<Profile, Failure> {
-        self.combine(files, |loader, (path, weight)| {
-            Ok((loader.parse(path, &files::read(path)?)?, path, *weight))
+        self.load_warning(files, &mut print)
+    }
+
+    fn load_warning(
+        &mut self,
+        files: &[(PathBuf, NonZeroU64)],
+        warn: Warn,
+    ) -> Result<Profile, Failure> {
+        self.combine(files, warn, |loader, (path, weight), warn| {
+            Ok((loader.parse(path, &files::read(path)?, warn)?, path, *weight))
         })
     }
 
@@ -118,8 +156,8 @@ impl<'a> Loader<'a> {
         width: Option<u32>,
     ) -> Result<Profile, Failure> {
         let name = Path::new("the JVM's dump");
-        self.combine(dumps, |_, dump| {
-            Ok((reported(name, hotspot::read(dump, width))?, name, NonZeroU64::MIN))
+        self.combine(dumps, &mut print, |_, dump, warn| {
+            Ok((reported(name, hotspot::read(dump, width), warn)?, name, NonZeroU64::MIN))
         })
     }
 
@@ -127,16 +165,17 @@ impl<'a> Loader<'a> {
     fn combine<'i, T>(
         &mut self,
         inputs: &'i [T],
-        read: impl Fn(&Self, &'i T) -> Result<(Profile, &'i Path, NonZeroU64), Failure>,
+        warn: Warn,
+        read: impl Fn(&mut Self, &'i T, Warn) -> Result<(Profile, &'i Path, NonZeroU64), Failure>,
     ) -> Result<Profile, Failure> {
         let (mut total, mut read_any) = (Profile::default(), false);
         for input in inputs {
-            let (mut profile, path, weight) = read(self, input)?;
+            let (mut profile, path, weight) = read(self, input, warn)?;
             read_any |= profile.functions().next().is_some();
             if let Some(filter) = &self.options.filter {
                 profile.retain(|function| filter.selects(function));
             }
-            merge(&mut total, profile, weight, path);
+            merge_warning(&mut total, profile, weight, path, warn);
         }
         if read_any && total.functions().next().is_none() {
             diagnostics::warning(
@@ -144,20 +183,24 @@ impl<'a> Loader<'a> {
                  native name as *part*",
             );
         }
-        self.locate(&mut total);
+        self.locate(&mut total, warn);
         Ok(total)
     }
 
-    fn parse(&self, path: &Path, bytes: &[u8]) -> Result<Profile, Failure> {
+    fn parse(&mut self, path: &Path, bytes: &[u8], warn: Warn) -> Result<Profile, Failure> {
         let text = text::decode(bytes);
         if native::recognise(&text) {
-            reported(path, native::read(&text, self.binary.as_ref()))
+            self.formats.insert("LLVM profile");
+            reported(path, native::read(&text, self.binary.as_ref()), warn)
         } else if store::recognise(&text) {
+            self.formats.insert("pgokit-types version 1");
             store::read(&text).map_err(|error| failure(path, error))
         } else if hotspot::recognise(&text) {
-            reported(path, hotspot::read(&text, self.options.width))
+            self.formats.insert("HotSpot dump");
+            reported(path, hotspot::read(&text, self.options.width), warn)
         } else if iprof::recognise(&text) {
-            reported(path, iprof::read(&text))
+            self.formats.insert("Native Image .iprof");
+            reported(path, iprof::read(&text), warn)
         } else {
             let cause = if text.is_empty() { "it is empty" } else { "it is not a type profile" };
             Err(Failure::new(
@@ -168,13 +211,13 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn locate(&mut self, profile: &mut Profile) {
+    fn locate(&mut self, profile: &mut Profile, warn: Warn) {
         if let Some(classpath) = &mut self.classpath {
-            classpath.locate(profile).iter().for_each(diagnostics::warning);
+            classpath.locate(profile).iter().for_each(|warning| warn(warning));
         }
         if let Some((binary, path)) = self.binary.as_ref().zip(self.options.binary.as_ref()) {
             for warning in binary.locate(profile) {
-                diagnostics::warning(format_args!("{}: {warning}", path.display()));
+                warn(&format_args!("{}: {warning}", path.display()));
             }
         }
     }

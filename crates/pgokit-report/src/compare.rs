@@ -1,0 +1,99 @@
+//! Sets a report beside an earlier one.
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+
+use crate::model::{Baseline, Function, Report, counted, percent};
+
+impl Report {
+    /// Adds the comparison with `old`, which is of the same kind.
+    ///
+    /// The overlap is the sum, over all parts of all functions, of the smaller of the two shares.
+    pub fn compare(&mut self, old: Self) {
+        let (total, old_total) = (self.total(), old.total());
+        let mut pairing = Pairing {
+            new: &self.functions,
+            old: &old.functions,
+            partners: vec![None; self.functions.len()],
+            is_taken: vec![false; old.functions.len()],
+        };
+        let same = pairing.pair(|it| (&it.symbol, it.shape));
+        let changed = pairing.pair(|it| &it.symbol);
+        // A new version of a crate renames its symbols, and leaves their demangled names.
+        let renamed = pairing.pair(|it| (&it.name, &it.group, it.shape));
+        let Pairing { partners, is_taken, .. } = pairing;
+
+        let shares = |&(new, earlier): &(usize, usize)| {
+            let before: HashMap<_, _> = old.functions[earlier].parts.iter().copied().collect();
+            let parts = self.functions[new].parts.iter().filter_map(|(key, count)| {
+                let share = |count: u64, total: u128| count as f64 / total.max(1) as f64;
+                Some(share(*count, total).min(share(*before.get(key)?, old_total)))
+            });
+            parts.sum::<f64>()
+        };
+        let overlap = same.iter().map(shares).sum::<f64>().clamp(0.0, 1.0);
+
+        let mut facts = Vec::new();
+        let unlike = [
+            ("Changed code", "its code has changed", changed),
+            ("Renamed", "its symbol has changed", renamed),
+        ];
+        for (label, note, pairs) in unlike {
+            let count = pairs.iter().map(|&(new, _)| self.functions[new].count).sum();
+            if count > 0 {
+                let (functions, share) = (counted(pairs.len(), "function"), percent(count, total));
+                let text = format!(
+                    "{functions} with {share} of the {}, which add nothing to the overlap",
+                    self.unit
+                );
+                facts.push((label, text));
+            }
+            for (new, _) in pairs {
+                self.functions[new].facts.push(("Since the baseline", note.to_owned()));
+            }
+        }
+        for (function, partner) in self.functions.iter_mut().zip(partners) {
+            function.before = partner.map(|earlier| old.functions[earlier].count);
+        }
+        let vanished = old.functions.into_iter().zip(is_taken).filter(|(_, is_taken)| !is_taken);
+        self.functions.extend(vanished.map(|(function, _)| Function {
+            before: Some(function.count),
+            has_vanished: true,
+            symbol: function.symbol,
+            name: function.name,
+            group: function.group,
+            ..Function::default()
+        }));
+        self.baseline = Some(Baseline { title: old.title, total: old_total, overlap, facts });
+    }
+}
+
+struct Pairing<'a> {
+    new: &'a [Function],
+    old: &'a [Function],
+    partners: Vec<Option<usize>>,
+    is_taken: Vec<bool>,
+}
+
+impl<'a> Pairing<'a> {
+    /// Pairs the functions that are left and that alone have their key, on both sides.
+    fn pair<K: Hash + Eq>(&mut self, key: impl Fn(&'a Function) -> K) -> Vec<(usize, usize)> {
+        let sole = |functions: &'a [Function], is_free: &dyn Fn(usize) -> bool| {
+            let mut rows: HashMap<K, Option<usize>> = HashMap::default();
+            for (row, function) in functions.iter().enumerate().filter(|&(row, _)| is_free(row)) {
+                rows.entry(key(function)).and_modify(|it| *it = None).or_insert(Some(row));
+            }
+            rows
+        };
+        let old = sole(self.old, &|row| !self.is_taken[row]);
+        let new = sole(self.new, &|row| self.partners[row].is_none());
+        let mut pairs: Vec<_> =
+            new.iter().filter_map(|(key, row)| row.zip(*old.get(key)?)).collect();
+        pairs.sort_unstable();
+        for &(new, old) in &pairs {
+            (self.partners[new], self.is_taken[old]) = (Some(old), true);
+        }
+        pairs
+    }
+}

@@ -1,0 +1,203 @@
+//! What a page shows, whatever the kind of profile. The types that serialise reach the page as they
+//! are, and `assets/data.js` describes them from that side.
+
+use serde::{Serialize, Serializer};
+
+/// A profile, described for the page.
+#[derive(Default)]
+pub struct Report {
+    /// What the user called the inputs.
+    pub title: String,
+    /// Such as "Instrumentation profile". Only reports of one kind can be compared.
+    pub kind: &'static str,
+    /// What [`Function::count`] counts, in the plural.
+    pub(crate) unit: &'static str,
+    pub(crate) facts: Vec<Fact>,
+    pub(crate) warnings: Vec<Warning>,
+    /// The headings of [`Function::figures`].
+    pub(crate) columns: Vec<&'static str>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) heat: Vec<HeatRange>,
+    pub(crate) baseline: Option<Baseline>,
+}
+
+impl Report {
+    /// Puts a warning at the top of the page: what is wrong, and then what to do.
+    pub fn warn(&mut self, title: impl Into<String>, text: impl Into<String>) {
+        self.warnings.push(Warning { title: title.into(), text: text.into() });
+    }
+
+    /// The title and text of each warning.
+    pub fn warnings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.warnings.iter().map(|warning| (&*warning.title, &*warning.text))
+    }
+
+    pub(crate) fn fact(&mut self, label: &'static str, text: impl ToString) {
+        self.facts.push((label, text.to_string()));
+    }
+
+    pub(crate) fn total(&self) -> u128 {
+        self.functions.iter().map(|function| function.count).sum()
+    }
+}
+
+/// A label and its text.
+pub(crate) type Fact = (&'static str, String);
+
+#[derive(Serialize)]
+pub(crate) struct Warning {
+    title: String,
+    text: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Function {
+    /// What the profile calls it. Links and comparisons go by this.
+    pub(crate) symbol: String,
+    pub(crate) name: String,
+    /// Its crate, namespace, package or file.
+    pub(crate) group: String,
+    pub(crate) count: u128,
+    /// One for each of [`Report::columns`].
+    pub(crate) figures: Vec<Option<u64>>,
+    /// A word or two on what is wrong with it.
+    pub(crate) flag: Option<&'static str>,
+    pub(crate) facts: Vec<Fact>,
+    pub(crate) sections: Vec<Section>,
+    /// A hash of its code, if there is one. Parts are comparable only between equal shapes.
+    pub(crate) shape: Option<u64>,
+    /// What `count` is the sum of, each under a key of its own, for the overlap.
+    pub(crate) parts: Vec<(u64, u64)>,
+    /// Its count in the baseline, if it is there.
+    pub(crate) before: Option<u128>,
+    /// Whether only the baseline has it.
+    pub(crate) has_vanished: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(crate) enum Section {
+    /// Numbered from 0.
+    Counters { title: &'static str, note: &'static str, values: Vec<Count> },
+    /// Shares of one whole.
+    Bars { title: String, note: String, rows: Vec<Bar> },
+    #[allow(dead_code)]
+    Table { title: &'static str, note: String, columns: &'static [Column], rows: Vec<Vec<Cell>> },
+}
+
+#[derive(Serialize)]
+pub(crate) struct Bar {
+    pub(crate) label: Label,
+    /// `None` if the profile cannot tell.
+    pub(crate) count: Option<Count>,
+    /// Whether this stands for what was not recorded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) missing: bool,
+}
+
+/// A name, which is a link if the report has a function of that symbol.
+#[derive(Serialize)]
+pub(crate) struct Label {
+    pub(crate) text: String,
+    #[serde(skip)]
+    pub(crate) symbol: Option<String>,
+    /// The function's row, which is found as the page is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) link: Option<usize>,
+}
+
+impl Label {
+    pub(crate) fn new(text: impl Into<String>, symbol: Option<String>) -> Self {
+        Self { text: text.into(), symbol, link: None }
+    }
+}
+
+/// A heading, and how the cells under it are shown.
+#[derive(Serialize)]
+pub(crate) struct Column(pub(crate) &'static str, pub(crate) Style);
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(dead_code)]
+pub(crate) enum Style {
+    Text,
+    /// An address, a name or a place in the source.
+    Code,
+    Number,
+    /// A number, with a bar that compares it with the largest in its column.
+    Heat,
+    /// From 0 to 1.
+    Share,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+#[allow(dead_code)]
+pub(crate) enum Cell {
+    Empty,
+    Text(String),
+    Count(Count),
+    Share(f64),
+    Label(Label),
+}
+
+/// A number, or a string of digits where JavaScript's numbers would round it.
+#[derive(Clone, Copy)]
+pub(crate) struct Count(pub(crate) u128);
+
+impl From<u64> for Count {
+    fn from(count: u64) -> Self {
+        Self(count.into())
+    }
+}
+
+impl Serialize for Count {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.0 < 1 << 53 {
+            serializer.serialize_u64(self.0 as u64)
+        } else {
+            serializer.collect_str(&self.0)
+        }
+    }
+}
+
+/// A stretch of a program's code, cut into cells of equal size.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct HeatRange {
+    /// The section's name.
+    pub(crate) label: String,
+    /// In hexadecimal, with `0x`.
+    pub(crate) start: String,
+    pub(crate) cell_bytes: u64,
+    pub(crate) counts: Vec<Count>,
+    /// For each cell, the index in [`Report::functions`] of the hottest function there.
+    pub(crate) functions: Vec<Option<usize>>,
+}
+
+/// What a comparison adds to a report, besides [`Function::before`].
+pub(crate) struct Baseline {
+    pub(crate) title: String,
+    pub(crate) total: u128,
+    /// From 0 to 1.
+    pub(crate) overlap: f64,
+    pub(crate) facts: Vec<Fact>,
+}
+
+/// With a comma between thousands.
+pub(crate) fn grouped(number: impl TryInto<u128>) -> String {
+    let digits = number.try_into().unwrap_or(u128::MAX).to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
+
+/// Such as "1 site" or "1,200 sites".
+pub(crate) fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// Rounded towards 50%, so that only nothing is 0% and only all is 100%.
+pub(crate) fn percent(part: u128, whole: u128) -> String {
+    let share = 100.0 * part as f64 / whole.max(1) as f64;
+    format!("{:.2}%", if part == 0 || part == whole { share } else { share.clamp(0.01, 99.99) })
+}

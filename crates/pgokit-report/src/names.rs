@@ -1,0 +1,109 @@
+//! A function's readable name, and the group that it belongs to.
+
+use pgokit_binary::Symbol;
+
+use crate::model::Function;
+
+/// The group of a C function, unless its file is known.
+const GLOBAL: &str = "(global)";
+
+/// A profile's bytes as text. Those that are not UTF-8 are spelled out, so names stay distinct.
+pub(crate) fn symbol_text(symbol: &[u8]) -> String {
+    let mut text = String::with_capacity(symbol.len());
+    for chunk in symbol.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
+}
+
+/// A C, C++ or Rust function with nothing counted yet.
+pub(crate) fn native(symbol: &[u8]) -> Function {
+    let symbol = symbol_text(symbol);
+    let parts = Symbol::split(&symbol);
+    // A name that is no symbol at all may have a separator anywhere.
+    let is_whole =
+        parts.mangled.is_empty() || parts.file.is_some_and(|it| it.is_empty() || it.ends_with(':'));
+    let (file, name) =
+        if is_whole { (None, symbol.clone()) } else { (parts.file, parts.demangled()) };
+    // rustc gives a codegen unit in place of a file, and that starts with the crate.
+    let unit = file.and_then(|file| Some(file.split_once("-cgu.")?.0.split('.').next()?));
+    let group = scope(&name).or(unit).or(file).unwrap_or(GLOBAL).to_owned();
+    let facts =
+        file.map(|file| (if unit.is_some() { "Codegen unit" } else { "File" }, file.to_owned()));
+    Function { name, group, facts: facts.into_iter().collect(), symbol, ..Function::default() }
+}
+
+/// The package of `pkg.Class::method(descriptor)`.
+pub(crate) fn package(method: &str) -> &str {
+    let class = method.split("::").next().unwrap_or(method);
+    class.rsplit_once('.').map_or("(default package)", |(package, _)| package)
+}
+
+/// The crate, or the outermost namespace or class, of a demangled name.
+fn scope(name: &str) -> Option<&str> {
+    let is_word = |it: char| it.is_alphanumeric() || it == '_';
+    // `<Vec<T> as Trait>::f` goes with the first path in it.
+    if name.starts_with('<') {
+        let path = &name[..name.find("::")?];
+        return path.rsplit(|it| !is_word(it)).next().filter(|word| !word.is_empty());
+    }
+    // C++ may have a return type first, so this looks for the name just before the parameters.
+    let name = name.trim_start_matches("(anonymous namespace)::");
+    let (mut depth, mut start, mut scope) = (0usize, 0, None);
+    for (at, character) in name.char_indices() {
+        match character {
+            _ if depth == 0 && name[at..].starts_with("::operator") => {
+                return scope.or_else(|| name[start..at].split('<').next());
+            }
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            '(' if depth == 0 => break,
+            ' ' if depth == 0 => (start, scope) = (at + 1, None),
+            ':' if depth == 0 && scope.is_none() && name[at..].starts_with("::") => {
+                scope = name[start..at].split('<').next();
+            }
+            _ => {}
+        }
+    }
+    scope.filter(|scope| !scope.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_goes_with_its_crate_namespace_or_file() {
+        for (symbol, name, group) in [
+            ("main", "main", GLOBAL),
+            ("src/a.c;step", "step", "src/a.c"),
+            ("src/a.c:step", "step", "src/a.c"),
+            ("-[A b:c:]", "-[A b:c:]", GLOBAL),
+            ("_ZN2ns3fooEi", "ns::foo(int)", "ns"),
+            ("a.cpp;_ZN12_GLOBAL__N_11fEv", "(anonymous namespace)::f()", "a.cpp"),
+            ("x.1-cgu.0;_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write", "core"),
+            ("app.1f-cgu.0;helper", "helper", "app"),
+        ] {
+            let function = native(symbol.as_bytes());
+            assert_eq!((&*function.name, &*function.group), (name, group));
+        }
+        assert_ne!(native(b"a\xff").name, native(b"a\xfe").name);
+        assert_eq!(package("java.util.Map$Entry::get(Ljava.lang.Object;)V"), "java.util");
+    }
+
+    #[test]
+    fn types_in_a_name_do_not_decide_its_scope() {
+        for (name, expected) in [
+            ("<alloc::vec::Vec<T> as core::ops::Drop>::drop", Some("alloc")),
+            ("<&T as core::fmt::Debug>::fmt", Some("core")),
+            ("core::ptr::drop_in_place<app::Thing>", Some("core")),
+            ("std::vector<int> geo::hull<a::B>(std::span<int>)", Some("geo")),
+            ("Grid<std::string>::at(int)", Some("Grid")),
+            ("geo::Point::operator unsigned int() const", Some("geo")),
+            ("area(geo::Shape const&)", None),
+        ] {
+            assert_eq!(scope(name), expected, "{name}");
+        }
+    }
+}

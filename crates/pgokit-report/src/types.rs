@@ -1,0 +1,125 @@
+//! Describes a receiver-type profile.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+use pgokit_types::{Language, Profile, Source, Verdict};
+
+use crate::model::{Cell, Column, Function, Report, Section, Style, grouped};
+use crate::{names, receivers};
+
+const BRANCHES: &[Column] = &[
+    Column("Bytecode", Style::Number),
+    Column("Taken", Style::Heat),
+    Column("Not taken", Style::Number),
+    Column("Share taken", Style::Share),
+];
+const SWITCHES: &[Column] = &[
+    Column("Bytecode", Style::Number),
+    Column("Arm", Style::Number),
+    Column("Taken", Style::Heat),
+];
+
+/// A function's count is the executions of its sites. `formats` names those of the inputs.
+pub fn describe(profile: &Profile, formats: &str) -> Report {
+    let symbols = symbols_by_name(profile);
+    let mut report = Report {
+        kind: "Receiver-type profile",
+        unit: "executions",
+        columns: vec!["Calls", "Sites", "Megamorphic"],
+        functions: profile.functions().map(|it| function(it, &symbols)).collect(),
+        ..Report::default()
+    };
+    let sites: Vec<_> = profile.sites().map(|(_, site)| site).collect();
+    let sources = BTreeSet::from_iter(sites.iter().map(|site| match site.source {
+        Source::HotSpot => "HotSpot",
+        Source::NativeImage => "Native Image",
+        Source::Llvm => "LLVM",
+    }));
+    report.fact("Format", formats);
+    if !sources.is_empty() {
+        report.fact("Recorded by", Vec::from_iter(sources).join(", "));
+    }
+    let shaped =
+        |is: fn(Verdict) -> bool| grouped(sites.iter().filter(|it| is(Verdict::of(it))).count());
+    report.fact("Monomorphic sites", shaped(|it| it == Verdict::Monomorphic));
+    report.fact("Bimorphic sites", shaped(|it| it == Verdict::Bimorphic));
+    report.fact("Megamorphic sites", shaped(Verdict::is_megamorphic));
+    report.warn_if_thin("Record a longer run.");
+    report.warn_if_saturated(u64::MAX);
+    receivers::warn_of_losses(&mut report, sites.into_iter());
+    report
+}
+
+/// `None` where several functions have the name.
+fn symbols_by_name(profile: &Profile) -> HashMap<&str, Option<&String>> {
+    let mut symbols = HashMap::default();
+    for function in profile.functions() {
+        symbols
+            .entry(&*function.name)
+            .and_modify(|it| *it = None)
+            .or_insert(function.symbol.as_ref());
+    }
+    symbols
+}
+
+fn function(source: &pgokit_types::Function, symbols: &HashMap<&str, Option<&String>>) -> Function {
+    let symbol = source.symbol.as_ref().unwrap_or(&source.name);
+    let named = match source.language {
+        Language::Native => names::native(symbol.as_bytes()),
+        Language::Java => Function {
+            symbol: symbol.clone(),
+            name: source.name.clone(),
+            group: names::package(&source.name).to_owned(),
+            ..Function::default()
+        },
+    };
+    let mut parts = Vec::new();
+    for site in &source.sites {
+        let key = |name: Option<&str>| {
+            FixedState::default().hash_one((site.index, site.kind as u8, name))
+        };
+        parts.extend(site.tally.types().iter().map(|row| (key(Some(&row.name)), row.count)));
+        parts.push((key(None), site.tally.missing().saturating_add(site.tally.unattributed())));
+    }
+    let symbol_of = |name: &str| symbols.get(name).copied().flatten().cloned();
+    let sites = source.sites.iter().map(|site| receivers::section(site, &symbol_of));
+    let megamorphic = source.sites.iter().filter(|site| Verdict::of(site).is_megamorphic());
+    Function {
+        count: parts.iter().map(|&(_, count)| u128::from(count)).sum(),
+        figures: vec![
+            source.invocations,
+            Some(source.sites.len() as u64),
+            Some(megamorphic.count() as u64),
+        ],
+        flag: source.sites.iter().find_map(receivers::flag),
+        sections: sites.chain(control_flow(source)).collect(),
+        shape: source.fingerprint,
+        parts,
+        ..named
+    }
+}
+
+fn control_flow(function: &pgokit_types::Function) -> impl Iterator<Item = Section> {
+    let count = |count: u64| Cell::Count(count.into());
+    let branches =
+        function.branches.iter().filter(|it| it.taken > 0 || it.not_taken > 0).map(|it| {
+            let share = it.taken as f64 / (it.taken as f64 + it.not_taken as f64);
+            vec![count(it.index.into()), count(it.taken), count(it.not_taken), Cell::Share(share)]
+        });
+    let arms = function.switches.iter().flat_map(|switch| {
+        let arms = (0..).zip(&switch.counts).filter(|&(_, &taken)| taken > 0);
+        arms.map(|(arm, &taken)| vec![count(switch.index.into()), count(arm), count(taken)])
+    });
+    let tables =
+        [("Branches", BRANCHES, Vec::from_iter(branches)), ("Switches", SWITCHES, arms.collect())];
+    let tables = tables.into_iter().filter(|(.., rows)| !rows.is_empty());
+    tables.map(|(title, columns, rows)| Section::Table {
+        title,
+        note: String::new(),
+        columns,
+        rows,
+    })
+}

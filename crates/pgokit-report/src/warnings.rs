@@ -1,0 +1,57 @@
+//! The warnings that every kind of profile can draw.
+
+use crate::model::{Report, counted, grouped, percent};
+
+pub(crate) const EVICTED: &str = "Evicted values";
+
+/// A count of N is uncertain by about the root of N, which below this is over a tenth.
+const RELIABLE_COUNT: u64 = 100;
+
+impl Report {
+    /// Warns if most of the profile is in counts too small to be compared with each other.
+    pub(crate) fn warn_if_thin(&mut self, remedy: &str) {
+        let total = self.total();
+        let counts = self.functions.iter().flat_map(|function| &function.parts).map(|part| part.1);
+        let thin: u128 = counts.filter(|&count| count < RELIABLE_COUNT).map(u128::from).sum();
+        let (unit, title) = (self.unit, "Too few samples");
+        if total == 0 {
+            self.warn(title, format!("The profile has no {unit} at all. {remedy}"));
+        } else if thin > total / 2 {
+            let (share, total) = (percent(thin, total), grouped(total));
+            let text = format!(
+                "{share} of the {total} {unit} are at places that were counted under \
+                 {RELIABLE_COUNT} times, so hot and cold are hard to tell apart. {remedy}"
+            );
+            self.warn(title, text);
+        }
+    }
+
+    /// Flags the functions with a count of `limit` or more, and warns of them.
+    pub(crate) fn warn_if_saturated(&mut self, limit: u64) {
+        let mut saturated = 0;
+        for function in &mut self.functions {
+            if function.parts.iter().any(|&(_, count)| count >= limit) {
+                function.flag = Some("saturated");
+                saturated += 1;
+            }
+        }
+        if saturated > 0 {
+            let text = format!(
+                "A counter is at its largest value in {}, so the shares are wrong. Merge with lower \
+                 weights, or look for a corrupt input.",
+                counted(saturated, "function")
+            );
+            self.warn("Saturated counters", text);
+        }
+    }
+
+    /// States how much of the profile does not fit the binary, as a warning if any does not.
+    pub(crate) fn state_stale(&mut self, stale: u128, whole: u128, remedy: &str) {
+        let share = format!("{} of the {}", percent(stale, whole), self.unit);
+        if stale > 0 {
+            self.warn("Stale profile", format!("{share} do not fit the binary. {remedy}"));
+            self.warnings.rotate_right(1);
+        }
+        self.fact("Stale", share);
+    }
+}

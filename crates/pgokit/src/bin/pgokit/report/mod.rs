@@ -1,0 +1,155 @@
+//! `pgokit report`.
+
+mod bolt;
+mod instrumentation;
+mod types;
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use pgokit_base::{input, text};
+use pgokit_report::Report;
+use pgokit_types::{hotspot, iprof, native, store};
+
+use crate::diagnostics::{self, Failure};
+use crate::files;
+use crate::merge::files_under;
+
+/// Write a page that shows an instrumentation, BOLT or type profile
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Profiles of one kind, or folders of them, which are merged
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// Where to write the page
+    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
+    output: PathBuf,
+    /// The program that was profiled: for the stale share, source lines and BOLT's blocks
+    #[arg(long, value_name = "FILE")]
+    binary: Vec<PathBuf>,
+    /// An earlier profile, or a folder of them, to compare with
+    #[arg(long, value_name = "OLD")]
+    baseline: Vec<PathBuf>,
+    /// Folders and jars in which to find Java source lines
+    #[arg(long, value_name = "PATH")]
+    classpath: Option<std::ffi::OsString>,
+    /// The page's heading [default: the names of the inputs]
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Instrumentation,
+    Bolt,
+    Types,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    if input::is_standard_stream(&args.output) && io::stdout().is_terminal() {
+        return Err(Failure::new("cannot show a page on the terminal", "name a file with -o"));
+    }
+    for path in args.inputs.iter().chain(&args.baseline).chain(&args.binary) {
+        files::protect_input(path, &args.output)?;
+    }
+    let mut report = describe(&args.inputs, args, &args.binary)?;
+    report.title = args.title.clone().unwrap_or(report.title);
+    if !args.baseline.is_empty() {
+        // The binary is today's, and says nothing of the baseline.
+        let baseline = describe(&args.baseline, args, &[])?;
+        if baseline.kind != report.kind {
+            let [old, new] = [&baseline, &report].map(|it| format!("{} ({})", it.title, it.kind));
+            let hint = "give --baseline a profile of the same kind";
+            return Err(Failure::new(format_args!("cannot compare {old} with {new}"), hint));
+        }
+        report.compare(baseline);
+    }
+    report
+        .warnings()
+        .for_each(|(title, text)| diagnostics::warning(format_args!("{title}: {text}")));
+    files::write(&args.output, |out| report.write(out))
+}
+
+fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Report, Failure> {
+    let paths = files_under(inputs.iter().cloned(), &args.output)?;
+    let kind = kind_of(&paths)?;
+    if kind != Kind::Instrumentation && binaries.len() > 1 {
+        return Err(Failure::new(
+            "--binary is given twice",
+            "this kind of profile has one program",
+        ));
+    }
+    if kind != Kind::Types && args.classpath.is_some() {
+        return Err(Failure::new("--classpath is only for Java type profiles", "leave it out"));
+    }
+    let binary = binaries.first().map(PathBuf::as_path);
+    let mut report = match kind {
+        Kind::Instrumentation => instrumentation::describe(&paths, binaries),
+        Kind::Bolt => bolt::describe(&paths, binary),
+        Kind::Types => types::describe(&paths, binary, args.classpath.clone()),
+    }?;
+    // A page is made to be passed on, so it does not say where its inputs lay.
+    let name = |path: &Path| {
+        text::printable(path.file_name().unwrap_or(path.as_os_str()).as_encoded_bytes())
+    };
+    report.title = match inputs {
+        [first, _, _, ..] => format!("{} and {} more", name(first), inputs.len() - 1),
+        _ => Vec::from_iter(inputs.iter().map(|path| name(path))).join(" and "),
+    };
+    Ok(report)
+}
+
+/// Goes by the first file that is not empty. Each reader refuses a later file of another kind.
+fn kind_of(paths: &[PathBuf]) -> Result<Kind, Failure> {
+    for path in paths {
+        if input::is_standard_stream(path) || path.metadata().is_ok_and(|it| !it.is_file()) {
+            let message =
+                format!("{}: a report reads its inputs twice, and this is no file", path.display());
+            return Err(Failure::new(message, "save the profile to a file first"));
+        }
+    }
+    for path in paths {
+        let mut bytes = input::Buffer::default();
+        // A binary file shows its kind at once, while a JVM's dump may follow any output.
+        let is_text = |head: &[u8]| !native::recognise(head) && !head.starts_with(b"PERFILE2");
+        bytes.read(path, is_text).map_err(|error| Failure::reading(path, error))?;
+        if bytes.starts_with(b"PERFILE2") {
+            let hint = "convert it first: pgokit perf2bolt PROGRAM -p perf.data -o app.fdata";
+            return Err(Failure::new(
+                format_args!("{}: it is a perf recording", path.display()),
+                hint,
+            ));
+        }
+        let text = text::decode(&bytes);
+        let is_types = [store::recognise, hotspot::recognise, iprof::recognise];
+        return Ok(match &*text {
+            [] => continue,
+            text if native::recognise(text) => Kind::Instrumentation,
+            text if bolt::recognise(text) => Kind::Bolt,
+            text if is_types.iter().any(|recognise| recognise(text)) => Kind::Types,
+            _ => Kind::Instrumentation,
+        });
+    }
+    let first = paths.first().map_or("the folder".into(), |path| path.to_string_lossy());
+    Err(Failure::new(format_args!("{first}: it is empty"), "collect the profile again"))
+}
+
+/// Keeps what readers say for the page, which its reader sees without the terminal.
+#[derive(Default)]
+struct Remarks(Vec<String>);
+
+impl Remarks {
+    const SHOWN: usize = 5;
+
+    fn add(&mut self, remark: impl std::fmt::Display) {
+        self.0.push(remark.to_string());
+    }
+
+    fn put_in(self, report: &mut Report) {
+        const TITLE: &str = "From reading the inputs";
+        self.0.iter().take(Self::SHOWN).for_each(|remark| report.warn(TITLE, remark));
+        if let more @ 1.. = self.0.len().saturating_sub(Self::SHOWN) {
+            report.warn(TITLE, format!("There are {more} more like these, which a merge lists."));
+        }
+    }
+}
