@@ -8,7 +8,7 @@ use pgokit_binary::code::{FunctionId, Program};
 use crate::translation::{self, Fragment, Original, Translation};
 
 /// The note that llvm-bolt leaves in what it writes.
-const BOLT_NOTE: &str = ".note.bolt_info";
+pub const BOLT_NOTE: &str = ".note.bolt_info";
 
 /// Why a binary cannot be used. [`Error::hint`] gives the next step.
 #[derive(Debug, thiserror::Error)]

@@ -6,6 +6,7 @@
 //! `pgokit` crate.
 
 mod assets;
+pub mod bolt;
 mod compare;
 pub mod instrumentation;
 mod model;

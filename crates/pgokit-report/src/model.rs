@@ -78,11 +78,23 @@ pub(crate) struct Function {
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Section {
     /// Numbered from 0.
-    Counters { title: &'static str, note: &'static str, values: Vec<Count> },
+    Counters {
+        title: &'static str,
+        note: &'static str,
+        values: Vec<Count>,
+    },
     /// Shares of one whole.
-    Bars { title: String, note: String, rows: Vec<Bar> },
-    #[allow(dead_code)]
-    Table { title: &'static str, note: String, columns: &'static [Column], rows: Vec<Vec<Cell>> },
+    Bars {
+        title: String,
+        note: String,
+        rows: Vec<Bar>,
+    },
+    Table {
+        title: &'static str,
+        note: String,
+        columns: Vec<Column>,
+        rows: Vec<Vec<Cell>>,
+    },
 }
 
 #[derive(Serialize)]
@@ -113,12 +125,11 @@ impl Label {
 }
 
 /// A heading, and how the cells under it are shown.
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(crate) struct Column(pub(crate) &'static str, pub(crate) Style);
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[allow(dead_code)]
 pub(crate) enum Style {
     Text,
     /// An address, a name or a place in the source.
@@ -132,7 +143,6 @@ pub(crate) enum Style {
 
 #[derive(Serialize)]
 #[serde(untagged)]
-#[allow(dead_code)]
 pub(crate) enum Cell {
     Empty,
     Text(String),

@@ -119,7 +119,7 @@ fn control_flow(function: &pgokit_types::Function) -> impl Iterator<Item = Secti
     tables.map(|(title, columns, rows)| Section::Table {
         title,
         note: String::new(),
-        columns,
+        columns: columns.to_vec(),
         rows,
     })
 }

@@ -31,7 +31,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-pub use model::{Architecture, Block, Cfg, Flow, FunctionId, Transfer};
+pub use model::{Architecture, Block, Cfg, CodeSection, Flow, FunctionId, Transfer};
 
 use crate::{Address, CodeSegment, Error};
 use elf::{Elf, Source};
@@ -96,6 +96,22 @@ impl Program {
     /// The executable segments.
     pub fn code_segments(&self) -> &[CodeSegment] {
         &self.elf.code_segments
+    }
+
+    /// The sections that hold code, in the order of their headers.
+    pub fn code_sections(&self) -> impl Iterator<Item = CodeSection<'_>> {
+        let sections = self.elf.sections.iter();
+        let code = sections.filter(|it| it.is_code() && it.is_loaded() && it.has_contents());
+        code.filter(|section| section.size > 0).map(|section| CodeSection {
+            name: self.elf.name(section),
+            address: Address(section.address),
+            size: section.size,
+        })
+    }
+
+    /// Whether it has a section of this name.
+    pub fn has_section(&self, name: &str) -> bool {
+        self.elf.section_named(name).is_some()
     }
 
     /// The contents of the first section of this name, as they are in the file.

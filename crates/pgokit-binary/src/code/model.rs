@@ -17,6 +17,17 @@ pub enum Architecture {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(pub u32);
 
+/// A section that holds code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeSection<'a> {
+    /// Such as `.text`.
+    pub name: &'a [u8],
+    /// Where it starts.
+    pub address: Address,
+    /// Never 0, nor so large that its addresses wrap.
+    pub size: u64,
+}
+
 /// A function's control-flow graph. Offsets count from the function's start.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cfg {

@@ -45,6 +45,31 @@ impl fmt::Display for Kind {
     }
 }
 
+/// Whether a text starts as fdata, a YAML profile or pre-aggregated text does. Other formats start
+/// with a digit or a capital too, so this asks for more than a merge does.
+pub fn recognise(text: &[u8]) -> bool {
+    let mut lines = text::lines(text).map(|line| line.text);
+    let Some(first) = lines.next() else { return false };
+    if YAML_STARTS.iter().any(|start| first.starts_with(start)) {
+        let is_key = |line: &[u8]| line.starts_with(b"header:") || line.starts_with(b"functions:");
+        return is_key(first) || lines.take(2).any(is_key);
+    }
+    let is_number = |field: &&[u8]| field.iter().all(u8::is_ascii_hexdigit);
+    let is_address = |field: &&[u8]| {
+        let address = field.rsplit(|byte| b":x-".contains(byte)).next();
+        address.is_some_and(|address| is_number(&address))
+    };
+    let fields = Vec::from_iter(fdata::fields(first).take(7));
+    match &fields[..] {
+        [[b'0'..=b'5'], _, offset, ..] => is_address(offset),
+        [[b'B' | b'F' | b'f' | b'T' | b'R' | b'r' | b'S'], rest @ ..] => {
+            rest.len() >= 2 && rest.iter().all(is_address)
+        }
+        [[b'E'], _] => true,
+        _ => fdata::Header::default().absorb(first),
+    }
+}
+
 /// What is left to do with an input once it has been read.
 pub(super) enum Content {
     /// Its records have been added already.

@@ -17,7 +17,8 @@ use std::path::PathBuf;
 use pgokit_base::ordered;
 
 pub use error::{Disagreement, Error, InputError, Warning};
-pub use input::Kind;
+pub use fdata::{Record, Site};
+pub use input::{Kind, recognise};
 
 use crate::recording::MAX_COUNT;
 use crate::yaml::Profile;
@@ -99,6 +100,40 @@ impl Merged {
     /// Whether the inputs were YAML, and so the output is.
     pub fn is_yaml(&self) -> bool {
         matches!(self.0, Sum::Yaml(_))
+    }
+
+    /// What the inputs were.
+    pub fn kind(&self) -> Kind {
+        match &self.0 {
+            Sum::Fdata(merged) => {
+                Kind::Fdata { mode: merged.header.mode, bolted: merged.header.bolted }
+            }
+            Sum::Yaml(profile) => Kind::Yaml { mode: profile.header.mode },
+        }
+    }
+
+    /// The sampled events that the inputs name, joined by commas.
+    pub fn events(&self) -> Vec<u8> {
+        match &self.0 {
+            Sum::Fdata(merged) => Vec::from_iter(merged.header.events.iter().cloned()).join(&b','),
+            Sum::Yaml(profile) => profile.header.events.clone().into_bytes(),
+        }
+    }
+
+    /// The profile, if the inputs were YAML.
+    pub fn yaml(&self) -> Option<&Profile> {
+        match &self.0 {
+            Sum::Fdata(_) => None,
+            Sum::Yaml(profile) => Some(profile),
+        }
+    }
+
+    /// The records, in no fixed order, if the inputs were fdata.
+    pub fn records(&self) -> Option<impl Iterator<Item = Record<'_>>> {
+        match &self.0 {
+            Sum::Fdata(merged) => Some(merged.records()),
+            Sum::Yaml(_) => None,
+        }
     }
 
     /// Writes the profile, in the format of its inputs.

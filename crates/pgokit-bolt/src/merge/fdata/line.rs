@@ -82,7 +82,7 @@ pub(super) fn owner(key: &[u8]) -> &[u8] {
 }
 
 /// Splits at spaces and tabs. A backslash keeps the byte after it in the field.
-pub(super) fn fields(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(in crate::merge) fn fields(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t');
     std::iter::from_fn(move || {
         rest = &rest[rest.iter().position(|byte| !is_blank(byte))?..];

@@ -8,6 +8,7 @@ mod arena;
 mod line;
 mod listing;
 mod output;
+mod record;
 mod table;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,9 @@ use std::mem;
 
 use pgokit_base::text::{self, line_ranges};
 
+pub(super) use line::fields;
 pub(super) use output::Merged;
+pub use record::{Record, Site};
 
 use super::source::Source;
 use super::{InputError, Limit};

@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use pgokit_base::ordered;
 
-use super::Header;
 use super::line::{self, Key};
 use super::listing::Listing;
 use super::table::Records;
+use super::{Header, Record};
 use crate::merge::{Limit, MAX_COUNT, Measure};
 use crate::recording::{Hits, Mode};
 
@@ -24,7 +24,7 @@ const TASKS_PER_ROUND: usize = 32;
 const USUAL_KEY: usize = 100;
 
 pub(in crate::merge) struct Merged {
-    header: Header,
+    pub(in crate::merge) header: Header,
     shards: Vec<Records>,
     /// As in [`Listing`].
     records: Vec<(usize, usize)>,
@@ -115,6 +115,11 @@ impl Merged {
         let records = &self.shards[shard];
         let key = records.key(position);
         Some((Key::read(key, self.header.mode)?, key, records.hits(position)))
+    }
+
+    pub(in crate::merge) fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        let records = self.records.iter().filter_map(|&record| self.record(record));
+        records.map(|(key, text, hits)| Record::new(key, text, hits))
     }
 
     /// Each function's count and name. A branch to the start of a function is an execution of it,

@@ -1,0 +1,48 @@
+//! The source lines of addresses in a little-endian binary.
+
+use std::borrow::Cow;
+
+use gimli::{DwarfSections, RunTimeEndian, SectionId};
+use object::Object;
+
+use crate::dwarf::Reader;
+use crate::{Address, Error, sections};
+
+/// The debug sections that a [`LineTable`] reads.
+pub struct LineSections<'a>(DwarfSections<Cow<'a, [u8]>>);
+
+/// Parses each compilation unit when it is first asked about.
+pub struct LineTable<'a>(addr2line::Context<Reader<'a>>);
+
+impl<'a> LineSections<'a> {
+    /// `None` if the file has no line table.
+    pub fn parse(file: &'a [u8]) -> Result<Option<Self>, Error> {
+        let binary = sections::open(file)?;
+        let has_lines = binary.section_by_name(SectionId::DebugLine.name()).is_some();
+        has_lines.then(|| Self::of(&binary)).transpose()
+    }
+
+    pub(crate) fn of(binary: &object::File<'a>) -> Result<Self, Error> {
+        let sections = DwarfSections::load(|id| {
+            // These are large, and say only where variables are.
+            let is_needed = !matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists);
+            let section = binary.section_by_name(id.name()).filter(|_| is_needed);
+            section.map_or(Ok(Cow::default()), |section| sections::contents(&section))
+        });
+        sections.map(Self)
+    }
+
+    /// Indexes the compilation units by address.
+    pub fn table(&self) -> Result<LineTable<'_>, Error> {
+        let dwarf = self.0.borrow(|bytes| Reader::new(bytes, RunTimeEndian::Little));
+        addr2line::Context::from_dwarf(dwarf).map(LineTable).map_err(Error::dwarf)
+    }
+}
+
+impl LineTable<'_> {
+    /// A file and a line. Inlined code has the line that it was written on, not that of its caller.
+    pub fn at(&self, address: Address) -> Result<Option<(&str, u32)>, Error> {
+        let found = self.0.find_location(address.0).map_err(Error::dwarf)?;
+        Ok(found.and_then(|at| Some((at.file?, at.line.filter(|&line| line != 0)?))))
+    }
+}

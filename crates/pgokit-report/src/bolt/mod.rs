@@ -1,0 +1,177 @@
+//! Describes a profile for BOLT.
+//!
+//! A function's count is the branches that land in it, or the samples that lie in it.
+
+mod code;
+mod counts;
+mod heat;
+mod naming;
+mod sections;
+mod stale;
+
+use std::cmp::Reverse;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use pgokit_base::text::printable;
+use pgokit_binary::Error;
+use pgokit_binary::code::Program;
+use pgokit_binary::lines::LineTable;
+use pgokit_bolt::merge::{Kind, Merged};
+use pgokit_bolt::recording::{MAX_COUNT, Mode};
+
+use self::code::{Code, Match};
+use self::counts::{Counts, Profile, Way};
+use self::sections::View;
+use crate::model::{Function, Report, counted, grouped};
+
+/// How many rows a table may have, by its function's rank. This bounds the size of the page.
+const ROWS_BY_RANK: [(usize, usize); 3] = [(500, 100), (5_000, 10), (usize::MAX, 3)];
+
+/// The program that was profiled, as it was before any rewriting.
+pub struct Binary<'a> {
+    /// Its functions and code.
+    pub program: Program,
+    /// Its source lines, if it has any.
+    pub lines: Option<LineTable<'a>>,
+}
+
+/// Describes a profile, and with a binary its blocks, heat and stale share. Only that can fail.
+pub fn describe(merged: &Merged, binary: Option<Binary>) -> Result<Report, Error> {
+    let profile = Profile::new(merged);
+    let (program, lines) = binary.map_or((None, None), |it| (Some(it.program), it.lines));
+    let found = program.map(|program| code::find(merged, &profile, program)).transpose()?;
+    let code = |row: usize| found.as_ref().and_then(|(matches, _)| Match::code(&matches[row]));
+
+    let (Kind::Fdata { mode, .. } | Kind::Yaml { mode }) = merged.kind();
+    let has_branches = mode == Mode::Branches;
+    let mispredicted: u128 = profile.functions.iter().map(Counts::mispredicted).sum();
+    let mut report = Report {
+        // Offsets cannot be compared with blocks, nor branches with samples.
+        kind: match (has_branches, merged.is_yaml()) {
+            (true, false) => "BOLT branch profile",
+            (true, true) => "BOLT branch profile in YAML",
+            (false, false) => "BOLT sample profile",
+            (false, true) => "BOLT sample profile in YAML",
+        },
+        unit: if has_branches { "branches" } else { "samples" },
+        ..Report::default()
+    };
+    report.columns.extend(has_branches.then_some("Calls"));
+    report.columns.extend((mispredicted > 0).then_some("Mispredicted"));
+    report.columns.extend(found.is_some().then_some("Bytes"));
+    for (row, counts) in profile.functions.iter().enumerate() {
+        let mut function = function(&profile, counts, code(row));
+        let figure = |sum: u128| Some(sum.try_into().unwrap_or(u64::MAX));
+        function.figures.extend(has_branches.then(|| figure(counts.entries())));
+        function.figures.extend((mispredicted > 0).then(|| figure(counts.mispredicted())));
+        function.figures.extend(found.is_some().then(|| code(row).map(|code| code.size)));
+        report.functions.push(function);
+    }
+    naming::tell_apart(&mut report.functions);
+
+    let mut ranking = Vec::from_iter(0..report.functions.len());
+    ranking.sort_by_key(|&row| Reverse(report.functions[row].count));
+    for (rank, row) in ranking.into_iter().enumerate() {
+        let view = View {
+            counts: &profile.functions[row],
+            code: code(row),
+            lines: lines.as_ref(),
+            functions: &report.functions,
+            has_branches,
+            has_mispredictions: mispredicted > 0,
+            max_rows: ROWS_BY_RANK.iter().find(|tier| rank < tier.0).map_or(0, |tier| tier.1),
+        };
+        report.functions[row].sections = view.sections()?;
+    }
+
+    state_facts(&mut report, merged, &profile, has_branches.then_some(mispredicted));
+    report.warn_if_thin("Record for longer, or sample more often.");
+    report.warn_if_saturated(MAX_COUNT);
+    if profile.outside >= MAX_COUNT.into() {
+        let text = "The count for unknown code is at its largest value. Look for a corrupt input.";
+        report.warn("Saturated counters", text);
+    }
+    if let Some((matches, program)) = &found {
+        stale::mark(&mut report, &profile, matches, program);
+        stale::check_header(&mut report, merged, program);
+        report.heat = heat::map(&profile, matches, program);
+        if lines.is_none() {
+            report
+                .fact("Source lines", "none: the binary has no DWARF line table; build it with -g");
+        }
+    }
+    Ok(report)
+}
+
+fn function(profile: &Profile, counts: &Counts, code: Option<&Code>) -> Function {
+    let mut function = naming::function(&counts.symbol, code.map(|code| &*code.long_name));
+    function.count = counts.total();
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    let parts = counts.arrivals.iter().map(|arrival| {
+        // A caller goes by its symbol, since its row differs from one profile to the next.
+        let (caller, from) = match arrival.way {
+            Way::Sample | Way::Entry(None) => (None, None),
+            Way::Edge(from) => (None, Some(from)),
+            Way::Entry(Some((row, from))) => (Some(&profile.functions[row].symbol), Some(from)),
+        };
+        (hasher.hash_one((caller, from, arrival.at)), arrival.hits.count)
+    });
+    // Records that differ only in how they spell a place are neighbours, and make one part.
+    function.parts = parts.collect();
+    function.parts.dedup_by(|next, part| {
+        let is_same = next.0 == part.0;
+        part.1 = part.1.saturating_add(if is_same { next.1 } else { 0 });
+        is_same
+    });
+    if let Some((hash, _)) = counts.shape {
+        function.shape = Some(hash);
+        function.facts.push(("Hash", format!("{hash:#018x}")));
+    }
+    function.facts.extend(code.map(|code| ("Address", format!("{:#x}", code.address.0))));
+    let blocks = code.and_then(|code| Some(code.cfg.as_ref()?.blocks.len()));
+    let blocks = blocks.or(counts.shape.map(|shape| shape.1 as usize));
+    function.facts.extend(blocks.map(|blocks| ("Blocks", grouped(blocks))));
+    function
+}
+
+/// `mispredicted` is `None` for a profile of samples.
+fn state_facts(
+    report: &mut Report,
+    merged: &Merged,
+    profile: &Profile,
+    mispredicted: Option<u128>,
+) {
+    report.fact(
+        "Format",
+        match merged.kind() {
+            Kind::Fdata { bolted: false, .. } => "fdata",
+            Kind::Fdata { bolted: true, .. } => "fdata, from a binary that BOLT rewrote",
+            Kind::Yaml { .. } => "YAML",
+        },
+    );
+    report.fact(
+        "Mode",
+        match mispredicted {
+            Some(_) => "branches, each counted for the function in which it lands",
+            None => "sampled addresses, without branches",
+        },
+    );
+    let events = merged.events();
+    if !events.is_empty() {
+        report.fact("Events", printable(&events));
+    }
+    if let Some(mispredicted) = mispredicted {
+        report.fact("Calls", grouped(profile.functions.iter().map(Counts::entries).sum::<u128>()));
+        let text =
+            if mispredicted > 0 { grouped(mispredicted) } else { "none recorded".to_owned() };
+        report.fact("Mispredicted", text);
+    }
+    if profile.outside > 0 {
+        let place = if mispredicted.is_some() { "branches to" } else { "samples in" };
+        report
+            .fact("Not in the total", format!("{} {place} unknown code", grouped(profile.outside)));
+    }
+    if profile.memory_records > 0 {
+        report.fact("Not shown", counted(profile.memory_records, "memory record"));
+    }
+}
