@@ -1,0 +1,34 @@
+//! Receiver-type profiles.
+
+use serde_json::Value;
+
+use crate::data::{Data, bars};
+use crate::harness::Scratch;
+
+#[test]
+fn each_site_has_the_types_that_types_show_prints() {
+    let saved = format!("{}/../../testdata/types/saved/version-1.json", env!("CARGO_MANIFEST_DIR"));
+    let scratch = Scratch::new();
+    let data = Data::of(&scratch, &format!("{saved} --baseline {saved}"));
+    assert_eq!(data.index["kind"], "Receiver-type profile");
+    assert!((data.index["baseline"]["overlap"].as_f64().unwrap() - 1.0).abs() < 1e-9);
+
+    let shown = scratch.run(&format!("types show {saved} --format json")).ok();
+    let shown: Value = serde_json::from_slice(&shown.stdout).unwrap();
+    let sites = shown["sites"].as_array().unwrap();
+    let sections = data.details.iter().flat_map(|it| it["sections"].as_array().unwrap());
+    let drawn: Vec<_> = sections.filter(|it| it["type"] == "bars").map(bars).collect();
+    assert!(sites.len() > 1 && drawn.len() == sites.len());
+    for site in sites {
+        let types = site["types"].as_array().unwrap().iter();
+        let types: Vec<_> =
+            types.map(|it| (it["name"].as_str().unwrap(), it["count"].as_u64())).collect();
+        let is_it = |bars: &&Vec<_>| bars.starts_with(&types);
+        let last = drawn.iter().find(is_it).unwrap_or_else(|| panic!("{site}")).last().unwrap();
+        assert!(last.0.starts_with("not recorded"));
+    }
+    assert_eq!(
+        data.index["total"],
+        sites.iter().map(|it| it["total"].as_u64().unwrap()).sum::<u64>()
+    );
+}
