@@ -9,6 +9,7 @@ mod merge;
 mod optimize;
 mod programs;
 mod raw;
+mod report;
 mod sampling;
 mod table;
 mod types;
@@ -65,12 +66,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     bolt::run(&bench)?;
     sampling::run(&bench)?;
     optimize::run(&bench)?;
+    report::run(&bench)?;
     types::run(&bench)
 }
 
 fn set_names() -> impl Iterator<Item = &'static str> {
     let names = merge::set_names().chain(bolt::set_names()).chain(sampling::set_names());
-    names.chain(optimize::set_names()).chain([types::SET])
+    names.chain(optimize::set_names()).chain([report::SET, types::SET])
 }
 
 /// The processor's name, and how many of its cores this process may use.

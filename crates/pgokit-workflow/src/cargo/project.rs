@@ -58,6 +58,13 @@ impl Project {
         Ok(Self { invocation, folders, binary })
     }
 
+    /// Those of the build that choose what it makes.
+    pub(crate) fn arguments(&self) -> String {
+        let words = self.invocation.line.rest.iter().map(|word| word.to_string_lossy());
+        let is_idle = |word: &str| matches!(word, "-q" | "--quiet" | "-v" | "-vv" | "--verbose");
+        words.filter(|word| !is_idle(word)).collect::<Vec<_>>().join(" ")
+    }
+
     /// Where the work goes unless the user names a place.
     pub(crate) fn default_work_folder(&self) -> PathBuf {
         self.folders.target.join(FOLDER)

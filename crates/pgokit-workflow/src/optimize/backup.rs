@@ -31,7 +31,7 @@ impl Backup {
     /// Notes what is at `place`, unless this run has done so already.
     pub(super) fn keep(&self, place: &Path) -> Result<(), Error> {
         let folder = self.work.join(FOLDER);
-        let copy = folder.join(format!("{:016x}", xxh3_64(place.as_os_str().as_encoded_bytes())));
+        let copy = self.copy_of(place);
         let record = copy.with_extension("json");
         if place.starts_with(&self.work) || record.exists() {
             return Ok(());
@@ -41,6 +41,18 @@ impl Backup {
             place::copy(place, &copy, modified)?;
         }
         work::save(&record, &place.as_os_str())
+    }
+
+    /// Puts back the files that there were, apart from `kept`, and leaves any new ones.
+    pub(super) fn restore_earlier(&self, kept: &[PathBuf]) -> Result<(), Error> {
+        self.restore_where(|place| {
+            self.copy_of(place).exists() && !kept.iter().any(|it| it == place)
+        })
+    }
+
+    fn copy_of(&self, place: &Path) -> PathBuf {
+        let hash = xxh3_64(place.as_os_str().as_encoded_bytes());
+        self.work.join(FOLDER).join(format!("{hash:016x}"))
     }
 
     pub(super) fn restore(&self) -> Result<(), Error> {
@@ -54,6 +66,7 @@ impl Backup {
             let Some(place) = place.filter(|place| is_wanted(place)) else { continue };
             let copy = record.with_extension("");
             match place::modified(&copy) {
+                Some(modified) if place::modified(&place) == Some(modified) => {}
                 Some(modified) => place::copy(&copy, &place, modified)?,
                 None if place.is_file() => work::remove_file(&place)?,
                 None => {}

@@ -3,11 +3,12 @@
 //! A round runs each program once, and the order rotates. Ratios are taken within a round, so a
 //! machine whose speed drifts affects both sides alike.
 
-use std::fs::{self, File};
+use std::fs::{self, File, FileTimes};
+use std::io::Read;
+use std::path::Path;
 use std::process::Stdio;
-use std::time::Instant;
+use std::time::{Instant, UNIX_EPOCH};
 
-use super::project::Project;
 use super::stage::{Kind, Stage};
 use super::statistics::Interval;
 use super::{Error, Optimizer, place, runner};
@@ -33,22 +34,9 @@ impl Timings {
 }
 
 impl Optimizer {
-    /// Warns of a benchmark that may time some other build of the program.
-    pub fn check_bench(&self, command: &str) {
-        if matches!(self.project, Project::Cargo(_)) && !runner::names_program(command) {
-            self.runner.warn(
-                "the benchmark command has no {bin}, so it times the programs only if it runs \
-                 $PGOKIT_BIN",
-            );
-        }
-    }
-
     /// Times `command` on the plain program and on each optimised one, in that order.
     pub fn bench(&mut self, command: &str, rounds: usize) -> Result<Vec<Timings>, Error> {
         let pgo = Stage::load(&self.work, Kind::Pgo)?;
-        if Stage::find(&self.work, Kind::Plain)?.is_none() {
-            self.build_plain()?;
-        }
         let mut stages =
             vec![(Kind::Plain, Stage::load(&self.work, Kind::Plain)?), (Kind::Pgo, pgo)];
         stages.extend(Stage::find(&self.work, Kind::Bolt)?.map(|stage| (Kind::Bolt, stage)));
@@ -70,6 +58,7 @@ impl Optimizer {
     fn time(&mut self, text: &str, kind: Kind, stage: &Stage) -> Result<f64, Error> {
         stage.stand(&self.backup)?;
         let stood = place::modified(&stage.facts.invoked);
+        let watch = Watch::start(stage);
         let log = self.work.path("bench.log");
         let mut command = self.runner.workload(text, stage, &[])?;
         command.stdin(Stdio::null()).stdout(Stdio::null());
@@ -91,7 +80,42 @@ impl Optimizer {
             ));
         }
         check_in_place(stage, stood, "benchmark")?;
+        let program = stage.facts.invoked.display();
+        match watch.was_used() {
+            Some(false) => {
+                let hint = "write {bin} in the command, where it is to run the program";
+                return Err(Error::new(format!("the benchmark did not run {program}"), hint));
+            }
+            None if !runner::names_program(text) => self.runner.warn(format_args!(
+                "the benchmark has no {{bin}}, so the times are right only if it runs {program}"
+            )),
+            _ => {}
+        }
         Ok(seconds)
+    }
+}
+
+/// Tells by its access time whether a program has been run or copied.
+struct Watch<'a>(&'a Path);
+
+impl<'a> Watch<'a> {
+    fn start(stage: &'a Stage) -> Self {
+        let path = &stage.facts.places[0];
+        // If this fails, the program counts as used.
+        let _ =
+            File::open(path).and_then(|it| it.set_times(FileTimes::new().set_accessed(UNIX_EPOCH)));
+        Self(path)
+    }
+
+    /// `None` if the file system keeps no access times.
+    fn was_used(&self) -> Option<bool> {
+        let is_touched =
+            || !fs::metadata(self.0).and_then(|it| it.accessed()).is_ok_and(|it| it == UNIX_EPOCH);
+        if is_touched() {
+            return Some(true);
+        }
+        File::open(self.0).and_then(|mut file| file.read(&mut [0])).ok()?;
+        is_touched().then_some(false)
     }
 }
 

@@ -73,7 +73,10 @@ impl Optimizer {
     pub fn open(build: Build, folder: Option<&Path>, report: fn(Event)) -> Result<Self, Error> {
         let runner = Runner::new(report)?;
         let project = Project::open(build)?;
-        let work = Work::open(&folder.map_or_else(|| project.default_folder(), Path::to_owned))?;
+        let work = Work::open(
+            &folder.map_or_else(|| project.default_folder(), Path::to_owned),
+            project.subject(),
+        )?;
         // A run that was killed outright has done neither of these.
         project.tidy(&work)?;
         let backup = Backup::open(&work)?;
@@ -182,7 +185,13 @@ impl Optimizer {
         if kind == Kind::Pgo && stage.facts.to_strip {
             self.runner.note("this program keeps its symbols for BOLT, whose phase strips them");
         }
-        self.project.keep(&stage);
+        if kind == Kind::Instrumented {
+            // The user's other programs stay as they were, and so does this one if it has a copy.
+            self.project.keep_instrumented_links();
+            self.project.tidy(&self.work)?;
+            let kept = if output.is_some() { stage.libraries() } else { &stage.facts.places };
+            self.backup.restore_earlier(kept)?;
+        }
         self.backup.discard()?;
         Ok(path)
     }

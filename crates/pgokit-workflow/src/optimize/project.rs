@@ -7,7 +7,7 @@ use std::process::Command;
 use super::backup::Backup;
 use super::command::{self, Session};
 use super::runner::Runner;
-use super::stage::{Kind, Stage};
+use super::stage::Kind;
 use super::work::Work;
 use super::{Build, Error};
 use crate::cargo;
@@ -28,6 +28,14 @@ impl Project {
                 Self::Command(command::Project::open(build, clean, &program)?.into())
             }
         })
+    }
+
+    /// The settings that decide which program is built.
+    pub(super) fn subject(&self) -> String {
+        match self {
+            Self::Cargo(project) => format!("`cargo build {}`", project.arguments()),
+            Self::Command(project) => format!("--bin {}", project.program().display()),
+        }
     }
 
     pub(super) fn default_folder(&self) -> PathBuf {
@@ -92,10 +100,10 @@ impl Project {
         }
     }
 
-    /// Spares the files of a stage that has been delivered.
-    pub(super) fn keep(&mut self, stage: &Stage) {
+    /// Makes [`Self::tidy`] spare the instrumented programs and libraries.
+    pub(super) fn keep_instrumented_links(&mut self) {
         if let Self::Command(project) = self {
-            project.delivered.clone_from(&stage.facts.places);
+            project.keeps_instrumented_links = true;
         }
     }
 

@@ -1,5 +1,7 @@
 //! Runs the commands of one run, and tells the user what is happening.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -26,6 +28,7 @@ pub(super) struct Runner {
     supervisor: Supervisor,
     report: fn(Event),
     mark: String,
+    warned: RefCell<HashSet<String>>,
     pub(super) aliases: Aliases,
 }
 
@@ -69,7 +72,13 @@ impl Runner {
         })?;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let mark = format!("{}-{}", process::id(), now.as_nanos());
-        Ok(Self { supervisor, report, mark, aliases: Aliases::default() })
+        Ok(Self {
+            supervisor,
+            report,
+            mark,
+            warned: RefCell::default(),
+            aliases: Aliases::default(),
+        })
     }
 
     pub(super) fn step(&self, text: impl Display) {
@@ -80,8 +89,11 @@ impl Runner {
         (self.report)(Event::Note(text.to_string()));
     }
 
+    /// Each build and each timed run may find the same fault, which is reported once.
     pub(super) fn warn(&self, text: impl Display) {
-        (self.report)(Event::Warning(text.to_string()));
+        if self.warned.borrow_mut().insert(text.to_string()) {
+            (self.report)(Event::Warning(text.to_string()));
+        }
     }
 
     pub(super) fn check_interrupt(&mut self) -> Result<(), Error> {

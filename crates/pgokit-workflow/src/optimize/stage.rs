@@ -55,6 +55,8 @@ impl Kind {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Facts {
+    /// See [`Work::subject`].
+    subject: String,
     /// The path that runs the program, which may be a link to its place.
     pub(super) invoked: PathBuf,
     /// Where the build put the program, and then each library.
@@ -86,7 +88,12 @@ impl Stage {
                 places.push(library);
             }
         }
-        let facts = Facts { invoked: program, places: places.clone(), ..Facts::default() };
+        let facts = Facts {
+            subject: work.subject.clone(),
+            invoked: program,
+            places: places.clone(),
+            ..Facts::default()
+        };
         Self::gather(work, kind, facts, &places)
     }
 
@@ -111,15 +118,31 @@ impl Stage {
     }
 
     pub(super) fn find(work: &Work, kind: Kind) -> Result<Option<Self>, Error> {
+        Ok(Self::find_any(work, kind)?.filter(|stage| stage.facts.subject == work.subject))
+    }
+
+    fn find_any(work: &Work, kind: Kind) -> Result<Option<Self>, Error> {
         let folder = kind.folder(work);
         let facts = work::load::<Facts>(&folder.join(FACTS))?;
         Ok(facts.filter(|facts| !facts.places.is_empty()).map(|facts| Self { kind, folder, facts }))
     }
 
     pub(super) fn load(work: &Work, kind: Kind) -> Result<Self, Error> {
-        Self::find(work, kind)?.ok_or_else(|| {
+        let found = Self::find_any(work, kind)?;
+        if let Some(other) = found.as_ref().filter(|stage| stage.facts.subject != work.subject) {
+            let (adjective, theirs, ours) = (kind.adjective(), &other.facts.subject, &work.subject);
+            return Err(Error::new(
+                format!(
+                    "the {adjective} program in {} is from {theirs}, not {ours}",
+                    work.root().display()
+                ),
+                "give every phase the same settings, and each program its own --work-dir",
+            ));
+        }
+        found.ok_or_else(|| {
             let phase = match kind {
-                Kind::Plain => "bench",
+                // Built at any other time, it might be of other sources than the PGO program.
+                Kind::Plain => "use,bench",
                 Kind::Instrumented => "instrument",
                 Kind::Pgo => "use",
                 Kind::Bolt => "bolt",

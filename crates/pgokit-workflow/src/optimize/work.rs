@@ -19,15 +19,17 @@ pub(super) const MERGED: &str = "merged.profdata";
 pub(super) const APPLIED: &str = "applied";
 
 /// Marks the folder as one whose contents may be replaced, and is the lock.
-const MARK: &str = "pgokit-optimize.lock";
+pub(super) const MARK: &str = "pgokit-optimize.lock";
 
 pub(super) struct Work {
     root: PathBuf,
+    /// The settings that decide which program is built. A stage from any others is not this one's.
+    pub(super) subject: String,
     _lock: File,
 }
 
 impl Work {
-    pub(super) fn open(folder: &Path) -> Result<Self, Error> {
+    pub(super) fn open(folder: &Path, subject: String) -> Result<Self, Error> {
         fs::create_dir_all(folder).map_err(Error::file(folder))?;
         let root = folder.canonicalize().map_err(Error::file(folder))?;
         let refuse = |cause, hint| Err(Error::new(format!("{}: {cause}", root.display()), hint));
@@ -49,7 +51,7 @@ impl Work {
         }
         let ignore = root.join(".gitignore");
         fs::write(&ignore, "*\n").map_err(Error::file(&ignore))?;
-        Ok(Self { root, _lock: lock })
+        Ok(Self { root, subject, _lock: lock })
     }
 
     pub(super) fn root(&self) -> &Path {

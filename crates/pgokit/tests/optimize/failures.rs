@@ -7,7 +7,7 @@ use crate::project::{MAKE, Project, TRAIN};
 fn each_failure_names_its_cause_and_leaves_the_users_build() {
     let project = Project::new("c");
     project.shell("CXX=clang++-22 make").ok();
-    let state = || project.output_of("cksum app libmix.so; ./app 9");
+    let state = || project.output_of("cksum app libmix.so libcollatz.a; ./app 9");
     let before = state();
     let built_by = |build: &str| format!("--build '{build}' --bin app {TRAIN}");
     let trained_by = |train: &str| format!("{MAKE} --train '{train}'");
@@ -27,7 +27,14 @@ fn each_failure_names_its_cause_and_leaves_the_users_build() {
             format!("{MAKE} {TRAIN} --bench 'echo why >&2; false'"),
             &["plain program with status 1: why"],
         ),
-        (format!("{MAKE} {TRAIN} --bench 'make -B CC=gcc'"), &["benchmark command replaced"]),
+        (
+            format!("{MAKE} {TRAIN} --bench 'cp {{bin}} x; mv x {{bin}}'"),
+            &["benchmark command replaced"],
+        ),
+        (
+            format!("{MAKE} --phase bench --bench {{bin}} --bin other"),
+            &["is from --bin", "/app, not"],
+        ),
         (format!("{MAKE} {TRAIN} -o /dev/null"), &["/dev/null: it is not a file"]),
         (format!("{MAKE} {TRAIN} -o main.c/fast"), &["main.c/fast"]),
         (format!("{MAKE} {TRAIN} --work-dir ."), &["did not make", "--work-dir"]),
@@ -41,6 +48,50 @@ fn each_failure_names_its_cause_and_leaves_the_users_build() {
     project
         .shell(&format!("CC=gcc \"$0\" optimize {MAKE} {TRAIN}"))
         .fails(&["it is GCC", "set CC"]);
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn a_benchmark_that_cannot_compare_the_programs_says_so() {
+    let project = Project::new("c");
+    project.summary(&format!("{MAKE} {TRAIN} -o copy"));
+    // The sources may have changed since the PGO program was built.
+    let ran = project.optimize(&format!("{MAKE} --phase bench --bench {{bin}}"));
+    ran.fails(&["holds no plain program", "--phase use,bench"]);
+    let ran = project.optimize(&format!("{MAKE} --phase use,bench --bench ./copy"));
+    let phrases = ["error: the benchmark did not run", "warning: the benchmark has no {bin}"];
+    assert!(phrases.iter().any(|phrase| ran.stderr.contains(phrase)), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn code_that_no_profile_can_reach_is_warned_of() {
+    let project = Project::new("c");
+    project
+        .shell("mkdir ../lib; gcc -O2 -c mix.c -o ../lib/m.o; ar rc ../lib/libm2.a ../lib/m.o")
+        .ok();
+    let build = "gcc -O2 -c collatz.c; $CC -O2 main.c area.cpp collatz.o ../lib/libm2.a -lstdc++";
+    let ran = project.optimize(&format!("--build '{build}' --bin a.out {TRAIN}"));
+    let ran = ran.warns(&["no profile reaches collatz.o", "libm2.a without making that again"]);
+    assert_eq!(ran.stderr.matches("warning:").count(), 2, "{}", ran.stderr);
+    let ran = Project::new("c").optimize(&format!("{MAKE} {TRAIN}")).ok();
+    assert!(!ran.stderr.contains("warning:"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_failed_run_leaves_no_instrumented_archive_and_no_changed_time() {
+    let project = Project::new("c");
+    project.shell("touch -d 2020-01-01 vendor.o").ok();
+    let build = "$CC -O2 -c mix.c; ar rc libunused.a mix.o; exit 1";
+    project.optimize(&format!("--build '{build}' --bin app {TRAIN}")).fails(&["build failed"]);
+    assert!(!project.path("libunused.a").exists());
+    assert_eq!(
+        project.optimize(&format!("--build 'kill -9 $PPID' --bin app {TRAIN}")).code,
+        Some(137)
+    );
+    project.optimize(&format!("{MAKE} --phase merge")).fails(&["holds no profiles"]);
+    assert_eq!(project.output_of("date -r vendor.o +%F"), "2020-01-01\n");
 }
 
 #[test]

@@ -40,6 +40,24 @@ fn profiles_from_production_are_used() {
 
 #[test]
 #[ignore = "needs clang and make"]
+fn an_instrumented_build_leaves_the_users_programs_for_the_training() {
+    let project = Project::new("c");
+    project.shell("CXX=clang++-22 make").ok();
+    let program = project.read("app");
+    let library = "--build make --bin libmix.so --train './app 1000'";
+    project.summary(&format!("{library} --phase instrument"));
+    assert_eq!(project.read("app"), program);
+    project.summary(&format!("{library} --phase train"));
+    assert_eq!(project.summary(&format!("{library} --phase use"))["applied"]["functions"], 1);
+    assert_eq!(project.output_of("grep -l __llvm_prf_cnts * || true"), "");
+
+    let program = project.read("app");
+    project.summary(&format!("{MAKE} --phase instrument -o counted"));
+    assert_eq!(project.read("app"), program);
+}
+
+#[test]
+#[ignore = "needs clang and make"]
 fn a_new_training_is_merged_before_it_is_used() {
     let project = Project::new("c");
     let counts = |flags: &str| {

@@ -61,7 +61,12 @@ impl Data {
 /// The label and the count of each bar.
 pub(crate) fn bars(section: &Value) -> Vec<(&str, Option<u64>)> {
     let rows = section["rows"].as_array().unwrap().iter();
-    rows.map(|row| (row["label"]["text"].as_str().unwrap(), row["count"].as_u64())).collect()
+    rows.map(|row| (row["label"]["text"].as_str().unwrap(), number(&row["count"]))).collect()
+}
+
+/// A count that JavaScript would round is a string.
+fn number(count: &Value) -> Option<u64> {
+    count.as_u64().or_else(|| count.as_str()?.parse().ok())
 }
 
 fn unpack(text: &str) -> Value {

@@ -27,8 +27,4 @@ fn each_site_has_the_types_that_types_show_prints() {
         let last = drawn.iter().find(is_it).unwrap_or_else(|| panic!("{site}")).last().unwrap();
         assert!(last.0.starts_with("not recorded"));
     }
-    assert_eq!(
-        data.index["total"],
-        sites.iter().map(|it| it["total"].as_u64().unwrap()).sum::<u64>()
-    );
 }

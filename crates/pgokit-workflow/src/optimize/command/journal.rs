@@ -15,9 +15,11 @@ use crate::optimize::work::{self, Work};
 use crate::optimize::{Error, place, stage};
 
 /// One command. Its paths are resolved, and need not be UTF-8.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Entry {
     instrumented: bool,
+    /// Whether an earlier run left the outputs to the user, until the next build.
+    delivered: bool,
     outputs: Vec<OsString>,
     /// For each source, whether it is optimised.
     pub(super) optimised: Vec<bool>,
@@ -40,6 +42,7 @@ impl Entry {
             description.outputs.iter().filter_map(|it| pgokit_base::output::destination(it));
         Self {
             instrumented,
+            delivered: false,
             outputs: outputs.map(OsString::from).collect(),
             optimised: description.optimised.clone(),
             link: description.link.as_ref().map(|link| Link {
@@ -50,12 +53,18 @@ impl Entry {
             }),
         }
     }
+
+    pub(super) fn outputs(&self) -> impl Iterator<Item = &Path> {
+        self.outputs.iter().map(Path::new)
+    }
 }
 
-fn is_instrumented_archive(path: &Path) -> bool {
-    let is_archive = path.extension().is_some_and(|extension| extension == "a");
-    is_archive
-        && fs::read(path).is_ok_and(|it| memmem::find(&it, stage::COUNTERS.as_bytes()).is_some())
+/// Whether an object or an archive, of machine code or of bitcode, is instrumented. A thin
+/// archive holds none of its members, but lists their symbols.
+pub(super) fn names_counters(path: &Path) -> bool {
+    let marks = [stage::COUNTERS, "__llvm_profile_raw_version"];
+    fs::read(path)
+        .is_ok_and(|it| marks.iter().any(|mark| memmem::find(&it, mark.as_bytes()).is_some()))
 }
 
 /// A file of entries, one to a line.
@@ -77,14 +86,47 @@ impl Journal {
             .map_err(Error::file(&start))
     }
 
-    /// Forgets programs and libraries, which are the user's once a run is over.
-    pub(super) fn keep_only_objects(&self) -> Result<(), Error> {
-        let entries = self.entries()?;
+    /// Ends a run by deleting what is instrumented, apart from the outputs of links if `keeps_links`.
+    /// Other programs and libraries are the user's from now on, and are forgotten.
+    pub(super) fn tidy(&self, keeps_links: bool) -> Result<(), Error> {
+        let mut entries = self.entries()?;
+        let mut doomed = self.linked_archives(&entries);
+        for entry in entries.iter_mut().filter(|entry| entry.instrumented) {
+            entry.delivered |= keeps_links && entry.link.is_some();
+            doomed.extend(Self::made_by(entry).filter(|_| !entry.delivered));
+        }
+        doomed.iter().try_for_each(|path| work::remove_file(path))?;
         self.restart()?;
-        entries
-            .iter()
-            .filter(|it| it.link.is_none() && !it.instrumented)
-            .try_for_each(|it| self.add(it))
+        entries.retain(|it| it.delivered || it.link.is_none() && !it.instrumented);
+        entries.iter().try_for_each(|it| self.add(it))
+    }
+
+    /// Notes those of `files` that this build has filled with instrumented objects.
+    pub(super) fn add_archives(&self, files: impl Iterator<Item = PathBuf>) -> Result<(), Error> {
+        let outputs = files.filter(|it| self.is_new_archive(it)).map(OsString::from).collect();
+        self.add(&Entry { instrumented: true, outputs, ..Entry::default() })
+    }
+
+    /// The profile runtime names the counters too, but is older than the build.
+    fn is_new_archive(&self, path: &Path) -> bool {
+        path.extension().is_some_and(|extension| extension == "a")
+            && place::modified(&self.start())
+                .is_some_and(|start| place::modified(path) >= Some(start))
+            && names_counters(path)
+    }
+
+    fn linked_archives(&self, entries: &[Entry]) -> BTreeSet<PathBuf> {
+        let links = entries.iter().filter(|it| it.instrumented).filter_map(|it| it.link.as_ref());
+        let mut files = BTreeSet::from_iter(links.flat_map(|it| &it.libraries).map(PathBuf::from));
+        files.retain(|path| self.is_new_archive(path));
+        files
+    }
+
+    /// Leaves out a program that was instrumented and is no longer, since that is the user's.
+    fn made_by(entry: &Entry) -> impl Iterator<Item = PathBuf> {
+        let is_ours =
+            |path: &&Path| !entry.instrumented || stage::has_counters(path).unwrap_or(true);
+        entry.outputs().filter(|path| path.is_file()).filter(is_ours).map(Path::to_owned)
     }
 
     pub(super) fn add(&self, entry: &Entry) -> Result<(), Error> {
@@ -100,19 +142,10 @@ impl Journal {
 
     /// The files that no later build may find: what the compilers made, and any archive that the
     /// build has filled with instrumented objects.
-    pub(super) fn leftovers(&self, only_instrumented: bool) -> Result<BTreeSet<PathBuf>, Error> {
-        let mut entries = self.entries()?;
-        entries.retain(|entry| entry.instrumented || !only_instrumented);
-        let start = place::modified(&self.start());
-        let links = entries.iter().filter(|it| it.instrumented).filter_map(|it| it.link.as_ref());
-        let mut files: BTreeSet<_> =
-            links.flat_map(|it| &it.libraries).map(PathBuf::from).collect();
-        // The profile runtime names the counters too, but is older than the build.
-        files.retain(|path| {
-            start.is_some() && place::modified(path) >= start && is_instrumented_archive(path)
-        });
-        files.extend(entries.iter().flat_map(|entry| &entry.outputs).map(PathBuf::from));
-        files.retain(|path| path.is_file());
+    pub(super) fn leftovers(&self) -> Result<BTreeSet<PathBuf>, Error> {
+        let entries = self.entries()?;
+        let mut files = self.linked_archives(&entries);
+        files.extend(entries.iter().flat_map(Self::made_by));
         Ok(files)
     }
 
@@ -130,17 +163,5 @@ impl Journal {
             .split(|&byte| byte == b'\n')
             .filter_map(|it| serde_json::from_slice(it).ok())
             .collect())
-    }
-}
-
-/// A few of `paths` for a message, or `None` if there are none.
-pub(super) fn list<'a>(paths: impl Iterator<Item = &'a Path>, here: &Path) -> Option<String> {
-    const SHOWN: usize = 3;
-    let paths: BTreeSet<_> = paths.map(|path| path.strip_prefix(here).unwrap_or(path)).collect();
-    let names: Vec<_> = paths.iter().take(SHOWN).map(|path| path.to_string_lossy()).collect();
-    match paths.len() {
-        0 => None,
-        1..=SHOWN => Some(names.join(", ")),
-        count => Some(format!("{} and {} more", names.join(", "), count - SHOWN)),
     }
 }

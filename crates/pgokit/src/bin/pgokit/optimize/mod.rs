@@ -69,9 +69,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode, Failure> {
 fn run_phases(plan: &Plan, optimizer: &mut Optimizer, summary: &mut Summary) -> Result<(), Error> {
     let output = plan.output.as_deref();
     output.map_or(Ok(()), |output| optimizer.check_output(output))?;
-    if let Some((command, _)) = &plan.bench {
-        optimizer.check_bench(command);
-    }
 
     if let Some(instrumentation) = plan.instrument {
         optimizer.instrument(instrumentation)?;
@@ -85,7 +82,7 @@ fn run_phases(plan: &Plan, optimizer: &mut Optimizer, summary: &mut Summary) -> 
     }
     if plan.apply {
         // Before the PGO build, so that the tree is left with that one's objects.
-        if plan.bench.is_some() {
+        if plan.for_bench {
             optimizer.build_plain()?;
         }
         summary.share = Some(optimizer.apply(plan.for_bolt, |it| accept(it, plan.min_match))?);

@@ -40,6 +40,8 @@ pub(super) struct Plan {
     pub(super) apply: bool,
     /// Whether to link for BOLT, which may come in a later run.
     pub(super) for_bolt: bool,
+    /// Whether to build a plain program from the same sources, likewise.
+    pub(super) for_bench: bool,
     pub(super) min_match: Option<Percent>,
     pub(super) bolt: Option<Bolt>,
     pub(super) bench: Option<(String, usize)>,
@@ -118,6 +120,7 @@ impl Plan {
             merge: merges.then(|| settings.profiles.clone()),
             apply: runs(Phase::Use),
             for_bolt: wants_bolt || runs(Phase::Bolt),
+            for_bench: settings.bench.is_some(),
             min_match: settings.min_match,
             bench: runs(Phase::Bench).then(bench).transpose()?,
             bolt: runs(Phase::Bolt).then(bolt).transpose()?,
