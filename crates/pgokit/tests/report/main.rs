@@ -6,6 +6,7 @@
 #[path = "../instr/harness.rs"]
 mod harness;
 
+mod bolt;
 mod data;
 mod instrumentation;
 mod types;
