@@ -25,7 +25,7 @@ use self::sections::View;
 use crate::model::{Function, Report, counted, grouped};
 
 /// How many rows a table may have, by its function's rank. This bounds the size of the page.
-const ROWS_BY_RANK: [(usize, usize); 3] = [(500, 100), (5_000, 10), (usize::MAX, 3)];
+const ROWS_BY_RANK: [(usize, usize); 3] = [(200, 100), (2_000, 10), (usize::MAX, 3)];
 
 /// The program that was profiled, as it was before any rewriting.
 pub struct Binary<'a> {
