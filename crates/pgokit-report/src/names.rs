@@ -27,7 +27,7 @@ pub(crate) fn native(symbol: &[u8]) -> Function {
     let (file, name) =
         if is_whole { (None, symbol.clone()) } else { (parts.file, parts.demangled()) };
     // rustc gives a codegen unit in place of a file, and that starts with the crate.
-    let unit = file.and_then(|file| Some(file.split_once("-cgu.")?.0.split('.').next()?));
+    let unit = file.and_then(|file| file.split_once("-cgu.")?.0.split('.').next());
     let group = scope(&name).or(unit).or(file).unwrap_or(GLOBAL).to_owned();
     let facts =
         file.map(|file| (if unit.is_some() { "Codegen unit" } else { "File" }, file.to_owned()));
