@@ -1,0 +1,74 @@
+// The view of one function.
+
+import { flagBadge } from "./columns.js";
+import { loadDetail } from "./data.js";
+import { factList, figureList, gradually, h } from "./dom.js";
+import { capitalised, exact, percent, points } from "./format.js";
+import { fragment } from "./route.js";
+import { sectionCard } from "./sections.js";
+
+/** @import { Fact } from "./data.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { View } from "./main.js" */
+/** @import { Profile } from "./profile.js" */
+
+/**
+ * @param {Profile} profile
+ * @param {number} row
+ * @returns {Promise<View>}
+ */
+export async function functionView(profile, row) {
+  const { index } = profile;
+  const detail = await loadDetail(index, row);
+  const [name, group, flag] = [index.names[row] || "(no name)", profile.group(row), profile.flag(row)];
+
+  /** @type {[string, Child][]} */
+  const facts = [["Group", h("a", { href: fragment("functions", { group }) }, group)]];
+  if (flag) facts.push(["Flag", flagBadge(flag)]);
+  for (const { label, values } of index.columns) {
+    if (values[row] !== null) facts.push([label, exact(values[row])]);
+  }
+  const summary = h(
+    "section",
+    { class: "card" },
+    figureList(ownFigures(profile, row)),
+    factList([...facts, ...detail.facts]),
+    factList(baselineFacts(profile, row)),
+    factList([["Symbol", h("code", { class: "symbol" }, detail.symbol)]]),
+  );
+  const sections = h("div", { class: "stack" });
+  const more = gradually(sections, detail.sections, 20, sectionCard);
+  const content = [h("h1", { class: "code" }, name), summary, sections, more];
+  return { tab: "functions", title: name, content };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} row
+ * @returns {Fact[]}
+ */
+function ownFigures(profile, row) {
+  const { unit, counts } = profile.index;
+  if (counts[row] === null) return [["Vanished", "Only the baseline has it"]];
+  return [
+    [capitalised(unit), exact(counts[row])],
+    ["Share", percent(profile.share(row))],
+    ["Rank", counts[row] === 0 ? "did not run" : `${exact(profile.rank(row))} of ${exact(profile.rows.length)}`],
+  ];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} row
+ * @returns {Fact[]}
+ */
+function baselineFacts(profile, row) {
+  const { baseline, unit } = profile.index;
+  if (!baseline) return [];
+  if (baseline.counts[row] === null) return [["Appeared", "The baseline lacks it"]];
+  return [
+    [`${capitalised(unit)} before`, exact(baseline.counts[row])],
+    ["Share before", percent(profile.shareBefore(row))],
+    ["Change of share", points(profile.change(row))],
+  ];
+}

@@ -1,0 +1,54 @@
+// The first view: what is wrong with the profile, what it is, and where its counts are.
+
+import { countColumn, groupColumn, nameColumn, shareColumn } from "./columns.js";
+import { curveCard } from "./curve.js";
+import { card, factList, figureList, h, scrollingTable } from "./dom.js";
+import { capitalised, exact, percent } from "./format.js";
+import { heatCard } from "./heatmap.js";
+import { functionRows } from "./list.js";
+import { treemapCard } from "./treemap.js";
+
+/** @import { Fact } from "./data.js" */
+/** @import { View } from "./main.js" */
+/** @import { Profile } from "./profile.js" */
+
+const HOTTEST_ROWS = 10;
+
+/**
+ * @param {Profile} profile
+ * @returns {View}
+ */
+export function overviewView(profile) {
+  const { index, rows, ran } = profile;
+  /** @type {Fact[]} */
+  const figures = [
+    ["Functions", exact(rows.length)],
+    ["Functions that ran", exact(ran.length)],
+    [`Total ${index.unit}`, exact(index.total)],
+  ];
+  if (index.baseline) figures.push(["Overlap with the baseline", percent(index.baseline.overlap)]);
+  const hasRun = ran.length > 0;
+  const content = [
+    ...index.warnings.map(warningBox),
+    h("h1", {}, index.kind),
+    h("section", { class: "card" }, figureList(figures), factList(index.facts)),
+    hasRun && h("div", { class: "pair" }, curveCard(profile), treemapCard(profile)),
+    index.heat.length > 0 && heatCard(index),
+    hasRun ? hottestCard(profile) : card("Nothing ran", `${capitalised(index.unit)} are zero in every function.`),
+  ];
+  return { tab: "overview", title: "Overview", content };
+}
+
+/** @param {{title: string, text: string}} warning Its text has commands between backticks. */
+function warningBox({ title, text }) {
+  const parts = text.split("`").map((part, nth) => (nth % 2 ? h("code", {}, part) : part));
+  return h("div", { class: "warning", role: "note" }, h("b", {}, title), h("p", {}, ...parts));
+}
+
+/** @param {Profile} profile */
+function hottestCard(profile) {
+  const columns = [nameColumn(profile), groupColumn(profile), shareColumn(profile), countColumn(profile)];
+  const headings = columns.map(({ label, classes }) => h("th", { class: classes }, label));
+  const table = scrollingTable(headings, functionRows(profile.ran.slice(0, HOTTEST_ROWS), columns));
+  return card("Hottest functions", "", table, h("p", {}, h("a", { href: "#functions" }, "All functions")));
+}

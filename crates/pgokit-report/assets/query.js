@@ -1,0 +1,86 @@
+// Picks and orders the rows of a list, as a URL's parameters say.
+
+import { loadSymbols } from "./data.js";
+
+/** @import { Column } from "./columns.js" */
+/** @import { Profile } from "./profile.js" */
+/** @typedef {{column: Column, isDescending: boolean}} Sort */
+
+/** @type {WeakMap<number[], Map<string, number[]>>} The orders of each list that were asked for. */
+const orders = new WeakMap();
+
+/**
+ * @param {Column[]} columns
+ * @param {string | null} text A column's key, after a `-` for the descending order.
+ * @returns {Sort | undefined}
+ */
+export function parseSort(columns, text) {
+  const column = columns.find(({ key }) => text === key || text === `-${key}`);
+  return column && { column, isDescending: text !== column.key };
+}
+
+/**
+ * @param {number[]} rows
+ * @param {Sort} sort
+ */
+export function sortRows(rows, { column, isDescending }) {
+  const known = orders.get(rows) ?? new Map();
+  const key = `${column.key} ${isDescending}`;
+  const { compare } = column;
+  /** @type {number[]} */
+  const sorted = known.get(key) ?? rows.toSorted(isDescending ? (a, b) => compare(b, a) : compare);
+  orders.set(rows, known.set(key, sorted));
+  return sorted;
+}
+
+/**
+ * The rows of the group and with the flag that `params` name. One that the report lacks is ignored.
+ * @param {Profile} profile
+ * @param {number[]} rows
+ * @param {URLSearchParams} params
+ */
+export function filterRows({ index }, rows, params) {
+  let kept = rows;
+  for (const [key, { names, of }] of Object.entries({ group: index.groups, flag: index.flags })) {
+    const name = params.get(key);
+    const code = name ? names.indexOf(name) : -1;
+    if (code >= 0) kept = kept.filter((row) => of[row] === code);
+  }
+  return kept;
+}
+
+/**
+ * The rows whose text has every word of `search`, in any case.
+ * @param {number[]} rows
+ * @param {string[]} texts
+ * @param {string} search
+ */
+export function searchRows(rows, texts, search) {
+  const words = search.split(/\s+/).filter(Boolean);
+  // The longest word tends to leave the fewest rows for the others.
+  words.sort((a, b) => b.length - a.length);
+  return words.reduce((kept, word) => {
+    const matches = wordMatcher(word);
+    return kept.filter((row) => matches(texts[row]));
+  }, rows);
+}
+
+/**
+ * A pattern needs no lower-case copy of each text, but a very long one does not compile.
+ * @param {string} word
+ * @returns {(text: string) => boolean}
+ */
+function wordMatcher(word) {
+  const lower = word.toLowerCase();
+  if (word.length > 1000) return (text) => text.length > 1000 && text.toLowerCase().includes(lower);
+  const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  return (text) => pattern.test(text);
+}
+
+/**
+ * @param {number[]} rows
+ * @param {string} search
+ */
+export async function searchSymbols(rows, search) {
+  return searchRows(rows, await loadSymbols(), search);
+}

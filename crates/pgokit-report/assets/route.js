@@ -1,0 +1,40 @@
+// What the page shows is all in the URL's fragment: `#view?key=value&key=value`.
+
+/** @typedef {{view: string, params: URLSearchParams}} Route */
+/** @typedef {Record<string, string | number | null>} Changes Null or "" removes a key. */
+
+/** @returns {Route} */
+export function currentRoute() {
+  const [view, ...query] = location.hash.slice(1).split("?");
+  return { view, params: new URLSearchParams(query.join("?")) };
+}
+
+/**
+ * @param {string} view
+ * @param {Changes} changes
+ * @param {URLSearchParams} [base] The parameters to change.
+ */
+export function fragment(view, changes, base) {
+  const params = new URLSearchParams(base);
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === null || value === "") params.delete(key);
+    else params.set(key, String(value));
+  }
+  const query = params.toString();
+  return query ? `#${view}?${query}` : `#${view}`;
+}
+
+/** @param {number} row */
+export function functionFragment(row) {
+  return fragment("function", { id: row });
+}
+
+/**
+ * @param {URLSearchParams} params
+ * @param {string} key
+ * @returns {number | null} Null unless the value is a whole number.
+ */
+export function wholeParam(params, key) {
+  const text = params.get(key) ?? "";
+  return /^\d+$/.test(text) ? Number(text) : null;
+}
