@@ -43,7 +43,12 @@ export function nameColumn(profile) {
     classes: "name",
     compare: (a, b) => compareText(names[a], names[b]),
     cell(row) {
-      const attributes = { id: `row-${row}`, class: "row code", href: functionFragment(row), title: names[row] };
+      const attributes = {
+        id: `row-${row}`,
+        class: "row code",
+        href: functionFragment(row),
+        title: names[row],
+      };
       const link = h("a", attributes, names[row] || "(no name)");
       return h("td", { class: "name" }, h("div", {}, link, flagBadge(profile.flag(row))));
     },
@@ -64,7 +69,11 @@ export function groupColumn(profile, link = (group) => fragment("functions", { g
     cell(row) {
       const group = profile.group(row);
       // The menu of groups does the same for the keyboard, with one stop in place of a hundred.
-      return h("td", { class: "group" }, h("a", { href: link(group), title: group, tabindex: -1 }, group));
+      return h(
+        "td",
+        { class: "group" },
+        h("a", { href: link(group), title: group, tabindex: -1 }, group),
+      );
     },
   };
 }
@@ -103,7 +112,11 @@ export function shareColumn(profile) {
     compare: (a, b) => compareCounts(counts[a], counts[b]),
     cell(row) {
       const share = profile.share(row);
-      return h("td", metered(share / largest, "number"), counts[row] === null ? NONE : percent(share));
+      return h(
+        "td",
+        metered(share / largest, "number"),
+        counts[row] === null ? NONE : percent(share),
+      );
     },
   };
 }

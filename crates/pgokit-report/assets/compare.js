@@ -1,6 +1,14 @@
 // The comparison with the baseline.
 
-import { changeColumn, countColumn, figureColumn, groupColumn, nameColumn, shareBeforeColumn, shareColumn } from "./columns.js";
+import {
+  changeColumn,
+  countColumn,
+  figureColumn,
+  groupColumn,
+  nameColumn,
+  shareBeforeColumn,
+  shareColumn,
+} from "./columns.js";
 import { factList, figureList, h } from "./dom.js";
 import { capitalised, exact, percent } from "./format.js";
 import { functionList, refined } from "./list.js";
@@ -51,10 +59,16 @@ export function compareView(profile, baseline) {
   knownMovers ??= findMovers(profile, baseline);
   const wanted = currentRoute().params.get("show");
   const shown =
-    knownMovers.find(({ key }) => key === wanted) ?? knownMovers.find(({ rows }) => rows.length > 0) ?? knownMovers[0];
+    knownMovers.find(({ key }) => key === wanted) ??
+    knownMovers.find(({ rows }) => rows.length > 0) ??
+    knownMovers[0];
   const tabs = knownMovers.map(({ key, rows }) => {
     const href = () => refined({ show: key, sort: null });
-    const attributes = { id: `show-${key}`, href: href(), "aria-current": key === shown.key ? "true" : null };
+    const attributes = {
+      id: `show-${key}`,
+      href: href(),
+      "aria-current": key === shown.key ? "true" : null,
+    };
     const tab = h("a", attributes, `${capitalised(key)} `, h("small", {}, exact(rows.length)));
     // A search changes the URL without a new view, and carries over to the other lists.
     tab.addEventListener("click", () => tab.setAttribute("href", href()));
@@ -69,7 +83,11 @@ export function compareView(profile, baseline) {
       [`Total ${unit}`, exact(total)],
     ]),
     factList([["Baseline", baseline.title], ...baseline.facts]),
-    h("p", { class: "note" }, `The overlap is 100% if both spread their ${unit} alike. Changes are in percentage points (pp).`),
+    h(
+      "p",
+      { class: "note" },
+      `The overlap is 100% if both spread their ${unit} alike. Changes are in percentage points (pp).`,
+    ),
   );
   const columns = [
     nameColumn(profile),
@@ -83,7 +101,12 @@ export function compareView(profile, baseline) {
   const content = [
     h("h1", {}, "Comparison"),
     summary,
-    h("nav", { class: "tabs", "aria-label": "Kinds of change" }, ...tabs, h("span", { class: "note" }, shown.note)),
+    h(
+      "nav",
+      { class: "tabs", "aria-label": "Kinds of change" },
+      ...tabs,
+      h("span", { class: "note" }, shown.note),
+    ),
     functionList(profile, shown.rows, columns, shown.sort),
   ];
   return { tab: "compare", title: "Comparison", content };

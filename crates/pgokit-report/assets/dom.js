@@ -48,7 +48,13 @@ export function svg(tag, attributes, ...children) {
  */
 export function card(title, note, ...children) {
   const heading = h("h2", {}, title);
-  return h("section", { class: "card" }, heading, note && h("p", { class: "note" }, note), ...children);
+  return h(
+    "section",
+    { class: "card" },
+    heading,
+    note && h("p", { class: "note" }, note),
+    ...children,
+  );
 }
 
 /** @param {[label: string, value: Child][]} facts */
@@ -95,7 +101,9 @@ export function gradually(parent, items, first, draw) {
   const button = h("button", { type: "button", class: "more" });
   /** @param {number} number */
   const add = (number) => {
-    const added = items.slice(parent.childElementCount, parent.childElementCount + number).map(draw);
+    const added = items
+      .slice(parent.childElementCount, parent.childElementCount + number)
+      .map(draw);
     parent.append(...added);
     const left = items.length - parent.childElementCount;
     button.textContent = `Show ${exact(Math.min(left, step))} more${left > step ? ` of ${exact(left)}` : ""}`;

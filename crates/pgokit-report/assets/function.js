@@ -20,7 +20,11 @@ import { sectionCard } from "./sections.js";
 export async function functionView(profile, row) {
   const { index } = profile;
   const detail = await loadDetail(index, row);
-  const [name, group, flag] = [index.names[row] || "(no name)", profile.group(row), profile.flag(row)];
+  const [name, group, flag] = [
+    index.names[row] || "(no name)",
+    profile.group(row),
+    profile.flag(row),
+  ];
 
   /** @type {[string, Child][]} */
   const facts = [["Group", h("a", { href: fragment("functions", { group }) }, group)]];
@@ -53,7 +57,12 @@ function ownFigures(profile, row) {
   return [
     [capitalised(unit), exact(counts[row])],
     ["Share", percent(profile.share(row))],
-    ["Rank", counts[row] === 0 ? "did not run" : `${exact(profile.rank(row))} of ${exact(profile.rows.length)}`],
+    [
+      "Rank",
+      counts[row] === 0
+        ? "did not run"
+        : `${exact(profile.rank(row))} of ${exact(profile.rows.length)}`,
+    ],
   ];
 }
 

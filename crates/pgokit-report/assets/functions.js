@@ -1,6 +1,13 @@
 // The view of all functions.
 
-import { changeColumn, countColumn, figureColumn, groupColumn, nameColumn, shareColumn } from "./columns.js";
+import {
+  changeColumn,
+  countColumn,
+  figureColumn,
+  groupColumn,
+  nameColumn,
+  shareColumn,
+} from "./columns.js";
 import { h } from "./dom.js";
 import { functionList, refined } from "./list.js";
 
@@ -21,6 +28,9 @@ export function functionsView(profile) {
     countColumn(profile),
     ...index.columns.map(({ label, values }) => figureColumn(label, values)),
   ];
-  const content = [h("h1", {}, "Functions"), functionList(profile, profile.rows, columns, "-share")];
+  const content = [
+    h("h1", {}, "Functions"),
+    functionList(profile, profile.rows, columns, "-share"),
+  ];
   return { tab: "functions", title: "Functions", content };
 }

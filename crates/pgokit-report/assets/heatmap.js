@@ -46,7 +46,8 @@ export function heatCard(index) {
  */
 function heatGrid(index, range, id, bounds) {
   /** @param {number} at */
-  const address = (at) => `0x${(BigInt(range.start) + BigInt(at) * BigInt(range.cellBytes)).toString(16)}`;
+  const address = (at) =>
+    `0x${(BigInt(range.start) + BigInt(at) * BigInt(range.cellBytes)).toString(16)}`;
   const cells = range.counts.map((count, at) => {
     const row = range.functions[at];
     const title = `${address(at)} · ${exact(count)} ${index.unit}`;
@@ -76,10 +77,17 @@ function heatGrid(index, range, id, bounds) {
   const readout = h("p", { class: "readout code" });
   for (const type of ["focusin", "pointerover"]) {
     grid.addEventListener(type, ({ target }) => {
-      if (target instanceof HTMLElement && target.title) readout.textContent = visible(target.title);
+      if (target instanceof HTMLElement && target.title)
+        readout.textContent = visible(target.title);
     });
   }
   const extent = `${address(0)} to ${address(cells.length)}, ${counted(range.cellBytes, "byte")} a cell`;
-  const heading = h("h3", {}, h("span", { class: "code" }, range.label), " ", h("span", { class: "note" }, extent));
+  const heading = h(
+    "h3",
+    {},
+    h("span", { class: "code" }, range.label),
+    " ",
+    h("span", { class: "note" }, extent),
+  );
   return h("div", {}, heading, grid, readout);
 }

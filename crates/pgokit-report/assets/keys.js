@@ -54,7 +54,8 @@ export function listenToKeys(search) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     // Letters choose among a menu's options.
     if (!(target instanceof HTMLElement) || (target.matches("select") && key !== "/")) return;
-    const action = target.id === "search" ? searchAction(key, target) : pageAction(key, target, search);
+    const action =
+      target.id === "search" ? searchAction(key, target) : pageAction(key, target, search);
     if (!action) return;
     event.preventDefault();
     action();

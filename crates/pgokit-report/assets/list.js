@@ -52,7 +52,9 @@ export function functionList(profile, rows, columns, usualSort) {
     const share = found.reduce((sum, row) => sum + Number(index.counts[row]), 0) / profile.total;
     const matched = `${counted(found.length, "function")}${isBySymbol ? " by symbol" : ""}`;
     status.textContent =
-      found.length === 0 ? "No function matches." : `${matched}, with ${percent(share)} of the ${index.unit}`;
+      found.length === 0
+        ? "No function matches."
+        : `${matched}, with ${percent(share)} of the ${index.unit}`;
     results.replaceChildren(...(found.length === 0 ? [] : resultPage(found, columns, sort)));
     results.ariaBusy = null;
   }
@@ -141,7 +143,11 @@ export function functionRows(rows, columns) {
 function sortHeading({ key, label, classes }, sort) {
   const isCurrent = sort?.column.key === key;
   const descendsNext = isCurrent ? !sort.isDescending : classes.includes("number");
-  const link = h("a", { id: `sort-${key}`, href: refined({ sort: descendsNext ? `-${key}` : key }) }, label);
+  const link = h(
+    "a",
+    { id: `sort-${key}`, href: refined({ sort: descendsNext ? `-${key}` : key }) },
+    label,
+  );
   const order = descendsNext ? "ascending" : "descending";
   return h("th", { class: classes, "aria-sort": isCurrent ? order : null }, link);
 }

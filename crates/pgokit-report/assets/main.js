@@ -52,7 +52,8 @@ async function showView(profile) {
 
 /** @param {unknown} error */
 function showFailure(error) {
-  const advice = "The file may be incomplete, or the browser older than 2023. Write the report again.";
+  const advice =
+    "The file may be incomplete, or the browser older than 2023. Write the report again.";
   main.replaceChildren(card("This report cannot be shown", advice, h("code", {}, String(error))));
   main.ariaBusy = null;
 }

@@ -34,7 +34,9 @@ export function overviewView(profile) {
     h("section", { class: "card" }, figureList(figures), factList(index.facts)),
     hasRun && h("div", { class: "pair" }, curveCard(profile), treemapCard(profile)),
     index.heat.length > 0 && heatCard(index),
-    hasRun ? hottestCard(profile) : card("Nothing ran", `${capitalised(index.unit)} are zero in every function.`),
+    hasRun
+      ? hottestCard(profile)
+      : card("Nothing ran", `${capitalised(index.unit)} are zero in every function.`),
   ];
   return { tab: "overview", title: "Overview", content };
 }
@@ -47,8 +49,18 @@ function warningBox({ title, text }) {
 
 /** @param {Profile} profile */
 function hottestCard(profile) {
-  const columns = [nameColumn(profile), groupColumn(profile), shareColumn(profile), countColumn(profile)];
+  const columns = [
+    nameColumn(profile),
+    groupColumn(profile),
+    shareColumn(profile),
+    countColumn(profile),
+  ];
   const headings = columns.map(({ label, classes }) => h("th", { class: classes }, label));
   const table = scrollingTable(headings, functionRows(profile.ran.slice(0, HOTTEST_ROWS), columns));
-  return card("Hottest functions", "", table, h("p", {}, h("a", { href: "#functions" }, "All functions")));
+  return card(
+    "Hottest functions",
+    "",
+    table,
+    h("p", {}, h("a", { href: "#functions" }, "All functions")),
+  );
 }

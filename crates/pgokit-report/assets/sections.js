@@ -32,7 +32,11 @@ function counterGrid({ values }) {
   const order = values.map((_, nth) => nth);
   if (isByCount) order.sort((a, b) => compareCounts(values[b], values[a]));
   const href = refined({ counters: isByCount ? null : "largest" });
-  const toggle = h("a", { id: "counter-order", href }, isByCount ? "Show in order" : "Show the largest first");
+  const toggle = h(
+    "a",
+    { id: "counter-order", href },
+    isByCount ? "Show in order" : "Show the largest first",
+  );
 
   const largest = largestOf(values);
   const grid = h("ol", { class: "counters", style: `--digits:${exact(BigInt(largest)).length}` });
@@ -60,14 +64,21 @@ function barList({ rows }) {
   };
   // What was not recorded stays in sight, however many bars come before it.
   const recorded = h("ul", {});
-  const more = gradually(recorded, rows.filter(({ missing }) => !missing), 30, draw);
+  const more = gradually(
+    recorded,
+    rows.filter(({ missing }) => !missing),
+    30,
+    draw,
+  );
   const lost = h("ul", {}, ...rows.filter(({ missing }) => missing).map(draw));
   return [h("div", { class: "bars" }, recorded, more, lost)];
 }
 
 /** @param {Table} section */
 function cellTable({ columns, rows }) {
-  const largest = columns.map(([, style], at) => (style === "heat" ? largestOf(rows.map((row) => row[at])) : 0));
+  const largest = columns.map(([, style], at) =>
+    style === "heat" ? largestOf(rows.map((row) => row[at])) : 0,
+  );
   const headings = columns.map(([label, style]) =>
     h("th", { class: style === "text" || style === "code" ? null : "number" }, label),
   );
@@ -87,7 +98,12 @@ function tableCell(cell, style, largest) {
   const isText = style === "text" || style === "code";
   if (cell === null) return h("td", { class: isText ? "note" : "note number" }, NONE);
   if (typeof cell === "object") return h("td", { class: `${style} long` }, labelNode(cell));
-  if (isText) return h("td", { class: String(cell).length > 24 ? `${style} long` : style }, String(cell));
+  if (isText)
+    return h("td", { class: String(cell).length > 24 ? `${style} long` : style }, String(cell));
   if (style === "share") return h("td", { class: "number" }, percent(Number(cell)));
-  return h("td", style === "heat" ? metered(Number(cell) / largest, "number") : { class: "number" }, exact(cell));
+  return h(
+    "td",
+    style === "heat" ? metered(Number(cell) / largest, "number") : { class: "number" },
+    exact(cell),
+  );
 }

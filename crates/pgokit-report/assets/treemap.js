@@ -33,7 +33,8 @@ function squarify(weights, whole) {
       return { taken, depth, worst: Math.max(...ratios) };
     };
     let tiles = 1;
-    while (boxes.length + tiles < areas.length && strip(tiles + 1).worst <= strip(tiles).worst) tiles++;
+    while (boxes.length + tiles < areas.length && strip(tiles + 1).worst <= strip(tiles).worst)
+      tiles++;
     const { taken, depth } = strip(tiles);
     const isUpright = width >= height;
     let along = 0;
@@ -65,12 +66,20 @@ export function treemapCard({ index, hottestGroups, total }) {
   const rest = ran.slice(large.length);
   if (rest.length > 0) {
     const count = rest.reduce((sum, group) => sum + group.count, 0);
-    tiles.push({ name: counted(rest.length, "small group"), count, href: "#functions", colour: "--saturation:0%" });
+    tiles.push({
+      name: counted(rest.length, "small group"),
+      count,
+      href: "#functions",
+      colour: "--saturation:0%",
+    });
   }
 
   // About the shape that the style sheet gives it. The tiles stretch to the true one.
   const whole = { x: 0, y: 0, width: innerWidth < 600 ? 1 : 2, height: 1 };
-  const boxes = squarify(tiles.map(({ count }) => Math.max(count / total, SMALLEST_TILE / 3)), whole);
+  const boxes = squarify(
+    tiles.map(({ count }) => Math.max(count / total, SMALLEST_TILE / 3)),
+    whole,
+  );
   const links = tiles.map(({ name, count, href, colour }, nth) => {
     const { x, y, width, height } = boxes[nth];
     const across = `left:${(100 * x) / whole.width}%;width:${(100 * width) / whole.width}%`;
