@@ -34,12 +34,14 @@ const BOLT_RUNTIME: (&str, &str) = ("libbolt-22-dev", "/usr/lib/llvm-22/lib/libb
 /// Further packages that the tests need, each with a program that it provides.
 const TEST_PACKAGES: &[(&str, &str)] = &[
     ("ccache", "ccache"),
+    ("chromium", "chromium"),
     ("cmake", "cmake"),
     ("curl", "curl"),
     ("lld-19", "ld.lld-19"),
     ("make", "make"),
     ("mold", "mold"),
     ("ninja-build", "ninja"),
+    ("npm", "npm"),
     JDK,
     ("g++", "g++"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),

@@ -40,7 +40,8 @@ export function percent(share) {
 export function points(change) {
   if (change === 0) return "0 pp";
   const size = 100 * Math.abs(change);
-  return `${change > 0 ? "+" : "−"}${size < 0.01 ? "<0.01" : size.toFixed(2)} pp`;
+  if (size < 0.001) return "≈0 pp";
+  return `${change > 0 ? "+" : "−"}${size.toFixed(size < 0.01 ? 3 : 2)} pp`;
 }
 
 /** @param {string} text */

@@ -56,10 +56,10 @@ function barList({ rows }) {
     return h(
       "li",
       { class: missing ? "missing" : null },
-      h("span", { class: missing ? "label" : "label code" }, labelNode(label)),
       h("span", metered(share, count === null ? "track unknown" : "track")),
       h("span", { class: "number" }, count === null ? NONE : percent(share)),
       h("span", { class: "number" }, count === null ? "unknown" : exact(count)),
+      h("span", { class: missing ? "label" : "label code" }, labelNode(label)),
     );
   };
   // What was not recorded stays in sight, however many bars come before it.

@@ -10,6 +10,7 @@ import { fragment } from "./route.js";
 /** Groups with less than this share would be too small to point at, so they share a tile. */
 const SMALLEST_TILE = 0.003;
 const MOST_TILES = 60;
+const TILE_LINES = 5;
 const TILE_HUES = [215, 160, 35, 280, 350, 190, 90, 15, 250, 320];
 
 /**
@@ -53,8 +54,24 @@ function squarify(weights, whole) {
   return boxes;
 }
 
+/**
+ * A group's hottest functions, which a tile shows if it has the room.
+ * @param {Profile} profile
+ * @param {string} group
+ */
+function hottestLines(profile, group) {
+  const lines = [];
+  for (const row of profile.ran) {
+    if (profile.group(row) !== group) continue;
+    const name = profile.index.names[row].replace(`${group}::`, "");
+    if (lines.push(h("small", {}, `${percent(profile.share(row))} ${name}`)) === TILE_LINES) break;
+  }
+  return lines;
+}
+
 /** @param {Profile} profile One in which something ran. */
-export function treemapCard({ index, hottestGroups, total }) {
+export function treemapCard(profile) {
+  const { index, hottestGroups, total } = profile;
   const ran = hottestGroups.filter(({ count }) => count > 0);
   const large = ran.filter(({ count }) => count / total >= SMALLEST_TILE).slice(0, MOST_TILES);
   const tiles = large.map(({ name, count }, nth) => ({
@@ -86,7 +103,8 @@ export function treemapCard({ index, hottestGroups, total }) {
     const style = `${across};top:${100 * y}%;height:${100 * height}%;${colour}`;
     const share = percent(count / total);
     const title = `${name}: ${share}`;
-    const label = h("span", {}, h("b", {}, name), share);
+    const hottest = nth < large.length ? hottestLines(profile, name) : [];
+    const label = h("span", {}, h("b", {}, name), share, ...hottest);
     return h("a", { id: `tile-${nth}`, href, style, title, "aria-label": title }, label);
   });
   const note = `The ${index.unit} by crate, namespace or file. A tile leads to its functions.`;
