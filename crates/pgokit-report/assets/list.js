@@ -1,8 +1,9 @@
 // A list of functions with its search, filters, sortable headings and pages.
 
+import { loadSymbols } from "./data.js";
 import { h, scrollingTable } from "./dom.js";
 import { counted, exact, percent } from "./format.js";
-import { filterRows, parseSort, searchRows, searchSymbols, sortRows } from "./query.js";
+import { filterRows, parseSort, searchRows, sortRows } from "./query.js";
 import { currentRoute, fragment, wholeParam } from "./route.js";
 
 /** @import { Column } from "./columns.js" */
@@ -46,8 +47,9 @@ export function functionList(profile, rows, columns, usualSort) {
       status.textContent = "No name matches. Searching the symbols…";
       results.replaceChildren();
       results.ariaBusy = "true";
-      found = await searchSymbols(candidates, search);
+      const symbols = await loadSymbols();
       if (search !== box.value || !box.isConnected) return;
+      found = searchRows(candidates, symbols, search);
     }
     const share = found.reduce((sum, row) => sum + Number(index.counts[row]), 0) / profile.total;
     const matched = `${counted(found.length, "function")}${isBySymbol ? " by symbol" : ""}`;

@@ -1,7 +1,5 @@
 // Picks and orders the rows of a list, as a URL's parameters say.
 
-import { loadSymbols } from "./data.js";
-
 /** @import { Column } from "./columns.js" */
 /** @import { Profile } from "./profile.js" */
 /** @typedef {{column: Column, isDescending: boolean}} Sort */
@@ -75,12 +73,4 @@ function wordMatcher(word) {
   if (word.length > 1000) return (text) => text.length > 1000 && text.toLowerCase().includes(lower);
   const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
   return (text) => pattern.test(text);
-}
-
-/**
- * @param {number[]} rows
- * @param {string} search
- */
-export async function searchSymbols(rows, search) {
-  return searchRows(rows, await loadSymbols(), search);
 }

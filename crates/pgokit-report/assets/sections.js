@@ -97,9 +97,10 @@ function cellTable({ columns, rows }) {
 function tableCell(cell, style, largest) {
   const isText = style === "text" || style === "code";
   if (cell === null) return h("td", { class: isText ? "note" : "note number" }, NONE);
-  if (typeof cell === "object") return h("td", { class: `${style} long` }, labelNode(cell));
-  if (isText)
-    return h("td", { class: String(cell).length > 24 ? `${style} long` : style }, String(cell));
+  if (isText || typeof cell === "object") {
+    const label = typeof cell === "object" ? cell : { text: String(cell) };
+    return h("td", { class: label.text.length > 30 ? `${style} long` : style }, labelNode(label));
+  }
   if (style === "share") return h("td", { class: "number" }, percent(Number(cell)));
   return h(
     "td",

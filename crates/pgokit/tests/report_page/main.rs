@@ -1,6 +1,7 @@
 //! The page that `pgokit report` writes, in headless Chromium.
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod bolt;
 mod browser;
 mod compare;
 mod function;

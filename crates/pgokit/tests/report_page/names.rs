@@ -54,3 +54,13 @@ fn hostile_names_are_text_in_every_view() {
         page.lists(&[name]);
     }
 }
+
+/// This also shows that the other tests would notice a complaint.
+#[test]
+#[ignore = "needs Chromium"]
+#[should_panic = "TrustedHTML"]
+fn the_policy_forbids_making_markup_of_a_string() {
+    let (_scratch, mut page) = crate::open(&crate::profile(), None);
+    page.evaluate("setTimeout(() => { document.body.innerHTML = '<p id=made>'; })");
+    page.expect("!!document.getElementById('made')", true);
+}
