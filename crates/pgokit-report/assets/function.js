@@ -60,7 +60,7 @@ function ownFigures(profile, row) {
     [
       "Rank",
       counts[row] === 0
-        ? "did not run"
+        ? "none"
         : `${exact(profile.rank(row))} of ${exact(profile.rows.length)}`,
     ],
   ];

@@ -23,7 +23,7 @@ export function overviewView(profile) {
   /** @type {Fact[]} */
   const figures = [
     ["Functions", exact(rows.length)],
-    ["Functions that ran", exact(ran.length)],
+    [`With ${index.unit}`, exact(ran.length)],
     [`Total ${index.unit}`, exact(index.total)],
   ];
   if (index.baseline) figures.push(["Overlap with the baseline", percent(index.baseline.overlap)]);
@@ -36,7 +36,7 @@ export function overviewView(profile) {
     index.heat.length > 0 && heatCard(index),
     hasRun
       ? hottestCard(profile)
-      : card("Nothing ran", `${capitalised(index.unit)} are zero in every function.`),
+      : card("Nothing was counted", `${capitalised(index.unit)} are zero in every function.`),
   ];
   return { tab: "overview", title: "Overview", content };
 }

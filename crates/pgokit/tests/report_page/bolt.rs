@@ -38,10 +38,11 @@ fn arrows_move_through_the_heat_map() {
     page.press("ArrowDown");
     page.expect("document.activeElement.offsetTop > start.offsetTop", true);
     page.evaluate("start.focus()");
+    // No branch lands in the cell at 0x1b10, so it is passed over.
     page.press("ArrowRight");
     page.expect(
         "document.querySelector('.heat:focus-within + .readout').textContent.slice(0, 6)",
-        "0x1b10",
+        "0x1b20",
     );
     page.press("Enter");
     page.shows("h1", &["fib"]);

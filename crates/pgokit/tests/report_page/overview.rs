@@ -7,7 +7,7 @@ use crate::{open, profile, record, text_profile};
 fn the_overview_has_totals_the_curve_and_tiles_that_lead_to_groups() {
     let (_scratch, mut page) = open(&profile(), None);
     page.shows("h1", &["Instrumentation profile"]);
-    page.shows(".figures div", &["Functions 5", "Functions that ran 4", "Total counts 1,000"]);
+    page.shows(".figures div", &["Functions 5", "With counts 4", "Total counts 1,000"]);
     page.shows(
         ".callouts li",
         &["1 function holds 50%", "2 functions hold 90%", "4 functions hold 99%"],
@@ -28,9 +28,9 @@ fn the_overview_has_totals_the_curve_and_tiles_that_lead_to_groups() {
 fn a_profile_in_which_nothing_ran_says_so() {
     let (_scratch, mut page) = open(&text_profile([record("main", &[0])]), None);
     page.expect("document.querySelector('main .stack > *').className", "warning");
-    page.shows("h2", &["Nothing ran"]);
+    page.shows("h2", &["Nothing was counted"]);
     page.load("#function?id=0");
-    page.shows(".figures div", &["Counts 0", "Share 0%", "Rank did not run"]);
+    page.shows(".figures div", &["Counts 0", "Share 0%", "Rank none"]);
 }
 
 #[test]
