@@ -160,7 +160,18 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads an unsigned LEB128 number. One that exceeds 64 bits gives `u64::MAX`.
+    #[inline]
     pub fn uleb128(&mut self) -> Result<u64, ShortRead> {
+        let (value, rest) = match self.rest {
+            [a @ ..0x80, rest @ ..] => (u64::from(*a), rest),
+            [a, b @ ..0x80, rest @ ..] => (u64::from(a & 0x7f) | u64::from(*b) << 7, rest),
+            _ => return self.long_uleb128(),
+        };
+        self.rest = rest;
+        Ok(value)
+    }
+
+    fn long_uleb128(&mut self) -> Result<u64, ShortRead> {
         let mut value = 0u128;
         for shift in (0..70).step_by(7) {
             let byte = self.u8()?;
@@ -187,6 +198,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// Appends an unsigned LEB128 number to `out`.
+#[inline]
 pub fn put_uleb128(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);

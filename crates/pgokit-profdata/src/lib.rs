@@ -21,6 +21,7 @@ mod value_order;
 mod values;
 mod vector;
 mod warning;
+pub mod zlib;
 
 pub use error::ReadError;
 pub use hash::NameHash;
@@ -31,5 +32,6 @@ pub use model::{
 };
 pub use names::parse_names;
 pub use raw::{Correlation, CorrelationSource, Correlator, FindBinary};
+pub use read::other_kind;
 pub use text::write_function;
 pub use warning::{Mismatch, Warning};

@@ -10,18 +10,14 @@
 use std::io;
 use std::ops::Range;
 
-use libdeflater::{DecompressionError, Decompressor};
 use pgokit_base::bytes::{ByteOrder, Cursor, put_uleb128};
 
 use crate::error::ReadError;
 use crate::model::extend;
+use crate::zlib::{Decompressor, deflate, expansion_limit, inflate};
 
 const SEPARATOR: u8 = 1;
 
-/// Real names shrink by a factor of 5 to 20. Deflate can reach 1,000.
-const MAX_EXPANSION: u64 = 200;
-/// A section may always expand to this size, whatever its ratio.
-const ALWAYS_ALLOWED: u64 = 16 << 20;
 /// Real names are far longer; this keeps the table of their ranges small.
 const MAX_NAMES_PER_BYTE: u64 = 4;
 
@@ -35,7 +31,7 @@ pub(crate) struct Names {
 impl Names {
     pub(crate) fn decode(mut section: Cursor) -> Result<Self, ReadError> {
         let stored = section.rest().len() as u64;
-        let limit = ALWAYS_ALLOWED.max(stored * MAX_EXPANSION);
+        let limit = expansion_limit(stored);
         let most_names = (stored * MAX_NAMES_PER_BYTE).max(1 << 16);
         let mut names = Self::default();
         let mut inflater = None;
@@ -84,26 +80,6 @@ pub fn parse_names(section: &[u8]) -> Result<Vec<Vec<u8>>, ReadError> {
     Names::decode(Cursor::new(section, ByteOrder::Little)).map(|names| names.to_vecs())
 }
 
-/// Appends a zlib stream's content to `out`, if it is intact and has the declared
-/// size. Memory grows with what really comes out, not with that declaration.
-fn inflate(
-    inflater: &mut Decompressor,
-    stream: &[u8],
-    size: usize,
-    out: &mut Vec<u8>,
-) -> Option<Range<usize>> {
-    let start = out.len();
-    let mut room = size.min(stream.len().saturating_mul(32));
-    loop {
-        out.resize(start + room, 0);
-        match inflater.zlib_decompress(stream, &mut out[start..]) {
-            Ok(produced) => return (produced == size).then_some(start..out.len()),
-            Err(DecompressionError::InsufficientSpace) if room < size => room = size.min(2 * room),
-            Err(_) => return None,
-        }
-    }
-}
-
 /// Encodes names as one compressed chunk; no names give no chunk.
 pub(crate) fn encode(names: &[&[u8]]) -> io::Result<Vec<u8>> {
     let mut section = Vec::new();
@@ -116,17 +92,6 @@ pub(crate) fn encode(names: &[&[u8]]) -> io::Result<Vec<u8>> {
         section.extend(compressed);
     }
     Ok(section)
-}
-
-/// Compresses with zlib itself, at LLVM's level. Other encoders give other bytes.
-fn deflate(text: &[u8]) -> Option<Vec<u8>> {
-    let mut out = vec![0; text.len() + text.len() / 1000 + 64];
-    let (mut size, text_size) = (out.len().try_into().ok()?, text.len().try_into().ok()?);
-    // SAFETY: each pointer is valid for the size passed with it, and zlib keeps neither.
-    let status =
-        unsafe { libz_sys::compress2(out.as_mut_ptr(), &mut size, text.as_ptr(), text_size, 9) };
-    out.truncate(size.try_into().ok()?);
-    (status == libz_sys::Z_OK).then_some(out)
 }
 
 #[cfg(test)]
@@ -149,7 +114,7 @@ mod tests {
             put_uleb128(&mut section, size);
             section.extend(stream);
             let error = parse_names(&section).unwrap_err();
-            assert_eq!(matches!(error, ReadError::Limit { .. }), size > ALWAYS_ALLOWED, "{error}");
+            assert_eq!(matches!(error, ReadError::Limit { .. }), size > 16 << 20, "{error}");
         }
     }
 }

@@ -30,6 +30,15 @@ const OTHER_FILES: [(&[u8], &str); 10] = [
     (b"PK\x03\x04", "a zip archive"),
 ];
 
+/// What a file is that no reader of sample profiles knows, if its first bytes tell.
+pub fn other_kind(bytes: &[u8]) -> Option<&'static str> {
+    match sniff(bytes) {
+        Ok(Encoding::Raw | Encoding::Indexed) => Some("an instrumentation profile"),
+        Err(ReadError::WrongKind(what)) => Some(what),
+        _ => None,
+    }
+}
+
 /// Decides the format from a file's first bytes.
 pub(crate) fn sniff(bytes: &[u8]) -> Result<Encoding, ReadError> {
     let head = &bytes[..bytes.len().min(8)];

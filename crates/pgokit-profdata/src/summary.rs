@@ -14,6 +14,9 @@ pub const DEFAULT_CUTOFFS: [u32; 16] = [
 /// The cutoff at which LLVM's hot code ends.
 pub const HOT_CUTOFF: u32 = 990_000;
 
+/// The cutoff at which its cold code starts.
+pub const COLD_CUTOFF: u32 = 999_999;
+
 /// Totals over a set of functions. Sums saturate.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
@@ -73,23 +76,28 @@ impl Summary {
 
     /// Finds the percentile of each cutoff, in ascending order of cutoff.
     pub fn percentiles(&self, cutoffs: &[u32]) -> Vec<Percentile> {
-        let mut cutoffs = cutoffs.to_vec();
-        cutoffs.sort_unstable();
-        // Shares are of the true total, so they stay right when `total_count` saturates.
-        let total: u128 = self.descending.iter().map(|&count| u128::from(count)).sum();
-        let mut groups = self.descending.chunk_by(|a, b| a == b);
-        let (mut sum, mut min_count, mut blocks) = (0, 0, 0);
-        let percentile = |cutoff: u32| {
-            let wanted = total.saturating_mul(cutoff.into()) / u128::from(CUTOFF_SCALE);
-            while sum < wanted
-                && let Some(group) = groups.next()
-            {
-                min_count = group[0];
-                blocks += group.len() as u64;
-                sum += u128::from(min_count) * group.len() as u128;
-            }
-            Percentile { cutoff, min_count, blocks }
-        };
-        cutoffs.into_iter().map(percentile).collect()
+        percentiles(&self.descending, cutoffs)
     }
+}
+
+/// The same for any counts, given largest first.
+pub fn percentiles(descending: &[u64], cutoffs: &[u32]) -> Vec<Percentile> {
+    let mut cutoffs = cutoffs.to_vec();
+    cutoffs.sort_unstable();
+    // Shares are of the true total, so they stay right when `total_count` saturates.
+    let total: u128 = descending.iter().map(|&count| u128::from(count)).sum();
+    let mut groups = descending.chunk_by(|a, b| a == b);
+    let (mut sum, mut min_count, mut blocks) = (0, 0, 0);
+    let percentile = |cutoff: u32| {
+        let wanted = total.saturating_mul(cutoff.into()) / u128::from(CUTOFF_SCALE);
+        while sum < wanted
+            && let Some(group) = groups.next()
+        {
+            min_count = group[0];
+            blocks += group.len() as u64;
+            sum += u128::from(min_count) * group.len() as u128;
+        }
+        Percentile { cutoff, min_count, blocks }
+    };
+    cutoffs.into_iter().map(percentile).collect()
 }

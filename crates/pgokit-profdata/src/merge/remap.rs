@@ -30,8 +30,14 @@ impl Remapping {
         Ok(Self(renames))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    /// Whether nothing is renamed.
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// What a function is called from now on, if that changes.
+    pub fn new_name(&self, old: NameHash) -> Option<&[u8]> {
+        self.0.get(&old).map(|(_, name)| &name[..])
     }
 
     pub(super) fn apply(&self, layout: &mut Layout) {

@@ -31,8 +31,7 @@ pub(super) fn read(path: &Path) -> Result<Profile, Error> {
         let hint = "run `--phase merge` first, or name profiles with --use";
         return Err(refuse("there is no merged profile yet", hint));
     }
-    let profile = Profile::read(path)
-        .map_err(|error| refuse(&error.to_string(), error.hint()))?;
+    let profile = Profile::read(path).map_err(|error| refuse(&error.to_string(), error.hint()))?;
     if records(&profile).is_empty() {
         return Err(refuse("it has no counts", "train with a command that makes the program work"));
     }

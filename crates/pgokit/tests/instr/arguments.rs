@@ -26,12 +26,9 @@ fn llvm_spellings_of_flags_are_understood() {
 }
 
 #[test]
-fn wrong_and_unbuilt_flags_are_refused_by_name() {
+fn wrong_flags_are_refused_by_name() {
     let scratch = scratch();
     scratch.run("merge a -outptu x").fails(&["--outptu", "--output"]);
-    scratch.run("merge a -sample").fails(&["--sample is for sample profiles"]);
-    scratch.run("merge a --memprof-version=3").fails(&["--memprof-version is for MemProf"]);
-    scratch.run("show a --memory").fails(&["--memory"]);
     scratch.run("merge a --text --indexed-version 12").fails(&["--text", "--indexed-version"]);
     scratch.write("loop", "@loop").run("merge @loop").fails(&["loop", "includes itself"]);
 }

@@ -73,11 +73,19 @@ pub(crate) struct Warnings {
 
 impl Warnings {
     pub(crate) fn print(&mut self, item: &Warning) {
-        if item.is_note() {
-            note(item)
+        self.say(item, item.is_note(), item.hint());
+    }
+
+    pub(crate) fn print_sample(&mut self, item: &pgokit_sampleprof::Warning) {
+        self.say(item, item.is_note(), item.hint());
+    }
+
+    fn say(&mut self, message: impl Display, is_note: bool, hint: Option<&'static str>) {
+        if is_note {
+            note(message)
         } else {
-            warning(item)
+            warning(message)
         }
-        item.hint().filter(|hint| self.advised.insert(hint)).into_iter().for_each(note);
+        hint.filter(|hint| self.advised.insert(hint)).into_iter().for_each(note);
     }
 }

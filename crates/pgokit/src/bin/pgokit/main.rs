@@ -24,6 +24,7 @@ mod printf;
 mod rebase;
 mod report;
 mod response_file;
+mod sample_flags;
 mod show;
 mod staleness;
 mod types;

@@ -4,49 +4,8 @@ use std::ffi::OsStr;
 
 use crate::diagnostics::Failure;
 
-const SAMPLE: &str = "sample profiles";
-const MEMPROF: &str = "MemProf profiles";
-
 /// A command, what some of its flags are for, and those flags.
-const UNBUILT: [(&str, &str, &[&str]); 10] = [
-    (
-        "merge",
-        SAMPLE,
-        &[
-            "sample",
-            "gcc",
-            "compress-all-sections",
-            "convert-sample-profile-layout",
-            "drop-profile-symbol-list",
-            "fs-discriminator-pass",
-            "gen-partial-profile",
-            "instr-prof-cold-threshold",
-            "output-size-limit",
-            "prof-sym-list",
-            "sample-frame-depth-for-cold-context",
-            "sample-merge-cold-context",
-            "sample-trim-cold-context",
-            "split-layout",
-            "suppl-min-size-threshold",
-            "supplement-instr-with-sample",
-            "use-md5",
-            "zero-counter-threshold",
-        ],
-    ),
-    (
-        "merge",
-        MEMPROF,
-        &[
-            "memprof-full-schema",
-            "memprof-random-hotness",
-            "memprof-random-hotness-seed",
-            "memprof-version",
-            "profiled-binary",
-        ],
-    ),
-    ("show", SAMPLE, &["sample", "fs-discriminator-pass", "show-sec-info-only"]),
-    ("show", MEMPROF, &["memory", "profiled-binary"]),
-    ("overlap", SAMPLE, &["sample", "fs-discriminator-pass", "similarity-cutoff"]),
+const UNBUILT: [(&str, &str, &[&str]); 5] = [
     ("perf2bolt", "hardware traces", &["itrace", "spe"]),
     ("perf2bolt", "memory samples", &["parse-mem-profile", "filter-mem-profile"]),
     ("perf2bolt", "variants of YAML", &["profile-use-dfs", "profile-write-pseudo-probes"]),

@@ -7,14 +7,18 @@ use clap::ValueEnum;
 use pgokit_profdata::IndexedVersion;
 
 use super::skipped::{FailureMode, SkipLimit};
-use crate::indexed_version;
+use super::{sample, supplement};
+use crate::{indexed_version, sample_flags};
+
+/// The last of these counts.
+const FORMATS: [&str; 4] = ["text", "extbinary", "binary", "gcc"];
 
 const INPUTS: &str = "Inputs";
 const OUTPUT: &str = "Output";
 const BAD_INPUTS: &str = "Bad inputs";
 const CORRELATION: &str = "Profiles that hold counters only";
 
-/// Merge raw, indexed and text profiles from any compiler version
+/// Merge instrumentation, MemProf or sample profiles from any compiler version
 #[derive(clap::Args)]
 // A group would hold a second copy of every input's path.
 #[group(skip)]
@@ -31,9 +35,13 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) no_fast_path: bool,
 
-    /// The inputs are instrumentation profiles (the default)
-    #[arg(long)]
+    /// The inputs are instrumentation or MemProf profiles (the default)
+    #[arg(long, overrides_with = "sample")]
     instr: bool,
+
+    /// The inputs are sample profiles
+    #[arg(long, overrides_with = "instr")]
+    pub(super) sample: bool,
 
     /// An input whose counts are multiplied by WEIGHT
     #[arg(long, value_name = "WEIGHT,INPUT", help_heading = INPUTS)]
@@ -56,12 +64,20 @@ pub(crate) struct Args {
     pub(super) output: PathBuf,
 
     /// Write a text profile
-    #[arg(long, overrides_with = "binary", help_heading = OUTPUT)]
+    #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
     pub(super) text: bool,
 
-    /// Write an indexed profile (the default)
-    #[arg(long, visible_alias = "extbinary", overrides_with = "text", help_heading = OUTPUT)]
-    binary: bool,
+    /// Write an indexed profile, or a sample profile in extensible binary (the default)
+    #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
+    extbinary: bool,
+
+    /// Write an indexed profile, or a sample profile in the older binary format
+    #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
+    pub(super) binary: bool,
+
+    /// Refused, as by llvm-profdata: GCC's format can only be read
+    #[arg(long, overrides_with_all = FORMATS, hide = true)]
+    pub(super) gcc: bool,
 
     /// The indexed version to write, 7 to 14 [default: one that suits the inputs]
     #[arg(long, value_name = "N", value_parser = indexed_version::parse, help_heading = OUTPUT)]
@@ -133,6 +149,15 @@ pub(crate) struct Args {
     /// How many warnings about debug information to print; 0 is all
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = CORRELATION)]
     pub(super) max_debug_info_correlation_warnings: usize,
+
+    #[command(flatten)]
+    pub(super) for_samples: sample::Args,
+
+    #[command(flatten)]
+    pub(super) reading_samples: sample_flags::Reading,
+
+    #[command(flatten)]
+    pub(super) supplement: supplement::Args,
 }
 
 #[derive(Clone, clap::Args)]

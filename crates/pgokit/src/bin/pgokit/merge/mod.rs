@@ -1,21 +1,24 @@
 //! `pgokit merge`.
 
 mod args;
+mod filter;
 mod inputs;
 mod progress;
+mod sample;
 mod skipped;
+mod supplement;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
-use pgokit_profdata::merge::{self, Event, Input, MergeOptions, Merged, OutputFormat, Remapping};
+use pgokit_profdata::merge::{self, Event, Input, MergeOptions, OutputFormat, Remapping};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 use pgokit_workflow::debug_files;
-use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use self::args::Args;
 use self::args::Correlate;
+use self::filter::Filter;
 pub(crate) use self::inputs::{files_under, weighted};
 use self::progress::Progress;
 use crate::diagnostics::{self, Failure, Warnings};
@@ -29,6 +32,18 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if args.dump_input_file_list {
         return files::write("-".as_ref(), |out| dump(&inputs, out));
     }
+    if args.gcc {
+        let message = "GCC's encoding is unsupported for writing, as it is by llvm-profdata";
+        return Err(Failure::new(message, "write --extbinary or --text"));
+    }
+    if !args.text && is_standard_stream(&args.output) && io::stdout().is_terminal() {
+        let message = "cannot write a non-text format profile to the terminal";
+        return Err(Failure::new(message, "name a file with -o, or pass --text"));
+    }
+    let supplement = supplement::prepare(args, &inputs)?;
+    if args.sample {
+        return sample::run(args, &inputs);
+    }
     let format = output_format(args)?;
     let filter = Filter::new(args)?;
     let options = options(args)?;
@@ -41,24 +56,33 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     });
     drop(progress);
     let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
-    let closing = skipped::judge(&outcome, inputs.len(), args.failure_mode, args.max_skipped)?;
+    let closing = skipped::judge(outcome.invalid, outcome.empty, inputs.len(), args)?;
 
     let mut merged = outcome.merged;
+    if let Some(supplement) = supplement {
+        supplement.apply(&mut merged);
+    }
     filter.apply(&mut merged);
     if args.sparse {
         merged.make_sparse();
     }
-    files::write(&args.output, |out| merged.write(format, out, &mut |w| warnings.print(&w)))
-        .map_err(|failure| match failure {
-            // Part of a listing is of use, but part of an indexed profile is not.
-            Failure::ClosedPipe if !args.text => Failure::new(
-                "the pipe closed before the profile was written",
-                "check the command that reads it",
-            ),
-            other => other,
-        })?;
+    write(args, |out| merged.write(format, out, &mut |warning| warnings.print(&warning)))?;
     closing.into_iter().for_each(diagnostics::warning);
     Ok(())
+}
+
+fn write(
+    args: &Args,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    files::write(&args.output, content).map_err(|failure| match failure {
+        // Part of a listing is of use, but part of a binary profile is not.
+        Failure::ClosedPipe if !args.text => Failure::new(
+            "the pipe closed before the profile was written",
+            "check the command that reads it",
+        ),
+        other => other,
+    })
 }
 
 fn dump(inputs: &[Input], out: &mut dyn Write) -> io::Result<()> {
@@ -74,10 +98,6 @@ fn output_format(args: &Args) -> Result<OutputFormat, Failure> {
     if args.text {
         return Ok(OutputFormat::Text);
     }
-    if is_standard_stream(&args.output) && io::stdout().is_terminal() {
-        let message = "cannot write a non-text format profile to the terminal";
-        return Err(Failure::new(message, "name a file with -o, or pass --text"));
-    }
     if args.indexed_version.is_some() {
         return Ok(OutputFormat::Indexed(args.indexed_version));
     }
@@ -87,17 +107,17 @@ fn output_format(args: &Args) -> Result<OutputFormat, Failure> {
     indexed_version::for_compiler(args.for_compiler.as_deref()).map(OutputFormat::Indexed)
 }
 
+fn remapping(args: &Args) -> Result<Remapping, Failure> {
+    let Some(path) = &args.remapping_file else { return Ok(Remapping::default()) };
+    Remapping::parse(&files::read(path)?)
+        .map_err(|error| Failure::new(format!("{}: {error}", path.display()), "correct that line"))
+}
+
 fn options(args: &Args) -> Result<MergeOptions, Failure> {
-    let remapping = match &args.remapping_file {
-        Some(path) => Remapping::parse(&files::read(path)?).map_err(|error| {
-            Failure::new(format!("{}: {error}", path.display()), "correct that line")
-        })?,
-        None => Remapping::default(),
-    };
     Ok(MergeOptions {
         threads: args.num_threads,
         correlator: correlator(args)?,
-        remapping,
+        remapping: remapping(args)?,
         keep_vtable_names: args.keep_vtable_symbols,
         max_traces: args.temporal_profile_trace_reservoir_size,
         max_trace_length: args.temporal_profile_max_trace_length,
@@ -129,51 +149,4 @@ fn correlator(args: &Args) -> Result<Correlator, Failure> {
             .map_err(|error| error.to_string())
     };
     Ok(Correlator::ByBuildId(source, Box::new(find)))
-}
-
-/// `--function` and `--no-function`.
-struct Filter {
-    keep: Option<Regex>,
-    drop: Option<Regex>,
-}
-
-impl Filter {
-    fn new(args: &Args) -> Result<Self, Failure> {
-        let compile = |flag: &str, pattern: &Option<String>| {
-            let pattern = pattern.as_deref().filter(|pattern| !pattern.is_empty());
-            let regex = pattern.map(|pattern| {
-                // No regular expression starts with `?`, but MSVC's mangled names do.
-                let pattern =
-                    if pattern.starts_with('?') { &regex::escape(pattern) } else { pattern };
-                RegexBuilder::new(pattern).unicode(false).build()
-            });
-            regex.transpose().map_err(|error| {
-                Failure::new(
-                    format!("{flag}: {error}"),
-                    "put a backslash before punctuation that is part of a name",
-                )
-            })
-        };
-        Ok(Self {
-            keep: compile("--function", &args.function)?,
-            drop: compile("--no-function", &args.no_function)?,
-        })
-    }
-
-    fn apply(&self, merged: &mut Merged) {
-        if self.keep.is_none() && self.drop.is_none() {
-            return;
-        }
-        let before = merged.name_count();
-        merged.retain_names(|function| {
-            self.keep.as_ref().is_none_or(|keep| keep.is_match(function.name()))
-                && !self.drop.as_ref().is_some_and(|drop| drop.is_match(function.name()))
-        });
-        let removed = before - merged.name_count();
-        // There is nowhere to report a failure of standard error itself.
-        let _ = writeln!(
-            io::stderr(),
-            "{removed} of {before} functions in the original profile are filtered."
-        );
-    }
 }

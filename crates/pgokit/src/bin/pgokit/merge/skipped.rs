@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use clap::ValueEnum;
-use pgokit_profdata::merge::Outcome;
 
+use super::Args;
 use crate::diagnostics::Failure;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -39,12 +39,12 @@ impl FromStr for SkipLimit {
 
 /// Fails if too many inputs were skipped. Otherwise gives the closing line, if any were.
 pub(super) fn judge(
-    outcome: &Outcome,
+    invalid: usize,
+    empty: usize,
     inputs: usize,
-    mode: Option<FailureMode>,
-    limit: Option<SkipLimit>,
+    args: &Args,
 ) -> Result<Option<String>, Failure> {
-    let Outcome { invalid, empty, .. } = *outcome;
+    let (mode, limit) = (args.failure_mode, args.max_skipped);
     let skipped = invalid + empty;
     let tally = format!("skipped {skipped} of {inputs} inputs ({invalid} invalid, {empty} empty)");
     let mode = mode.unwrap_or(if limit.is_some() { FailureMode::All } else { FailureMode::Any });

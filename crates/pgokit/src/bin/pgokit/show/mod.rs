@@ -2,6 +2,7 @@
 
 mod debug_info;
 mod json;
+mod memory;
 mod text;
 
 use std::path::PathBuf;
@@ -13,6 +14,9 @@ use pgokit_profdata::{Function, Profile};
 use crate::diagnostics::{self, Failure};
 use crate::files;
 use crate::naming::Naming;
+
+/// The last of these counts.
+const KINDS: [&str; 3] = ["instr", "sample", "memory"];
 
 const FUNCTIONS: &str = "Functions";
 const SUMMARY: &str = "Summary";
@@ -42,8 +46,20 @@ pub(crate) struct Args {
     demangle: bool,
 
     /// The input is an instrumentation profile (the default)
-    #[arg(long)]
+    #[arg(long, overrides_with_all = KINDS)]
     instr: bool,
+
+    /// The input is a sample profile
+    #[arg(long, overrides_with_all = KINDS)]
+    sample: bool,
+
+    /// The input is a MemProf profile
+    #[arg(long, overrides_with_all = KINDS)]
+    memory: bool,
+
+    /// The binary that wrote a raw MemProf profile
+    #[arg(long, value_name = "BINARY")]
+    profiled_binary: Option<PathBuf>,
 
     /// Show the context-sensitive records, not the ordinary ones
     #[arg(long)]
@@ -161,6 +177,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         }
         (None, path) => path.clone().unwrap_or_default(),
     };
+    if args.memory {
+        return memory::run(&path, format, args);
+    }
     let profile = match format {
         ShowFormat::Yaml => {
             let message = "YAML output is not supported for instr profiles";

@@ -1,0 +1,31 @@
+//! LLVM's sample profiles (AutoFDO and CSSPGO): reading, merging, reshaping and writing them.
+//!
+//! This crate is internal to pgokit and may change in any release. The
+//! supported library is the `pgokit` crate.
+
+mod add;
+mod error;
+mod format;
+mod layout;
+pub mod merge;
+mod model;
+mod names;
+mod read;
+mod summary;
+mod table_order;
+mod trim;
+mod warning;
+mod write;
+
+pub use error::{ReadError, WriteError};
+pub use format::{Format, Section};
+pub use model::{
+    Attributes, Frame, Function, Inlined, Line, Location, MAX_DEPTH, Profile, Samples, Target,
+    Traits,
+};
+pub use names::{Name, NameId, Names};
+pub use read::{ReadOptions, is_sample_profile};
+pub use summary::Summary;
+pub use trim::ColdContexts;
+pub use warning::Warning;
+pub use write::{OutputFormat, WriteOptions};
