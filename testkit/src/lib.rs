@@ -1,12 +1,13 @@
 //! Real branch traces for tests and benchmarks, on machines that cannot record branch stacks.
 //!
 //! A program runs under qemu-user, whose log gives every taken branch. The trace can then be
-//! written in each of the forms that perf2bolt reads.
+//! written in each of the forms that perf2bolt and llvm-profgen read.
 
 mod branch;
 mod elf;
 mod perf;
 mod qemu;
+mod script;
 mod text;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 pub use perf::PerfOptions;
+pub use script::ScriptOptions;
 
 use branch::Branch;
 use elf::Program;
