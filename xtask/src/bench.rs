@@ -10,6 +10,7 @@ mod optimize;
 mod programs;
 mod raw;
 mod report;
+mod samples;
 mod sampling;
 mod table;
 mod types;
@@ -63,6 +64,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let dir = args.dir.clone().unwrap_or_else(|| workspace.target.join("bench"));
     let bench = Bench { pgokit, cache: Cache::open(&dir)?, runs: args.runs, sets: &args.sets };
     merge::run(&bench)?;
+    samples::run(&bench)?;
     bolt::run(&bench)?;
     sampling::run(&bench)?;
     optimize::run(&bench)?;
@@ -71,7 +73,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 fn set_names() -> impl Iterator<Item = &'static str> {
-    let names = merge::set_names().chain(bolt::set_names()).chain(sampling::set_names());
+    let names = merge::set_names().chain(samples::set_names()).chain(bolt::set_names());
+    let names = names.chain(sampling::set_names());
     names.chain(optimize::set_names()).chain([report::SET, types::SET])
 }
 

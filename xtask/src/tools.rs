@@ -75,7 +75,7 @@ impl Package {
         Self { name: name.to_owned(), probe: Probe::File(file) }
     }
 
-    /// What builds and converts the recordings of the BOLT benchmarks.
+    /// What builds and converts the recordings of the benchmarks of BOLT and sample profiles.
     pub(crate) fn for_bolt_benchmarks() -> Vec<Self> {
         let programs = BOLT_PACKAGES.iter().map(|(name, program)| Self::providing(name, program));
         let library = Self::holding("llvm-22-dev", "/usr/lib/llvm-22/lib/libLLVM.so");
