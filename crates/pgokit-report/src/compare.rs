@@ -1,5 +1,6 @@
 //! Sets a report beside an earlier one.
 
+use std::cmp::Reverse;
 use std::hash::Hash;
 
 use foldhash::HashMap;
@@ -77,19 +78,24 @@ struct Pairing<'a> {
 }
 
 impl<'a> Pairing<'a> {
-    /// Pairs the functions that are left and that alone have their key, on both sides.
+    /// Pairs the functions that are left and have the same key. Where several share one, as the
+    /// instances of a generic do, the hottest goes with the hottest, and so on down.
     fn pair<K: Hash + Eq>(&mut self, key: impl Fn(&'a Function) -> K) -> Vec<(usize, usize)> {
-        let sole = |functions: &'a [Function], is_free: &dyn Fn(usize) -> bool| {
-            let mut rows: HashMap<K, Option<usize>> = HashMap::default();
-            for (row, function) in functions.iter().enumerate().filter(|&(row, _)| is_free(row)) {
-                rows.entry(key(function)).and_modify(|it| *it = None).or_insert(Some(row));
+        let ranked = |functions: &'a [Function], is_free: &dyn Fn(usize) -> bool| {
+            let mut free = Vec::from_iter((0..functions.len()).filter(|&row| is_free(row)));
+            free.sort_by_key(|&row| Reverse(functions[row].count));
+            let mut rows: HashMap<K, Vec<usize>> = HashMap::default();
+            for row in free {
+                rows.entry(key(&functions[row])).or_default().push(row);
             }
             rows
         };
-        let old = sole(self.old, &|row| !self.is_taken[row]);
-        let new = sole(self.new, &|row| self.partners[row].is_none());
-        let mut pairs: Vec<_> =
-            new.iter().filter_map(|(key, row)| row.zip(*old.get(key)?)).collect();
+        let mut old = ranked(self.old, &|row| !self.is_taken[row]);
+        let new = ranked(self.new, &|row| self.partners[row].is_none());
+        let mut pairs = Vec::new();
+        for (key, rows) in new {
+            pairs.extend(rows.into_iter().zip(old.remove(&key).unwrap_or_default()));
+        }
         pairs.sort_unstable();
         for &(new, old) in &pairs {
             (self.partners[new], self.is_taken[old]) = (Some(old), true);

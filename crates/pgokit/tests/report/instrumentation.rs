@@ -152,3 +152,19 @@ fn the_stale_share_is_what_check_finds() {
     assert!(data.warning("Stale profile").unwrap().starts_with("33.32% of the counts"));
     assert!(scratch.run("check p --binary new").ok().text().starts_with("66.67%"));
 }
+
+#[test]
+fn renamed_instances_of_a_generic_are_paired_by_rank() {
+    let profile = |instances: &[(char, u64)]| {
+        let records = instances.iter().map(|(hash, count)| {
+            format!(" _ZN3app3run17h{}E 5 1 {count}", hash.to_string().repeat(16))
+        });
+        lines(&format!(":ir{}", String::from_iter(records)))
+    };
+    let scratch = Scratch::new();
+    scratch.write("old", profile(&[('a', 100), ('b', 900)]));
+    scratch.write("new", profile(&[('c', 800), ('d', 5), ('e', 200)]));
+    let data = Data::of(&scratch, "new --baseline old");
+    assert_eq!(data.index["counts"], json!([800, 5, 200]));
+    assert_eq!(data.index["baseline"]["counts"], json!([900, null, 100]));
+}
