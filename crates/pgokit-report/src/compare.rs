@@ -25,15 +25,9 @@ impl Report {
         let renamed = pairing.pair(|it| (&it.name, &it.group, it.shape));
         let Pairing { partners, is_taken, .. } = pairing;
 
-        let shares = |&(new, earlier): &(usize, usize)| {
-            let before: HashMap<_, _> = old.functions[earlier].parts.iter().copied().collect();
-            let parts = self.functions[new].parts.iter().filter_map(|(key, count)| {
-                let share = |count: u64, total: u128| count as f64 / total.max(1) as f64;
-                Some(share(*count, total).min(share(*before.get(key)?, old_total)))
-            });
-            parts.sum::<f64>()
-        };
-        let overlap = same.iter().map(shares).sum::<f64>().clamp(0.0, 1.0);
+        let pairs =
+            same.iter().map(|&(new, earlier)| (&self.functions[new], &old.functions[earlier]));
+        let overlap = overlap(pairs, total, old_total);
 
         let mut facts = Vec::new();
         let unlike = [
@@ -68,6 +62,29 @@ impl Report {
         }));
         self.baseline = Some(Baseline { title: old.title, total: old_total, overlap, facts });
     }
+}
+
+/// Adds whole counts and divides last, so that profiles of equal shares give exactly 1.
+fn overlap<'a>(
+    pairs: impl Iterator<Item = (&'a Function, &'a Function)>,
+    total: u128,
+    old_total: u128,
+) -> f64 {
+    let share = |count: u128, total: u128| count as f64 / total.max(1) as f64;
+    let (mut from_new, mut from_old) = (0, 0);
+    for (new, old) in pairs {
+        let earlier: HashMap<_, _> = old.parts.iter().copied().collect();
+        for (key, count) in &new.parts {
+            let Some(&before) = earlier.get(key) else { continue };
+            let (count, before) = (u128::from(*count), u128::from(before));
+            if share(count, total) <= share(before, old_total) {
+                from_new += count;
+            } else {
+                from_old += before;
+            }
+        }
+    }
+    (share(from_new, total) + share(from_old, old_total)).min(1.0)
 }
 
 struct Pairing<'a> {

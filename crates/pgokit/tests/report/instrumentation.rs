@@ -168,3 +168,13 @@ fn renamed_instances_of_a_generic_are_paired_by_rank() {
     assert_eq!(data.index["counts"], json!([800, 5, 200]));
     assert_eq!(data.index["baseline"]["counts"], json!([900, null, 100]));
 }
+
+#[test]
+fn equal_shares_overlap_by_exactly_one() {
+    // Ten tenths add up to less than 1 in floating point.
+    let scratch = Scratch::new();
+    scratch.write("in", lines(&format!(":ir f 1 10{}", " 700".repeat(10))));
+    for words in ["in --baseline in", "in in in --baseline in"] {
+        assert_eq!(Data::of(&scratch, words).index["baseline"]["overlap"], 1.0, "{words}");
+    }
+}
