@@ -1,8 +1,10 @@
 //! Describes an instrumentation profile.
 
 use std::cmp::Reverse;
+use std::hash::BuildHasher;
 
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use pgokit_profdata::merge::Merged;
 use pgokit_profdata::rebase::{Build, Fate, Plan};
 use pgokit_profdata::{self as llvm, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind};
@@ -111,7 +113,10 @@ impl Context<'_> {
     fn function(&self, record: llvm::Function) -> Function {
         let mut function = names::native(record.name());
         let hash = record.cfg_hash().0;
-        function.shape = Some(hash);
+        // As in `overlap`, an equal hash is not enough: the counters and sites must line up too.
+        let site_counts = ValueKind::ALL.map(|kind| record.sites(kind).len());
+        function.shape =
+            Some(FixedState::default().hash_one((hash, record.counters().len(), site_counts)));
         function.facts.push(("CFG hash", format!("{hash:#018x}")));
         if let Some(pseudo) = record.pseudo_count() {
             let heat = if pseudo == PseudoCount::Hot { "hot" } else { "warm" };

@@ -123,8 +123,8 @@ fn function(profile: &Profile, counts: &Counts, code: Option<&Code>) -> Function
         part.1 = part.1.saturating_add(if is_same { next.1 } else { 0 });
         is_same
     });
-    if let Some((hash, _)) = counts.shape {
-        function.shape = Some(hash);
+    if let Some((hash, blocks)) = counts.shape {
+        function.shape = Some(hasher.hash_one((hash, blocks)));
         function.facts.push(("Hash", format!("{hash:#018x}")));
     }
     function.facts.extend(code.map(|code| ("Address", format!("{:#x}", code.address.0))));

@@ -178,3 +178,17 @@ fn equal_shares_overlap_by_exactly_one() {
         assert_eq!(Data::of(&scratch, words).index["baseline"]["overlap"], 1.0, "{words}");
     }
 }
+
+#[test]
+fn another_number_of_counters_or_sites_is_changed_code() {
+    let scratch = Scratch::new();
+    scratch.write("new", lines(":ir g 1 1 1000 f 1 2 500 500"));
+    for old in ["f 1 3 500 500 0", "f 1 2 500 500 1 1 1 1 8:500"] {
+        scratch.write("old", lines(&format!(":ir g 1 1 1000 {old}")));
+        let data = Data::of(&scratch, "new --baseline old");
+        assert_eq!(data.index["baseline"]["overlap"], 0.5, "{old}");
+        assert_eq!(data.index["baseline"]["facts"][0][0], "Changed code");
+        let printed = scratch.run("overlap old new").ok().text();
+        assert!(printed.contains("Edge profile overlap: 50.000%"), "{printed}");
+    }
+}
