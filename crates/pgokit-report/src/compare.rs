@@ -5,13 +5,25 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::model::{Baseline, Function, Report, counted, percent};
+use crate::model::{Baseline, Function, Meaning, Report, counted, percent};
 
 impl Report {
     /// Adds the comparison with `old`, which is of the same kind.
     ///
     /// The overlap is the sum, over all parts of all functions, of the smaller of the two shares.
     pub fn compare(&mut self, old: Self) {
+        let meanings = self.meaning.as_ref().zip(old.meaning.as_ref());
+        if let Some((ours, theirs)) = meanings.and_then(|(new, old)| conflict(new, old)) {
+            let text = format!(
+                "The profile has {ours} and the baseline has {theirs}, so their counts mean \
+                 different things. Record both in the same way."
+            );
+            self.warn("Not comparable", text);
+        }
+        for (title, text) in old.warnings() {
+            self.warn(format!("{title} (baseline)"), text);
+        }
+
         let (total, old_total) = (self.total(), old.total());
         let mut pairing = Pairing {
             new: &self.functions,
@@ -61,6 +73,30 @@ impl Report {
             ..Function::default()
         }));
         self.baseline = Some(Baseline { title: old.title, total: old_total, overlap, facts });
+    }
+}
+
+/// What each of the two has, if they disagree.
+fn conflict(new: &Meaning, old: &Meaning) -> Option<(String, String)> {
+    match (new, old) {
+        (
+            &Meaning::Counters { kind, is_second_pass },
+            &Meaning::Counters { kind: old_kind, is_second_pass: was_second_pass },
+        ) => {
+            let pass = |is_second| match is_second {
+                true => "only context-sensitive counters".to_owned(),
+                false => "ordinary counters".to_owned(),
+            };
+            match kind.check_agrees(old_kind) {
+                Err(conflict) => Some((conflict.first.to_owned(), conflict.second.to_owned())),
+                Ok(()) => (is_second_pass != was_second_pass)
+                    .then(|| (pass(is_second_pass), pass(was_second_pass))),
+            }
+        }
+        (Meaning::Events(new), Meaning::Events(old)) if new != old => {
+            Some((format!("samples of {new}"), format!("samples of {old}")))
+        }
+        _ => None,
     }
 }
 

@@ -11,7 +11,7 @@ use pgokit_profdata::{self as llvm, Kind, MAX_COUNT, PseudoCount, ValueCount, Va
 use pgokit_types::native::{self, Binary, Converted, Limits, Loss};
 use pgokit_types::{Site, SiteKind};
 
-use crate::model::{Bar, Function, Label, Report, Section, counted, grouped};
+use crate::model::{Bar, Function, Label, Meaning, Report, Section, counted, grouped};
 use crate::{names, receivers, warnings};
 
 /// The instrumented program.
@@ -48,6 +48,8 @@ pub fn describe(merged: &Merged, formats: &str, program: Option<&Program>) -> Re
     let mut report = Report {
         kind: "Instrumentation profile",
         unit: "counts",
+        meaning: (!records.is_empty())
+            .then_some(Meaning::Counters { kind: context.kind, is_second_pass: is_second_only }),
         columns: vec!["Largest counter", "Counters"],
         functions: records.iter().map(|&record| context.function(record)).collect(),
         ..Report::default()

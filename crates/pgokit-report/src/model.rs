@@ -12,6 +12,8 @@ pub struct Report {
     pub kind: &'static str,
     /// What [`Function::count`] counts, in the plural.
     pub(crate) unit: &'static str,
+    /// What the counts stand for, where that differs between profiles of one kind.
+    pub(crate) meaning: Option<Meaning>,
     pub(crate) facts: Vec<Fact>,
     pub(crate) warnings: Vec<Warning>,
     /// The headings of [`Function::figures`].
@@ -39,6 +41,16 @@ impl Report {
     pub(crate) fn total(&self) -> u128 {
         self.functions.iter().map(|function| function.count).sum()
     }
+}
+
+/// What two profiles must agree on for their counts to be comparable.
+pub(crate) enum Meaning {
+    Counters {
+        kind: pgokit_profdata::Kind,
+        is_second_pass: bool,
+    },
+    /// The events that were sampled.
+    Events(String),
 }
 
 /// A label and its text.

@@ -22,7 +22,7 @@ use pgokit_bolt::recording::{MAX_COUNT, Mode};
 use self::code::{Code, Match};
 use self::counts::{Counts, Profile, Way};
 use self::sections::View;
-use crate::model::{Function, Report, counted, grouped};
+use crate::model::{Function, Meaning, Report, counted, grouped};
 
 /// How many rows a table may have, by its function's rank. This bounds the size of the page.
 const ROWS_BY_RANK: [(usize, usize); 3] = [(200, 100), (2_000, 10), (usize::MAX, 3)];
@@ -159,6 +159,11 @@ fn state_facts(
     let events = merged.events();
     if !events.is_empty() {
         report.fact("Events", printable(&events));
+        // A branch is a branch, whichever event had it recorded.
+        if mispredicted.is_none() {
+            let events = printable(&events).trim_end_matches(':').to_owned();
+            report.meaning = Some(Meaning::Events(events));
+        }
     }
     if let Some(mispredicted) = mispredicted {
         report.fact("Calls", grouped(profile.functions.iter().map(Counts::entries).sum::<u128>()));

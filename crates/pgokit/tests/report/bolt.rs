@@ -294,3 +294,15 @@ fn bad_input_is_named_with_the_next_step() {
     scratch.write("rewritten", program);
     fails(format!("{fdata} --binary rewritten"), &["rewritten: llvm-bolt", "name the original"]);
 }
+
+#[test]
+fn samples_of_another_event_are_not_comparable() {
+    let scratch = Scratch::new();
+    scratch
+        .write("a", "no_lbr cycles:u:\n1 f 1 500\n")
+        .write("b", "no_lbr cache-misses:\n1 f 1 500\n");
+    let data = Data::of(&scratch, "a --baseline b");
+    let expected = "samples of cycles:u and the baseline has samples of cache-misses,";
+    assert!(data.warning("Not comparable").unwrap().contains(expected));
+    assert_eq!(Data::of(&scratch, "a --baseline a").warning("Not comparable"), None);
+}

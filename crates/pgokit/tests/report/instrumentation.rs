@@ -192,3 +192,24 @@ fn another_number_of_counters_or_sites_is_changed_code() {
         assert!(printed.contains("Edge profile overlap: 50.000%"), "{printed}");
     }
 }
+
+#[test]
+fn the_warnings_of_the_baseline_are_kept() {
+    let scratch = Scratch::new();
+    scratch.write("new", lines(":ir f 1 2 500 500"));
+    for (old, title) in [
+        (":ir f 1 2 5 18446744073709551613", "Saturated counters (baseline)"),
+        (":ir f 1 2 0 0", "Too few samples (baseline)"),
+        (":ir f 1 2 500 500 f 1 1 9000", "From reading the inputs (baseline)"),
+        (":fe f 1 2 500 500", "Not comparable"),
+        (":ir :entry_first f 1 2 500 500", "Not comparable"),
+        (":csir f 1152921504606846977 2 500 500", "Not comparable"),
+    ] {
+        scratch.write("old", lines(old));
+        let data = Data::of(&scratch, "new --baseline old");
+        let titles = data.index["warnings"].as_array().unwrap().iter().map(|it| &it["title"]);
+        assert_eq!(Vec::from_iter(titles), [title], "{old}");
+        scratch.run("report new --baseline old").warns(&[title]);
+    }
+    assert_eq!(Data::of(&scratch, "new --baseline new").index["warnings"], json!([]));
+}
