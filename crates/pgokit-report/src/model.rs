@@ -69,6 +69,9 @@ pub(crate) struct Function {
     pub(crate) name: String,
     /// Its crate, namespace, package or file.
     pub(crate) group: String,
+    /// The name and group that its symbol alone gives, if those above may be others. A baseline is
+    /// read without the binary, so comparisons go by these.
+    pub(crate) plain: Option<(String, String)>,
     pub(crate) count: u128,
     /// One for each of [`Report::columns`].
     pub(crate) figures: Vec<Option<u64>>,

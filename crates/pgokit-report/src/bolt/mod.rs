@@ -105,6 +105,8 @@ pub fn describe(merged: &Merged, binary: Option<Binary>) -> Result<Report, Error
 
 fn function(profile: &Profile, counts: &Counts, code: Option<&Code>) -> Function {
     let mut function = naming::function(&counts.symbol, code.map(|code| &*code.long_name));
+    let Function { name, group, .. } = naming::function(&counts.symbol, None);
+    function.plain = Some((name, group));
     function.count = counts.total();
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
     let parts = counts.arrivals.iter().map(|arrival| {

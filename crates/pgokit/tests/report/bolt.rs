@@ -306,3 +306,14 @@ fn samples_of_another_event_are_not_comparable() {
     assert!(data.warning("Not comparable").unwrap().contains(expected));
     assert_eq!(Data::of(&scratch, "a --baseline a").warning("Not comparable"), None);
 }
+
+#[test]
+fn a_renumbered_local_is_paired_with_or_without_the_binary() {
+    let scratch = Scratch::new();
+    scratch.write("old", "0 [unknown] 0 1 helper/7 0 0 300\n0 [unknown] 0 1 helper/8 0 0 100\n");
+    scratch.write("new", "0 [unknown] 0 1 helper/1 0 0 200\n0 [unknown] 0 1 helper/2 0 0 400\n");
+    for options in [String::new(), format!("--binary {}", path("demo-pie"))] {
+        let data = Data::of(&scratch, &format!("new --baseline old {options}"));
+        assert_eq!(data.index["baseline"]["counts"], json!([100, 300]), "{options}");
+    }
+}
