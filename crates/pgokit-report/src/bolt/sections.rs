@@ -78,7 +78,7 @@ impl View<'_, '_> {
             Column("Instructions", Style::Number),
             COUNT,
         ];
-        self.add_source(&mut columns, &mut note, "its first instruction");
+        self.add_source(&mut columns, &mut note, "its first instruction that has a line");
         let mut rows = Vec::new();
         for (index, sum) in hottest {
             let block = &cfg.blocks[index];
@@ -89,7 +89,10 @@ impl View<'_, '_> {
                 Cell::Count(Count(block.instructions.into())),
                 Cell::Count(Count(sum)),
             ];
-            cells.extend(self.line(start, true)?);
+            if let Some(lines) = self.lines {
+                let first = code.address_of(start).map(|it| lines.first_in(it, block.size.into()));
+                cells.push(source_cell(first.transpose()?.flatten()));
+            }
             rows.push(cells);
         }
         Ok((!rows.is_empty()).then_some(Section::Table { title: "Blocks", note, columns, rows }))
@@ -238,9 +241,13 @@ impl View<'_, '_> {
     fn line(&self, place: Place, fits: bool) -> Result<Option<Cell>, Error> {
         let Some((code, lines)) = self.code.zip(self.lines) else { return Ok(None) };
         let line = code.address_of(place).filter(|_| fits).map_or(Ok(None), |it| lines.at(it))?;
-        Ok(Some(line.map_or(Cell::Empty, |(path, line)| {
-            let start = path.rmatch_indices('/').nth(PATH_PARTS - 1).map_or(0, |(at, _)| at + 1);
-            Cell::Text(format!("{}:{line}", &path[start..]))
-        })))
+        Ok(Some(source_cell(line)))
     }
+}
+
+fn source_cell(line: Option<(&str, u32)>) -> Cell {
+    line.map_or(Cell::Empty, |(path, line)| {
+        let start = path.rmatch_indices('/').nth(PATH_PARTS - 1).map_or(0, |(at, _)| at + 1);
+        Cell::Text(format!("{}:{line}", &path[start..]))
+    })
 }

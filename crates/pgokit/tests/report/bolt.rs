@@ -182,7 +182,9 @@ fn lines_come_from_the_binary() {
     assert!(edges[0][3].as_str().unwrap().ends_with("src/probes.c:11"), "{edges}");
     assert_eq!(edges[1][3], "src/include/clamp.h:1");
     let blocks = &data.section("start", "Blocks")["rows"];
-    assert_eq!(blocks[0][4], Value::Null);
+    // The first two blocks start with instructions of line 0.
+    assert!(blocks[0][4].as_str().unwrap().ends_with("src/probes.c:11"), "{blocks}");
+    assert_eq!(blocks[1][4], "src/include/clamp.h:1");
     assert!(blocks[2][4].as_str().unwrap().ends_with("src/probes.c:11"), "{blocks}");
     assert_eq!(
         (data.fact("Source lines"), data.fact("Mispredicted")),
