@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use pgokit_types::{Language, Profile, Source, Verdict};
+use pgokit_types::{Language, Profile, SiteKind, Source, Verdict};
 
 use crate::model::{Cell, Column, Function, Report, Section, Style, grouped};
 use crate::{names, receivers};
@@ -22,7 +22,8 @@ const SWITCHES: &[Column] = &[
     Column("Taken", Style::Heat),
 ];
 
-/// A function's count is the executions of its sites. `formats` names those of the inputs.
+/// A function's count is the executions of its sites, with a virtual call counted once. `formats`
+/// names those of the inputs.
 pub fn describe(profile: &Profile, formats: &str) -> Report {
     let symbols = symbols_by_name(profile);
     let mut report = Report {
@@ -77,7 +78,9 @@ fn function(source: &pgokit_types::Function, symbols: &HashMap<&str, Option<&Str
         },
     };
     let mut parts = Vec::new();
-    for site in &source.sites {
+    // A virtual call records its target and its vtable, and any other indirect call its target.
+    let has_targets = source.sites.iter().any(|site| site.kind == SiteKind::CallTarget);
+    for site in source.sites.iter().filter(|site| !has_targets || site.kind != SiteKind::Vtable) {
         let key = |name: Option<&str>| {
             FixedState::default().hash_one((site.index, site.kind as u8, name))
         };

@@ -28,3 +28,17 @@ fn each_site_has_the_types_that_types_show_prints() {
         assert!(last.0.starts_with("not recorded"));
     }
 }
+
+fn path(name: &str) -> String {
+    format!("{}/../../testdata/types/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+#[test]
+fn a_virtual_call_counts_once() {
+    let scratch = Scratch::new();
+    scratch.run(&format!("types save {} -o saved", path("cpp/default.profraw"))).ok();
+    let data = Data::of(&scratch, "saved");
+    assert_eq!(data.index["counts"][data.row("two(Shape*, Shape*, bool)")], 125_000);
+    assert_eq!(data.index["total"], 425_000);
+    assert_eq!(bars(data.section("mono(Shape*)", "Receiver types"))[0], ("A", Some(100_000)));
+}
