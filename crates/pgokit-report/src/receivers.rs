@@ -1,6 +1,6 @@
 //! The bars of one site, for type profiles and for the value sites of instrumentation profiles.
 
-use pgokit_types::{Certainty, Site, SiteKind, Verdict};
+use pgokit_types::{Certainty, Site, SiteKind, Source, Verdict};
 
 use crate::model::{Bar, Label, Section, counted};
 use crate::{Report, warnings};
@@ -46,13 +46,15 @@ pub(crate) fn section(site: &Site, symbol_of: &dyn Fn(&str) -> Option<String>) -
         count: Some(tally.unattributed().into()),
         missing: true,
     });
+    let mut lost = not_recorded(tally.missing(), tally.certainty());
+    // HotSpot's figure is no estimate: it leaves out all that compiled code lost.
+    if site.source == Source::HotSpot && tally.certainty() == Certainty::Inexact {
+        lost.label = Label::new("not recorded (inexact, and may be far more)", None);
+    }
     Section::Bars {
         title: format!("{what} at {place} {}", site.index),
         note: notes.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-        rows: types
-            .chain(unattributed)
-            .chain([not_recorded(tally.missing(), tally.certainty())])
-            .collect(),
+        rows: types.chain(unattributed).chain([lost]).collect(),
     }
 }
 

@@ -42,3 +42,16 @@ fn a_virtual_call_counts_once() {
     assert_eq!(data.index["total"], 425_000);
     assert_eq!(bars(data.section("mono(Shape*)", "Receiver types"))[0], ("A", Some(100_000)));
 }
+
+#[test]
+fn an_inexact_loss_in_hotspot_may_be_far_more() {
+    let (scratch, dump) = (Scratch::new(), path("java/out/sites-jdk17-w2.methoddata.txt"));
+    let shown = scratch.run(&format!("types show {dump}")).ok().text();
+    let data = Data::of(&scratch, &dump);
+    let sections = data.details.iter().flat_map(|it| it["sections"].as_array().unwrap());
+    let rows = Vec::from_iter(sections.filter(|it| it["type"] == "bars").flat_map(bars));
+    let count = |words| rows.iter().filter(|row| row.0.contains(words)).count();
+    assert!(count("may be far more") > 0);
+    assert_eq!(count("may be far more"), shown.matches("may be far more").count());
+    assert_eq!(count("estimate"), 0);
+}
