@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use pgokit_types::native::{Binary, Fit};
 use pgokit_types::{Language, Profile, SiteKind, Source, Verdict};
 
 use crate::model::{Cell, Column, Function, Report, Section, Style, grouped};
@@ -24,7 +25,7 @@ const SWITCHES: &[Column] = &[
 
 /// A function's count is the executions of its sites, with a virtual call counted once. `formats`
 /// names those of the inputs.
-pub fn describe(profile: &Profile, formats: &str) -> Report {
+pub fn describe(profile: &Profile, formats: &str, binary: Option<&Binary>) -> Report {
     let symbols = symbols_by_name(profile);
     let mut report = Report {
         kind: "Receiver-type profile",
@@ -51,7 +52,30 @@ pub fn describe(profile: &Profile, formats: &str) -> Report {
     report.warn_if_thin("Record a longer run.");
     report.warn_if_saturated(u64::MAX);
     receivers::warn_of_losses(&mut report, sites.into_iter());
+    if let Some(binary) = binary {
+        mark_stale(&mut report, &binary.fits(profile));
+    }
     report
+}
+
+fn mark_stale(report: &mut Report, fits: &[Option<Fit>]) {
+    // A native program says nothing of Java's methods.
+    if fits.iter().all(Option::is_none) {
+        return;
+    }
+    let mut stale = 0;
+    for (function, fit) in report.functions.iter_mut().zip(fits) {
+        let (flag, reason) = match fit {
+            None | Some(Fit::Same) => continue,
+            Some(Fit::Changed) => ("changed", "its control flow has changed"),
+            Some(Fit::Gone) => ("gone", "there is no such function"),
+        };
+        function.flag = Some(flag);
+        function.facts.push(("In the binary", reason.to_owned()));
+        stale += function.count;
+    }
+    let remedy = "Name the binary that was profiled, or record this one.";
+    report.state_stale(stale, report.total(), remedy);
 }
 
 /// `None` where several functions have the name.

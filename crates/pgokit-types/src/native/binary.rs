@@ -1,6 +1,6 @@
 //! The instrumented program: the source lines of its sites, and the names of its vtables.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use pgokit_binary::value_sites::{self, ValueSites};
@@ -9,7 +9,7 @@ use pgokit_profdata::{CfgHash, NameHash};
 use super::Warning;
 use super::names::Names;
 use super::warning::counted;
-use crate::{Location, Profile, SiteKind, Source};
+use crate::{Function, Location, Profile, SiteKind, Source};
 
 /// Why a program cannot be used. The caller adds its path.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +18,17 @@ pub struct BinaryError(pgokit_binary::Error);
 
 /// One version of a function.
 type Key = (NameHash, CfgHash);
+
+/// What a program has under the symbol of a profile's function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// The same control flow.
+    Same,
+    /// Another control flow.
+    Changed,
+    /// Nothing.
+    Gone,
+}
 
 /// An instrumented program or shared library.
 #[derive(Debug)]
@@ -67,8 +78,7 @@ impl Binary {
         }
         let mut missed = HashMap::<Key, usize>::new();
         profile.locate(|function, site| {
-            let name = NameHash::of(function.symbol.as_ref()?.as_bytes());
-            let key = (name, CfgHash(function.fingerprint?));
+            let key = key(function)?;
             let location = self.lines.get(&(key, site.index)).cloned();
             if location.is_none() {
                 *missed.entry(key).or_default() += 1;
@@ -76,9 +86,25 @@ impl Binary {
             location
         });
         // A function that has a record here is of this build, even if its calls were not found.
-        let keys = self.records.windows(2).map(|pair| (NameHash(pair[0]), CfgHash(pair[1])));
-        let unplaced = keys.filter_map(|key| missed.remove(&key)).sum();
+        let unplaced = self.keys().filter_map(|key| missed.remove(&key)).sum();
         counted([(missed.len(), Warning::OtherBuild), (unplaced, Warning::NoLines)]).collect()
+    }
+
+    /// One for each of [`Profile::functions`], or `None` for one that LLVM did not record.
+    pub fn fits(&self, profile: &Profile) -> Vec<Option<Fit>> {
+        let keys: HashSet<_> = self.keys().collect();
+        let names: HashSet<_> = keys.iter().map(|&(name, _)| name).collect();
+        let fit = |key: Key| match (keys.contains(&key), names.contains(&key.0)) {
+            (true, _) => Fit::Same,
+            (false, true) => Fit::Changed,
+            (false, false) => Fit::Gone,
+        };
+        profile.functions().map(|function| key(function).map(fit)).collect()
+    }
+
+    /// The key of every record, among other pairs of words: the size of a record is not known.
+    fn keys(&self) -> impl Iterator<Item = Key> {
+        self.records.windows(2).map(|pair| (NameHash(pair[0]), CfgHash(pair[1])))
     }
 
     pub(super) fn vtables(&self) -> impl Iterator<Item = (NameHash, &[u8])> {
@@ -89,4 +115,8 @@ impl Binary {
     pub(super) fn is_none_of(&self, build_ids: &[Vec<u8>]) -> bool {
         !build_ids.is_empty() && self.build_id.as_ref().is_some_and(|id| !build_ids.contains(id))
     }
+}
+
+fn key(function: &Function) -> Option<Key> {
+    Some((NameHash::of(function.symbol.as_ref()?.as_bytes()), CfgHash(function.fingerprint?)))
 }

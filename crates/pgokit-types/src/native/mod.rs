@@ -9,7 +9,7 @@ mod warning;
 
 use pgokit_profdata::ReadError;
 
-pub use self::binary::{Binary, BinaryError};
+pub use self::binary::{Binary, BinaryError, Fit};
 pub use self::convert::{Converted, convert};
 pub use self::loss::{Limits, Loss};
 pub use self::warning::Warning;

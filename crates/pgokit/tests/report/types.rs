@@ -55,3 +55,28 @@ fn an_inexact_loss_in_hotspot_may_be_far_more() {
     assert_eq!(count("may be far more"), shown.matches("may be far more").count());
     assert_eq!(count("estimate"), 0);
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn functions_that_the_binary_lacks_or_has_changed_are_stale() {
+    let source = |edit: &str, name: &str| {
+        format!(
+            "void target(void) {{}} void (*volatile call)(void) = target;\n\
+             void kept(void) {{ call(); call(); }} void {name}(void) {{ call(); }}\n\
+             void edited(int n) {{ {edit} call(); }}\n\
+             int main(void) {{ for (int i = 0; i < 1000; i++) {{ kept(); {name}(); edited(i); }} }}"
+        )
+    };
+    let scratch = Scratch::new();
+    scratch.write("old.c", source("", "lost")).write("new.c", source("if (n % 3)", "found"));
+    scratch.shell("for v in old new; do clang-22 -g -fprofile-generate $v.c -o $v; done; LLVM_PROFILE_FILE=p ./old").ok();
+    scratch.run("types save p -o saved").ok();
+    assert_eq!(Data::of(&scratch, "saved").fact("Stale"), None);
+    let fresh = Data::of(&scratch, "saved --binary old");
+    assert_eq!(fresh.fact("Stale"), Some("0.00% of the executions"));
+
+    let data = Data::of(&scratch, "saved --binary new");
+    assert!(data.warning("Stale profile").unwrap().starts_with("50.00% of the executions"));
+    let flags = ["kept", "edited", "lost"].map(|name| data.coded("flags", name));
+    assert_eq!(flags, ["", "changed", "gone"]);
+}

@@ -15,8 +15,9 @@ pub(super) fn describe(
     classpath: Option<OsString>,
 ) -> Result<Report, Failure> {
     let mut remarks = Remarks::default();
-    let (profile, formats) = types::load(paths, binary, classpath, &mut |it| remarks.add(it))?;
-    let mut report = pgokit_report::types::describe(&profile, &formats);
+    let (profile, formats, program) =
+        types::load(paths, binary, classpath, &mut |it| remarks.add(it))?;
+    let mut report = pgokit_report::types::describe(&profile, &formats, program.as_ref());
     remarks.put_in(&mut report);
     Ok(report)
 }

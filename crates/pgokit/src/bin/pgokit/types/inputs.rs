@@ -99,19 +99,19 @@ fn merge_warning(total: &mut Profile, later: Profile, weight: NonZeroU64, path: 
     }
 }
 
-/// The merge of `paths`, and the formats that they are in.
+/// The merge of `paths`, the formats that they are in, and the program at `binary`.
 pub(crate) fn load(
     paths: &[PathBuf],
     binary: Option<&Path>,
     classpath: Option<OsString>,
     warn: Warn,
-) -> Result<(Profile, String), Failure> {
+) -> Result<(Profile, String, Option<native::Binary>), Failure> {
     let options =
         Options { filter: None, classpath, binary: binary.map(Path::to_owned), width: None };
     let files = Vec::from_iter(paths.iter().map(|path| (path.clone(), NonZeroU64::MIN)));
     let mut loader = Loader::new(&options)?;
     let profile = loader.load_warning(&files, warn)?;
-    Ok((profile, Vec::from_iter(loader.formats).join(", ")))
+    Ok((profile, Vec::from_iter(loader.formats).join(", "), loader.binary))
 }
 
 pub(super) struct Loader<'a> {
