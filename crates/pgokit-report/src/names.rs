@@ -7,6 +7,8 @@ use crate::model::Function;
 /// The group of a C function, unless its file is known.
 const GLOBAL: &str = "(global)";
 
+const ANONYMOUS: &str = "(anonymous namespace)::";
+
 /// A profile's bytes as text. Those that are not UTF-8 are spelled out, so names stay distinct.
 pub(crate) fn symbol_text(symbol: &[u8]) -> String {
     let mut text = String::with_capacity(symbol.len());
@@ -49,24 +51,47 @@ fn scope(name: &str) -> Option<&str> {
         return path.rsplit(|it| !is_word(it)).next().filter(|word| !word.is_empty());
     }
     // C++ may have a return type first, so this looks for the name just before the parameters.
-    let name = name.trim_start_matches("(anonymous namespace)::");
-    let (mut depth, mut start, mut scope) = (0usize, 0, None);
+    let (mut depth, mut start, mut scope, mut resume) = (0usize, 0, None, 0);
     for (at, character) in name.char_indices() {
+        let (before, rest) = name.split_at(at);
         match character {
-            _ if depth == 0 && name[at..].starts_with("::operator") => {
+            _ if at < resume => {}
+            _ if depth == 0 && rest.starts_with("::operator") => {
                 return scope.or_else(|| name[start..at].split('<').next());
             }
             '<' => depth += 1,
-            '>' => depth = depth.saturating_sub(1),
-            '(' if depth == 0 => break,
+            '>' if !before.ends_with('-') => depth = depth.saturating_sub(1),
+            '(' if rest.starts_with(ANONYMOUS) => {
+                resume = at + ANONYMOUS.len();
+                start = if start == at { resume } else { start };
+            }
+            // An expression may have `<` and `>` that do not pair.
+            '(' if depth > 0 || before.trim_end().ends_with("decltype") => {
+                resume = at + parenthesised(rest);
+            }
+            // The return type encloses the name, as in `void (*ns::f<T>())(int)`.
+            '(' if before.ends_with(' ') && rest[1..].starts_with(['*', '&']) => {
+                start = name.len() - rest[1..].trim_start_matches(['*', '&']).len();
+            }
+            '(' => break,
             ' ' if depth == 0 => (start, scope) = (at + 1, None),
-            ':' if depth == 0 && scope.is_none() && name[at..].starts_with("::") => {
+            ':' if depth == 0 && scope.is_none() && rest.starts_with("::") => {
                 scope = name[start..at].split('<').next();
             }
             _ => {}
         }
     }
     scope.filter(|scope| !scope.is_empty())
+}
+
+/// The length of `text` up to and with the parenthesis that closes its first.
+fn parenthesised(text: &str) -> usize {
+    let mut depth = 0isize;
+    let end = text.bytes().position(|byte| {
+        depth += isize::from(byte == b'(') - isize::from(byte == b')');
+        depth == 0
+    });
+    end.map_or(text.len(), |end| end + 1)
 }
 
 #[cfg(test)]
@@ -102,6 +127,14 @@ mod tests {
             ("Grid<std::string>::at(int)", Some("Grid")),
             ("geo::Point::operator unsigned int() const", Some("geo")),
             ("area(geo::Shape const&)", None),
+            ("decltype ({parm#1}<{parm#2}) geo::less<int>(int, int)", Some("geo")),
+            ("decltype(({parm#1}->f)()) geo::call<a::B>(a::B*)", Some("geo")),
+            ("decltype (std::begin({parm#1})) first<a::B>(a::B&)", None),
+            ("std::enable_if<(1)>(0), int>::type geo::f<1>()", Some("geo")),
+            ("void (anonymous namespace)::Grid::fill<int>(int)", Some("Grid")),
+            ("a::(anonymous namespace)::B geo::make<int>()", Some("geo")),
+            ("void (*geo::handler<int>())(int)", Some("geo")),
+            ("core::ptr::drop_in_place<fn() -> app::Thing>", Some("core")),
         ] {
             assert_eq!(scope(name), expected, "{name}");
         }
