@@ -46,6 +46,11 @@ impl LineTable<'_> {
         Ok(found.and_then(file_and_line))
     }
 
+    /// The name of the compilation unit that holds an address, which is its main source file.
+    pub fn unit_at(&self, address: Address) -> Option<&[u8]> {
+        Some(self.0.find_dwarf_and_unit(address.0).skip_all_loads()?.name?.slice())
+    }
+
     /// The first line in `size` bytes of code. Instructions that the compiler made up have none.
     pub fn first_in(&self, start: Address, size: u64) -> Result<Option<(&str, u32)>, Error> {
         let end = start.0.saturating_add(size);

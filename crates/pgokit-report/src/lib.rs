@@ -8,6 +8,7 @@
 mod assets;
 pub mod bolt;
 mod compare;
+mod files;
 pub mod instrumentation;
 mod model;
 mod names;

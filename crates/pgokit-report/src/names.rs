@@ -5,7 +5,7 @@ use pgokit_binary::Symbol;
 use crate::model::Function;
 
 /// The group of a C function, unless its file is known.
-const GLOBAL: &str = "(global)";
+pub(crate) const GLOBAL: &str = "(global)";
 
 const ANONYMOUS: &str = "(anonymous namespace)::";
 
@@ -28,12 +28,22 @@ pub(crate) fn native(symbol: &[u8]) -> Function {
         parts.mangled.is_empty() || parts.file.is_some_and(|it| it.is_empty() || it.ends_with(':'));
     let (file, name) =
         if is_whole { (None, symbol.clone()) } else { (parts.file, parts.demangled()) };
+    let group = scope(&name).unwrap_or(GLOBAL).to_owned();
+    let mut function = Function { name, group, ..Function::default() };
+    if let Some(file) = file {
+        put_in_file(&mut function, file);
+    }
+    Function { symbol, ..function }
+}
+
+/// States a function's file, which becomes its group if it has no other.
+pub(crate) fn put_in_file(function: &mut Function, file: &str) {
     // rustc gives a codegen unit in place of a file, and that starts with the crate.
-    let unit = file.and_then(|file| file.split_once("-cgu.")?.0.split('.').next());
-    let group = scope(&name).or(unit).or(file).unwrap_or(GLOBAL).to_owned();
-    let facts =
-        file.map(|file| (if unit.is_some() { "Codegen unit" } else { "File" }, file.to_owned()));
-    Function { name, group, facts: facts.into_iter().collect(), symbol, ..Function::default() }
+    let unit = file.split_once("-cgu.").and_then(|(unit, _)| unit.split('.').next());
+    if function.group == GLOBAL {
+        unit.unwrap_or(file).clone_into(&mut function.group);
+    }
+    function.facts.push((if unit.is_some() { "Codegen unit" } else { "File" }, file.to_owned()));
 }
 
 /// The package of `pkg.Class::method(descriptor)`.

@@ -95,9 +95,10 @@ pub fn describe(merged: &Merged, binary: Option<Binary>) -> Result<Report, Error
         stale::mark(&mut report, &profile, matches, program);
         stale::check_header(&mut report, merged, program);
         report.heat = heat::map(&profile, matches, program);
-        if lines.is_none() {
-            report
-                .fact("Source lines", "none: the binary has no DWARF line table; build it with -g");
+        match &lines {
+            Some(lines) => report.group_by_files(program, lines),
+            None => report
+                .fact("Source lines", "none: the binary has no DWARF line table; build it with -g"),
         }
     }
     Ok(report)

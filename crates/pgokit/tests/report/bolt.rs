@@ -178,6 +178,7 @@ fn lines_come_from_the_binary() {
     let fdata =
         "0 [unknown] 0 1 start 0 0 900\n1 start 9 1 start b 0 900\n1 start 17 1 start 25 0 800\n";
     let data = of_text(fdata, &format!("--binary {binary}"));
+    assert_eq!(data.coded("groups", "start"), "probes.c");
     let edges = &data.section("start", "Edges")["rows"];
     assert!(edges[0][3].as_str().unwrap().ends_with("src/probes.c:11"), "{edges}");
     assert_eq!(edges[1][3], "src/include/clamp.h:1");

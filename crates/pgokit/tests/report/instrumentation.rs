@@ -213,3 +213,14 @@ fn the_warnings_of_the_baseline_are_kept() {
     }
     assert_eq!(Data::of(&scratch, "new --baseline new").index["warnings"], json!([]));
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn dwarf_puts_a_global_function_with_the_static_ones_of_its_file() {
+    let scratch = Scratch::new();
+    scratch.write("a.c", "static int local(void) { return 0; } int main(void) { return local(); }");
+    scratch.shell("mkdir src; mv a.c src; clang-22 -g -fprofile-generate src/a.c -o a; LLVM_PROFILE_FILE=p ./a").ok();
+    assert_eq!(Data::of(&scratch, "p").coded("groups", "main"), "(global)");
+    let data = Data::of(&scratch, "p --binary a");
+    assert_eq!(["main", "local"].map(|name| data.coded("groups", name)), ["src/a.c"; 2]);
+}

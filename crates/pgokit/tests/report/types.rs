@@ -74,6 +74,7 @@ fn functions_that_the_binary_lacks_or_has_changed_are_stale() {
     assert_eq!(Data::of(&scratch, "saved").fact("Stale"), None);
     let fresh = Data::of(&scratch, "saved --binary old");
     assert_eq!(fresh.fact("Stale"), Some("0.00% of the executions"));
+    assert_eq!(fresh.coded("groups", "kept"), "old.c");
 
     let data = Data::of(&scratch, "saved --binary new");
     assert!(data.warning("Stale profile").unwrap().starts_with("50.00% of the executions"));

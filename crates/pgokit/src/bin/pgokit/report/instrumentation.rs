@@ -38,6 +38,7 @@ pub(super) fn describe(paths: &[PathBuf], binaries: &[PathBuf]) -> Result<Report
     let program = (!binaries.is_empty()).then_some(Program { build: &build, binaries: &lines });
     let formats = Vec::from_iter(outcome.formats.iter().map(ToString::to_string)).join(", ");
     let mut report = instrumentation::describe(&outcome.merged, &formats, program.as_ref());
+    binaries.iter().for_each(|path| report.group_by_files_of(path));
     remarks.put_in(&mut report);
     Ok(report)
 }

@@ -18,6 +18,9 @@ pub(super) fn describe(
     let (profile, formats, program) =
         types::load(paths, binary, classpath, &mut |it| remarks.add(it))?;
     let mut report = pgokit_report::types::describe(&profile, &formats, program.as_ref());
+    if let Some(path) = binary {
+        report.group_by_files_of(path);
+    }
     remarks.put_in(&mut report);
     Ok(report)
 }

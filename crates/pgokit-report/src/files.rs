@@ -1,0 +1,38 @@
+//! Groups functions that have no scope by the file that a binary's DWARF gives them.
+
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+use pgokit_binary::code::Program;
+use pgokit_binary::lines::{LineSections, LineTable};
+
+use crate::{Report, names};
+
+impl Report {
+    /// Groups by the files of the program at `path`. One that has none to give changes nothing.
+    pub fn group_by_files_of(&mut self, path: &Path) {
+        let Ok(program) = Program::open(path) else { return };
+        if program.has_section(".debug_line")
+            && let Ok(file) = std::fs::read(path)
+            && let Ok(Some(sections)) = LineSections::parse(&file)
+            && let Ok(lines) = sections.table()
+        {
+            self.group_by_files(&program, &lines);
+        }
+    }
+
+    pub(crate) fn group_by_files(&mut self, program: &Program, lines: &LineTable) {
+        let addresses: HashMap<_, _> =
+            program.functions().map(|id| (program.name(id), program.address(id))).collect();
+        let groups: HashSet<_> = self.functions.iter().map(|it| it.group.clone()).collect();
+        for function in self.functions.iter_mut().filter(|it| it.group == names::GLOBAL) {
+            let address = addresses.get(function.symbol.as_bytes());
+            let Some(unit) = address.and_then(|&it| lines.unit_at(it)) else { continue };
+            // The file's static functions have its path from LLVM, and its last part from ELF.
+            let path = names::symbol_text(unit);
+            let file = path.rsplit('/').next().filter(|_| !groups.contains(&path)).unwrap_or(&path);
+            function.plain.get_or_insert_with(|| (function.name.clone(), function.group.clone()));
+            names::put_in_file(function, file);
+        }
+    }
+}
