@@ -23,6 +23,15 @@ export function counted(number, noun) {
 }
 
 /**
+ * Such as "1 branch" or "1,200 branches".
+ * @param {Count} count
+ * @param {string} unit In the plural.
+ */
+export function amount(count, unit) {
+  return `${exact(count)} ${count === 1 ? unit.replace(/(?<=ch)es$|s$/, "") : unit}`;
+}
+
+/**
  * Only nothing is 0%, and only all is 100%.
  * @param {number} share From 0 to 1.
  */

@@ -1,7 +1,7 @@
 // The heat map of the address space.
 
 import { card, h } from "./dom.js";
-import { counted, exact, visible } from "./format.js";
+import { amount, counted, exact, visible } from "./format.js";
 import { largestOf } from "./profile.js";
 import { functionFragment } from "./route.js";
 
@@ -50,7 +50,7 @@ function heatGrid(index, range, id, bounds) {
     `0x${(BigInt(range.start) + BigInt(at) * BigInt(range.cellBytes)).toString(16)}`;
   const cells = range.counts.map((count, at) => {
     const row = range.functions[at];
-    const title = `${address(at)} · ${exact(count)} ${index.unit}`;
+    const title = `${address(at)} · ${amount(count, index.unit)}`;
     const level = `heat-${bounds.findIndex((bound) => Number(count) <= bound)}`;
     if (row === null) return h("i", { class: level, title });
     return h("a", {

@@ -221,6 +221,13 @@ pub(crate) fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
+/// Such as "1 branch" or "1,200 branches", for a [`Report::unit`].
+pub(crate) fn amount(number: u128, unit: &str) -> String {
+    let ending = if unit.ends_with("ches") { "es" } else { "s" };
+    let singular = unit.strip_suffix(ending).filter(|_| number == 1);
+    format!("{} {}", grouped(number), singular.unwrap_or(unit))
+}
+
 /// Rounded towards 50%, so that only nothing is 0% and only all is 100%.
 pub(crate) fn percent(part: u128, whole: u128) -> String {
     let share = 100.0 * part as f64 / whole.max(1) as f64;

@@ -1,6 +1,6 @@
 //! The warnings that every kind of profile can draw.
 
-use crate::model::{Report, counted, grouped, percent};
+use crate::model::{Report, amount, counted, grouped, percent};
 
 pub(crate) const EVICTED: &str = "Evicted values";
 
@@ -16,6 +16,8 @@ impl Report {
         let (unit, title) = (self.unit, "Too few samples");
         if total == 0 {
             self.warn(title, format!("The profile has no {unit} at all. {remedy}"));
+        } else if total == 1 {
+            self.warn(title, format!("The profile has only {}. {remedy}", amount(total, unit)));
         } else if thin > total / 2 {
             let (share, total) = (percent(thin, total), grouped(total));
             let text = format!(

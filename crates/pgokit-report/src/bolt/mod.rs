@@ -22,7 +22,7 @@ use pgokit_bolt::recording::{MAX_COUNT, Mode};
 use self::code::{Code, Match};
 use self::counts::{Counts, Profile, Way};
 use self::sections::View;
-use crate::model::{Function, Meaning, Report, counted, grouped};
+use crate::model::{Function, Meaning, Report, amount, counted, grouped};
 
 /// How many rows a table may have, by its function's rank. This bounds the size of the page.
 const ROWS_BY_RANK: [(usize, usize); 3] = [(200, 100), (2_000, 10), (usize::MAX, 3)];
@@ -175,9 +175,9 @@ fn state_facts(
         report.fact("Mispredicted", text);
     }
     if profile.outside > 0 {
-        let place = if mispredicted.is_some() { "branches to" } else { "samples in" };
-        report
-            .fact("Not in the total", format!("{} {place} unknown code", grouped(profile.outside)));
+        let place = if mispredicted.is_some() { "to" } else { "in" };
+        let outside = amount(profile.outside, report.unit);
+        report.fact("Not in the total", format!("{outside} {place} unknown code"));
     }
     if profile.memory_records > 0 {
         report.fact("Not shown", counted(profile.memory_records, "memory record"));

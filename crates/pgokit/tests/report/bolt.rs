@@ -320,3 +320,12 @@ fn a_renumbered_local_is_paired_with_or_without_the_binary() {
         assert_eq!(data.index["baseline"]["counts"], json!([100, 300]), "{options}");
     }
 }
+
+#[test]
+fn one_of_a_thing_is_singular() {
+    let data = of_text("1 f 1 1 f 5 0 1\n1 f 9 0 [unknown] 0 0 1\n", "");
+    assert_eq!(data.fact("Not in the total"), Some("1 branch to unknown code"));
+    assert!(data.warning("Too few samples").unwrap().starts_with("The profile has only 1 branch."));
+    let data = of_text("no_lbr\n1 f 1 1\n", "");
+    assert!(data.warning("Too few samples").unwrap().starts_with("The profile has only 1 sample."));
+}
