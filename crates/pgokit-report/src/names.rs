@@ -69,8 +69,11 @@ fn scope(name: &str) -> Option<&str> {
             _ if depth == 0 && rest.starts_with("::operator") => {
                 return scope.or_else(|| name[start..at].split('<').next());
             }
-            '<' => depth += 1,
-            '>' if !before.ends_with('-') => depth = depth.saturating_sub(1),
+            // The demangler spells comparisons `(a)<(b)`, `(a)>=(b)` and `((a)>(b))`.
+            '<' if !before.trim_end_matches('<').ends_with(')') => depth += 1,
+            '>' if !before.ends_with('-') && !rest.starts_with(">=") => {
+                depth = depth.saturating_sub(1)
+            }
             '(' if rest.starts_with(ANONYMOUS) => {
                 resume = at + ANONYMOUS.len();
                 start = if start == at { resume } else { start };
@@ -128,6 +131,19 @@ mod tests {
     }
 
     #[test]
+    fn an_expression_in_a_return_type_does_not_hide_the_scope() {
+        for operator in ["gt", "lt", "ge", "le", "ls"] {
+            for symbol in [
+                format!("_ZN3geo1fILi1EEENSt9enable_ifIX{operator}T_Li0EEiE4typeEv"),
+                format!("_ZN3geo1fIiEEDT{operator}fp_fp0_ET_S2_"),
+            ] {
+                let function = native(symbol.as_bytes());
+                assert_eq!(function.group, "geo", "{}", function.name);
+            }
+        }
+    }
+
+    #[test]
     fn types_in_a_name_do_not_decide_its_scope() {
         for (name, expected) in [
             ("<alloc::vec::Vec<T> as core::ops::Drop>::drop", Some("alloc")),
@@ -140,7 +156,6 @@ mod tests {
             ("decltype ({parm#1}<{parm#2}) geo::less<int>(int, int)", Some("geo")),
             ("decltype(({parm#1}->f)()) geo::call<a::B>(a::B*)", Some("geo")),
             ("decltype (std::begin({parm#1})) first<a::B>(a::B&)", None),
-            ("std::enable_if<(1)>(0), int>::type geo::f<1>()", Some("geo")),
             ("void (anonymous namespace)::Grid::fill<int>(int)", Some("Grid")),
             ("a::(anonymous namespace)::B geo::make<int>()", Some("geo")),
             ("void (*geo::handler<int>())(int)", Some("geo")),
