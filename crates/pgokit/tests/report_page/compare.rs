@@ -9,7 +9,7 @@ fn functions_gain_lose_appear_and_vanish_by_share() {
     let baseline = text_profile([
         record("_ZN3geo4AreaEi", &[10, 0, 10]),
         record("_ZN3net4sendEv", &[50]),
-        record("main", &[4]),
+        [record("main", &[4]), b"1\n0\n1\n0\n".to_vec()].concat(),
         record("_ZN3net4idleEv", &[0, 0, 0, 0]),
         record("retired", &[26]),
     ]);
