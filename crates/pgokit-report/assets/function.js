@@ -59,9 +59,7 @@ function ownFigures(profile, row) {
     ["Share", percent(profile.share(row))],
     [
       "Rank",
-      counts[row] === 0
-        ? "none"
-        : `${exact(profile.rank(row))} of ${exact(profile.rows.length)}`,
+      counts[row] === 0 ? "none" : `${exact(profile.rank(row))} of ${exact(profile.rows.length)}`,
     ],
   ];
 }
