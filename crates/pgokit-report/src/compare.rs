@@ -1,16 +1,29 @@
 //! Sets a report beside an earlier one.
 
+use std::cmp::Reverse;
 use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::model::{Baseline, Function, Report, counted, percent};
+use crate::model::{Baseline, Function, Meaning, Report, counted, percent};
 
 impl Report {
     /// Adds the comparison with `old`, which is of the same kind.
     ///
     /// The overlap is the sum, over all parts of all functions, of the smaller of the two shares.
     pub fn compare(&mut self, old: Self) {
+        let meanings = self.meaning.as_ref().zip(old.meaning.as_ref());
+        if let Some((ours, theirs)) = meanings.and_then(|(new, old)| conflict(new, old)) {
+            let text = format!(
+                "The profile has {ours} and the baseline has {theirs}, so their counts mean \
+                 different things. Record both in the same way."
+            );
+            self.warn("Not comparable", text);
+        }
+        for (title, text) in old.warnings() {
+            self.warn(format!("{title} (baseline)"), text);
+        }
+
         let (total, old_total) = (self.total(), old.total());
         let mut pairing = Pairing {
             new: &self.functions,
@@ -21,18 +34,15 @@ impl Report {
         let same = pairing.pair(|it| (&it.symbol, it.shape));
         let changed = pairing.pair(|it| &it.symbol);
         // A new version of a crate renames its symbols, and leaves their demangled names.
-        let renamed = pairing.pair(|it| (&it.name, &it.group, it.shape));
+        let renamed = pairing.pair(|it| match &it.plain {
+            Some((name, group)) => (name, group, it.shape),
+            None => (&it.name, &it.group, it.shape),
+        });
         let Pairing { partners, is_taken, .. } = pairing;
 
-        let shares = |&(new, earlier): &(usize, usize)| {
-            let before: HashMap<_, _> = old.functions[earlier].parts.iter().copied().collect();
-            let parts = self.functions[new].parts.iter().filter_map(|(key, count)| {
-                let share = |count: u64, total: u128| count as f64 / total.max(1) as f64;
-                Some(share(*count, total).min(share(*before.get(key)?, old_total)))
-            });
-            parts.sum::<f64>()
-        };
-        let overlap = same.iter().map(shares).sum::<f64>().clamp(0.0, 1.0);
+        let pairs =
+            same.iter().map(|&(new, earlier)| (&self.functions[new], &old.functions[earlier]));
+        let overlap = overlap(pairs, total, old_total);
 
         let mut facts = Vec::new();
         let unlike = [
@@ -69,6 +79,53 @@ impl Report {
     }
 }
 
+/// What each of the two has, if they disagree.
+fn conflict(new: &Meaning, old: &Meaning) -> Option<(String, String)> {
+    match (new, old) {
+        (
+            &Meaning::Counters { kind, is_second_pass },
+            &Meaning::Counters { kind: old_kind, is_second_pass: was_second_pass },
+        ) => {
+            let pass = |is_second| match is_second {
+                true => "only context-sensitive counters".to_owned(),
+                false => "ordinary counters".to_owned(),
+            };
+            match kind.check_agrees(old_kind) {
+                Err(conflict) => Some((conflict.first.to_owned(), conflict.second.to_owned())),
+                Ok(()) => (is_second_pass != was_second_pass)
+                    .then(|| (pass(is_second_pass), pass(was_second_pass))),
+            }
+        }
+        (Meaning::Events(new), Meaning::Events(old)) if new != old => {
+            Some((format!("samples of {new}"), format!("samples of {old}")))
+        }
+        _ => None,
+    }
+}
+
+/// Adds whole counts and divides last, so that profiles of equal shares give exactly 1.
+fn overlap<'a>(
+    pairs: impl Iterator<Item = (&'a Function, &'a Function)>,
+    total: u128,
+    old_total: u128,
+) -> f64 {
+    let share = |count: u128, total: u128| count as f64 / total.max(1) as f64;
+    let (mut from_new, mut from_old) = (0, 0);
+    for (new, old) in pairs {
+        let earlier: HashMap<_, _> = old.parts.iter().copied().collect();
+        for (key, count) in &new.parts {
+            let Some(&before) = earlier.get(key) else { continue };
+            let (count, before) = (u128::from(*count), u128::from(before));
+            if share(count, total) <= share(before, old_total) {
+                from_new += count;
+            } else {
+                from_old += before;
+            }
+        }
+    }
+    (share(from_new, total) + share(from_old, old_total)).min(1.0)
+}
+
 struct Pairing<'a> {
     new: &'a [Function],
     old: &'a [Function],
@@ -77,19 +134,24 @@ struct Pairing<'a> {
 }
 
 impl<'a> Pairing<'a> {
-    /// Pairs the functions that are left and that alone have their key, on both sides.
+    /// Pairs the functions that are left and have the same key. Where several share one, as the
+    /// instances of a generic do, the hottest goes with the hottest, and so on down.
     fn pair<K: Hash + Eq>(&mut self, key: impl Fn(&'a Function) -> K) -> Vec<(usize, usize)> {
-        let sole = |functions: &'a [Function], is_free: &dyn Fn(usize) -> bool| {
-            let mut rows: HashMap<K, Option<usize>> = HashMap::default();
-            for (row, function) in functions.iter().enumerate().filter(|&(row, _)| is_free(row)) {
-                rows.entry(key(function)).and_modify(|it| *it = None).or_insert(Some(row));
+        let ranked = |functions: &'a [Function], is_free: &dyn Fn(usize) -> bool| {
+            let mut free = Vec::from_iter((0..functions.len()).filter(|&row| is_free(row)));
+            free.sort_by_key(|&row| Reverse(functions[row].count));
+            let mut rows: HashMap<K, Vec<usize>> = HashMap::default();
+            for row in free {
+                rows.entry(key(&functions[row])).or_default().push(row);
             }
             rows
         };
-        let old = sole(self.old, &|row| !self.is_taken[row]);
-        let new = sole(self.new, &|row| self.partners[row].is_none());
-        let mut pairs: Vec<_> =
-            new.iter().filter_map(|(key, row)| row.zip(*old.get(key)?)).collect();
+        let mut old = ranked(self.old, &|row| !self.is_taken[row]);
+        let new = ranked(self.new, &|row| self.partners[row].is_none());
+        let mut pairs = Vec::new();
+        for (key, rows) in new {
+            pairs.extend(rows.into_iter().zip(old.remove(&key).unwrap_or_default()));
+        }
         pairs.sort_unstable();
         for &(new, old) in &pairs {
             (self.partners[new], self.is_taken[old]) = (Some(old), true);

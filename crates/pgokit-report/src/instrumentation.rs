@@ -1,15 +1,17 @@
 //! Describes an instrumentation profile.
 
 use std::cmp::Reverse;
+use std::hash::BuildHasher;
 
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use pgokit_profdata::merge::Merged;
 use pgokit_profdata::rebase::{Build, Fate, Plan};
 use pgokit_profdata::{self as llvm, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind};
 use pgokit_types::native::{self, Binary, Converted, Limits, Loss};
 use pgokit_types::{Site, SiteKind};
 
-use crate::model::{Bar, Function, Label, Report, Section, counted, grouped};
+use crate::model::{Bar, Function, Label, Meaning, Report, Section, counted, grouped};
 use crate::{names, receivers, warnings};
 
 /// The instrumented program.
@@ -46,6 +48,8 @@ pub fn describe(merged: &Merged, formats: &str, program: Option<&Program>) -> Re
     let mut report = Report {
         kind: "Instrumentation profile",
         unit: "counts",
+        meaning: (!records.is_empty())
+            .then_some(Meaning::Counters { kind: context.kind, is_second_pass: is_second_only }),
         columns: vec!["Largest counter", "Counters"],
         functions: records.iter().map(|&record| context.function(record)).collect(),
         ..Report::default()
@@ -111,7 +115,10 @@ impl Context<'_> {
     fn function(&self, record: llvm::Function) -> Function {
         let mut function = names::native(record.name());
         let hash = record.cfg_hash().0;
-        function.shape = Some(hash);
+        // As in `overlap`, an equal hash is not enough: the counters and sites must line up too.
+        let site_counts = ValueKind::ALL.map(|kind| record.sites(kind).len());
+        function.shape =
+            Some(FixedState::default().hash_one((hash, record.counters().len(), site_counts)));
         function.facts.push(("CFG hash", format!("{hash:#018x}")));
         if let Some(pseudo) = record.pseudo_count() {
             let heat = if pseudo == PseudoCount::Hot { "hot" } else { "warm" };

@@ -12,6 +12,8 @@ pub struct Report {
     pub kind: &'static str,
     /// What [`Function::count`] counts, in the plural.
     pub(crate) unit: &'static str,
+    /// What the counts stand for, where that differs between profiles of one kind.
+    pub(crate) meaning: Option<Meaning>,
     pub(crate) facts: Vec<Fact>,
     pub(crate) warnings: Vec<Warning>,
     /// The headings of [`Function::figures`].
@@ -41,6 +43,16 @@ impl Report {
     }
 }
 
+/// What two profiles must agree on for their counts to be comparable.
+pub(crate) enum Meaning {
+    Counters {
+        kind: pgokit_profdata::Kind,
+        is_second_pass: bool,
+    },
+    /// The events that were sampled.
+    Events(String),
+}
+
 /// A label and its text.
 pub(crate) type Fact = (&'static str, String);
 
@@ -57,6 +69,9 @@ pub(crate) struct Function {
     pub(crate) name: String,
     /// Its crate, namespace, package or file.
     pub(crate) group: String,
+    /// The name and group that its symbol alone gives, if those above may be others. A baseline is
+    /// read without the binary, so comparisons go by these.
+    pub(crate) plain: Option<(String, String)>,
     pub(crate) count: u128,
     /// One for each of [`Report::columns`].
     pub(crate) figures: Vec<Option<u64>>,
@@ -204,6 +219,13 @@ pub(crate) fn grouped(number: impl TryInto<u128>) -> String {
 /// Such as "1 site" or "1,200 sites".
 pub(crate) fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// Such as "1 branch" or "1,200 branches", for a [`Report::unit`].
+pub(crate) fn amount(number: u128, unit: &str) -> String {
+    let ending = if unit.ends_with("ches") { "es" } else { "s" };
+    let singular = unit.strip_suffix(ending).filter(|_| number == 1);
+    format!("{} {}", grouped(number), singular.unwrap_or(unit))
 }
 
 /// Rounded towards 50%, so that only nothing is 0% and only all is 100%.

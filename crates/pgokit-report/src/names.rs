@@ -5,7 +5,9 @@ use pgokit_binary::Symbol;
 use crate::model::Function;
 
 /// The group of a C function, unless its file is known.
-const GLOBAL: &str = "(global)";
+pub(crate) const GLOBAL: &str = "(global)";
+
+const ANONYMOUS: &str = "(anonymous namespace)::";
 
 /// A profile's bytes as text. Those that are not UTF-8 are spelled out, so names stay distinct.
 pub(crate) fn symbol_text(symbol: &[u8]) -> String {
@@ -26,12 +28,22 @@ pub(crate) fn native(symbol: &[u8]) -> Function {
         parts.mangled.is_empty() || parts.file.is_some_and(|it| it.is_empty() || it.ends_with(':'));
     let (file, name) =
         if is_whole { (None, symbol.clone()) } else { (parts.file, parts.demangled()) };
+    let group = scope(&name).unwrap_or(GLOBAL).to_owned();
+    let mut function = Function { name, group, ..Function::default() };
+    if let Some(file) = file {
+        put_in_file(&mut function, file);
+    }
+    Function { symbol, ..function }
+}
+
+/// States a function's file, which becomes its group if it has no other.
+pub(crate) fn put_in_file(function: &mut Function, file: &str) {
     // rustc gives a codegen unit in place of a file, and that starts with the crate.
-    let unit = file.and_then(|file| file.split_once("-cgu.")?.0.split('.').next());
-    let group = scope(&name).or(unit).or(file).unwrap_or(GLOBAL).to_owned();
-    let facts =
-        file.map(|file| (if unit.is_some() { "Codegen unit" } else { "File" }, file.to_owned()));
-    Function { name, group, facts: facts.into_iter().collect(), symbol, ..Function::default() }
+    let unit = file.split_once("-cgu.").and_then(|(unit, _)| unit.split('.').next());
+    if function.group == GLOBAL {
+        unit.unwrap_or(file).clone_into(&mut function.group);
+    }
+    function.facts.push((if unit.is_some() { "Codegen unit" } else { "File" }, file.to_owned()));
 }
 
 /// The package of `pkg.Class::method(descriptor)`.
@@ -49,24 +61,50 @@ fn scope(name: &str) -> Option<&str> {
         return path.rsplit(|it| !is_word(it)).next().filter(|word| !word.is_empty());
     }
     // C++ may have a return type first, so this looks for the name just before the parameters.
-    let name = name.trim_start_matches("(anonymous namespace)::");
-    let (mut depth, mut start, mut scope) = (0usize, 0, None);
+    let (mut depth, mut start, mut scope, mut resume) = (0usize, 0, None, 0);
     for (at, character) in name.char_indices() {
+        let (before, rest) = name.split_at(at);
         match character {
-            _ if depth == 0 && name[at..].starts_with("::operator") => {
+            _ if at < resume => {}
+            _ if depth == 0 && rest.starts_with("::operator") => {
                 return scope.or_else(|| name[start..at].split('<').next());
             }
-            '<' => depth += 1,
-            '>' => depth = depth.saturating_sub(1),
-            '(' if depth == 0 => break,
+            // The demangler spells comparisons `(a)<(b)`, `(a)>=(b)` and `((a)>(b))`.
+            '<' if !before.trim_end_matches('<').ends_with(')') => depth += 1,
+            '>' if !before.ends_with('-') && !rest.starts_with(">=") => {
+                depth = depth.saturating_sub(1)
+            }
+            '(' if rest.starts_with(ANONYMOUS) => {
+                resume = at + ANONYMOUS.len();
+                start = if start == at { resume } else { start };
+            }
+            // An expression may have `<` and `>` that do not pair.
+            '(' if depth > 0 || before.trim_end().ends_with("decltype") => {
+                resume = at + parenthesised(rest);
+            }
+            // The return type encloses the name, as in `void (*ns::f<T>())(int)`.
+            '(' if before.ends_with(' ') && rest[1..].starts_with(['*', '&']) => {
+                start = name.len() - rest[1..].trim_start_matches(['*', '&']).len();
+            }
+            '(' => break,
             ' ' if depth == 0 => (start, scope) = (at + 1, None),
-            ':' if depth == 0 && scope.is_none() && name[at..].starts_with("::") => {
+            ':' if depth == 0 && scope.is_none() && rest.starts_with("::") => {
                 scope = name[start..at].split('<').next();
             }
             _ => {}
         }
     }
     scope.filter(|scope| !scope.is_empty())
+}
+
+/// The length of `text` up to and with the parenthesis that closes its first.
+fn parenthesised(text: &str) -> usize {
+    let mut depth = 0isize;
+    let end = text.bytes().position(|byte| {
+        depth += isize::from(byte == b'(') - isize::from(byte == b')');
+        depth == 0
+    });
+    end.map_or(text.len(), |end| end + 1)
 }
 
 #[cfg(test)]
@@ -93,6 +131,19 @@ mod tests {
     }
 
     #[test]
+    fn an_expression_in_a_return_type_does_not_hide_the_scope() {
+        for operator in ["gt", "lt", "ge", "le", "ls"] {
+            for symbol in [
+                format!("_ZN3geo1fILi1EEENSt9enable_ifIX{operator}T_Li0EEiE4typeEv"),
+                format!("_ZN3geo1fIiEEDT{operator}fp_fp0_ET_S2_"),
+            ] {
+                let function = native(symbol.as_bytes());
+                assert_eq!(function.group, "geo", "{}", function.name);
+            }
+        }
+    }
+
+    #[test]
     fn types_in_a_name_do_not_decide_its_scope() {
         for (name, expected) in [
             ("<alloc::vec::Vec<T> as core::ops::Drop>::drop", Some("alloc")),
@@ -102,6 +153,13 @@ mod tests {
             ("Grid<std::string>::at(int)", Some("Grid")),
             ("geo::Point::operator unsigned int() const", Some("geo")),
             ("area(geo::Shape const&)", None),
+            ("decltype ({parm#1}<{parm#2}) geo::less<int>(int, int)", Some("geo")),
+            ("decltype(({parm#1}->f)()) geo::call<a::B>(a::B*)", Some("geo")),
+            ("decltype (std::begin({parm#1})) first<a::B>(a::B&)", None),
+            ("void (anonymous namespace)::Grid::fill<int>(int)", Some("Grid")),
+            ("a::(anonymous namespace)::B geo::make<int>()", Some("geo")),
+            ("void (*geo::handler<int>())(int)", Some("geo")),
+            ("core::ptr::drop_in_place<fn() -> app::Thing>", Some("core")),
         ] {
             assert_eq!(scope(name), expected, "{name}");
         }

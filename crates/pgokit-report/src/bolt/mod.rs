@@ -22,7 +22,7 @@ use pgokit_bolt::recording::{MAX_COUNT, Mode};
 use self::code::{Code, Match};
 use self::counts::{Counts, Profile, Way};
 use self::sections::View;
-use crate::model::{Function, Report, counted, grouped};
+use crate::model::{Function, Meaning, Report, amount, counted, grouped};
 
 /// How many rows a table may have, by its function's rank. This bounds the size of the page.
 const ROWS_BY_RANK: [(usize, usize); 3] = [(200, 100), (2_000, 10), (usize::MAX, 3)];
@@ -95,9 +95,10 @@ pub fn describe(merged: &Merged, binary: Option<Binary>) -> Result<Report, Error
         stale::mark(&mut report, &profile, matches, program);
         stale::check_header(&mut report, merged, program);
         report.heat = heat::map(&profile, matches, program);
-        if lines.is_none() {
-            report
-                .fact("Source lines", "none: the binary has no DWARF line table; build it with -g");
+        match &lines {
+            Some(lines) => report.group_by_files(program, lines),
+            None => report
+                .fact("Source lines", "none: the binary has no DWARF line table; build it with -g"),
         }
     }
     Ok(report)
@@ -105,6 +106,8 @@ pub fn describe(merged: &Merged, binary: Option<Binary>) -> Result<Report, Error
 
 fn function(profile: &Profile, counts: &Counts, code: Option<&Code>) -> Function {
     let mut function = naming::function(&counts.symbol, code.map(|code| &*code.long_name));
+    let Function { name, group, .. } = naming::function(&counts.symbol, None);
+    function.plain = Some((name, group));
     function.count = counts.total();
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
     let parts = counts.arrivals.iter().map(|arrival| {
@@ -123,8 +126,8 @@ fn function(profile: &Profile, counts: &Counts, code: Option<&Code>) -> Function
         part.1 = part.1.saturating_add(if is_same { next.1 } else { 0 });
         is_same
     });
-    if let Some((hash, _)) = counts.shape {
-        function.shape = Some(hash);
+    if let Some((hash, blocks)) = counts.shape {
+        function.shape = Some(hasher.hash_one((hash, blocks)));
         function.facts.push(("Hash", format!("{hash:#018x}")));
     }
     function.facts.extend(code.map(|code| ("Address", format!("{:#x}", code.address.0))));
@@ -159,6 +162,11 @@ fn state_facts(
     let events = merged.events();
     if !events.is_empty() {
         report.fact("Events", printable(&events));
+        // A branch is a branch, whichever event had it recorded.
+        if mispredicted.is_none() {
+            let events = printable(&events).trim_end_matches(':').to_owned();
+            report.meaning = Some(Meaning::Events(events));
+        }
     }
     if let Some(mispredicted) = mispredicted {
         report.fact("Calls", grouped(profile.functions.iter().map(Counts::entries).sum::<u128>()));
@@ -167,9 +175,9 @@ fn state_facts(
         report.fact("Mispredicted", text);
     }
     if profile.outside > 0 {
-        let place = if mispredicted.is_some() { "branches to" } else { "samples in" };
-        report
-            .fact("Not in the total", format!("{} {place} unknown code", grouped(profile.outside)));
+        let place = if mispredicted.is_some() { "to" } else { "in" };
+        let outside = amount(profile.outside, report.unit);
+        report.fact("Not in the total", format!("{outside} {place} unknown code"));
     }
     if profile.memory_records > 0 {
         report.fact("Not shown", counted(profile.memory_records, "memory record"));

@@ -178,11 +178,14 @@ fn lines_come_from_the_binary() {
     let fdata =
         "0 [unknown] 0 1 start 0 0 900\n1 start 9 1 start b 0 900\n1 start 17 1 start 25 0 800\n";
     let data = of_text(fdata, &format!("--binary {binary}"));
+    assert_eq!(data.coded("groups", "start"), "probes.c");
     let edges = &data.section("start", "Edges")["rows"];
     assert!(edges[0][3].as_str().unwrap().ends_with("src/probes.c:11"), "{edges}");
     assert_eq!(edges[1][3], "src/include/clamp.h:1");
     let blocks = &data.section("start", "Blocks")["rows"];
-    assert_eq!(blocks[0][4], Value::Null);
+    // The first two blocks start with instructions of line 0.
+    assert!(blocks[0][4].as_str().unwrap().ends_with("src/probes.c:11"), "{blocks}");
+    assert_eq!(blocks[1][4], "src/include/clamp.h:1");
     assert!(blocks[2][4].as_str().unwrap().ends_with("src/probes.c:11"), "{blocks}");
     assert_eq!(
         (data.fact("Source lines"), data.fact("Mispredicted")),
@@ -293,4 +296,36 @@ fn bad_input_is_named_with_the_next_step() {
     program[at..at + 16].copy_from_slice(b".note.bolt_info\0");
     scratch.write("rewritten", program);
     fails(format!("{fdata} --binary rewritten"), &["rewritten: llvm-bolt", "name the original"]);
+}
+
+#[test]
+fn samples_of_another_event_are_not_comparable() {
+    let scratch = Scratch::new();
+    scratch
+        .write("a", "no_lbr cycles:u:\n1 f 1 500\n")
+        .write("b", "no_lbr cache-misses:\n1 f 1 500\n");
+    let data = Data::of(&scratch, "a --baseline b");
+    let expected = "samples of cycles:u and the baseline has samples of cache-misses,";
+    assert!(data.warning("Not comparable").unwrap().contains(expected));
+    assert_eq!(Data::of(&scratch, "a --baseline a").warning("Not comparable"), None);
+}
+
+#[test]
+fn a_renumbered_local_is_paired_with_or_without_the_binary() {
+    let scratch = Scratch::new();
+    scratch.write("old", "0 [unknown] 0 1 helper/7 0 0 300\n0 [unknown] 0 1 helper/8 0 0 100\n");
+    scratch.write("new", "0 [unknown] 0 1 helper/1 0 0 200\n0 [unknown] 0 1 helper/2 0 0 400\n");
+    for options in [String::new(), format!("--binary {}", path("demo-pie"))] {
+        let data = Data::of(&scratch, &format!("new --baseline old {options}"));
+        assert_eq!(data.index["baseline"]["counts"], json!([100, 300]), "{options}");
+    }
+}
+
+#[test]
+fn one_of_a_thing_is_singular() {
+    let data = of_text("1 f 1 1 f 5 0 1\n1 f 9 0 [unknown] 0 0 1\n", "");
+    assert_eq!(data.fact("Not in the total"), Some("1 branch to unknown code"));
+    assert!(data.warning("Too few samples").unwrap().starts_with("The profile has only 1 branch."));
+    let data = of_text("no_lbr\n1 f 1 1\n", "");
+    assert!(data.warning("Too few samples").unwrap().starts_with("The profile has only 1 sample."));
 }

@@ -152,3 +152,75 @@ fn the_stale_share_is_what_check_finds() {
     assert!(data.warning("Stale profile").unwrap().starts_with("33.32% of the counts"));
     assert!(scratch.run("check p --binary new").ok().text().starts_with("66.67%"));
 }
+
+#[test]
+fn renamed_instances_of_a_generic_are_paired_by_rank() {
+    let profile = |instances: &[(char, u64)]| {
+        let records = instances.iter().map(|(hash, count)| {
+            format!(" _ZN3app3run17h{}E 5 1 {count}", hash.to_string().repeat(16))
+        });
+        lines(&format!(":ir{}", String::from_iter(records)))
+    };
+    let scratch = Scratch::new();
+    scratch.write("old", profile(&[('a', 100), ('b', 900)]));
+    scratch.write("new", profile(&[('c', 800), ('d', 5), ('e', 200)]));
+    let data = Data::of(&scratch, "new --baseline old");
+    assert_eq!(data.index["counts"], json!([800, 5, 200]));
+    assert_eq!(data.index["baseline"]["counts"], json!([900, null, 100]));
+}
+
+#[test]
+fn equal_shares_overlap_by_exactly_one() {
+    // Ten tenths add up to less than 1 in floating point.
+    let scratch = Scratch::new();
+    scratch.write("in", lines(&format!(":ir f 1 10{}", " 700".repeat(10))));
+    for words in ["in --baseline in", "in in in --baseline in"] {
+        assert_eq!(Data::of(&scratch, words).index["baseline"]["overlap"], 1.0, "{words}");
+    }
+}
+
+#[test]
+fn another_number_of_counters_or_sites_is_changed_code() {
+    let scratch = Scratch::new();
+    scratch.write("new", lines(":ir g 1 1 1000 f 1 2 500 500"));
+    for old in ["f 1 3 500 500 0", "f 1 2 500 500 1 1 1 1 8:500"] {
+        scratch.write("old", lines(&format!(":ir g 1 1 1000 {old}")));
+        let data = Data::of(&scratch, "new --baseline old");
+        assert_eq!(data.index["baseline"]["overlap"], 0.5, "{old}");
+        assert_eq!(data.index["baseline"]["facts"][0][0], "Changed code");
+        let printed = scratch.run("overlap old new").ok().text();
+        assert!(printed.contains("Edge profile overlap: 50.000%"), "{printed}");
+    }
+}
+
+#[test]
+fn the_warnings_of_the_baseline_are_kept() {
+    let scratch = Scratch::new();
+    scratch.write("new", lines(":ir f 1 2 500 500"));
+    for (old, title) in [
+        (":ir f 1 2 5 18446744073709551613", "Saturated counters (baseline)"),
+        (":ir f 1 2 0 0", "Too few samples (baseline)"),
+        (":ir f 1 2 500 500 f 1 1 9000", "From reading the inputs (baseline)"),
+        (":fe f 1 2 500 500", "Not comparable"),
+        (":ir :entry_first f 1 2 500 500", "Not comparable"),
+        (":csir f 1152921504606846977 2 500 500", "Not comparable"),
+    ] {
+        scratch.write("old", lines(old));
+        let data = Data::of(&scratch, "new --baseline old");
+        let titles = data.index["warnings"].as_array().unwrap().iter().map(|it| &it["title"]);
+        assert_eq!(Vec::from_iter(titles), [title], "{old}");
+        scratch.run("report new --baseline old").warns(&[title]);
+    }
+    assert_eq!(Data::of(&scratch, "new --baseline new").index["warnings"], json!([]));
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn dwarf_puts_a_global_function_with_the_static_ones_of_its_file() {
+    let scratch = Scratch::new();
+    scratch.write("a.c", "static int local(void) { return 0; } int main(void) { return local(); }");
+    scratch.shell("mkdir src; mv a.c src; clang-22 -g -fprofile-generate src/a.c -o a; LLVM_PROFILE_FILE=p ./a").ok();
+    assert_eq!(Data::of(&scratch, "p").coded("groups", "main"), "(global)");
+    let data = Data::of(&scratch, "p --binary a");
+    assert_eq!(["main", "local"].map(|name| data.coded("groups", name)), ["src/a.c"; 2]);
+}
