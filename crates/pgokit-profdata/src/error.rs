@@ -50,6 +50,9 @@ pub enum ReadError {
     #[error("holds one profile with {} and another with {}", .0.first, .0.second)]
     MixedKinds(KindConflict),
 
+    #[error("has {}, and the profiles before it have {}", .0.second, .0.first)]
+    OtherKind(KindConflict),
+
     #[error("holds counters only, and needs {flag} to name the instrumented binary")]
     NeedsCorrelation { flag: &'static str },
 
@@ -88,9 +91,13 @@ impl ReadError {
                 "convert it first, with the llvm-profdata of the compiler that wrote it"
             }
             Self::Unrecognized => "give a .profraw, .profdata or text profile",
+            Self::WrongKind("a sample profile" | "a GCC profile") => {
+                "pass --sample to merge, show or overlap sample profiles"
+            }
             Self::WrongKind(_) => "leave it out, and give a .profraw, .profdata or text profile",
             Self::MemProf => "merge MemProf profiles with llvm-profdata",
             Self::MixedKinds(_) => "build the program and its libraries with the same flags",
+            Self::OtherKind(_) => "merge each kind by itself",
             Self::NeedsCorrelation { .. } => "pass that flag to merge, with the unstripped binary",
             Self::WrongBinary { .. } | Self::Correlation(_) => {
                 "give the unstripped binary of the very build that wrote the profile"

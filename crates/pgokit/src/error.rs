@@ -54,7 +54,9 @@ impl Error {
             }
             UnsupportedVersion { .. } | MemProf | NeedsCorrelation { .. } => ErrorKind::Unsupported,
             Unrecognized | WrongKind(_) => ErrorKind::WrongKind,
-            MixedKinds(_) | WrongBinary { .. } | Correlation(_) => ErrorKind::Incompatible,
+            MixedKinds(_) | OtherKind(_) | WrongBinary { .. } | Correlation(_) => {
+                ErrorKind::Incompatible
+            }
         };
         Self::new(kind, error, error.hint())
     }

@@ -169,7 +169,8 @@ impl<'a> IndexedFile<'a> {
     /// A quick hash that files of one layout share, and others seldom do.
     pub(crate) fn fingerprint(&self) -> u64 {
         let first_name_hash = self.data.rest().get(..10);
-        FixedState::default().hash_one((self.entries, &self.metadata.binary_ids, first_name_hash))
+        let Metadata { kind, binary_ids, .. } = &self.metadata;
+        FixedState::default().hash_one((self.entries, kind.flags(), binary_ids, first_name_hash))
     }
 
     /// The size of the functions' part of the file.

@@ -145,6 +145,16 @@ impl<'a> Loader<'a> {
             timestamps.extend(run.timestamps);
             loaded.parts.push(Part { metadata: run.metadata, body });
         }
+        if self.options.skip_other_kinds {
+            // Later would be too late, since the counters below are added at once.
+            let with_records = loaded.parts.iter().filter(|part| !part.layout().records.is_empty());
+            let mut kinds = with_records.map(|part| part.metadata.kind);
+            if let Some(first) = kinds.next() {
+                kinds
+                    .try_for_each(|kind| first.check_agrees(kind))
+                    .map_err(ReadError::MixedKinds)?;
+            }
+        }
         if let Some(last) = loaded.parts.last_mut() {
             last.metadata.traces = raw::trace(timestamps, weight);
         }

@@ -55,6 +55,11 @@ pub struct MergeOptions {
     pub drop_corrupt_records: bool,
     /// Whether to parse every input in full. The result is the same.
     pub plain: bool,
+    /// Whether the result must not depend on how inputs are grouped, where LLVM's does: in how repeats
+    /// of an unknown call target pair off, and in the order of vtable names.
+    pub shardable: bool,
+    /// Whether an input of another kind than the first is skipped, not an error.
+    pub skip_other_kinds: bool,
 }
 
 impl Default for MergeOptions {
@@ -68,6 +73,8 @@ impl Default for MergeOptions {
             max_trace_length: 10_000,
             drop_corrupt_records: false,
             plain: false,
+            shardable: false,
+            skip_other_kinds: false,
         }
     }
 }
@@ -138,37 +145,83 @@ pub fn merge(
     options: &MergeOptions,
     mut report: impl FnMut(Event) + Send,
 ) -> Result<Outcome, MergeError> {
-    let loader = Loader::new(options);
-    let mut total = Total::new(options);
-    let (mut invalid, mut empty) = (0, 0);
-    ordered::for_each(
-        inputs.len(),
-        options.threads,
-        |scratch, index| loader.load(&inputs[index], scratch),
-        |index, loaded| {
-            let Input { path, weight } = &inputs[index];
-            let mut warn = |warning| report(Event::Warning(warning));
-            match loaded {
-                Ok(loaded) => {
-                    for (function, value) in loaded.dropped {
-                        warn(Warning::DroppedRecord { path: path.clone(), function, value });
+    let mut merger = Merger::new(options);
+    merger.add(inputs, &mut report)?;
+    Ok(merger.finish(&mut |warning| report(Event::Warning(warning))))
+}
+
+/// A merge whose inputs come a few at a time.
+pub struct Merger<'a> {
+    options: &'a MergeOptions,
+    loader: Loader<'a>,
+    total: Total<'a>,
+    invalid: usize,
+    empty: usize,
+}
+
+impl<'a> Merger<'a> {
+    /// Starts with nothing.
+    pub fn new(options: &'a MergeOptions) -> Self {
+        Self {
+            options,
+            loader: Loader::new(options),
+            total: Total::new(options),
+            invalid: 0,
+            empty: 0,
+        }
+    }
+
+    /// Adds inputs, which are not read again. After an error the sum is of no use.
+    pub fn add(
+        &mut self,
+        inputs: &[Input],
+        mut report: impl FnMut(Event) + Send,
+    ) -> Result<(), MergeError> {
+        let Self { options, loader, total, invalid, empty } = self;
+        ordered::for_each(
+            inputs.len(),
+            options.threads,
+            |scratch, index| loader.load(&inputs[index], scratch),
+            |index, loaded| {
+                let Input { path, weight } = &inputs[index];
+                let mut warn = |warning| report(Event::Warning(warning));
+                // Its layouts are then never bound, so the counters that they have gathered stay out.
+                let loaded = loaded.and_then(|loaded| {
+                    let mut parts = loaded.parts.iter().filter(|_| options.skip_other_kinds);
+                    match parts.find_map(|part| total.conflict(part)) {
+                        Some((_, conflict)) => Err(ReadError::OtherKind(conflict)),
+                        None => Ok(loaded),
                     }
-                    for part in loaded.parts {
-                        total.add(path, *weight, part, &mut warn)?;
+                });
+                match loaded {
+                    Ok(loaded) => {
+                        for (function, value) in loaded.dropped {
+                            warn(Warning::DroppedRecord { path: path.clone(), function, value });
+                        }
+                        for part in loaded.parts {
+                            total.add(path, *weight, part, &mut warn)?;
+                        }
+                    }
+                    Err(error) => {
+                        *(if matches!(error, ReadError::Empty) {
+                            &mut *empty
+                        } else {
+                            &mut *invalid
+                        }) += 1;
+                        warn(Warning::Skipped { path: path.clone(), error });
                     }
                 }
-                Err(error) => {
-                    *(if matches!(error, ReadError::Empty) { &mut empty } else { &mut invalid }) +=
-                        1;
-                    warn(Warning::Skipped { path: path.clone(), error });
-                }
-            }
-            report(Event::InputDone);
-            Ok(())
-        },
-    )?;
-    drop(loader);
-    let formats = total.formats();
-    let merged = total.finish(&mut |warning| report(Event::Warning(warning)));
-    Ok(Outcome { merged, formats, invalid, empty })
+                report(Event::InputDone);
+                Ok(())
+            },
+        )
+    }
+
+    /// The sum of all that was added.
+    pub fn finish(self, warn: &mut dyn FnMut(Warning)) -> Outcome {
+        let Self { loader, total, invalid, empty, .. } = self;
+        drop(loader);
+        let formats = total.formats();
+        Outcome { merged: total.finish(warn), formats, invalid, empty }
+    }
 }

@@ -23,8 +23,9 @@ impl SiteSum {
     /// This follows LLVM in two things that show in the output. Equal counts keep
     /// the first record's order, and go by value from the second record on. And a
     /// value that repeats, as 0 does for each target outside the instrumented code,
-    /// stays apart: its repeats pair off in the order that sorting leaves them in.
-    pub(super) fn add(&mut self, values: &[ValueCount], weight: u64) -> bool {
+    /// stays apart: its repeats pair off in the order that sorting leaves them in,
+    /// or else `by_rank` of count, which gives the same sum in any order.
+    pub(super) fn add(&mut self, values: &[ValueCount], weight: u64, by_rank: bool) -> bool {
         let mut overflow = false;
         let mut weigh = |count: u64, onto: u64| {
             let sum = count.checked_mul(weight).and_then(|count| count.checked_add(onto));
@@ -44,7 +45,10 @@ impl SiteSum {
         let known = self.values.len();
         self.values.extend_from_slice(values);
         let (ours, theirs) = self.values.split_at_mut(known);
-        if is_merge {
+        if is_merge && by_rank {
+            ours.sort_unstable_by_key(|entry| (entry.value, Reverse(entry.count)));
+            theirs.sort_unstable_by_key(|entry| (entry.value, Reverse(entry.count)));
+        } else if is_merge {
             sort_by_value(ours);
             sort_by_value(theirs);
         }

@@ -56,9 +56,15 @@ pub(super) struct Table {
     slots: HashMap<(NameHash, CfgHash), usize>,
     /// Records of one name share one copy of it.
     names: HashMap<NameHash, Range<usize>>,
+    /// How repeats of a value pair off; see [`SiteSum::add`].
+    by_rank: bool,
 }
 
 impl Table {
+    pub(super) fn new(by_rank: bool) -> Self {
+        Self { by_rank, ..Self::default() }
+    }
+
     /// Adds a whole input, and returns its mismatches.
     pub(super) fn add(&mut self, layout: &Layout, counts: &Counts, weight: u64) -> Binding {
         let counters = |record: &Record| &counts.counters[record.counters.clone()];
@@ -191,7 +197,9 @@ impl Table {
         let skip_empty = binding.uses > 2;
         for &(from, to, slot) in &binding.sites {
             let values = sites.get(from);
-            if !(skip_empty && values.is_empty()) && self.sites[to].add(values, weight) {
+            if !(skip_empty && values.is_empty())
+                && self.sites[to].add(values, weight, self.by_rank)
+            {
                 self.states[slot].overflowed = true;
             }
         }

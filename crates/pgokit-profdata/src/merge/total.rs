@@ -13,7 +13,7 @@ use super::table::{Binding, Table};
 use super::{MergeError, MergeOptions, Merged};
 use crate::error::ReadError;
 use crate::indexed::{DefaultVersion, may_share_compiler, mixed_hashes, string_set};
-use crate::model::{Format, Kind, Metadata, Omission, Profile};
+use crate::model::{Format, Kind, KindConflict, Metadata, Omission, Profile};
 use crate::warning::Warning;
 
 /// A shared layout whose sums are still to be moved into the table.
@@ -51,7 +51,7 @@ impl<'a> Total<'a> {
     pub(super) fn new(options: &'a MergeOptions) -> Self {
         Self {
             options,
-            table: Table::default(),
+            table: Table::new(options.shardable),
             bound: Vec::new(),
             with_records: Sources::default(),
             without_records: Sources::default(),
@@ -123,19 +123,12 @@ impl<'a> Total<'a> {
             return Ok(());
         }
 
-        for (first, first_kind, first_format) in &self.exemplars {
-            // Text has no flag for function entry coverage.
-            let unknown = format == Format::Text || *first_format == Format::Text;
-            let entry_only = if unknown { first_kind.entry_only } else { kind.entry_only };
-            first_kind.check_agrees(Kind { entry_only, ..kind }).map_err(|conflict| {
-                if first == path {
-                    return MergeError::Within {
-                        path: path.to_owned(),
-                        error: ReadError::MixedKinds(conflict),
-                    };
-                }
-                MergeError::Kinds { first: first.clone(), second: path.to_owned(), conflict }
-            })?;
+        if let Some((first, conflict)) = self.conflict(part) {
+            let (first, second) = (first.to_owned(), path.to_owned());
+            return Err(match first == second {
+                true => MergeError::Within { path: second, error: ReadError::MixedKinds(conflict) },
+                false => MergeError::Kinds { first, second, conflict },
+            });
         }
         if self.exemplars.last().is_none_or(|last| last.2 == Format::Text && format != Format::Text)
         {
@@ -155,6 +148,18 @@ impl<'a> Total<'a> {
             self.formats.push((path.to_owned(), format));
         }
         Ok(())
+    }
+
+    /// An earlier input whose counters mean something else than those of `part`, and how.
+    pub(super) fn conflict(&self, part: &Part) -> Option<(&Path, KindConflict)> {
+        let Metadata { kind, format, .. } = part.metadata;
+        let mut exemplars = self.exemplars.iter().filter(|_| !part.layout().records.is_empty());
+        exemplars.find_map(|(first, first_kind, first_format)| {
+            // Text has no flag for function entry coverage.
+            let unknown = format == Format::Text || *first_format == Format::Text;
+            let entry_only = if unknown { first_kind.entry_only } else { kind.entry_only };
+            Some((first.as_path(), first_kind.check_agrees(Kind { entry_only, ..kind }).err()?))
+        })
     }
 
     /// The index of a layout in `bound`.
@@ -190,6 +195,9 @@ impl<'a> Total<'a> {
         self.flush(|_| true);
         let (mut layout, counts) = self.table.finish(warn);
         layout.vtable_names = self.vtable_names;
+        if self.options.shardable {
+            layout.vtable_names.sort_unstable();
+        }
 
         let silent = self.without_records.kind;
         let Sources { mut kind, formats } =

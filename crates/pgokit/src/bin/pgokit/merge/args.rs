@@ -35,6 +35,10 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) no_fast_path: bool,
 
+    /// Give the same result however the inputs are split among merges
+    #[arg(long)]
+    pub(super) shardable: bool,
+
     /// The inputs are instrumentation or MemProf profiles (the default)
     #[arg(long, overrides_with = "sample")]
     instr: bool,

@@ -123,6 +123,8 @@ fn options(args: &Args) -> Result<MergeOptions, Failure> {
         max_trace_length: args.temporal_profile_max_trace_length,
         drop_corrupt_records: args.drop_corrupt_records,
         plain: args.no_fast_path,
+        shardable: args.shardable,
+        skip_other_kinds: false,
     })
 }
 
