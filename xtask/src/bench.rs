@@ -3,6 +3,7 @@
 //! A missed target is reported, because timings depend on the machine. Wrong output is an error.
 
 mod bolt;
+mod collect;
 mod inputs;
 mod instructions;
 mod merge;
@@ -65,6 +66,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let bench = Bench { pgokit, cache: Cache::open(&dir)?, runs: args.runs, sets: &args.sets };
     merge::run(&bench)?;
     samples::run(&bench)?;
+    collect::run(&bench)?;
     bolt::run(&bench)?;
     sampling::run(&bench)?;
     optimize::run(&bench)?;
@@ -75,7 +77,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 fn set_names() -> impl Iterator<Item = &'static str> {
     let names = merge::set_names().chain(samples::set_names()).chain(bolt::set_names());
     let names = names.chain(sampling::set_names());
-    names.chain(optimize::set_names()).chain([report::SET, types::SET])
+    names.chain(optimize::set_names()).chain([collect::SET, report::SET, types::SET])
 }
 
 /// The processor's name, and how many of its cores this process may use.

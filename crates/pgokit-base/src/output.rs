@@ -107,6 +107,13 @@ pub fn destination(path: &Path) -> Option<PathBuf> {
     Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
 }
 
+/// Keeps updates that run at once from losing each other's counts. The lock is on the folder,
+/// since the file is replaced. A file system with no locks goes without.
+pub fn wait_for_turn(path: &Path) -> Option<File> {
+    let folder = File::open(destination(path)?.parent()?).ok()?;
+    folder.lock().ok().map(|()| folder)
+}
+
 /// Has the disk store a long output while the rest is made, so that the last flush is short.
 struct EarlyFlush<'a> {
     file: &'a File,

@@ -6,6 +6,7 @@
 pub mod cargo;
 pub mod cc;
 pub mod child;
+pub mod collect;
 pub mod debug_files;
 pub mod instrumentation;
 pub mod java;

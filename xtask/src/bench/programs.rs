@@ -196,11 +196,17 @@ impl Ripgrep {
         Ok(Self { binary, build: build.to_owned() })
     }
 
-    pub(super) fn run(&self, number: usize, profile: &Path) -> Result<()> {
-        let status = Command::new(&self.binary)
+    pub(super) fn command(&self, number: usize) -> Command {
+        let mut command = Command::new(&self.binary);
+        command
             .current_dir(&self.build)
             .args(["-j1", "--no-config", "--no-ignore-parent", OPTIONS[number % OPTIONS.len()]])
-            .args(["-e", PATTERNS[number % PATTERNS.len()], "hay"])
+            .args(["-e", PATTERNS[number % PATTERNS.len()], "hay"]);
+        command
+    }
+
+    pub(super) fn run(&self, number: usize, profile: &Path) -> Result<()> {
+        let status = (self.command(number))
             .env("LLVM_PROFILE_FILE", profile)
             .stdout(Stdio::null())
             .status()

@@ -7,8 +7,8 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::diagnostics::Failure;
 use crate::{
-    arguments, cargo, cc, check, doctor, generate, link_tools, merge, merge_fdata, optimize, order,
-    overlap, perf2bolt, rebase, report, response_file, show, types,
+    arguments, cargo, cc, check, collect, doctor, generate, link_tools, merge, merge_fdata,
+    optimize, order, overlap, perf2bolt, rebase, report, response_file, show, types,
 };
 
 /// The tools that pgokit behaves as when it is called by their names.
@@ -18,7 +18,7 @@ pub(crate) const TOOL_NAMES: [&str; 3] = [LLVM_PROFDATA, BOLT_TOOLS[0], BOLT_TOO
 const BOLT_TOOLS: [&str; 2] = ["perf2bolt", "merge-fdata"];
 
 /// The commands that may hold another program's command line.
-const RUNNERS: [&str; 4] = ["cc", "cargo", "types", "optimize"];
+const RUNNERS: [&str; 5] = ["cc", "cargo", "collect", "types", "optimize"];
 
 const LLVM_PROFDATA: &str = "llvm-profdata";
 const LLVM_PROFDATA_COMMANDS: [&str; 4] = ["merge", "show", "overlap", "order"];
@@ -32,6 +32,7 @@ const LLVM_VERSION: &str =
 pub(crate) enum Command {
     Optimize(Box<optimize::Args>),
     Merge(Box<merge::Args>),
+    Collect(collect::Args),
     Show(show::Args),
     Report(report::Args),
     Overlap(overlap::Args),

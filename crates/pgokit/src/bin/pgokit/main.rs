@@ -6,6 +6,7 @@ mod cargo;
 mod cc;
 mod check;
 mod cli;
+mod collect;
 mod diagnostics;
 mod doctor;
 mod files;
@@ -58,6 +59,7 @@ fn run() -> Result<ExitCode, Failure> {
         // These pass on the status of the program that they ran.
         Command::Cc(args) => return cc::run(&args),
         Command::Cargo(args) => return cargo::run(&args),
+        Command::Collect(args) => return collect::run(&args),
         Command::Types(args) => return types::run(&args),
         Command::Optimize(args) => return optimize::run(*args),
         Command::Merge(args) => merge::run(&args),

@@ -1,8 +1,7 @@
 //! `pgokit types save`, and the saved file that `record` writes too.
 
-use std::fs::File;
 use std::num::{NonZeroU64, NonZeroUsize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pgokit_base::{output, text};
 use pgokit_types::{Profile, store};
@@ -85,7 +84,7 @@ impl Destination {
     }
 
     pub(super) fn save(&self, profile: Profile) -> Result<(), Failure> {
-        let _turn = self.update.then(|| wait_for_turn(&self.output));
+        let _turn = self.update.then(|| output::wait_for_turn(&self.output));
         let mut total = self.existing()?;
         inputs::merge(&mut total, profile, NonZeroU64::MIN, &self.output);
         let holds_data = self.output.metadata().is_ok_and(|file| file.len() > 0);
@@ -98,11 +97,4 @@ impl Destination {
         }
         files::write(&self.output, |out| store::write(&total, out))
     }
-}
-
-/// Keeps updates that run at once from losing each other's counts. The lock is on the folder,
-/// since the file is replaced. A file system with no locks goes without.
-fn wait_for_turn(path: &Path) -> Option<File> {
-    let folder = File::open(output::destination(path)?.parent()?).ok()?;
-    folder.lock().ok().map(|()| folder)
 }

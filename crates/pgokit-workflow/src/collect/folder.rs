@@ -1,0 +1,214 @@
+//! Moving finished files out of a drop folder.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use pgokit_base::output;
+
+use super::writers::is_held;
+use super::{Error, at};
+
+/// The most files that are taken at once.
+const MAX_BATCH: usize = 1000;
+
+/// A folder that only this process takes files from.
+pub struct DropFolder {
+    root: PathBuf,
+    pub(super) batch: PathBuf,
+    pub(super) journal: PathBuf,
+    /// The collector's own output, which may be in the folder.
+    output: Option<PathBuf>,
+    _lock: File,
+}
+
+/// Why a file stays where it is.
+#[derive(Debug, thiserror::Error)]
+pub enum Obstacle {
+    /// A process has it open or mapped for writing.
+    #[error("it is still being written")]
+    Held,
+    /// An instrumented program makes its file when it starts, and fills it when it exits.
+    #[error("it is empty, so its program is still running or was killed")]
+    Empty,
+    /// The system does not say who has it open.
+    #[error("there is no telling whether it is complete: {0}")]
+    Unknown(io::Error),
+    /// It cannot be renamed.
+    #[error("it cannot be moved: {0}")]
+    Fixed(io::Error),
+    /// Taking a link would leave its file behind.
+    #[error("it is not a regular file")]
+    Irregular,
+}
+
+/// What one look at the folder found.
+#[derive(Debug, Default)]
+pub struct Batch {
+    /// The files that have been taken, by name. Each must be deleted, put back or set aside.
+    pub files: Vec<PathBuf>,
+    /// The others.
+    pub left: Vec<(PathBuf, Obstacle)>,
+    /// Whether more may be waiting.
+    pub has_more: bool,
+}
+
+impl DropFolder {
+    /// Fails if another process has the folder.
+    pub fn open(root: &Path, output: &Path) -> Result<Self, Error> {
+        let real = root.canonicalize().map_err(at(root))?;
+        let state = root.join(".pgokit-collect");
+        let (batch, lock) = (state.join("batch"), state.join("lock"));
+        fs::create_dir_all(&batch).map_err(at(&batch))?;
+        let file = File::create(&lock).map_err(at(&lock))?;
+        file.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Taken(root.to_owned()),
+            TryLockError::Error(cause) => at(&lock)(cause),
+        })?;
+        let output =
+            output::destination(output).and_then(|it| Some(root.join(it.strip_prefix(real).ok()?)));
+        Ok(Self {
+            root: root.to_owned(),
+            batch,
+            journal: state.join("journal"),
+            output,
+            _lock: file,
+        })
+    }
+
+    /// Takes the files that are complete, with any that a killed run had taken. Where writers cannot
+    /// be seen, a file is complete only if the caller `vouches` for it.
+    pub fn take(&self, vouches: bool) -> Result<Batch, Error> {
+        let obstacle = |path: &Path| match is_held(path) {
+            Ok(is_held) => is_held.then_some(Obstacle::Held),
+            Err(error) => (!vouches).then_some(Obstacle::Unknown(error)),
+        };
+        let (mut batch, mut taken) = (Batch::default(), 0);
+        for entry in fs::read_dir(&self.root).map_err(at(&self.root))? {
+            let entry = entry.map_err(at(&self.root))?;
+            let (name, path) = (entry.file_name(), entry.path());
+            let is_unfinished =
+                matches!(name.as_encoded_bytes(), [b'.', ..] | [.., b'.', b't', b'm', b'p']);
+            if is_unfinished || self.output.as_ref() == Some(&path) {
+                continue;
+            }
+            let claimed = self.batch.join(name);
+            let found = match entry.metadata() {
+                Ok(metadata) if metadata.is_dir() => continue,
+                // A killed run has taken an earlier file of this name.
+                Ok(_) if claimed.exists() => {
+                    batch.has_more = true;
+                    continue;
+                }
+                Ok(metadata) if !metadata.is_file() => Some(Obstacle::Irregular),
+                Ok(metadata) if metadata.len() == 0 => Some(Obstacle::Empty),
+                Ok(_) => obstacle(&path).or_else(|| {
+                    let moved =
+                        fs::create_dir_all(&self.batch).and_then(|()| fs::rename(&path, claimed));
+                    moved.err().map(Obstacle::Fixed)
+                }),
+                Err(error) => Some(Obstacle::Fixed(error)),
+            };
+            match found {
+                // Its writer has renamed it meanwhile.
+                Some(_)
+                    if path
+                        .symlink_metadata()
+                        .is_err_and(|it| it.kind() == io::ErrorKind::NotFound) => {}
+                Some(found) => batch.left.push((path, found)),
+                None => taken += 1,
+            }
+            if taken == MAX_BATCH {
+                batch.has_more = true;
+                break;
+            }
+        }
+        // A writer may have opened a file between the first look and the rename.
+        for path in self.claimed()? {
+            match obstacle(&path) {
+                Some(found) => batch.left.push((self.put_back(&path)?, found)),
+                None => batch.files.push(path),
+            }
+        }
+        Ok(batch)
+    }
+
+    pub(super) fn claimed(&self) -> Result<Vec<PathBuf>, Error> {
+        let entries = fs::read_dir(&self.batch);
+        let mut paths = match entries.and_then(|all| all.map(|it| Ok(it?.path())).collect()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            other => other.map_err(at(&self.batch))?,
+        };
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// Returns a file that was taken and not counted, and gives its path.
+    pub fn put_back(&self, path: &Path) -> Result<PathBuf, Error> {
+        move_into(path, &self.root).map_err(at(path))
+    }
+
+    /// Deletes all that was taken, once it has been counted.
+    pub fn discard(&self) -> Result<(), Error> {
+        self.claimed()?.iter().try_for_each(|path| fs::remove_file(path).map_err(at(path)))
+    }
+
+    /// Makes the renames and deletions so far outlast a power failure.
+    pub(super) fn sync(&self) {
+        // The batch, the folder of the journal, and the root.
+        self.batch.ancestors().take(3).for_each(sync_folder);
+    }
+}
+
+/// Not every system can, and a mere kill needs no such care.
+pub(super) fn sync_folder(path: &Path) {
+    let _ = File::open(path).and_then(|folder| folder.sync_all());
+}
+
+/// Moves a file into `folder`, which is made if need be, and gives its new path.
+pub fn set_aside(path: &Path, folder: &Path) -> Result<PathBuf, Error> {
+    fs::create_dir_all(folder).and_then(|()| move_into(path, folder)).map_err(at(folder))
+}
+
+/// Keeps the file's name unless that is taken, since no file may be replaced.
+fn move_into(path: &Path, folder: &Path) -> io::Result<PathBuf> {
+    let name = path.file_name().unwrap_or_default();
+    let mut target = folder.join(name);
+    for number in 2.. {
+        let moved = match rename_new(path, &target) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => copy_new(path, &target),
+            other => other,
+        };
+        match moved {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                // The cut leaves room for the number.
+                let name = String::from_iter(name.to_string_lossy().chars().take(60));
+                target = folder.join(format!("{number}-{name}"));
+            }
+            Err(error) => return Err(error),
+            Ok(()) => break,
+        }
+    }
+    Ok(target)
+}
+
+fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+            // The file system lacks the flag.
+            Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOSYS) => {}
+            other => return Ok(other?),
+        }
+    }
+    match to.symlink_metadata() {
+        Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
+        Err(_) => fs::rename(from, to),
+    }
+}
+
+fn copy_new(from: &Path, to: &Path) -> io::Result<()> {
+    io::copy(&mut File::open(from)?, &mut File::create_new(to)?)?;
+    fs::remove_file(from)
+}
