@@ -44,7 +44,7 @@ pub fn describe(merged: &Merged, formats: &str, program: Option<&Program>) -> Re
     // Similar names compress better side by side.
     records.sort_unstable_by_key(|record| (record.name(), record.cfg_hash()));
     let mut report = Report {
-        kind: "Instrumentation profile",
+        kind: "Instrumentation profile".to_owned(),
         unit: "counts",
         columns: vec!["Largest counter", "Counters"],
         functions: records.iter().map(|&record| context.function(record)).collect(),

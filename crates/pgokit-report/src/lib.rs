@@ -13,6 +13,7 @@ mod model;
 mod names;
 mod page;
 mod receivers;
+pub mod sample;
 pub mod types;
 mod warnings;
 

@@ -9,7 +9,7 @@ pub struct Report {
     /// What the user called the inputs.
     pub title: String,
     /// Such as "Instrumentation profile". Only reports of one kind can be compared.
-    pub kind: &'static str,
+    pub kind: String,
     /// What [`Function::count`] counts, in the plural.
     pub(crate) unit: &'static str,
     pub(crate) facts: Vec<Fact>,

@@ -140,7 +140,7 @@ impl Report {
         };
         Index {
             title: &self.title,
-            kind: self.kind,
+            kind: &self.kind,
             unit: self.unit,
             facts: &self.facts,
             warnings: &self.warnings,

@@ -26,7 +26,7 @@ const SWITCHES: &[Column] = &[
 pub fn describe(profile: &Profile, formats: &str) -> Report {
     let symbols = symbols_by_name(profile);
     let mut report = Report {
-        kind: "Receiver-type profile",
+        kind: "Receiver-type profile".to_owned(),
         unit: "executions",
         columns: vec!["Calls", "Sites", "Megamorphic"],
         functions: profile.functions().map(|it| function(it, &symbols)).collect(),

@@ -6,12 +6,15 @@
 mod add;
 mod error;
 mod format;
+mod heat;
 mod layout;
 pub mod merge;
 mod model;
 mod names;
+pub mod overlap;
 mod read;
 mod summary;
+mod supplement;
 mod table_order;
 mod trim;
 mod warning;
@@ -19,6 +22,7 @@ mod write;
 
 pub use error::{ReadError, WriteError};
 pub use format::{Format, Section};
+pub use heat::HotFunctions;
 pub use model::{
     Attributes, Frame, Function, Inlined, Line, Location, MAX_DEPTH, Profile, Samples, Target,
     Traits,
@@ -26,6 +30,7 @@ pub use model::{
 pub use names::{Name, NameId, Names};
 pub use read::{ReadOptions, is_sample_profile};
 pub use summary::Summary;
+pub use supplement::SupplementOptions;
 pub use trim::ColdContexts;
 pub use warning::Warning;
 pub use write::{OutputFormat, WriteOptions};

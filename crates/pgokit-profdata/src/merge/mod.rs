@@ -5,6 +5,7 @@
 //! skip nearly all of that work (`shared`). The result is that of adding the
 //! inputs one by one, whatever the number of threads.
 
+mod adjust;
 mod load;
 mod merged;
 mod remap;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 
 use pgokit_base::ordered;
 
+pub use self::adjust::Adjustment;
 use self::load::Loader;
 pub use self::merged::{Merged, OutputFormat};
 pub use self::remap::Remapping;

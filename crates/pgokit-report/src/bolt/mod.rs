@@ -52,7 +52,8 @@ pub fn describe(merged: &Merged, binary: Option<Binary>) -> Result<Report, Error
             (true, true) => "BOLT branch profile in YAML",
             (false, false) => "BOLT sample profile",
             (false, true) => "BOLT sample profile in YAML",
-        },
+        }
+        .to_owned(),
         unit: if has_branches { "branches" } else { "samples" },
         ..Report::default()
     };

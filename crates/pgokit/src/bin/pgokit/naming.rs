@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use pgokit_sampleprof::{Frame, Names};
 use serde_json::{Map, Value};
 
 /// Whether to demangle.
@@ -18,6 +19,18 @@ impl Naming {
     /// The name as text output shows it.
     pub(crate) fn shown(self, name: &[u8]) -> Cow<'_, [u8]> {
         self.demangled(name).map_or(name.into(), |readable| readable.into_bytes().into())
+    }
+
+    /// A function of a sample profile as text output shows it, after its callers if it has any.
+    pub(crate) fn context(self, names: &Names, context: &[Frame]) -> Vec<u8> {
+        let mut text = Vec::new();
+        for (nth, frame) in (1..).zip(context) {
+            text.extend_from_slice(&self.shown(&names.get(frame.name).bytes()));
+            if nth < context.len() {
+                text.extend(format!(":{} @ ", frame.at).bytes());
+            }
+        }
+        text
     }
 
     /// Whether `--function` selects the name, in its own spelling or as it is shown.

@@ -2,6 +2,7 @@
 
 mod bolt;
 mod instrumentation;
+mod sample;
 mod types;
 
 use std::io::{self, IsTerminal};
@@ -15,7 +16,7 @@ use crate::diagnostics::{self, Failure};
 use crate::files;
 use crate::merge::files_under;
 
-/// Write a page that shows an instrumentation, BOLT or type profile
+/// Write a page that shows an instrumentation, sample, BOLT or type profile
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Profiles of one kind, or folders of them, which are merged
@@ -41,6 +42,7 @@ pub(crate) struct Args {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Instrumentation,
+    Sample,
     Bolt,
     Types,
 }
@@ -73,6 +75,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Report, Failure> {
     let paths = files_under(inputs.iter().cloned(), &args.output)?;
     let kind = kind_of(&paths)?;
+    if kind == Kind::Sample && !binaries.is_empty() {
+        return Err(Failure::new("--binary is not for sample profiles", "leave it out"));
+    }
     if kind != Kind::Instrumentation && binaries.len() > 1 {
         return Err(Failure::new(
             "--binary is given twice",
@@ -85,6 +90,7 @@ fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Rep
     let binary = binaries.first().map(PathBuf::as_path);
     let mut report = match kind {
         Kind::Instrumentation => instrumentation::describe(&paths, binaries),
+        Kind::Sample => sample::describe(&paths),
         Kind::Bolt => bolt::describe(&paths, binary),
         Kind::Types => types::describe(&paths, binary, args.classpath.clone()),
     }?;
@@ -127,6 +133,8 @@ fn kind_of(paths: &[PathBuf]) -> Result<Kind, Failure> {
             text if native::recognise(text) => Kind::Instrumentation,
             text if bolt::recognise(text) => Kind::Bolt,
             text if is_types.iter().any(|recognise| recognise(text)) => Kind::Types,
+            // After the JVM's dump, which may follow a line such as `12:30:45`.
+            _ if pgokit_sampleprof::is_sample_profile(&bytes) => Kind::Sample,
             _ => Kind::Instrumentation,
         });
     }

@@ -3,17 +3,21 @@
 mod debug_info;
 mod json;
 mod memory;
+mod sample;
+mod sample_json;
 mod text;
 
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use pgokit_profdata::summary::{CUTOFF_SCALE, DEFAULT_CUTOFFS, HOT_CUTOFF, Percentile, Summary};
+use pgokit_profdata::summary::{CUTOFF_SCALE, DEFAULT_CUTOFFS, Percentile, Summary};
 use pgokit_profdata::{Function, Profile};
 
 use crate::diagnostics::{self, Failure};
 use crate::files;
+use crate::hotness::Hotness;
 use crate::naming::Naming;
+use crate::sample_flags::{Reading, SAMPLES};
 
 /// The last of these counts.
 const KINDS: [&str; 3] = ["instr", "sample", "memory"];
@@ -25,7 +29,7 @@ const DEBUG_INFO: &str = "Debug information";
 /// Print a profile's summary, functions, counters and values
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A raw, indexed or text profile; '-' is standard input
+    /// A profile in any format; '-' is standard input
     #[arg(required_unless_present = "debug_info")]
     profile: Option<PathBuf>,
 
@@ -69,7 +73,7 @@ pub(crate) struct Args {
     #[arg(long, help_heading = FUNCTIONS)]
     all_functions: bool,
 
-    /// Show the functions whose name contains TEXT
+    /// Show the functions whose name contains TEXT; of a sample profile, is TEXT
     #[arg(long, value_name = "TEXT", help_heading = FUNCTIONS)]
     function: Option<String>,
 
@@ -122,6 +126,9 @@ pub(crate) struct Args {
     #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(CUTOFF_SCALE)))]
     detailed_summary_cutoffs: Vec<u32>,
 
+    #[command(flatten)]
+    hotness: Hotness,
+
     /// Show the build ids of the binaries that wrote the profile
     #[arg(long, help_heading = SUMMARY)]
     binary_ids: bool,
@@ -138,20 +145,27 @@ pub(crate) struct Args {
     #[arg(long, value_name = "BINARY", help_heading = DEBUG_INFO)]
     debug_info: Option<PathBuf>,
 
-    /// List their names
-    #[arg(long, requires = "debug_info", help_heading = DEBUG_INFO)]
+    /// List their names, or a sample profile's symbols
+    #[arg(long, help_heading = DEBUG_INFO)]
     show_prof_sym_list: bool,
 
     /// How many warnings to print; 0 is all
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = DEBUG_INFO)]
     max_debug_info_correlation_warnings: usize,
+
+    /// List the sections of an extensible binary profile, and nothing else
+    #[arg(long, help_heading = SAMPLES)]
+    show_sec_info_only: bool,
+
+    #[command(flatten)]
+    reading: Reading,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum ShowFormat {
     /// The text that llvm-profdata prints
     Text,
-    /// One JSON object
+    /// JSON
     Json,
     /// YAML, for --debug-info only
     Yaml,
@@ -179,6 +193,13 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     };
     if args.memory {
         return memory::run(&path, format, args);
+    }
+    if args.sample {
+        return sample::run(&path, format, args);
+    }
+    if args.show_prof_sym_list || args.show_sec_info_only {
+        let flag = if args.show_prof_sym_list { "prof-sym-list" } else { "sec-info-only" };
+        diagnostics::warning(format_args!("--show-{flag} is ignored, since it needs --sample"));
     }
     let profile = match format {
         ShowFormat::Yaml => {
@@ -237,9 +258,11 @@ impl<'a> View<'a> {
 
     /// The smallest hot count. LLVM takes it from the first listed cutoff that reaches its own.
     fn hot_threshold(&self) -> u64 {
-        let mut listed =
-            self.percentiles().into_iter().chain(self.summary.percentiles(&[HOT_CUTOFF]));
-        listed.find(|p| p.cutoff >= HOT_CUTOFF).map_or(0, |p| p.min_count)
+        self.args.hotness.threshold(|cutoff| {
+            let mut listed =
+                self.percentiles().into_iter().chain(self.summary.percentiles(&[cutoff]));
+            listed.find(|p| p.cutoff >= cutoff).map_or(0, |p| p.min_count)
+        })
     }
 
     /// The functions that the cutoff leaves, with their largest counters, in descending order.

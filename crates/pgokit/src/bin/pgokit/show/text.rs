@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use pgokit_base::bytes::hex;
-use pgokit_profdata::summary::CUTOFF_SCALE;
+use pgokit_profdata::summary::{CUTOFF_SCALE, Percentile};
 use pgokit_profdata::{
     Format, Function, NameHash, PseudoCount, Symbols, ValueKind, write_function,
 };
@@ -232,20 +232,7 @@ impl<'a> Printer<'a> {
         if !self.args.detailed_summary {
             return Ok(());
         }
-        writeln!(self.out, "Detailed summary:")?;
-        for percentile in self.view.percentiles() {
-            // Single precision, as in LLVM: it shows in the last digit.
-            let blocks = 100.0 * percentile.blocks as f32 / self.view.summary.blocks.max(1) as f32;
-            let cutoff = percentile.cutoff as f32 / CUTOFF_SCALE as f32 * 100.0;
-            writeln!(
-                self.out,
-                "{} blocks ({blocks:.2}%) with count >= {} account for {}% of the total counts.",
-                percentile.blocks,
-                percentile.min_count,
-                printf::general(cutoff.into()),
-            )?;
-        }
-        Ok(())
+        percentiles(&self.view.percentiles(), self.view.summary.blocks, self.out)
     }
 
     fn metadata(&mut self) -> io::Result<()> {
@@ -282,4 +269,22 @@ impl<'a> Printer<'a> {
         }
         Ok(())
     }
+}
+
+/// The detailed summary of a profile with this many blocks.
+pub(super) fn percentiles(all: &[Percentile], blocks: u64, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "Detailed summary:")?;
+    for percentile in all {
+        // Single precision, as in LLVM: it shows in the last digit.
+        let share = 100.0 * percentile.blocks as f32 / blocks.max(1) as f32;
+        let cutoff = percentile.cutoff as f32 / CUTOFF_SCALE as f32 * 100.0;
+        writeln!(
+            out,
+            "{} blocks ({share:.2}%) with count >= {} account for {}% of the total counts.",
+            percentile.blocks,
+            percentile.min_count,
+            printf::general(cutoff.into()),
+        )?;
+    }
+    Ok(())
 }

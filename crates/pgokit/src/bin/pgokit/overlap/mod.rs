@@ -1,5 +1,7 @@
 //! `pgokit overlap`.
 
+mod sample;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -11,7 +13,9 @@ use serde_json::{Value, json};
 use crate::cli::Format;
 use crate::diagnostics::{self, Failure, Warnings};
 use crate::files;
+use crate::hotness::Hotness;
 use crate::naming::{self, Naming};
+use crate::sample_flags::{Reading, SAMPLES};
 
 /// Measure how alike two profiles are, from 0% to 100%
 #[derive(clap::Args)]
@@ -47,13 +51,30 @@ pub(crate) struct Args {
     value_cutoff: Option<u64>,
 
     /// The inputs are instrumentation profiles (the default)
-    #[arg(long)]
+    #[arg(long, overrides_with = "sample")]
     instr: bool,
+
+    /// The inputs are sample profiles
+    #[arg(long, overrides_with = "instr")]
+    sample: bool,
+
+    /// Also compare each function in both whose similarity is below N millionths
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = SAMPLES)]
+    similarity_cutoff: u64,
+
+    #[command(flatten)]
+    reading: Reading,
+
+    #[command(flatten)]
+    hotness: Hotness,
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     files::protect_input(&args.base, &args.output)?;
     files::protect_input(&args.test, &args.output)?;
+    if args.sample {
+        return sample::run(args);
+    }
     let (base, test) = (files::read_profile(&args.base)?, files::read_profile(&args.test)?);
     if let Err(conflict) = base.metadata().kind.check_agrees(test.metadata().kind) {
         diagnostics::warning(format_args!(
