@@ -9,4 +9,5 @@ mod harness;
 mod bolt;
 mod data;
 mod instrumentation;
+mod sample;
 mod types;
