@@ -61,6 +61,16 @@ fn is_hash(profile: &Profile, name: NameId) -> bool {
     matches!(profile.names.get(name), llvm::Name::Hash(_))
 }
 
+/// Profiles of probes give each static function a suffix of 39 digits, which only its symbol keeps.
+fn named(profile: &Profile, name: NameId) -> Function {
+    let mut function = names::native(&profile.names.get(name).bytes());
+    if let Some((stem, suffix)) = function.symbol.split_once(".__uniq.") {
+        let rest = suffix.trim_start_matches(|it: char| it.is_ascii_digit());
+        function.name = names::native(format!("{stem}{rest}").as_bytes()).name;
+    }
+    function
+}
+
 /// `contexts` is not empty, and has the hottest first.
 fn function(
     profile: &Profile,
@@ -68,7 +78,7 @@ fn function(
     contexts: &[&llvm::Function],
     tree: Tree,
 ) -> Function {
-    let mut function = names::native(&profile.names.get(contexts[0].name()).bytes());
+    let mut function = named(profile, contexts[0].name());
     let sum = |of: &dyn Fn(&llvm::Samples) -> u64| {
         contexts.iter().fold(0u64, |sum, it| sum.saturating_add(of(&it.samples)))
     };

@@ -34,8 +34,8 @@ impl<'a> Describer<'a> {
 
     pub(super) fn sections(&self, contexts: &[&Function], tree: &Tree) -> Vec<Section> {
         let sections = [
-            self.lines(tree),
             self.inlined(tree),
+            self.lines(tree),
             self.targets(tree, &tree.calls, "Call targets", "Target"),
             self.targets(tree, &tree.vtables, "Vtables", "Vtable"),
             self.profile.traits.contexts.then(|| self.contexts(contexts, tree)).flatten(),
@@ -44,7 +44,7 @@ impl<'a> Describer<'a> {
     }
 
     fn name(&self, id: NameId) -> &str {
-        let demangle = || names::native(&self.profile.names.get(id).bytes()).name;
+        let demangle = || super::named(self.profile, id).name;
         self.demangled[id.index()].get_or_init(demangle)
     }
 
@@ -76,12 +76,10 @@ impl<'a> Describer<'a> {
         let mut columns = vec![self.place, SAMPLES, SHARE];
         columns.extend(has_inlined.then_some(Column("Inlined from", Style::Code)));
         let (title, note) = match self.profile.traits.probes {
-            true => ("Probes", "3 › 2 is probe 2 of the call that is inlined at probe 3."),
-            false => (
-                "Lines",
-                "Lines are counted from the function's first, with a discriminator after the dot. \
-                 3 › 2 is line 2 of the call that is inlined at line 3.",
-            ),
+            true => ("Probes", "Each block and each call has one."),
+            false => {
+                ("Lines", "Counted from the function's first, with a discriminator after a dot.")
+            }
         };
         table(title, note, columns, rows.collect(), tree.lines.len())
     }
@@ -98,7 +96,8 @@ impl<'a> Describer<'a> {
             vec![place(tree, site), Cell::Count(Count(count)), share, self.label(name)]
         });
         let columns = vec![self.place, SAMPLES, SHARE, Column("Callee", Style::Code)];
-        let note = "Each with the calls that are inlined in it.";
+        let note =
+            "Each with those inlined in it. 3 › 2 is place 2 of the call inlined at place 3.";
         table("Inlined calls", note, columns, rows.collect(), tree.copies.len() - 1)
     }
 

@@ -98,6 +98,12 @@ fn each_real_profile_is_recognised_and_overlaps_itself() {
 }
 
 #[test]
+fn only_the_symbol_keeps_a_unique_suffix() {
+    let data = Data::of(Scratch::new().write("a", "_ZL1fv.__uniq.123:1:1\n 1: 1\n"), "a");
+    assert_eq!(data.details[data.row("f()")]["symbol"], "_ZL1fv.__uniq.123");
+}
+
+#[test]
 fn a_long_table_keeps_its_hottest_rows() {
     let lines: String = (1..=300).map(|line| format!(" {line}: {line}\n")).collect();
     let data = Data::of(Scratch::new().write("a", format!("f:1:1\n{lines}")), "a");
