@@ -46,7 +46,7 @@ pub fn describe(merged: &Merged, formats: &str, program: Option<&Program>) -> Re
     // Similar names compress better side by side.
     records.sort_unstable_by_key(|record| (record.name(), record.cfg_hash()));
     let mut report = Report {
-        kind: "Instrumentation profile",
+        kind: "Instrumentation profile".to_owned(),
         unit: "counts",
         meaning: (!records.is_empty())
             .then_some(Meaning::Counters { kind: context.kind, is_second_pass: is_second_only }),
