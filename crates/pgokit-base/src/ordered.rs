@@ -14,6 +14,9 @@ const LEAD_PER_THREAD: usize = 2;
 /// More threads than this only wait for each other.
 const MAX_THREADS: usize = 256;
 
+/// That of the main thread, so that what can be done on one thread can be done on any.
+const STACK_SIZE: usize = 8 << 20;
+
 /// How many threads to use when `requested` are asked for; 0 asks for one on each core.
 pub fn thread_count(requested: usize) -> usize {
     match requested {
@@ -97,7 +100,7 @@ pub fn for_each<S: Default, T: Send, E: Send>(
     thread::scope(|scope| {
         // Where the system refuses more threads, those that exist do the work.
         for _ in 1..threads {
-            if thread::Builder::new().spawn_scoped(scope, work).is_err() {
+            if thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).is_err() {
                 break;
             }
         }

@@ -88,20 +88,27 @@ fn sort<T: Item>(items: &mut Vec<T>, problems: &mut Problems) -> bool {
 }
 
 impl Samples {
-    /// Adds a second entry that one file has for the same function. [`Self::normalise`] must follow.
-    pub(crate) fn append(&mut self, other: Self, problems: &mut Problems) {
+    /// Adds a second entry that one input has for the same call. [`Self::normalise`] must follow.
+    fn append(&mut self, other: Self, problems: &mut Problems) {
+        if !self.adopt_checksum(other.checksum, problems) {
+            return;
+        }
         problems.add(&mut self.total, other.total);
         problems.add(&mut self.head, other.head);
-        if other.checksum != 0 {
-            self.checksum = other.checksum;
-        }
-        if other.attributes != Attributes::default() {
-            self.attributes = other.attributes;
-        }
         self.lines.extend(other.lines);
         self.calls.extend(other.calls);
         self.inlined.extend(other.inlined);
         self.vtables.extend(other.vtables);
+    }
+
+    /// False if the samples of that checksum must stay out. As in LLVM, the first one counts.
+    #[inline]
+    fn adopt_checksum(&mut self, checksum: u64, problems: &mut Problems) -> bool {
+        if self.checksum == 0 {
+            self.checksum = checksum;
+        }
+        problems.mismatch |= self.checksum != checksum;
+        self.checksum == checksum
     }
 
     /// Sorts every list in the tree, and adds up its repeats.
@@ -123,10 +130,40 @@ impl Samples {
             call.samples.renumber(new_ids);
         }
     }
+}
 
-    /// A copy without counts, to which `self` can be added.
-    pub(crate) fn emptied(&self) -> Self {
-        Self { attributes: self.attributes, ..Self::default() }
+/// The parts of a node, apart from its inlined calls. The lists need not be sorted.
+pub(crate) struct Own<'a> {
+    pub(crate) total: u64,
+    pub(crate) head: u64,
+    pub(crate) checksum: u64,
+    pub(crate) attributes: Attributes,
+    pub(crate) lines: &'a [Line],
+    pub(crate) calls: &'a [Target],
+    pub(crate) vtables: &'a [Target],
+}
+
+/// Samples that can be added to a sum: another sum, or those of a file as it was read.
+pub(crate) trait Tree<'a>: Copy {
+    fn own(self) -> Own<'a>;
+
+    fn inlined(self) -> impl ExactSizeIterator<Item = (Location, NameId, Self)>;
+
+    /// A sum without counts, to which this can be added.
+    fn emptied(self) -> Samples {
+        Samples { attributes: self.own().attributes, ..Samples::default() }
+    }
+}
+
+impl<'a> Tree<'a> for &'a Samples {
+    fn own(self) -> Own<'a> {
+        let &Samples { total, head, checksum, attributes, .. } = self;
+        let Samples { lines, calls, vtables, .. } = self;
+        Own { total, head, checksum, attributes, lines, calls, vtables }
+    }
+
+    fn inlined(self) -> impl ExactSizeIterator<Item = (Location, NameId, Self)> {
+        self.inlined.iter().map(|call| (call.at, call.name, &call.samples))
     }
 }
 
@@ -198,22 +235,21 @@ impl<'a> Adder<'a> {
         *self.new_ids.get(id.index()).unwrap_or(&id)
     }
 
-    /// As in LLVM, the first checksum and the first attributes stay.
-    pub(crate) fn add(&mut self, sum: &mut Samples, other: &Samples) {
-        if sum.checksum != 0 && sum.checksum != other.checksum {
-            self.problems.mismatch = true;
+    /// The sum keeps its attributes, as in LLVM.
+    pub(crate) fn add<'t>(&mut self, sum: &mut Samples, tree: impl Tree<'t>) {
+        let other = tree.own();
+        if !sum.adopt_checksum(other.checksum, &mut self.problems) {
             return;
         }
-        sum.checksum = other.checksum;
         self.count(&mut sum.total, other.total);
         self.count(&mut sum.head, other.head);
-        self.lines(&mut sum.lines, &other.lines);
-        self.targets(&mut sum.calls, &other.calls);
-        self.targets(&mut sum.vtables, &other.vtables);
+        self.lines(&mut sum.lines, other.lines);
+        self.targets(&mut sum.calls, other.calls);
+        self.targets(&mut sum.vtables, other.vtables);
 
-        let mut finder = Finder::new(&mut sum.inlined, other.inlined.len());
-        for Inlined { at, name, samples } in &other.inlined {
-            let (at, name) = (*at, self.name(*name));
+        let mut finder = Finder::new(&mut sum.inlined, tree.inlined().len());
+        for (at, name, samples) in tree.inlined() {
+            let name = self.name(name);
             let call = finder.find((at, name), || Inlined { at, name, samples: samples.emptied() });
             self.add(&mut call.samples, samples);
         }

@@ -49,8 +49,8 @@ pub enum ReadError {
     #[error("at byte {offset}: {what} exceed the limit of {limit}")]
     Limit { offset: u64, what: &'static str, limit: u64 },
 
-    #[error("counter overflow: the entries that it repeats add up to over 2^64")]
-    Overflow,
+    #[error("its own entries for one function do not add up{0}")]
+    Repeats(String),
 }
 
 impl ReadError {
@@ -68,7 +68,7 @@ impl ReadError {
             Self::Truncated { .. } | Self::MissingFunctions { .. } => {
                 "its writer was killed, ran out of disk or has not finished; write or copy it again"
             }
-            Self::Corrupt { .. } | Self::Limit { .. } | Self::Overflow => {
+            Self::Corrupt { .. } | Self::Limit { .. } | Self::Repeats(_) => {
                 "write or copy the file again"
             }
             Self::Compressed { error, .. } => error.hint(),

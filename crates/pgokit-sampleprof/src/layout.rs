@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use crate::add::{Adder, Problems};
+use crate::add::{Adder, Problems, Tree};
 use crate::error::WriteError;
 use crate::model::{
     Attributes, Frame, Function, FunctionMap, Inlined, Line, MAX_DEPTH, Profile, Samples, Target,

@@ -10,7 +10,7 @@ use pgokit_base::input::Buffer;
 use pgokit_base::ordered;
 use pgokit_profdata::merge::{Input, Remapping};
 
-use crate::add::{Adder, Problems};
+use crate::add::{Adder, Problems, Tree};
 use crate::error::ReadError;
 use crate::model::{Frame, FunctionMap, Profile, Traits};
 use crate::names::{Interner, Name, NameId};
@@ -85,12 +85,12 @@ pub fn merge(
                 Ok(parsed) => {
                     match first {
                         // A file without functions has no kind to disagree with.
-                        Some(_) if parsed.functions.is_empty() => {}
+                        Some(_) if parsed.is_empty() => {}
                         Some(first) => check_kinds((first, total.traits), (path, parsed.traits))?,
                         None => {
                             total.traits.contexts = parsed.traits.contexts;
                             total.traits.probes = parsed.traits.probes;
-                            first = (!parsed.functions.is_empty()).then_some(path.as_path());
+                            first = (!parsed.is_empty()).then_some(path.as_path());
                         }
                     }
                     total.add(parsed, path, *weight, &options.remapping, &mut warn);
@@ -128,13 +128,20 @@ pub(crate) struct Total {
 
 impl Total {
     /// Makes a profile of one file.
-    pub(crate) fn single(mut parsed: Parsed) -> Profile {
+    pub(crate) fn single(mut parsed: Parsed) -> Result<Profile, ReadError> {
         let mut total = Self { traits: parsed.traits, ..Self::default() };
-        let (format, sections) = (parsed.format, parsed.sections.clone());
-        let stored_summary = parsed.summary.take();
-        // The sections show what is unknown, and no function has anything to be added to.
-        total.add(parsed, Path::new(""), 1, &Remapping::default(), &mut |_| {});
-        Profile { format: Some(format), sections, stored_summary, ..total.finish() }
+        let (format, sections) = (Some(parsed.format), parsed.sections.clone());
+        let (stored_summary, mut fault) = (parsed.summary.take(), None);
+        total.add(parsed, Path::new(""), 1, &Remapping::default(), &mut |warning| match warning {
+            Warning::Mismatch { place } => fault = Some(format!("{place} has two checksums")),
+            Warning::Overflow { place } => fault = Some(format!("{place} has a counter overflow")),
+            // The sections themselves show what is unknown.
+            _ => {}
+        });
+        match fault {
+            Some(fault) => Err(ReadError::Repeats(fault)),
+            None => Ok(Profile { format, sections, stored_summary, ..total.finish() }),
+        }
     }
 
     fn add(
@@ -159,15 +166,17 @@ impl Total {
         };
         let new_ids: Vec<NameId> = parsed.names.ids().map(intern).collect();
         let prefix = format!("{}: ", path.display());
-        for (mut context, samples) in parsed.functions {
+        let mut context = Vec::new();
+        for (frames, tree) in parsed.forest.functions() {
+            frames.clone_into(&mut context);
             renumber(&mut context, &new_ids);
-            let entry = self.functions.entry(context);
-            let index = entry.index();
+            let known = self.functions.get_index_of(&context[..]);
+            let index = known.unwrap_or_else(|| {
+                self.functions.insert_full(context[..].into(), tree.emptied()).0
+            });
             let mut adder = Adder::new(weight, &new_ids);
-            adder.add(entry.or_insert_with(|| samples.emptied()), &samples);
-            if let Some((context, _)) = self.functions.get_index(index) {
-                adder.problems.report(&prefix, &self.names.names, context, warn);
-            }
+            adder.add(&mut self.functions[index], tree);
+            adder.problems.report(&prefix, &self.names.names, &context, warn);
         }
 
         if parsed.symbols != self.last_symbols {

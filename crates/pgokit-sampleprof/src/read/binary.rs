@@ -5,15 +5,13 @@ use std::ops::Range;
 use pgokit_base::bytes::{ByteOrder, Cursor};
 use pgokit_profdata::summary::Percentile;
 
+use super::forest::Forest;
 use super::{Parsed, ReadOptions};
 use crate::error::ReadError;
 use crate::format::{BINARY_MAGIC, VERSION};
-use crate::model::{Frame, Inlined, Line, Location, MAX_DEPTH, Samples, Target};
+use crate::model::{Line, Location, MAX_DEPTH, Target};
 use crate::names::{Name, NameId, Names};
 use crate::summary::Summary;
-
-/// A count may lie, and at every depth, so no more than this is reserved for it in advance.
-const MOST_RESERVED: u64 = 256;
 
 pub(super) fn read(
     bytes: &[u8],
@@ -27,13 +25,12 @@ pub(super) fn read(
     let names = text_names(&mut cursor, &mut parsed.names)?;
     let decoder = Decoder { names, mask: options.mask(parsed.traits), has_vtables: false };
     cursor.enter("functions");
-    let mut actual = 0;
     while !cursor.is_empty() {
         let (head, name) = (cursor.uleb128()?, decoder.name(&mut cursor)?);
-        let samples = Samples { head, ..decoder.samples(&mut cursor, 0)? };
-        parsed.insert(Box::new([Frame::last(name)]), samples);
-        actual += 1;
+        parsed.forest.open_function(name, cursor.uleb128()?, head);
+        decoder.body(&mut cursor, &mut parsed.forest)?;
     }
+    let actual = parsed.forest.functions().len() as u64;
     // Nothing else shows a cut between two functions.
     if actual < summary.functions {
         return Err(ReadError::MissingFunctions { expected: summary.functions, actual });
@@ -90,7 +87,7 @@ pub(super) fn too_large(cursor: &Cursor, what: &str, value: u64) -> ReadError {
     ReadError::corrupt(cursor.offset() - 1, format!("{value} is too large for {what}"))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn location(cursor: &mut Cursor, mask: u32) -> Result<Location, ReadError> {
     let offset = narrow(cursor, "a line offset")?;
     Ok(Location { offset, discriminator: narrow::<u32>(cursor, "a discriminator")? & mask })
@@ -113,37 +110,27 @@ impl Decoder {
         }
     }
 
-    pub(super) fn samples(&self, cursor: &mut Cursor, depth: usize) -> Result<Samples, ReadError> {
-        check_depth(cursor, depth)?;
-        let mut samples = Samples { total: cursor.uleb128()?, ..Samples::default() };
-        self.lines(cursor, &mut samples)?;
-        let count = cursor.uleb128()?;
-        samples.inlined.reserve_exact(count.min(MOST_RESERVED) as usize);
-        for _ in 0..count {
-            let (at, name) = (location(cursor, self.mask)?, self.name(cursor)?);
-            samples.inlined.push(Inlined { at, name, samples: self.samples(cursor, depth + 1)? });
-        }
-        if self.has_vtables {
-            for _ in 0..cursor.uleb128()? {
-                let at = location(cursor, self.mask)?;
-                self.targets(cursor, at, &mut samples.vtables)?;
-            }
-        }
-        Ok(samples)
-    }
-
-    fn lines(&self, cursor: &mut Cursor, samples: &mut Samples) -> Result<(), ReadError> {
-        let count = cursor.uleb128()?;
-        samples.lines.reserve_exact(count.min(MOST_RESERVED) as usize);
-        for _ in 0..count {
+    /// Reads the rest of the node that has just been opened, and closes it.
+    pub(super) fn body(&self, cursor: &mut Cursor, forest: &mut Forest) -> Result<(), ReadError> {
+        check_depth(cursor, forest.open.len() - 1)?;
+        for _ in 0..cursor.uleb128()? {
             let at = location(cursor, self.mask)?;
-            samples.lines.push(Line { at, count: cursor.uleb128()? });
-            self.targets(cursor, at, &mut samples.calls)?;
+            forest.pending.lines.push(Line { at, count: cursor.uleb128()? });
+            self.targets(cursor, at, &mut forest.pending.calls)?;
         }
+        for _ in 0..cursor.uleb128()? {
+            forest.open_call(location(cursor, self.mask)?, self.name(cursor)?, cursor.uleb128()?);
+            self.body(cursor, forest)?;
+        }
+        for _ in 0..if self.has_vtables { cursor.uleb128()? } else { 0 } {
+            let at = location(cursor, self.mask)?;
+            self.targets(cursor, at, &mut forest.pending.vtables)?;
+        }
+        forest.close();
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn targets(
         &self,
         cursor: &mut Cursor,

@@ -1,5 +1,7 @@
 //! Reading the extensible binary format. Its sections are read in the order of their table.
 
+use std::ops::Range;
+
 use pgokit_base::bytes::{ByteOrder, Cursor};
 use pgokit_profdata::NameHash;
 use pgokit_profdata::zlib::{self, Decompressor};
@@ -8,8 +10,8 @@ use super::binary::{self, Decoder, check_depth, location, narrow, too_large};
 use super::{Parsed, ReadOptions};
 use crate::error::ReadError;
 use crate::format::{Section, flag, kind};
-use crate::model::{Attributes, Frame, Location, Samples};
-use crate::names::Name;
+use crate::model::{Attributes, Frame, Location};
+use crate::names::{Name, NameId};
 
 /// LLVM writes seven or eight.
 const MAX_SECTIONS: u64 = 256;
@@ -22,7 +24,8 @@ pub(super) fn read(
     parsed.sections = section_table(bytes)?;
     let decoder = Decoder { names: 0..0, mask: u32::MAX, has_vtables: false };
     let sections = parsed.sections.clone();
-    let mut reader = Reader { parsed, options, decoder, contexts: Vec::new() };
+    let mut reader =
+        Reader { parsed, options, decoder, contexts: Vec::new(), functions: Vec::new() };
     let limit = zlib::expansion_limit(bytes.len() as u64).min(u32::MAX.into());
     let (mut allowed, mut inflated) = (limit, Vec::new());
     for section in sections.into_iter().filter(|it| it.size > 0 && it.is_known()) {
@@ -83,18 +86,14 @@ fn section_table(bytes: &[u8]) -> Result<Vec<Section>, ReadError> {
     Ok(sections)
 }
 
-/// An entry of the table of contexts.
-enum Context {
-    Unused(Box<[Frame]>),
-    /// Its frames have become the key of the function with this index.
-    Used(usize),
-}
-
 struct Reader<'a> {
     parsed: &'a mut Parsed,
     options: ReadOptions,
     decoder: Decoder,
-    contexts: Vec<Context>,
+    /// The frames of each entry of the table of contexts.
+    contexts: Vec<Range<usize>>,
+    /// For each context, or else each name, the number of its function.
+    functions: Vec<Option<usize>>,
 }
 
 impl Reader<'_> {
@@ -125,7 +124,7 @@ impl Reader<'_> {
     }
 
     fn summary(&mut self, section: Section, cursor: &mut Cursor) -> Result<(), ReadError> {
-        if !self.parsed.functions.is_empty() {
+        if !self.functions.is_empty() {
             return Err(ReadError::corrupt(cursor.offset(), "the summary follows the functions"));
         }
         self.parsed.summary = Some(binary::summary(cursor)?);
@@ -155,95 +154,81 @@ impl Reader<'_> {
     }
 
     fn contexts(&mut self, cursor: &mut Cursor) -> Result<(), ReadError> {
-        self.contexts.clear();
-        let mut frames = Vec::new();
+        let frames = &mut self.parsed.forest.frames;
+        if !self.contexts.is_empty() {
+            return Err(ReadError::corrupt(cursor.offset(), "there are two tables of contexts"));
+        }
         for _ in 0..cursor.uleb128()? {
-            frames.clear();
+            let start = frames.len();
             for _ in 0..cursor.uleb128()? {
                 let name = self.decoder.name(cursor)?;
                 frames.push(Frame { name, at: location(cursor, u32::MAX)? });
             }
             let empty = || ReadError::corrupt(cursor.offset() - 1, "a context has no frames");
-            frames.last_mut().ok_or_else(empty)?.at = Location::default();
-            self.contexts.push(Context::Unused(frames[..].into()));
+            frames[start..].last_mut().ok_or_else(empty)?.at = Location::default();
+            self.contexts.push(start..frames.len());
         }
         Ok(())
     }
 
-    fn context_index(&self, cursor: &mut Cursor) -> Result<usize, ReadError> {
-        match cursor.uleb128()? {
-            index if index < self.contexts.len() as u64 => Ok(index as usize),
-            index => Err(too_large(cursor, "an index of the table of contexts", index)),
-        }
+    /// Reads which function a record is of, as an index of [`Self::functions`].
+    fn reference(&mut self, cursor: &mut Cursor) -> Result<usize, ReadError> {
+        let index = if self.parsed.traits.contexts {
+            match cursor.uleb128()? {
+                index if index < self.contexts.len() as u64 => index as usize,
+                index => return Err(too_large(cursor, "an index of the table of contexts", index)),
+            }
+        } else {
+            self.decoder.name(cursor)?.index()
+        };
+        self.functions.resize(self.functions.len().max(index + 1), None);
+        Ok(index)
     }
 
     fn function(&mut self, cursor: &mut Cursor) -> Result<(), ReadError> {
-        let head = cursor.uleb128()?;
-        if !self.parsed.traits.contexts {
-            let context = Box::new([Frame::last(self.decoder.name(cursor)?)]);
-            self.parsed.insert(context, Samples { head, ..self.decoder.samples(cursor, 0)? });
-            return Ok(());
+        let (head, index, total) = (cursor.uleb128()?, self.reference(cursor)?, cursor.uleb128()?);
+        let Parsed { traits, forest, .. } = &mut self.parsed;
+        let number = match traits.contexts {
+            true => forest.open_context(self.contexts[index].clone(), total, head),
+            false => forest.open_function(NameId(index as u32), total, head),
+        };
+        // A compiler would find only one of them.
+        if self.functions[index].replace(number).is_some() {
+            return Err(ReadError::corrupt(cursor.offset() - 1, "a function has a second entry"));
         }
-        let index = self.context_index(cursor)?;
-        let samples = Samples { head, ..self.decoder.samples(cursor, 0)? };
-        match &mut self.contexts[index] {
-            Context::Used(function) => self.parsed.repeat(*function, samples),
-            Context::Unused(frames) => {
-                let function = self.parsed.insert(std::mem::take(frames), samples);
-                self.contexts[index] = Context::Used(function);
-            }
-        }
-        Ok(())
+        self.decoder.body(cursor, forest)
     }
 
     fn all_metadata(&mut self, section: Section, cursor: &mut Cursor) -> Result<(), ReadError> {
-        self.parsed.normalise();
         self.parsed.traits.probes = section.has(flag::CHECKSUMS);
-        let is_nested = !self.parsed.traits.contexts;
         while !cursor.is_empty() {
-            let samples = if is_nested {
-                self.parsed.functions.get_mut(&[Frame::last(self.decoder.name(cursor)?)][..])
-            } else {
-                match self.contexts[self.context_index(cursor)?] {
-                    Context::Used(function) => Some(&mut self.parsed.functions[function]),
-                    Context::Unused(_) => None,
-                }
-            };
-            Metadata { section, is_nested, decoder: &self.decoder }.read(cursor, samples, 0)?;
+            let index = self.reference(cursor)?;
+            let node =
+                self.functions[index].and_then(|it| self.parsed.forest.undescribed_function(it));
+            self.metadata(section, cursor, node, 0)?;
         }
         Ok(())
     }
-}
 
-/// The checksums and attributes of functions, in a tree like that of their samples.
-struct Metadata<'a> {
-    section: Section,
-    is_nested: bool,
-    decoder: &'a Decoder,
-}
-
-impl Metadata<'_> {
-    /// `samples` is `None` for a function that the file has no samples of.
-    fn read(
-        &self,
+    /// A function's checksum and attributes, in a tree like that of its samples. `node` is `None` if
+    /// the file has no samples of it.
+    fn metadata(
+        &mut self,
+        section: Section,
         cursor: &mut Cursor,
-        mut samples: Option<&mut Samples>,
+        node: Option<usize>,
         depth: usize,
     ) -> Result<(), ReadError> {
         check_depth(cursor, depth)?;
-        let checksum = if self.section.has(flag::CHECKSUMS) { cursor.uleb128()? } else { 0 };
-        let bits =
-            if self.section.has(flag::ATTRIBUTES) { narrow(cursor, "attributes")? } else { 0 };
-        if let Some(samples) = &mut samples {
-            (samples.checksum, samples.attributes) = (checksum, Attributes(bits));
+        let checksum = if section.has(flag::CHECKSUMS) { cursor.uleb128()? } else { 0 };
+        let bits = if section.has(flag::ATTRIBUTES) { narrow(cursor, "attributes")? } else { 0 };
+        if let Some(node) = node {
+            self.parsed.forest.describe(node, checksum, Attributes(bits));
         }
-        for _ in 0..if self.is_nested { cursor.uleb128()? } else { 0 } {
-            let key = (location(cursor, self.decoder.mask)?, self.decoder.name(cursor)?);
-            let callee = samples.as_deref_mut().and_then(|Samples { inlined, .. }| {
-                let index = inlined.binary_search_by_key(&key, |call| (call.at, call.name)).ok()?;
-                Some(&mut inlined[index].samples)
-            });
-            self.read(cursor, callee, depth + 1)?;
+        for _ in 0..if self.parsed.traits.contexts { 0 } else { cursor.uleb128()? } {
+            let (at, name) = (location(cursor, self.decoder.mask)?, self.decoder.name(cursor)?);
+            let callee = node.and_then(|node| self.parsed.forest.undescribed_call(node, at, name));
+            self.metadata(section, cursor, callee, depth + 1)?;
         }
         Ok(())
     }

@@ -11,9 +11,9 @@ use pgokit_base::text::quote;
 
 use super::Parsed;
 use super::binary::{check_depth, too_large};
-use crate::add::Problems;
+use super::forest::{Forest, Lists};
 use crate::error::ReadError;
-use crate::model::{Frame, Inlined, Line, Location, Samples, Target};
+use crate::model::{Line, Location, Target};
 use crate::names::{Name, NameId};
 
 const VERSION: &[u8] = b"*704";
@@ -35,15 +35,14 @@ pub(super) fn read(bytes: &[u8], parsed: &mut Parsed) -> Result<(), ReadError> {
         let name = &padded[..memchr::memchr(0, padded).unwrap_or(padded.len())];
         names.push(*ids.entry(name).or_insert_with(|| parsed.names.push(Name::Text(name))));
     }
+    // Each alias of a function repeats its body, and has calls of its own.
+    let mut has_samples = vec![false; names.len()];
     for _ in 0..section(cursor, "functions", FUNCTIONS_TAG)? {
-        let head = cursor.u64()?;
-        let (name, mut samples) = function(cursor, &names, 0, &mut parsed.problems)?;
-        let context = [Frame::last(name)];
-        // Each alias of a function repeats its body, and has calls of its own.
-        if parsed.functions.get(&context[..]).is_some_and(|earlier| earlier.total > 0) {
-            samples = shape_of(samples);
-        }
-        parsed.insert(Box::new(context), Samples { head, ..samples });
+        let (head, index) = (cursor.u64()?, cursor.u32()?);
+        let own_name = name(cursor, &names, index.into())?;
+        parsed.forest.open_function(own_name, 0, head);
+        let is_alias = has_samples[own_name.index()];
+        has_samples[own_name.index()] |= body(cursor, &names, is_alias, &mut parsed.forest)? > 0;
     }
     // What follows is for GCC alone.
     Ok(())
@@ -69,50 +68,44 @@ fn name(cursor: &Cursor, names: &[NameId], index: u64) -> Result<NameId, ReadErr
     found.copied().ok_or_else(|| too_large(cursor, "an index of the name table", index))
 }
 
-fn function(
+/// Reads the rest of the node that has just been opened, closes it, and gives its total.
+fn body(
     cursor: &mut Cursor,
     names: &[NameId],
-    depth: usize,
-    problems: &mut Problems,
-) -> Result<(NameId, Samples), ReadError> {
+    is_alias: bool,
+    forest: &mut Forest,
+) -> Result<u64, ReadError> {
+    let depth = forest.open.len() - 1;
     check_depth(cursor, depth)?;
-    let index = cursor.u32()?;
-    let own_name = name(cursor, names, index.into())?;
     let (lines, calls) = (cursor.u32()?, cursor.u32()?);
-    let mut samples = Samples::default();
+    let (mut total, mut ignored) = (0u128, Lists::default());
     for _ in 0..lines {
-        line(cursor, names, &mut samples, problems)?;
+        let count = line(cursor, names, if is_alias { &mut ignored } else { &mut forest.pending })?;
+        total += u128::from(if is_alias { 0 } else { count });
     }
     for _ in 0..calls {
-        let at = location(cursor)?;
-        let (name, callee) = function(cursor, names, depth + 1, problems)?;
-        problems.add(&mut samples.total, callee.total);
-        samples.inlined.push(Inlined { at, name, samples: callee });
+        let (at, index) = (location(cursor)?, cursor.u32()?);
+        forest.open_call(at, name(cursor, names, index.into())?, 0);
+        total += u128::from(body(cursor, names, is_alias, forest)?);
     }
-    Ok((own_name, samples))
+    let overflow =
+        |_| ReadError::corrupt(cursor.offset(), "a function's samples add up to over 2^64");
+    let total = total.try_into().map_err(overflow)?;
+    forest.open[depth].total = total;
+    forest.close();
+    Ok(total)
 }
 
-fn line(
-    cursor: &mut Cursor,
-    names: &[NameId],
-    samples: &mut Samples,
-    problems: &mut Problems,
-) -> Result<(), ReadError> {
+/// Gives its count.
+fn line(cursor: &mut Cursor, names: &[NameId], lists: &mut Lists) -> Result<u64, ReadError> {
     let (at, targets, count) = (location(cursor)?, cursor.u32()?, cursor.u64()?);
-    problems.add(&mut samples.total, count);
-    samples.lines.push(Line { at, count });
+    lists.lines.push(Line { at, count });
     for _ in 0..targets {
         if cursor.u32()? != CALL_TARGETS {
             return Err(ReadError::corrupt(cursor.offset() - 4, "expected a call's target"));
         }
         let index = cursor.u64()?;
-        samples.calls.push(Target { at, name: name(cursor, names, index)?, count: cursor.u64()? });
+        lists.calls.push(Target { at, name: name(cursor, names, index)?, count: cursor.u64()? });
     }
-    Ok(())
-}
-
-/// The inlined calls alone, without counts.
-fn shape_of(samples: Samples) -> Samples {
-    let empty = |call: Inlined| Inlined { samples: shape_of(call.samples), ..call };
-    Samples { inlined: samples.inlined.into_iter().map(empty).collect(), ..Samples::default() }
+    Ok(count)
 }

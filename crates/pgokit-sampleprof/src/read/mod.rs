@@ -2,19 +2,19 @@
 
 mod binary;
 mod extensible;
+mod forest;
 mod gcc;
 mod text;
 
 use std::path::Path;
 
-use indexmap::map::Entry;
 use pgokit_base::input::Buffer;
 
-use crate::add::Problems;
+use self::forest::Forest;
 use crate::error::ReadError;
 use crate::format::{self, Format, Section};
 use crate::merge::Total;
-use crate::model::{Frame, FunctionMap, Profile, Samples, Traits};
+use crate::model::{Profile, Traits};
 use crate::names::Names;
 use crate::summary::Summary;
 
@@ -44,14 +44,11 @@ pub(crate) struct Parsed {
     pub(crate) format: Format,
     pub(crate) traits: Traits,
     pub(crate) names: Names,
-    pub(crate) functions: FunctionMap,
+    pub(crate) forest: Forest,
     /// Each ends with a zero byte.
     pub(crate) symbols: Vec<u8>,
     pub(crate) sections: Vec<Section>,
     pub(crate) summary: Option<Summary>,
-    problems: Problems,
-    /// Whether a function has had a second entry since the last [`Self::normalise`].
-    has_repeats: bool,
 }
 
 impl Parsed {
@@ -60,38 +57,15 @@ impl Parsed {
             format,
             traits: Traits::default(),
             names: Names::default(),
-            functions: FunctionMap::default(),
+            forest: Forest::default(),
             symbols: Vec::new(),
             sections: Vec::new(),
             summary: None,
-            problems: Problems::default(),
-            has_repeats: false,
         }
     }
 
-    /// Gives the function's index.
-    fn insert(&mut self, context: Box<[Frame]>, mut samples: Samples) -> usize {
-        let entry = self.functions.entry(context);
-        let index = entry.index();
-        match entry {
-            Entry::Vacant(entry) => {
-                samples.normalise(&mut self.problems);
-                entry.insert(samples);
-            }
-            Entry::Occupied(_) => self.repeat(index, samples),
-        }
-        index
-    }
-
-    fn repeat(&mut self, index: usize, samples: Samples) {
-        self.functions[index].append(samples, &mut self.problems);
-        self.has_repeats = true;
-    }
-
-    fn normalise(&mut self) {
-        if std::mem::take(&mut self.has_repeats) {
-            self.functions.values_mut().for_each(|samples| samples.normalise(&mut self.problems));
-        }
+    pub(crate) fn is_empty(&self) -> bool {
+        self.forest.functions().len() == 0
     }
 }
 
@@ -148,18 +122,17 @@ fn parse(bytes: &[u8], options: ReadOptions) -> Result<Parsed, ReadError> {
         Format::Extensible => extensible::read(bytes, options, &mut parsed),
         Format::Gcc => gcc::read(bytes, &mut parsed),
     }?;
-    parsed.normalise();
-    if parsed.problems.overflow { Err(ReadError::Overflow) } else { Ok(parsed) }
+    Ok(parsed)
 }
 
 impl Profile {
     /// Reads a profile of any format from a file, or from standard input for `-`.
     pub fn read(path: &Path, options: ReadOptions) -> Result<Self, ReadError> {
-        load(path, &mut Buffer::default(), options).map(Total::single)
+        load(path, &mut Buffer::default(), options).and_then(Total::single)
     }
 
     /// Reads a profile of any format from memory.
     pub fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, ReadError> {
-        parse(bytes, options).map(Total::single)
+        parse(bytes, options).and_then(Total::single)
     }
 }

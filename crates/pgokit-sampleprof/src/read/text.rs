@@ -10,13 +10,16 @@
 //!  !CFGChecksum: 1234
 //! ```
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use memchr::{memchr, memmem, memrchr};
 use pgokit_base::text::{self, quote};
 
+use super::forest::Lists;
 use super::{Parsed, ReadOptions};
 use crate::error::ReadError;
-use crate::model::{Attributes, Frame, Inlined, Line, Location, MAX_DEPTH, Samples, Target};
+use crate::model::{Attributes, Frame, Line, Location, MAX_DEPTH, Target};
 use crate::names::{Name, NameId};
 
 /// What a line should have been.
@@ -55,26 +58,25 @@ pub(super) fn read(
         mask: options.mask(parsed.traits),
         parsed,
         ids: HashMap::default(),
-        context: Box::default(),
-        open: Vec::new(),
         metadata_indent: 0,
     };
     for (number, range) in (1..).zip(text::line_ranges(&text)) {
         let line = text[range.clone()].trim_ascii_end();
         let indent = line.iter().take_while(|&&byte| byte == b' ').count();
-        let outcome = match line.trim_ascii_start().first() {
+        let outcome = match &line[indent..] {
             _ if range.contains(&first_zero) => Err("text without zero bytes"),
-            None | Some(b'#') => Ok(()),
-            _ if line[indent].is_ascii_whitespace() => Err("indentation by spaces, not tabs"),
+            rest @ [b'0'..=b'9' | b'!', ..] if indent > 0 => parser.indented(indent, rest),
+            rest if matches!(rest.trim_ascii_start(), [] | [b'#', ..]) => Ok(()),
+            [first, ..] if first.is_ascii_whitespace() => Err("indentation by spaces, not tabs"),
             _ if indent == 0 => parser.function(line),
-            _ => parser.indented(indent, &line[indent..]),
+            _ => Err(BODY),
         };
         outcome.map_err(|expected| ReadError::Syntax {
             line: number,
             expected,
             found: quote(line),
         })?;
-        if parser.open.len() > MAX_DEPTH + 1 {
+        if parser.parsed.forest.open.len() > MAX_DEPTH + 1 {
             return Err(ReadError::TooDeep { place: format!("line {number}") });
         }
     }
@@ -86,10 +88,6 @@ struct Parser<'a, 'p> {
     parsed: &'p mut Parsed,
     mask: u32,
     ids: HashMap<&'a [u8], NameId>,
-    /// That of the function being read.
-    context: Box<[Frame]>,
-    /// That function, and the inlined calls that the current line is in.
-    open: Vec<Inlined>,
     /// Metadata ends a function, so no samples may follow at this indentation.
     metadata_indent: usize,
 }
@@ -100,134 +98,144 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// Ends all but the `depth` outermost functions.
+    #[inline]
     fn close(&mut self, depth: usize) {
-        while self.open.len() > depth
-            && let Some(done) = self.open.pop()
-        {
-            match self.open.last_mut() {
-                Some(caller) => caller.samples.inlined.push(done),
-                None => _ = self.parsed.insert(std::mem::take(&mut self.context), done.samples),
-            }
+        while self.parsed.forest.open.len() > depth {
+            self.parsed.forest.close();
         }
     }
 
     fn function(&mut self, line: &'a [u8]) -> Result<(), Expected> {
         let (name, total, head) = heading(line).ok_or(FUNCTION)?;
-        let is_first = self.open.is_empty();
         self.close(0);
         let has_context = name.starts_with(b"[");
-        if !is_first && has_context != self.parsed.traits.contexts {
+        if !self.parsed.is_empty() && has_context != self.parsed.traits.contexts {
             return Err("a [context] for every function of the file, or for none");
         }
         self.parsed.traits.contexts = has_context;
-        self.context = match has_context {
-            true => self.context(name).ok_or("'[caller:OFFSET[.NUM] @ ... @ name]:TOTAL:CALLS'")?,
-            false => Box::new([Frame::last(self.name(name))]),
-        };
-        let (at, name) = (Location::default(), self.context[0].name);
-        self.open.push(Inlined {
-            at,
-            name,
-            samples: Samples { total, head, ..Samples::default() },
-        });
         self.metadata_indent = 0;
+        if has_context {
+            let frames =
+                self.context(name).ok_or("'[caller:OFFSET[.NUM] @ ... @ name]:TOTAL:CALLS'")?;
+            self.parsed.forest.open_context(frames, total, head);
+        } else {
+            let name = self.name(name);
+            self.parsed.forest.open_function(name, total, head);
+        }
         Ok(())
     }
 
-    fn context(&mut self, text: &'a [u8]) -> Option<Box<[Frame]>> {
+    fn context(&mut self, text: &'a [u8]) -> Option<Range<usize>> {
         let mut rest = text.strip_prefix(b"[")?.strip_suffix(b"]")?;
-        let mut frames = Vec::new();
+        let start = self.parsed.forest.frames.len();
         while let Some(end) = memmem::find(rest, b" @ ") {
             let (name, at) = frame(&rest[..end])?;
-            frames.push(Frame { name: self.name(name), at });
+            let name = self.name(name);
+            self.parsed.forest.frames.push(Frame { name, at });
             rest = &rest[end + 3..];
         }
-        frames.push(Frame::last(self.name(frame(rest)?.0)));
-        Some(frames.into())
+        let name = self.name(frame(rest)?.0);
+        self.parsed.forest.frames.push(Frame::last(name));
+        Some(start..self.parsed.forest.frames.len())
     }
 
+    #[inline]
     fn indented(&mut self, indent: usize, line: &'a [u8]) -> Result<(), Expected> {
         self.close(indent);
-        let mut owner = self.open.pop().ok_or("'name:TOTAL:CALLS', without indentation")?;
-        let callee = if let Some(metadata) = line.strip_prefix(b"!") {
-            self.metadata(metadata, &mut owner.samples).ok_or(METADATA)?;
-            self.parsed.traits.probes |= self.open.is_empty() && owner.samples.checksum != 0;
+        if self.parsed.forest.open.is_empty() {
+            Err("'name:TOTAL:CALLS', without indentation")
+        } else if let Some(metadata) = line.strip_prefix(b"!") {
             self.metadata_indent = indent;
-            None
+            self.metadata(metadata).ok_or(METADATA)
         } else if indent == self.metadata_indent {
-            return Err("a function's samples before its metadata");
+            Err("a function's samples before its metadata")
         } else {
-            self.body(line, &mut owner.samples)?
-        };
-        self.open.push(owner);
-        self.open.extend(callee);
-        Ok(())
+            self.body(line)
+        }
     }
 
-    fn metadata(&mut self, text: &[u8], samples: &mut Samples) -> Option<()> {
+    fn metadata(&mut self, text: &[u8]) -> Option<()> {
+        let Parsed { forest, traits, .. } = &mut self.parsed;
+        let is_outermost = forest.open.len() == 1;
+        let node = forest.open.last_mut()?;
         if let Some(checksum) = text.strip_prefix(b"CFGChecksum:") {
-            samples.checksum = decimal(checksum.trim_ascii())?;
+            node.checksum = decimal(checksum.trim_ascii())?;
+            traits.probes |= is_outermost && node.checksum != 0;
         } else if let Some(bits) = text.strip_prefix(b"Attributes:") {
-            samples.attributes = Attributes(decimal(bits.trim_ascii())?.try_into().ok()?);
-            self.parsed.traits.preinlined |= samples.attributes.has(Attributes::SHOULD_BE_INLINED);
+            node.attributes = Attributes(decimal(bits.trim_ascii())?.try_into().ok()?);
+            traits.preinlined |= node.attributes.has(Attributes::SHOULD_BE_INLINED);
         } else if text != b"Flat" {
             return None;
         }
         Some(())
     }
 
-    /// Gives the inlined call that the line starts, if it does.
-    fn body(&mut self, line: &'a [u8], samples: &mut Samples) -> Result<Option<Inlined>, Expected> {
-        let (place, rest) = split_at_first(line, b':').ok_or(BODY)?;
-        let mut at = location(place).ok_or(PLACE)?;
+    #[inline]
+    fn body(&mut self, line: &'a [u8]) -> Result<(), Expected> {
+        let (mut at, rest) = leading_location(line).ok_or(PLACE)?;
         at.discriminator &= self.mask;
-        let rest = rest.trim_ascii_start();
-        if let Some(vtables) = rest.strip_prefix(b"vtables ") {
-            return self.targets(at, vtables, &mut samples.vtables).map(|()| None).ok_or(VTABLES);
+        let rest = rest.strip_prefix(b":").ok_or(BODY)?.trim_ascii_start();
+        if let Some((count, calls @ ([] | [b' ', ..]))) = leading_number(rest) {
+            self.parsed.forest.pending.lines.push(Line { at, count });
+            return self.targets(at, calls, |lists| &mut lists.calls).ok_or(BODY);
         }
-        let (first, calls) = split_at_first(rest, b' ').unwrap_or((rest, b""));
-        if let Some(count) = decimal(first) {
-            samples.lines.push(Line { at, count });
-            return self.targets(at, calls, &mut samples.calls).map(|()| None).ok_or(BODY);
+        if let Some(vtables) = rest.strip_prefix(b"vtables ") {
+            return self.targets(at, vtables, |lists| &mut lists.vtables).ok_or(VTABLES);
         }
         let (name, total) = counted(rest).ok_or(BODY)?;
+        let name = self.name(name);
+        self.parsed.forest.open_call(at, name, total);
         self.metadata_indent = 0;
-        let samples = Samples { total, ..Samples::default() };
-        Ok(Some(Inlined { at, name: self.name(name), samples }))
+        Ok(())
     }
 
     /// A name that is not mangled may hold spaces and colons, so it lasts up to a word that ends in
     /// a colon and a number.
-    fn targets(&mut self, at: Location, text: &'a [u8], targets: &mut Vec<Target>) -> Option<()> {
+    #[inline]
+    fn targets(
+        &mut self,
+        at: Location,
+        text: &'a [u8],
+        list: impl Fn(&mut Lists) -> &mut Vec<Target>,
+    ) -> Option<()> {
         let (mut rest, mut searched) = (text.trim_ascii_start(), 0);
         while !rest.is_empty() {
-            let end = memchr(b' ', rest.get(searched..)?).map_or(rest.len(), |at| searched + at);
-            let digits = memrchr(b':', &rest[searched..end]).map(|colon| searched + colon + 1);
-            match digits.and_then(|start| Some((start, decimal(&rest[start..end])?))) {
-                Some((1, _)) => return None,
-                Some((start, count)) => {
-                    targets.push(Target { at, name: self.name(&rest[..start - 1]), count });
-                    (rest, searched) = (rest[end..].trim_ascii_start(), 0);
-                }
-                None => searched = end + 1,
+            let colon = searched + memchr(b':', &rest[searched..])?;
+            searched = colon + 1;
+            if let Some((count, after @ ([] | [b' ', ..]))) = leading_number(&rest[searched..]) {
+                let name = self.name(Some(&rest[..colon]).filter(|name| !name.is_empty())?);
+                list(&mut self.parsed.forest.pending).push(Target { at, name, count });
+                (rest, searched) = (after.trim_ascii_start(), 0);
             }
         }
         Some(())
     }
 }
 
+/// A number, and what follows it.
 #[inline]
-fn split_at_first(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
-    // The fields are too short for `memchr` to pay.
-    text.iter().position(|&byte| byte == separator).map(|at| (&text[..at], &text[at + 1..]))
+fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
+    let (mut number, mut rest) = (0u64, text);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        (number, rest) = (number.checked_mul(10)?.checked_add((digit & 15).into())?, after);
+    }
+    (rest.len() < text.len()).then_some((number, rest))
 }
 
 #[inline]
+fn leading_location(text: &[u8]) -> Option<(Location, &[u8])> {
+    let (offset, rest) = leading_number(text)?;
+    let (discriminator, rest) = rest.strip_prefix(b".").map_or(Some((0, rest)), leading_number)?;
+    let (offset, discriminator) = (offset.try_into().ok()?, discriminator.try_into().ok()?);
+    Some((Location { offset, discriminator }, rest))
+}
+
+fn whole<T>((value, rest): (T, &[u8])) -> Option<T> {
+    rest.is_empty().then_some(value)
+}
+
 fn decimal(text: &[u8]) -> Option<u64> {
-    let push = |number: u64, &byte: &u8| {
-        byte.is_ascii_digit().then_some(number.checked_mul(10)?.checked_add((byte & 15).into())?)
-    };
-    text.iter().try_fold(0, push).filter(|_| !text.is_empty())
+    leading_number(text).and_then(whole)
 }
 
 /// `name:NUM`.
@@ -241,21 +249,12 @@ fn heading(line: &[u8]) -> Option<(&[u8], u64, u64)> {
     counted(rest).map(|(name, total)| (name, total, head))
 }
 
-#[inline]
-fn location(text: &[u8]) -> Option<Location> {
-    let (offset, discriminator) = split_at_first(text, b'.').unwrap_or((text, b"0"));
-    Some(Location {
-        offset: decimal(offset)?.try_into().ok()?,
-        discriminator: decimal(discriminator)?.try_into().ok()?,
-    })
-}
-
 /// `name` or `name:PLACE`.
 fn frame(text: &[u8]) -> Option<(&[u8], Location)> {
     let is_place = |text: &[u8]| text.first().is_some_and(|it| it.is_ascii_digit() || *it == b'-');
     let (name, at) = match memrchr(b':', text) {
         Some(colon) if is_place(&text[colon + 1..]) => {
-            (&text[..colon], location(&text[colon + 1..])?)
+            (&text[..colon], leading_location(&text[colon + 1..]).and_then(whole)?)
         }
         _ => (text, Location::default()),
     };

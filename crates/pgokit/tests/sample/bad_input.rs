@@ -79,7 +79,6 @@ fn each_fault_in_text_is_named() {
         ("f:1:1\n 65536: 5\n", "65535 at most"),
         ("f:1:1\n 1: 5 g\n", "line 2"),
         ("f:1:1\n 1: 18446744073709551616\n", "line 2"),
-        ("f:1:1\n 1: 18446744073709551615\n 1: 1\n", "counter overflow"),
         ("f:1:1\n !Other: 1\n", "!CFGChecksum"),
         ("f:1:1\n !CFGChecksum: 1\n 1: 5\n", "before its metadata"),
         ("f:1:1\n[g]:1:1\n", "or for none"),
@@ -88,6 +87,17 @@ fn each_fault_in_text_is_named() {
     ] {
         with_files(&[text]).run("merge --sample --text a").fails(&["a: ", phrase, "note: "]);
     }
+}
+
+#[test]
+fn repeats_in_one_file_that_do_not_add_up_are_reported() {
+    let overflow = "f:1:1\n 1: 18446744073709551615\n 1: 1\n";
+    let checksums = "f:2:1\n 1: g:1\n  !CFGChecksum: 1\n 1: g:1\n  !CFGChecksum: 2\n";
+    let scratch = with_files(&[overflow, checksums]);
+    scratch.run("merge --sample --text a").warns(&["a: f: Counter overflow"]);
+    scratch.run("merge --sample --text b").warns(&["b: f: Function hash mismatch"]);
+    scratch.run("show --sample a").fails(&["a: its own entries", ": f has a counter overflow"]);
+    scratch.run("show --sample b").fails(&["b: its own entries", ": f has two checksums"]);
 }
 
 #[test]

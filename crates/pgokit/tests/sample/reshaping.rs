@@ -58,6 +58,21 @@ fn only_flow_sensitive_discriminators_are_cut() {
 }
 
 #[test]
+fn calls_that_a_cut_makes_alike_keep_their_checksums() {
+    let call = |place| format!(" {place}: g:1\n  1: 1\n  !CFGChecksum: 7\n");
+    let scratch = with_files(&[&format!(
+        "f:3:0\n{} !CFGChecksum: 5\n",
+        ["1.1", "1.2", "1.257"].map(call).concat()
+    )]);
+    scratch.run("merge --sample --profile-isfs a -o fs").quiet();
+    let cut = scratch.run("merge --sample --text fs fs --fs-discriminator-pass=Base").ok();
+    assert_eq!(
+        cut.text(),
+        "f:6:0\n 1.1: g:4\n  1: 4\n  !CFGChecksum: 7\n 1.2: g:2\n  1: 2\n  !CFGChecksum: 7\n !CFGChecksum: 5\n"
+    );
+}
+
+#[test]
 fn a_size_limit_keeps_the_hottest() {
     let scratch = with_files(&[NESTED]);
     let limited =
