@@ -8,6 +8,7 @@ mod harness;
 
 mod bolt;
 mod data;
+mod inputs;
 mod instrumentation;
 mod sample;
 mod types;

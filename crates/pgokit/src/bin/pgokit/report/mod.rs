@@ -1,6 +1,7 @@
 //! `pgokit report`.
 
 mod bolt;
+mod inputs;
 mod instrumentation;
 mod sample;
 mod types;
@@ -10,11 +11,10 @@ use std::path::{Path, PathBuf};
 
 use pgokit_base::{input, text};
 use pgokit_report::Report;
-use pgokit_types::{hotspot, iprof, native, store};
 
+use self::inputs::Kind;
 use crate::diagnostics::{self, Failure};
 use crate::files;
-use crate::merge::files_under;
 
 /// Write a page that shows an instrumentation, sample, BOLT or type profile
 #[derive(clap::Args)]
@@ -37,14 +37,6 @@ pub(crate) struct Args {
     /// The page's heading [default: the names of the inputs]
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Instrumentation,
-    Sample,
-    Bolt,
-    Types,
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
@@ -73,8 +65,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Report, Failure> {
-    let paths = files_under(inputs.iter().cloned(), &args.output)?;
-    let kind = kind_of(&paths)?;
+    let paths = inputs::files(inputs, &args.output)?;
+    let kind = inputs::kind_of(&paths)?;
     if kind == Kind::Sample && !binaries.is_empty() {
         return Err(Failure::new("--binary is not for sample profiles", "leave it out"));
     }
@@ -105,43 +97,6 @@ fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Rep
     Ok(report)
 }
 
-/// Goes by the first file that is not empty. Each reader refuses a later file of another kind.
-fn kind_of(paths: &[PathBuf]) -> Result<Kind, Failure> {
-    for path in paths {
-        if input::is_standard_stream(path) || path.metadata().is_ok_and(|it| !it.is_file()) {
-            let message =
-                format!("{}: a report reads its inputs twice, and this is no file", path.display());
-            return Err(Failure::new(message, "save the profile to a file first"));
-        }
-    }
-    for path in paths {
-        let mut bytes = input::Buffer::default();
-        // A binary file shows its kind at once, while a JVM's dump may follow any output.
-        let is_text = |head: &[u8]| !native::recognise(head) && !head.starts_with(b"PERFILE2");
-        bytes.read(path, is_text).map_err(|error| Failure::reading(path, error))?;
-        if bytes.starts_with(b"PERFILE2") {
-            let hint = "convert it first: pgokit perf2bolt PROGRAM -p perf.data -o app.fdata";
-            return Err(Failure::new(
-                format_args!("{}: it is a perf recording", path.display()),
-                hint,
-            ));
-        }
-        let text = text::decode(&bytes);
-        let is_types = [store::recognise, hotspot::recognise, iprof::recognise];
-        return Ok(match &*text {
-            [] => continue,
-            text if native::recognise(text) => Kind::Instrumentation,
-            text if bolt::recognise(text) => Kind::Bolt,
-            text if is_types.iter().any(|recognise| recognise(text)) => Kind::Types,
-            // After the JVM's dump, which may follow a line such as `12:30:45`.
-            _ if pgokit_sampleprof::is_sample_profile(&bytes) => Kind::Sample,
-            _ => Kind::Instrumentation,
-        });
-    }
-    let first = paths.first().map_or("the folder".into(), |path| path.to_string_lossy());
-    Err(Failure::new(format_args!("{first}: it is empty"), "collect the profile again"))
-}
-
 /// Keeps what readers say for the page, which its reader sees without the terminal.
 #[derive(Default)]
 struct Remarks(Vec<String>);
@@ -157,7 +112,7 @@ impl Remarks {
         const TITLE: &str = "From reading the inputs";
         self.0.iter().take(Self::SHOWN).for_each(|remark| report.warn(TITLE, remark));
         if let more @ 1.. = self.0.len().saturating_sub(Self::SHOWN) {
-            report.warn(TITLE, format!("There are {more} more like these, which a merge lists."));
+            report.warn(TITLE, format!("And {more} more like these, which a merge lists."));
         }
     }
 }
