@@ -53,6 +53,9 @@ pub enum Error {
          files; build without -gsplit-dwarf"
     )]
     SplitDwarf,
+    /// The descriptions of the functions are in `.dwo` files.
+    #[error("its debug info is split into .dwo files; build without -gsplit-dwarf")]
+    SplitFunctions,
     /// A `.dSYM` bundle cannot be listed.
     #[error("cannot list Contents/Resources/DWARF in the bundle: {0}; run dsymutil again")]
     UnreadableBundle(std::io::Error),

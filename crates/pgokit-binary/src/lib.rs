@@ -11,6 +11,7 @@ mod dsym;
 mod dwarf;
 mod error;
 mod fixups;
+pub mod inlining;
 pub mod lines;
 mod sections;
 mod symbol;

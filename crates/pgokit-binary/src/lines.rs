@@ -23,13 +23,15 @@ impl<'a> LineSections<'a> {
     }
 
     pub(crate) fn of(binary: &object::File<'a>) -> Result<Self, Error> {
-        let sections = DwarfSections::load(|id| {
-            // These are large, and say only where variables are.
-            let is_needed = !matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists);
-            let section = binary.section_by_name(id.name()).filter(|_| is_needed);
-            section.map_or(Ok(Cow::default()), |section| sections::contents(&section))
-        });
-        sections.map(Self)
+        DwarfSections::load(|id| Self::load(binary, id)).map(Self)
+    }
+
+    /// One section, or nothing for one that is absent or of no use here.
+    pub(crate) fn load(binary: &object::File<'a>, id: SectionId) -> Result<Cow<'a, [u8]>, Error> {
+        // These are large, and say only where variables are.
+        let is_needed = !matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists);
+        let section = binary.section_by_name(id.name()).filter(|_| is_needed);
+        section.map_or(Ok(Cow::default()), |section| sections::contents(&section))
     }
 
     /// Indexes the compilation units by address.

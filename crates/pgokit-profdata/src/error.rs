@@ -41,8 +41,26 @@ pub enum ReadError {
     #[error("{0}, not an instrumentation profile")]
     WrongKind(&'static str),
 
-    #[error("holds MemProf data, which pgokit cannot merge yet")]
-    MemProf,
+    #[error("{0}, not an instrumentation profile")]
+    MemProf(&'static str),
+
+    #[error("holds no MemProf data")]
+    NoMemProf,
+
+    #[error("invalid MemProf YAML: {0}")]
+    Yaml(String),
+
+    #[error("a raw MemProf profile needs --profiled-binary to name its program, which has {0}")]
+    NeedsProfiledBinary(String),
+
+    #[error("at byte {offset}: a MemProf dump has other segments than those before it")]
+    SeveralProcesses { offset: u64 },
+
+    #[error("no allocation has a frame that the debug information of {binary} describes")]
+    NoFrames { binary: String },
+
+    #[error("cannot find its frames in {binary}: {cause}")]
+    Symbolization { binary: String, cause: String },
 
     #[error("at byte {offset}: {what} exceed the limit of {limit}")]
     Limit { offset: u64, what: &'static str, limit: u64 },
@@ -89,10 +107,21 @@ impl ReadError {
             }
             Self::Unrecognized => "give a .profraw, .profdata or text profile",
             Self::WrongKind(_) => "leave it out, and give a .profraw, .profdata or text profile",
-            Self::MemProf => "merge MemProf profiles with llvm-profdata",
+            Self::MemProf(_) => {
+                "`show --memory` prints it, and `merge` makes an indexed profile of it"
+            }
+            Self::NoMemProf => "leave out --memory, or give a profile of -fmemory-profile",
+            Self::Yaml(_) => "correct it; `show --memory` prints an indexed profile in this form",
+            Self::SeveralProcesses { .. } => {
+                "give each process a file of its own, and load no library between two dumps"
+            }
+            Self::NoFrames { .. } => {
+                "build with -gmlt -fdebug-info-for-profiling, and run a workload that allocates"
+            }
             Self::MixedKinds(_) => "build the program and its libraries with the same flags",
+            Self::NeedsProfiledBinary(_) => "pass that flag, with the unstripped binary",
             Self::NeedsCorrelation { .. } => "pass that flag to merge, with the unstripped binary",
-            Self::WrongBinary { .. } | Self::Correlation(_) => {
+            Self::WrongBinary { .. } | Self::Correlation(_) | Self::Symbolization { .. } => {
                 "give the unstripped binary of the very build that wrote the profile"
             }
             Self::AbsurdCounter { .. } => {

@@ -7,6 +7,7 @@ mod binary_ids;
 mod error;
 mod hash;
 mod indexed;
+pub mod memprof;
 pub mod merge;
 mod model;
 mod names;

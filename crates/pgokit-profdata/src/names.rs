@@ -16,7 +16,7 @@ use crate::error::ReadError;
 use crate::model::extend;
 use crate::zlib::{Decompressor, deflate, expansion_limit, inflate};
 
-const SEPARATOR: u8 = 1;
+pub(crate) const SEPARATOR: u8 = 1;
 
 /// Real names are far longer; this keeps the table of their ranges small.
 const MAX_NAMES_PER_BYTE: u64 = 4;

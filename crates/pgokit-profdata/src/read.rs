@@ -7,18 +7,22 @@ use pgokit_base::input::Buffer;
 use crate::error::ReadError;
 use crate::hash::NameHasher;
 use crate::model::Profile;
-use crate::{indexed, raw, text};
+use crate::{indexed, memprof, raw, text};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Encoding {
     Raw,
     Indexed,
     Text,
+    RawMemProf,
+    MemProfYaml,
 }
 
+const RAW_MEMPROF: &str = "a raw MemProf profile";
+const MEMPROF_YAML: &str = "a MemProf profile in YAML";
+
 /// The first bytes of files that users mistake for instrumentation profiles.
-const OTHER_FILES: [(&[u8], &str); 10] = [
-    (b"\x81rforpm\xff", "a raw MemProf profile"),
+const OTHER_FILES: [(&[u8], &str); 9] = [
     (b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8S", "a sample profile"),
     (b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8S", "a sample profile"),
     (b"adcg", "a GCC profile"),
@@ -34,6 +38,8 @@ const OTHER_FILES: [(&[u8], &str); 10] = [
 pub fn other_kind(bytes: &[u8]) -> Option<&'static str> {
     match sniff(bytes) {
         Ok(Encoding::Raw | Encoding::Indexed) => Some("an instrumentation profile"),
+        Ok(Encoding::RawMemProf) => Some(RAW_MEMPROF),
+        Ok(Encoding::MemProfYaml) => Some(MEMPROF_YAML),
         Err(ReadError::WrongKind(what)) => Some(what),
         _ => None,
     }
@@ -49,10 +55,12 @@ pub(crate) fn sniff(bytes: &[u8]) -> Result<Encoding, ReadError> {
         Ok(Encoding::Raw)
     } else if indexed::MAGIC.starts_with(head) {
         Ok(Encoding::Indexed)
+    } else if memprof::RAW_MAGIC.starts_with(head) {
+        Ok(Encoding::RawMemProf)
     } else if let Some((_, what)) = OTHER_FILES.iter().find(|(magic, _)| bytes.starts_with(magic)) {
         Err(ReadError::WrongKind(what))
     } else if text::looks_like_text(bytes) {
-        Ok(Encoding::Text)
+        Ok(if memprof::yaml::is_yaml(bytes) { Encoding::MemProfYaml } else { Encoding::Text })
     } else {
         Err(ReadError::Unrecognized)
     }
@@ -78,6 +86,8 @@ impl Profile {
             Encoding::Raw => raw::read(bytes),
             Encoding::Indexed => indexed::open(bytes)?.read(&mut NameHasher::default()),
             Encoding::Text => text::read(bytes),
+            Encoding::RawMemProf => Err(ReadError::MemProf(RAW_MEMPROF)),
+            Encoding::MemProfYaml => Err(ReadError::MemProf(MEMPROF_YAML)),
         }
     }
 }

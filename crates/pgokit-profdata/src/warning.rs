@@ -64,6 +64,26 @@ pub enum Warning {
     #[error("indexed version {version} cannot hold {what}, which need version {since}")]
     NotHeld { what: &'static str, version: u32, since: u32 },
 
+    #[error(
+        "the compilers of indexed version {version} cannot read the MemProf data, which is left out"
+    )]
+    MemProfNotHeld { version: u32 },
+
+    #[error("MemProf version {version} cannot hold {what}, which are left out")]
+    NeedsMemProf4 { what: &'static str, version: u32 },
+
+    #[error("a text profile cannot hold the MemProf data, which is left out")]
+    MemProfInText,
+
+    #[error("{}: its weight is not applied to its MemProf data", path.display())]
+    MemProfWeight { path: PathBuf },
+
+    #[error("{}: its MemProf data is rewritten in a version that needs clang 19 or later", path.display())]
+    MemProfUpgraded { path: PathBuf },
+
+    #[error("the MemProf data still has {count} of the renamed functions under their old names")]
+    MemProfNotRenamed { count: usize },
+
     #[error("{count} values or trace entries have no name in the profile, so text loses them")]
     UnnamedInText { count: usize },
 
@@ -96,7 +116,6 @@ fn describe(omission: Omission) -> (&'static str, &'static str) {
             "its GPU uniformity data is left out",
             "merge with the compiler's own llvm-profdata to keep it",
         ),
-        Omission::MemProf => ("its MemProf data is left out", "read that with llvm-profdata"),
     }
 }
 
@@ -129,6 +148,18 @@ impl Warning {
             }
             Self::NotHeld { .. } => {
                 "they are left out; --for-compiler or --indexed-version can choose a later version"
+            }
+            Self::MemProfNotHeld { .. } => {
+                "write indexed version 12 or later, for clang 19 or later"
+            }
+            Self::NeedsMemProf4 { .. } => "--memprof-version=4 keeps them, for clang 22 or later",
+            Self::MemProfInText => "write an indexed profile, which `show --memory` prints as YAML",
+            Self::MemProfWeight { .. } => {
+                "a compiler judges a context by averages, which no weight changes"
+            }
+            Self::MemProfUpgraded { .. } => "for an older clang, merge with its own llvm-profdata",
+            Self::MemProfNotRenamed { .. } => {
+                "their allocations get no hints until the heap is profiled again"
             }
             Self::UnnamedInText { .. } => {
                 "write an indexed profile, or pass --keep-vtable-symbols if they are vtables"

@@ -49,12 +49,19 @@ impl Error {
         let kind = match error {
             Io(_) => ErrorKind::Io,
             Empty | Truncated { .. } | TruncatedText { .. } => ErrorKind::Truncated,
-            Corrupt { .. } | Syntax { .. } | Limit { .. } | AbsurdCounter { .. } => {
+            Corrupt { .. } | Syntax { .. } | Limit { .. } | Yaml(_) | AbsurdCounter { .. } => {
                 ErrorKind::Corrupt
             }
-            UnsupportedVersion { .. } | MemProf | NeedsCorrelation { .. } => ErrorKind::Unsupported,
-            Unrecognized | WrongKind(_) => ErrorKind::WrongKind,
-            MixedKinds(_) | WrongBinary { .. } | Correlation(_) => ErrorKind::Incompatible,
+            UnsupportedVersion { .. } | NeedsCorrelation { .. } | NeedsProfiledBinary(_) => {
+                ErrorKind::Unsupported
+            }
+            Unrecognized | WrongKind(_) | MemProf(_) | NoMemProf => ErrorKind::WrongKind,
+            MixedKinds(_)
+            | WrongBinary { .. }
+            | Correlation(_)
+            | SeveralProcesses { .. }
+            | NoFrames { .. }
+            | Symbolization { .. } => ErrorKind::Incompatible,
         };
         Self::new(kind, error, error.hint())
     }

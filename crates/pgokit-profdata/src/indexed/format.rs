@@ -29,6 +29,10 @@ impl IndexedVersion {
     pub(super) const TRACES: Self = Self(10);
     pub(super) const BITMAPS: Self = Self(11);
     pub(super) const VTABLES: Self = Self(12);
+    /// Every compiler that reads this version reads MemProf versions 2 and 3.
+    pub(crate) const MEMPROF_3: Self = Self(12);
+    /// Every compiler that reads this version reads MemProf version 4.
+    pub(crate) const MEMPROF_4: Self = Self(13);
     /// From here on, a compiler clears the top four bits of front-end hashes.
     pub(crate) const MASKED_HASHES: Self = Self(13);
 
@@ -65,7 +69,7 @@ impl IndexedVersion {
         self.0 >= 4
     }
 
-    pub(super) fn has_memprof(self) -> bool {
+    pub(crate) fn has_memprof(self) -> bool {
         self.0 >= 8
     }
 

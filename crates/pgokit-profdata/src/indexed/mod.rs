@@ -8,7 +8,7 @@ mod write;
 
 pub use self::format::IndexedVersion;
 pub(crate) use self::format::MAGIC;
-pub(crate) use self::placement::string_set;
+pub(crate) use self::placement::{Buckets, dense_map, string_set};
 pub(crate) use self::read::{IndexedFile, open};
 pub(crate) use self::version::{
     DefaultVersion, foreign_hashes, losses, may_share_compiler, mixed_hashes,

@@ -9,10 +9,30 @@ use crate::hash::NameHash;
 use crate::model::CfgHash;
 
 /// The on-disk hash table's shape.
-pub(super) struct Buckets {
-    pub(super) count: usize,
+pub(crate) struct Buckets {
+    pub(crate) count: usize,
     /// Each name's bucket and its index, in file order.
-    pub(super) entries: Vec<(usize, usize)>,
+    pub(crate) entries: Vec<(usize, usize)>,
+}
+
+impl Buckets {
+    /// Places hashes as LLVM does when it inserts them in this order.
+    pub(crate) fn inserted(hashes: &[NameHash]) -> Self {
+        buckets(hashes)
+    }
+
+    /// Places hashes so that each chain keeps their order.
+    pub(crate) fn in_order(hashes: &[NameHash]) -> Self {
+        let count = fitted_count(hashes.len());
+        let buckets = hashes.iter().map(|hash| hash.0 as usize & (count - 1));
+        let mut entries: Vec<_> = buckets.zip(0..).collect();
+        entries.sort_unstable();
+        Self { count, entries }
+    }
+}
+
+fn fitted_count(entries: usize) -> usize {
+    if entries <= 2 { 1 } else { (entries * 4 / 3 + 1).next_power_of_two() }
 }
 
 /// Places names, given in sorted order, in the on-disk hash table.
@@ -20,7 +40,7 @@ pub(super) struct Buckets {
 /// LLVM pushes each name on the front of its chain, in a table that doubles when
 /// three quarters full and is resized once more at the end. Resizing walks the
 /// chains and pushes again, so it reverses them.
-pub(super) fn buckets(hashes: &[NameHash]) -> Buckets {
+fn buckets(hashes: &[NameHash]) -> Buckets {
     let bucket = |index: usize, count: usize| hashes[index].0 as usize & (count - 1);
     // A stable counting sort of the pushes, last first, gives the chains in order.
     let chains = |pushed: &[usize], count: usize| {
@@ -50,7 +70,7 @@ pub(super) fn buckets(hashes: &[NameHash]) -> Buckets {
         }
         pushed.push(index);
     }
-    let fitted = if hashes.len() <= 2 { 1 } else { (hashes.len() * 4 / 3 + 1).next_power_of_two() };
+    let fitted = fitted_count(hashes.len());
     if fitted != count {
         pushed = chains(&pushed, count);
     }
@@ -89,13 +109,22 @@ impl<T: Copy> Probed<T> {
 
 /// Orders the records of one name, given in order of arrival, as a `SmallDenseMap` does.
 pub(super) fn variants<T: Copy>(records: &[T], cfg_hash: impl Fn(T) -> CfgHash) -> Vec<T> {
-    let mut table = Probed::new(4);
-    for (present, &record) in records.iter().enumerate() {
+    by_number(4, records.iter().map(|&record| (cfg_hash(record).0, record)))
+}
+
+/// Orders distinct numbers, given in order of arrival, as a `DenseMap` does.
+pub(crate) fn dense_map(numbers: impl Iterator<Item = u64>) -> Vec<u64> {
+    by_number(64, numbers.map(|number| (number, number)))
+}
+
+fn by_number<T: Copy>(first_slots: usize, items: impl Iterator<Item = (u64, T)>) -> Vec<T> {
+    let mut table = Probed::new(first_slots);
+    for (present, (number, item)) in items.enumerate() {
         if 4 * (present + 1) >= 3 * table.0.len() {
             table.grow((2 * table.0.len()).max(64));
         }
-        let product = cfg_hash(record).0.wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        table.insert((product ^ (product >> 31)) as u32, record);
+        let product = number.wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        table.insert((product ^ (product >> 31)) as u32, item);
     }
     table.into_items()
 }

@@ -13,7 +13,7 @@ use crate::model::{
     CfgHash, Counts, Format, Layout, Metadata, Omission, Profile, Record, Trace, Traces, extend,
 };
 use crate::names::Names;
-use crate::{binary_ids, values};
+use crate::{binary_ids, memprof, values};
 
 /// The fewest bytes that a name and its record can take.
 const SMALLEST_ENTRY: u64 = 40;
@@ -40,7 +40,7 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
     let _max_function_count = field(true)?;
     let hash_type = field(true)?;
     let table_offset = field(true)?;
-    let _memprof_offset = field(version.has_memprof())?;
+    let memprof_offset = field(version.has_memprof())?;
     let binary_ids_offset = field(version >= IndexedVersion::BINARY_IDS)?;
     let traces_offset = field(version >= IndexedVersion::TRACES)?;
     let vtable_names_offset = field(version >= IndexedVersion::VTABLES)?;
@@ -49,9 +49,6 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
     }
 
     let mut metadata = Metadata::new(Format::Indexed(version.0), version_word);
-    if version.has_memprof() && version_word & MEMPROF != 0 {
-        metadata.omissions.insert(Omission::MemProf);
-    }
     if version.has_summary() {
         file.enter("summary");
         for _ in 0..=u8::from(metadata.kind.context_sensitive) {
@@ -75,6 +72,10 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
     let mut table = at("hash table", table_offset)?;
     let (buckets, entries) = (table.u64()?, table.u64()?);
     table.take(buckets.saturating_mul(8))?;
+    if version.has_memprof() && version_word & MEMPROF != 0 {
+        metadata.memprof =
+            Some(memprof::section::read(at("MemProf data", memprof_offset)?)?.into());
+    }
     if version >= IndexedVersion::BINARY_IDS {
         metadata.binary_ids = binary_ids::decode(sized(binary_ids::PART, binary_ids_offset)?)?;
     }

@@ -49,6 +49,8 @@ impl DefaultVersion {
         // cannot read the version that holds them.
         let needed = contents(profile).map(|(_, since)| since);
         let needed = needed.filter(|&since| since != IndexedVersion::BINARY_IDS);
+        let needed =
+            needed.chain(profile.metadata.memprof.iter().map(|m| m.indexed_version_needed()));
         let oldest = IndexedVersion(*IndexedVersion::WRITABLE.start());
         let producers = raw.map(IndexedVersion::oldest_for_raw).into_iter().chain(indexed);
         let version = needed.chain(producers).fold(oldest, IndexedVersion::max);

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use pgokit_base::bytes::{ByteOrder, put_padding};
 
-use super::format::{IndexedVersion, MAGIC};
-use super::placement;
+use super::format::{IndexedVersion, MAGIC, MEMPROF};
+use super::placement::{self, Buckets};
 use crate::hash::NameHash;
+use crate::memprof::{MemProfVersion, section};
 use crate::model::{Function, Profile, Traces, ValueKind};
 use crate::summary::{DEFAULT_CUTOFFS, Summary};
 use crate::warning::Warning;
@@ -24,10 +25,12 @@ fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u64>) {
 }
 
 /// Writes a merged profile: one that holds each pair of name and CFG hash once,
-/// and each name once. Data that `version` cannot hold is left out.
+/// and each name once. Data that `version` cannot hold is left out, and so is MemProf
+/// data unless `memprof` gives its version and whether to write the full schema.
 pub(crate) fn write(
     profile: &Profile,
     version: IndexedVersion,
+    memprof: Option<(MemProfVersion, bool)>,
     out: &mut dyn Write,
     warn: &mut dyn FnMut(Warning),
 ) -> io::Result<()> {
@@ -58,6 +61,11 @@ pub(crate) fn write(
     let table_offset = offset(&tail);
     put_words(&mut tail, [table.offsets.len() as u64, table.entries.len() as u64]);
     put_words(&mut tail, table.offsets.iter().copied());
+    let (mut flags, mut memprof_offset) = (kind.flags(), 0);
+    if let Some((data, (version, full_schema))) = profile.metadata.memprof.as_ref().zip(memprof) {
+        (flags, memprof_offset) = (flags | MEMPROF, offset(&tail));
+        tail.extend(section::encode(data, version, full_schema, memprof_offset)?);
+    }
     let binary_ids_offset = offset(&tail);
     if version >= IndexedVersion::BINARY_IDS {
         put_sized(&mut tail, &binary_ids::encode(&profile.metadata.binary_ids));
@@ -73,8 +81,8 @@ pub(crate) fn write(
     }
 
     let mut header = MAGIC.to_vec();
-    put_words(&mut header, [u64::from(version.0) | kind.flags(), 0, 0, table_offset]);
-    let offsets = [0, binary_ids_offset, traces_offset, vtable_names_offset];
+    put_words(&mut header, [u64::from(version.0) | flags, 0, 0, table_offset]);
+    let offsets = [memprof_offset, binary_ids_offset, traces_offset, vtable_names_offset];
     put_words(&mut header, offsets.into_iter().take(field_count));
     out.write_all(&header)?;
     out.write_all(&summaries)?;
@@ -163,7 +171,7 @@ impl<'a> Table<'a> {
         sorted.sort_unstable();
         let names: Vec<_> = sorted.chunk_by(|a, b| std::ptr::eq(a.0, b.0)).collect();
         let hashes: Vec<_> = names.iter().map(|variants| encoded[variants[0].1].0).collect();
-        let buckets = placement::buckets(&hashes);
+        let buckets = Buckets::inserted(&hashes);
 
         let (mut entries, mut offsets, mut end) =
             (Vec::with_capacity(names.len()), vec![0; buckets.count], start);

@@ -13,7 +13,8 @@ use super::{Input, MergeOptions};
 use crate::error::ReadError;
 use crate::hash::NameHasher;
 use crate::indexed::{self, IndexedFile};
-use crate::model::{Counts, Layout, MAX_COUNT, Metadata, Omission, Profile, Record, Sites};
+use crate::memprof::MemProfFile;
+use crate::model::{Counts, Format, Layout, MAX_COUNT, Metadata, Profile, Record, Sites};
 use crate::raw::{self, RawLayout, Run, Segment, Template};
 use crate::read::{self, Encoding};
 use crate::{text, vector};
@@ -82,6 +83,12 @@ impl<'a> Loader<'a> {
                 self.load_indexed(&indexed::open(buffer)?, input.weight, hasher)?
             }
             Encoding::Text => self.whole(text::read(buffer)?),
+            Encoding::RawMemProf | Encoding::MemProfYaml => {
+                let file = MemProfFile::parse(buffer, self.options.profiled_binary.as_ref())?;
+                // Like text, it has no say in the version of the counters.
+                let metadata = Metadata::new(Format::Text, 0);
+                Profile::new(Metadata { memprof: Some(file.into_profile()), ..metadata }).into()
+            }
         };
         Ok(Loaded { parts: vec![part], dropped: Vec::new() })
     }
@@ -97,9 +104,6 @@ impl<'a> Loader<'a> {
         weight: u64,
         hasher: &mut NameHasher,
     ) -> Result<Part, ReadError> {
-        if file.metadata.omissions.contains(&Omission::MemProf) {
-            return Err(ReadError::MemProf);
-        }
         // Recognising a layout compares names, which renaming would have changed.
         let request = Request { fingerprint: file.fingerprint(), size: file.size(), costly: false };
         if !self.options.plain

@@ -1,12 +1,14 @@
 //! The result of a merge: trimming it, and writing it.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::MergeOptions;
 use super::total::Total;
 use crate::indexed::{self, DefaultVersion, IndexedVersion};
+use crate::memprof::MemProfOptions;
 use crate::model::{Function, Profile};
 use crate::text;
 use crate::warning::Warning;
@@ -26,6 +28,8 @@ pub enum OutputFormat {
 pub struct Merged {
     pub(super) profile: Profile,
     pub(crate) default_version: DefaultVersion,
+    /// How its MemProf data is written.
+    pub memprof_options: MemProfOptions,
 }
 
 impl Merged {
@@ -70,6 +74,13 @@ impl Merged {
         self.retain_names(|f| f.max_count() > 0 || f.bitmap().iter().any(|&byte| byte != 0));
     }
 
+    /// Makes each context of its MemProf data cold or not, at random.
+    pub fn randomize_hotness(&mut self, seed: u32) {
+        if let Some(memprof) = &mut self.profile.metadata.memprof {
+            Arc::make_mut(memprof).randomize_hotness(seed);
+        }
+    }
+
     /// Writes the profile, and warns of what the format cannot hold.
     pub fn write(
         &self,
@@ -77,7 +88,11 @@ impl Merged {
         out: &mut dyn Write,
         warn: &mut dyn FnMut(Warning),
     ) -> io::Result<()> {
+        let (memprof, options) = (self.profile.metadata.memprof.as_ref(), self.memprof_options);
         let OutputFormat::Indexed(chosen) = format else {
+            if memprof.is_some() {
+                warn(Warning::MemProfInText);
+            }
             text::losses(&self.profile).into_iter().for_each(warn);
             return text::write(&self.profile, out);
         };
@@ -87,6 +102,9 @@ impl Merged {
         let version = chosen.unwrap_or(self.default_version.version);
         indexed::foreign_hashes(&self.profile, version).into_iter().for_each(&mut *warn);
         indexed::losses(&self.profile, version).for_each(&mut *warn);
-        indexed::write(&self.profile, version, out, warn)
+        let section =
+            memprof.and_then(|data| data.choose_version(options, version, chosen.is_some(), warn));
+        let section = section.map(|version| (version, options.full_schema));
+        indexed::write(&self.profile, version, section, out, warn)
     }
 }

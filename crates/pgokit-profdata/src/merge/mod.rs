@@ -24,6 +24,7 @@ pub use self::merged::{Merged, OutputFormat};
 pub use self::remap::Remapping;
 use self::total::Total;
 use crate::error::ReadError;
+use crate::memprof::ProfiledBinary;
 use crate::model::{Format, KindConflict};
 use crate::raw::Correlator;
 use crate::warning::Warning;
@@ -43,6 +44,8 @@ pub struct MergeOptions {
     pub threads: usize,
     /// Where profiles that hold only counters find their functions.
     pub correlator: Correlator,
+    /// Where raw MemProf profiles find their frames.
+    pub profiled_binary: Option<ProfiledBinary>,
     /// New names for functions.
     pub remapping: Remapping,
     /// Whether the result names its vtables.
@@ -62,6 +65,7 @@ impl Default for MergeOptions {
         Self {
             threads: 0,
             correlator: Correlator::None,
+            profiled_binary: None,
             remapping: Remapping::default(),
             keep_vtable_names: false,
             max_traces: 100,
@@ -132,7 +136,7 @@ impl MergeError {
     }
 }
 
-/// Merges raw, indexed and text profiles. An input that is skipped adds nothing.
+/// Merges raw, indexed, text and MemProf profiles. An input that is skipped adds nothing.
 pub fn merge(
     inputs: &[Input],
     options: &MergeOptions,

@@ -13,6 +13,7 @@ use super::table::{Binding, Table};
 use super::{MergeError, MergeOptions, Merged};
 use crate::error::ReadError;
 use crate::indexed::{DefaultVersion, may_share_compiler, mixed_hashes, string_set};
+use crate::memprof::MemProf;
 use crate::model::{Format, Kind, Metadata, Omission, Profile};
 use crate::warning::Warning;
 
@@ -45,6 +46,9 @@ pub(super) struct Total<'a> {
     vtable_names: Vec<Vec<u8>>,
     known_vtables: HashSet<Vec<u8>>,
     reservoir: Reservoir,
+    memprof: Option<MemProf>,
+    /// How many inputs that is the sum of.
+    memprof_inputs: usize,
 }
 
 impl<'a> Total<'a> {
@@ -62,6 +66,8 @@ impl<'a> Total<'a> {
             vtable_names: Vec::new(),
             known_vtables: HashSet::default(),
             reservoir: Reservoir::new(options.max_traces, options.max_trace_length),
+            memprof: None,
+            memprof_inputs: 0,
         }
     }
 
@@ -83,7 +89,10 @@ impl<'a> Total<'a> {
                 }
             }
         }
-        let Metadata { binary_ids, traces, omissions, .. } = part.metadata;
+        let Metadata { binary_ids, traces, omissions, memprof, .. } = part.metadata;
+        if let Some(memprof) = memprof {
+            self.add_memprof(path, weight, Arc::unwrap_or_clone(memprof), warn);
+        }
         self.binary_ids.extend(binary_ids);
         self.reservoir.add(traces);
         for what in omissions.into_iter().filter(|&what| self.omissions.insert(what)) {
@@ -105,6 +114,26 @@ impl<'a> Total<'a> {
         // The last holder of a layout is here once the cache has dropped it.
         self.flush(|shared| Arc::strong_count(shared) == 1);
         Ok(())
+    }
+
+    fn add_memprof(
+        &mut self,
+        path: &Path,
+        weight: u64,
+        memprof: MemProf,
+        warn: &mut dyn FnMut(Warning),
+    ) {
+        if weight != 1 {
+            warn(Warning::MemProfWeight { path: path.to_owned() });
+        }
+        if memprof.is_outdated() {
+            warn(Warning::MemProfUpgraded { path: path.to_owned() });
+        }
+        self.memprof_inputs += 1;
+        match &mut self.memprof {
+            Some(sum) => sum.absorb(memprof),
+            None => self.memprof = Some(memprof),
+        }
     }
 
     /// Checks that an input's counters mean the same as those before it.
@@ -196,8 +225,12 @@ impl<'a> Total<'a> {
             if layout.records.is_empty() { self.without_records } else { self.with_records };
         kind.temporal |= silent.temporal;
         kind.context_sensitive |= silent.context_sensitive && kind.ir;
+        if let Some(memprof) = self.memprof.as_mut().filter(|_| self.memprof_inputs > 1) {
+            memprof.settle();
+        }
         let metadata = Metadata {
             kind,
+            memprof: self.memprof.map(Arc::new),
             binary_ids: self.binary_ids.into_iter().collect(),
             traces: self.reservoir.traces,
             ..Metadata::new(Format::Text, 0)
@@ -208,9 +241,13 @@ impl<'a> Total<'a> {
         if count > 0 {
             warn(Warning::RenamedTargets { count });
         }
+        if let Some(memprof) = &profile.metadata.memprof {
+            let is_renamed = |function| self.options.remapping.new_name(function).is_some();
+            memprof.stale_names(is_renamed).into_iter().for_each(&mut *warn);
+        }
         mixed_hashes(&profile).into_iter().for_each(warn);
         let default_version = DefaultVersion::choose(&profile, &formats);
         profile.metadata.format = Format::Indexed(default_version.version.number());
-        Merged { profile, default_version }
+        Merged { profile, default_version, memprof_options: Default::default() }
     }
 }

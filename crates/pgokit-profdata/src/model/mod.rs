@@ -9,6 +9,7 @@ mod sites;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -16,6 +17,7 @@ pub use self::kind::{Kind, KindConflict};
 pub(crate) use self::sites::{MAX_VALUES_PER_SITE, SiteCounts, Sites};
 pub use self::sites::{ValueCount, ValueKind};
 use crate::hash::NameHash;
+use crate::memprof::MemProf;
 
 /// The largest count. The two values above it are LLVM's pseudo counts.
 pub const MAX_COUNT: u64 = u64::MAX - 2;
@@ -168,8 +170,6 @@ pub enum Omission {
     Bitmaps,
     /// GPU uniformity data.
     Uniformity,
-    /// A MemProf section.
-    MemProf,
 }
 
 /// What a file says besides its functions.
@@ -185,6 +185,8 @@ pub struct Metadata {
     pub binary_ids: Vec<Vec<u8>>,
     /// Temporal traces.
     pub traces: Traces,
+    /// Heap allocations and data accesses.
+    pub memprof: Option<Arc<MemProf>>,
     /// What the profile lacks, although the file speaks of it.
     pub omissions: BTreeSet<Omission>,
 }
@@ -197,6 +199,7 @@ impl Metadata {
             kind: Kind::from_version_word(version_word),
             binary_ids: Vec::new(),
             traces: Traces::default(),
+            memprof: None,
             omissions: BTreeSet::new(),
         }
     }

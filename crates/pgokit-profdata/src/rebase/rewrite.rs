@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Plan;
 use super::references::renames;
 use crate::hash::NameHash;
+use crate::memprof::function_hash;
 use crate::merge::Merged;
 use crate::model::{Function, MAX_COUNT, Profile, Record, ValueCount, ValueKind, extend};
 use crate::warning::Warning;
@@ -40,11 +41,32 @@ impl Plan<'_> {
             renames.get(&NameHash::of(name)).map_or_else(|| name.clone(), |new| new.to_vec())
         };
         out.layout.vtable_names = self.profile.layout.vtable_names.iter().map(rename).collect();
+        if let Some(memprof) = &out.metadata.memprof {
+            let renamed = self.renamed_symbols();
+            memprof
+                .stale_names(|function| renamed.contains(&function))
+                .into_iter()
+                .for_each(&mut *warn);
+        }
         // They name the binaries that were trained, which the profile no longer fits.
         out.metadata.binary_ids.clear();
         let mut merged = Merged::from_profile(out, label, warn);
         merged.default_version = self.version.clone();
         merged
+    }
+
+    /// The functions that move to another symbol, as MemProf data refers to them.
+    fn renamed_symbols(&self) -> HashSet<NameHash> {
+        // Counters know a local function by its file too, and MemProf does not.
+        let hash =
+            |name: &[u8]| function_hash(name.rsplit(|&byte| byte == b';').next().unwrap_or(name));
+        let mut renamed = HashSet::default();
+        for one in &self.moves {
+            let new = HashSet::from_iter(one.to.iter().map(|&index| hash(self.sides.names[index])));
+            let old = one.from.iter().map(|&index| hash(self.sides.functions[index].name()));
+            renamed.extend(old.filter(|old| !new.contains(old)));
+        }
+        renamed
     }
 }
 

@@ -1,5 +1,7 @@
 //! LLVM instrumentation profiles: raw (`.profraw`), indexed (`.profdata`) and text.
 //!
+//! The MemProf data of an indexed or YAML input is carried through to an indexed output.
+//!
 //! Everywhere in this module, the path `-` is standard input or output.
 
 mod merge;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
+use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::merge::OutputFormat;
 use pgokit_profdata::rebase::{Fate, Plan};
-use pgokit_profdata::{IndexedVersion, Omission};
 use serde_json::json;
 
 use crate::cli::Format;
@@ -44,12 +44,6 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         chosen => chosen,
     };
     let stored = files::read_profile(&args.inputs.profile)?;
-    if stored.metadata().omissions.contains(&Omission::MemProf) {
-        return Err(Failure::new(
-            format_args!("{}: its MemProf data would be lost", args.inputs.profile.display()),
-            "rebase a profile that was merged without it",
-        ));
-    }
     let (profile, build) = args.inputs.with_build(stored)?;
     let plan = Plan::new(&profile, &build);
     let report = Report::new(&args.inputs, &plan)?;

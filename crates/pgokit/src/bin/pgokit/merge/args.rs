@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use pgokit_profdata::IndexedVersion;
 
 use super::skipped::{FailureMode, SkipLimit};
-use super::{sample, supplement};
+use super::{memprof, sample, supplement};
 use crate::{indexed_version, sample_flags};
 
 /// The last of these counts.
@@ -149,6 +149,9 @@ pub(crate) struct Args {
     /// How many warnings about debug information to print; 0 is all
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = CORRELATION)]
     pub(super) max_debug_info_correlation_warnings: usize,
+
+    #[command(flatten)]
+    pub(super) memprof: memprof::Args,
 
     #[command(flatten)]
     pub(super) for_samples: sample::Args,

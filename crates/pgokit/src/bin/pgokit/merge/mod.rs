@@ -3,6 +3,7 @@
 mod args;
 mod filter;
 mod inputs;
+mod memprof;
 mod progress;
 mod sample;
 mod skipped;
@@ -20,6 +21,7 @@ pub(crate) use self::args::Args;
 use self::args::Correlate;
 use self::filter::Filter;
 pub(crate) use self::inputs::{files_under, weighted};
+pub(crate) use self::memprof::profiled_binary;
 use self::progress::Progress;
 use crate::diagnostics::{self, Failure, Warnings};
 use crate::{files, indexed_version};
@@ -62,6 +64,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if let Some(supplement) = supplement {
         supplement.apply(&mut merged);
     }
+    args.memprof.apply(&mut merged);
     filter.apply(&mut merged);
     if args.sparse {
         merged.make_sparse();
@@ -117,6 +120,7 @@ fn options(args: &Args) -> Result<MergeOptions, Failure> {
     Ok(MergeOptions {
         threads: args.num_threads,
         correlator: correlator(args)?,
+        profiled_binary: args.memprof.binary(&args.output)?,
         remapping: remapping(args)?,
         keep_vtable_names: args.keep_vtable_symbols,
         max_traces: args.temporal_profile_trace_reservoir_size,

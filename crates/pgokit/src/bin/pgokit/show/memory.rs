@@ -2,9 +2,22 @@
 
 use std::path::Path;
 
+use pgokit_profdata::memprof::MemProfFile;
+
 use super::{Args, ShowFormat};
 use crate::diagnostics::Failure;
+use crate::files;
+use crate::merge::profiled_binary;
 
-pub(super) fn run(_: &Path, _: ShowFormat, _: &Args) -> Result<(), Failure> {
-    Err(Failure::new("MemProf profiles are not supported yet", "use LLVM's own tool"))
+pub(super) fn run(path: &Path, format: ShowFormat, args: &Args) -> Result<(), Failure> {
+    if format == ShowFormat::Json {
+        return Err(Failure::new("JSON output is not supported for MemProf", "use --format yaml"));
+    }
+    if let Some(binary) = &args.profiled_binary {
+        files::protect_input(binary, &args.output)?;
+    }
+    let binary = args.profiled_binary.as_deref().map(profiled_binary).transpose()?;
+    let file =
+        MemProfFile::read(path, binary.as_ref()).map_err(|error| Failure::reading(path, error))?;
+    files::write(&args.output, |out| file.write_yaml(out))
 }

@@ -1,0 +1,72 @@
+//! Data-access profiles: which static data was sampled, and which is known to be cold.
+
+use memchr::{memchr, memmem};
+
+use super::model::{Map, Set};
+
+/// A piece of static data.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Datum {
+    Symbol(Vec<u8>),
+    /// A string literal, by the hash of its content.
+    Literal(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Location {
+    pub(super) file: Vec<u8>,
+    pub(super) line: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Accesses {
+    pub(super) count: u64,
+    pub(super) locations: Vec<Location>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct DataAccess {
+    pub(super) sampled: Map<Datum, Accesses>,
+    pub(super) cold_symbols: Set<Vec<u8>>,
+    pub(super) cold_literals: Set<u64>,
+}
+
+/// A symbol without its suffixes, except the one that tells local symbols apart.
+pub(super) fn symbol_name(name: &[u8]) -> &[u8] {
+    const UNIQUE: &[u8] = b".__uniq.";
+    let kept = memmem::find(name, UNIQUE).map_or(0, |at| at + UNIQUE.len());
+    match memchr(b'.', &name[kept..]).map(|at| kept + at) {
+        None | Some(0) => name,
+        Some(end) => &name[..end],
+    }
+}
+
+impl DataAccess {
+    pub(super) fn is_empty(&self) -> bool {
+        self.sampled.is_empty() && self.cold_symbols.is_empty() && self.cold_literals.is_empty()
+    }
+
+    pub(super) fn add(&mut self, datum: Datum, accesses: Accesses) {
+        let Some(known) = self.sampled.get_mut(&datum) else {
+            self.sampled.insert(datum, accesses);
+            return;
+        };
+        known.count = known.count.saturating_add(accesses.count);
+        let distinct: Set<_> = known.locations.drain(..).chain(accesses.locations).collect();
+        known.locations.extend(distinct);
+    }
+
+    pub(super) fn absorb(&mut self, later: Self) {
+        for (datum, accesses) in later.sampled {
+            self.add(datum, accesses);
+        }
+        self.cold_symbols.extend(later.cold_symbols);
+        self.cold_literals.extend(later.cold_literals);
+    }
+
+    /// What any input sampled is not cold.
+    pub(super) fn settle(&mut self) {
+        self.cold_symbols.retain(|name| !self.sampled.contains_key(&Datum::Symbol(name.clone())));
+        self.cold_literals.retain(|&hash| !self.sampled.contains_key(&Datum::Literal(hash)));
+    }
+}

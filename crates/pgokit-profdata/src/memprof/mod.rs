@@ -1,0 +1,79 @@
+//! MemProf: what a program allocated, by call stack.
+//!
+//! ```text
+//! raw ─► symbolise ─┐              ┌─► a section of an indexed profile
+//! YAML ─────────────┼─► MemProf ───┤
+//! indexed section ──┘              └─► YAML
+//! ```
+
+mod block;
+mod data_access;
+mod hotness;
+mod model;
+mod raw;
+pub(crate) mod section;
+mod summary;
+pub(crate) mod yaml;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use pgokit_base::input::Buffer;
+
+pub use self::model::MemProf;
+pub(crate) use self::model::function_hash;
+pub(crate) use self::raw::MAGIC as RAW_MAGIC;
+pub use self::raw::{ProfiledBinary, RawProfile, Symbolized};
+pub use self::section::{MemProfOptions, MemProfVersion};
+use crate::error::ReadError;
+use crate::indexed;
+use crate::read::{self, Encoding};
+
+/// A file's MemProf data.
+pub enum MemProfFile {
+    /// A raw profile, with the names that its binary gives.
+    Raw(Box<Symbolized>),
+    /// YAML, or the section of an indexed profile.
+    Portable(Arc<MemProf>),
+}
+
+impl MemProfFile {
+    /// Reads a file, or standard input for `-`. Only a raw profile needs the binary.
+    pub fn read(path: &Path, binary: Option<&ProfiledBinary>) -> Result<Self, ReadError> {
+        let mut bytes = Buffer::default();
+        read::load(path, &mut bytes)?;
+        Self::parse(&bytes, binary)
+    }
+
+    /// As [`Self::read`], from memory.
+    pub fn parse(bytes: &[u8], binary: Option<&ProfiledBinary>) -> Result<Self, ReadError> {
+        match read::sniff(bytes)? {
+            Encoding::RawMemProf => {
+                Ok(Self::Raw(RawProfile::parse(bytes)?.symbolize(binary)?.into()))
+            }
+            Encoding::MemProfYaml => Ok(Self::Portable(yaml::read(bytes)?.into())),
+            Encoding::Indexed => indexed::open(bytes)?
+                .metadata
+                .memprof
+                .map(Self::Portable)
+                .ok_or(ReadError::NoMemProf),
+            Encoding::Raw | Encoding::Text => Err(ReadError::NoMemProf),
+        }
+    }
+
+    /// Prints what `llvm-profdata show --memory` does.
+    pub fn write_yaml(&self, out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Self::Raw(profile) => profile.write_listing(out),
+            Self::Portable(profile) => yaml::write(profile, out),
+        }
+    }
+
+    pub(crate) fn into_profile(self) -> Arc<MemProf> {
+        match self {
+            Self::Raw(symbolized) => Arc::new(symbolized.profile),
+            Self::Portable(profile) => profile,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The binary that wrote raw profiles, and what it has said of their addresses.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+use pgokit_base::input;
+use pgokit_binary::inlining::{SourceFrame, Symbolizer};
+use pgokit_binary::{Address, Error};
+
+use crate::error::ReadError;
+use crate::hash::NameHash;
+use crate::memprof::model::{Frame, Set, function_name};
+
+/// The files of the runtime's own allocation functions, which are no part of a context.
+const RUNTIME_FILES: [&str; 3] =
+    ["memprof_interceptors.cpp", "memprof_malloc_linux.cpp", "memprof_new_delete.cpp"];
+
+/// What LLVM calls a function that has no name.
+const UNNAMED: &[u8] = b"<invalid>";
+
+/// The frames of one address, innermost first, each with its function's name.
+pub(super) type Place = Arc<[(Frame, Vec<u8>)]>;
+
+/// A binary with debug information. Threads share it, and each address is looked up once.
+pub struct ProfiledBinary {
+    pub(super) path: PathBuf,
+    symbolizer: Symbolizer,
+    known: Mutex<HashMap<Address, Place>>,
+}
+
+impl ProfiledBinary {
+    /// Reads an unstripped ELF binary, or its separate debug file.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        Self::parse(&input::read(path).map_err(Error::Unreadable)?, path)
+    }
+
+    /// As [`Self::read`], from memory. Errors give `label` as its path.
+    pub fn parse(bytes: &[u8], label: &Path) -> Result<Self, Error> {
+        let symbolizer = Symbolizer::parse(bytes)?;
+        Ok(Self { path: label.to_owned(), symbolizer, known: Mutex::default() })
+    }
+
+    pub(super) fn build_id(&self) -> &[u8] {
+        self.symbolizer.build_id()
+    }
+
+    /// The place of each address. One that is not in the program's own source has no frames.
+    pub(super) fn places(&self, addresses: &Set<Address>) -> Result<Vec<Place>, ReadError> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = Vec::from_iter(addresses.iter().copied().filter(|at| !known.contains_key(at)));
+        if !new.is_empty() {
+            let frames =
+                self.symbolizer.frames(&new).map_err(|error| ReadError::Symbolization {
+                    binary: self.path.display().to_string(),
+                    cause: error.to_string(),
+                })?;
+            known.extend(new.into_iter().zip(frames.iter().map(|frames| place(frames))));
+        }
+        Ok(addresses.iter().map(|address| Arc::clone(&known[address])).collect())
+    }
+}
+
+fn place(frames: &[SourceFrame]) -> Place {
+    let is_program = |frame: &SourceFrame| {
+        frame.function.is_some() && !RUNTIME_FILES.contains(&&*frame.file_name)
+    };
+    if !frames.first().is_some_and(is_program) {
+        return Place::default();
+    }
+    let convert = |(index, source): (usize, &SourceFrame)| {
+        let name = function_name(source.function.as_deref().unwrap_or(UNNAMED));
+        let frame = Frame {
+            function: NameHash::of(name),
+            line_offset: source.line.wrapping_sub(source.first_line),
+            column: source.column,
+            inlined: index + 1 < frames.len(),
+        };
+        (frame, name.to_vec())
+    };
+    frames.iter().enumerate().map(convert).collect()
+}

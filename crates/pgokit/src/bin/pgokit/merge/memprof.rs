@@ -1,0 +1,69 @@
+//! The flags of `merge` for MemProf profiles.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use pgokit_profdata::memprof::{MemProfOptions, MemProfVersion, ProfiledBinary};
+use pgokit_profdata::merge::Merged;
+
+use crate::diagnostics::{self, Failure};
+use crate::files;
+
+const MEMPROF: &str = "MemProf";
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    /// The unstripped binary that wrote the raw MemProf profiles
+    #[arg(long, value_name = "BINARY", help_heading = MEMPROF)]
+    profiled_binary: Option<PathBuf>,
+
+    /// The MemProf version to write, 2 to 4 [default: one that suits the indexed version]
+    #[arg(long, value_name = "N", value_parser = parse_version, help_heading = MEMPROF)]
+    memprof_version: Option<MemProfVersion>,
+
+    /// Keep every measurement, not just the four that a compiler uses
+    #[arg(long, help_heading = MEMPROF)]
+    memprof_full_schema: bool,
+
+    /// Make each context cold or not at random, to test a compiler
+    #[arg(long, help_heading = MEMPROF)]
+    memprof_random_hotness: bool,
+
+    /// The seed for that; 0 takes one from the clock
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = MEMPROF)]
+    memprof_random_hotness_seed: u32,
+}
+
+fn parse_version(text: &str) -> Result<MemProfVersion, String> {
+    let (oldest, newest) = MemProfVersion::WRITABLE.into_inner();
+    let version = text.parse().ok().and_then(MemProfVersion::new);
+    version.ok_or_else(|| format!("versions {oldest} to {newest} can be written"))
+}
+
+/// Reads what `--profiled-binary` names.
+pub(crate) fn profiled_binary(path: &Path) -> Result<ProfiledBinary, Failure> {
+    ProfiledBinary::read(path)
+        .map_err(|error| Failure::complete(format_args!("{}: {error}", path.display())))
+}
+
+impl Args {
+    pub(super) fn binary(&self, output: &Path) -> Result<Option<ProfiledBinary>, Failure> {
+        let Some(path) = &self.profiled_binary else { return Ok(None) };
+        files::protect_input(path, output)?;
+        profiled_binary(path).map(Some)
+    }
+
+    pub(super) fn apply(&self, merged: &mut Merged) {
+        merged.memprof_options =
+            MemProfOptions { version: self.memprof_version, full_schema: self.memprof_full_schema };
+        if self.memprof_random_hotness {
+            let seed = match self.memprof_random_hotness_seed {
+                0 => SystemTime::UNIX_EPOCH.elapsed().map_or(1, |time| time.as_secs() as u32),
+                seed => seed,
+            };
+            diagnostics::note(format_args!("random hotness seed = {seed}"));
+            merged.randomize_hotness(seed);
+        }
+    }
+}
