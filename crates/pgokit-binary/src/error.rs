@@ -53,9 +53,14 @@ pub enum Error {
          files; build without -gsplit-dwarf"
     )]
     SplitDwarf,
-    /// The descriptions of the functions are in `.dwo` files.
-    #[error("its debug info is split into .dwo files; build without -gsplit-dwarf")]
-    SplitFunctions,
+    /// A `.dwo` file that describes some of the functions cannot be used.
+    #[error("cannot read {path}: {cause}; restore that file, or build without -gsplit-dwarf")]
+    SplitUnit {
+        /// Where the compiler wrote it.
+        path: String,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// A `.dSYM` bundle cannot be listed.
     #[error("cannot list Contents/Resources/DWARF in the bundle: {0}; run dsymutil again")]
     UnreadableBundle(std::io::Error),

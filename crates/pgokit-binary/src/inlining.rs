@@ -8,6 +8,7 @@ use object::Object;
 
 use crate::dwarf::{DebugInfo, Reader, Unit};
 use crate::lines::LineSections;
+use crate::split::SplitUnits;
 use crate::{Address, Error, sections};
 
 /// A place in one function's source.
@@ -65,17 +66,23 @@ impl Symbolizer {
     /// The frames of each address, innermost first; none outside the functions that are described.
     /// Each call indexes the compilation units anew, so ask for many addresses at once.
     pub fn frames(&self, addresses: &[Address]) -> Result<Vec<Vec<SourceFrame>>, Error> {
-        let dwarf = self.sections.borrow(|bytes| Reader::new(bytes, RunTimeEndian::Little));
-        let context = addr2line::Context::from_dwarf(dwarf).map_err(Error::dwarf)?;
+        let mut split = SplitUnits::default();
+        // A context borrows the split units, so another one finds out which are needed.
+        let scout = self.context()?;
+        for address in addresses {
+            if let LookupResult::Load { load, .. } = scout.find_dwarf_and_unit(address.0) {
+                split.add(&load)?;
+            }
+        }
+        drop(scout);
+
+        let context = self.context()?;
         let entries = DebugInfo::parse(&self.sections, false).map_err(Error::dwarf)?;
         let mut all = Vec::with_capacity(addresses.len());
         for &Address(address) in addresses {
-            let (LookupResult::Output(unit), LookupResult::Output(found)) =
-                (context.find_dwarf_and_unit(address), context.find_frames(address))
-            else {
-                return Err(Error::SplitFunctions);
-            };
-            let (mut found, mut frames) = (found.map_err(Error::dwarf)?, Vec::new());
+            let unit = split.finish(context.find_dwarf_and_unit(address));
+            let mut found = split.finish(context.find_frames(address)).map_err(Error::dwarf)?;
+            let mut frames = Vec::new();
             while let Some(frame) = found.next().map_err(Error::dwarf)? {
                 let Some((unit, entry)) = unit.zip(frame.dw_die_offset) else { break };
                 frames.push(describe(&entries, unit, entry, frame.location).map_err(Error::dwarf)?);
@@ -83,6 +90,11 @@ impl Symbolizer {
             all.push(frames);
         }
         Ok(all)
+    }
+
+    fn context(&self) -> Result<addr2line::Context<Reader<'_>>, Error> {
+        let dwarf = self.sections.borrow(|bytes| Reader::new(bytes, RunTimeEndian::Little));
+        addr2line::Context::from_dwarf(dwarf).map_err(Error::dwarf)
     }
 }
 

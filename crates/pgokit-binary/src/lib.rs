@@ -14,6 +14,7 @@ mod fixups;
 pub mod inlining;
 pub mod lines;
 mod sections;
+mod split;
 mod symbol;
 pub mod value_sites;
 

@@ -58,6 +58,11 @@ impl MemProfFile {
                 .memprof
                 .map(Self::Portable)
                 .ok_or(ReadError::NoMemProf),
+            // The magic numbers all start alike.
+            Encoding::Raw if bytes.len() < RAW_MAGIC.len() => {
+                let (expected, actual) = (RAW_MAGIC.len() as u64, bytes.len() as u64);
+                Err(ReadError::Truncated { part: "header", expected, actual })
+            }
             Encoding::Raw | Encoding::Text => Err(ReadError::NoMemProf),
         }
     }

@@ -3,6 +3,8 @@
 use proptest::prelude::*;
 
 use super::{Build, Fate, Plan};
+use crate::Warning;
+use crate::memprof::MemProfFile;
 use crate::merge::Merged;
 use crate::model::{Function, Profile, ValueKind};
 
@@ -121,6 +123,22 @@ fn hashed_suffixes_are_followed() {
     let old = [("_ZL1fv.__uniq.123", 1, "5"), ("g.llvm.45", 1, "6"), ("h.1", 1, "7")];
     let new = [("_ZL1fv.__uniq.987", 1, "0"), ("g.llvm.6", 1, "0"), ("h.2", 1, "0")];
     assert_eq!(fates(&old, &new), ["_ZL1fv.__uniq.987", "g.llvm.6", "Gone"]);
+}
+
+#[test]
+fn memprof_data_is_kept_and_its_renamed_functions_are_counted() {
+    let (old, new) = (legacy("", "run", 1), legacy("", "run", 2));
+    let yaml = format!("HeapProfileRecords: [ {{ GUID: {old} }}, {{ GUID: moved }} ]");
+    let heap = MemProfFile::parse(yaml.as_bytes(), None).unwrap().into_profile();
+    let mut stored = profile(&[(&old, 1, "5"), ("old/a.c;moved", 2, "5")]).profile().clone();
+    stored.metadata.memprof = Some(heap);
+    let stored = Merged::from_profile(stored, "test".as_ref(), &mut |w| panic!("{w}"));
+    let build = Build::of_profile(profile(&[(&new, 1, "0"), ("a.c;moved", 2, "0")]).profile());
+
+    let mut warnings = Vec::new();
+    let rebased = Plan::new(&stored, &build).apply("test".as_ref(), &mut |w| warnings.push(w));
+    assert!(rebased.profile().metadata().memprof.is_some());
+    assert!(matches!(warnings[..], [Warning::MemProfNotRenamed { count: 1 }]), "{warnings:?}");
 }
 
 #[test]

@@ -256,10 +256,11 @@ fn a_bitmap_in_text_does_not_spill_into_the_next_function() {
 }
 
 #[test]
-fn memprof_data_is_refused_and_not_dropped() {
+fn memprof_data_is_kept_or_refused_and_not_dropped() {
     let scratch = Scratch::new();
-    scratch.run("merge %clang-22/cpp-memprof.profdata").fails(&["MemProf"]);
-    scratch.run("merge %clang-22/cpp-memprof.memprofraw").fails(&["a raw MemProf profile"]);
+    let merged = scratch.run("merge %clang-22/cpp-memprof.profdata").quiet();
+    assert!(merged.stdout == corpus_bytes("clang-22/cpp-memprof.profdata"));
+    scratch.run("merge %clang-22/cpp-memprof.memprofraw").fails(&["needs --profiled-binary"]);
 }
 
 #[test]

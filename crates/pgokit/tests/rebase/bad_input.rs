@@ -76,7 +76,7 @@ fn rebase_destroys_nothing() {
     scratch.run("rebase stale --binary app -o ./app").fails(&["app: ", "give another name"]);
     assert_eq!(scratch.read("app"), binary);
     scratch.run("rebase stale --binary app -o -").fails(&["taken by the report", "name a file"]);
-    let phrases = ["cpp-memprof.profdata: its MemProf data would be lost", "merged without it"];
+    let phrases = ["cpp-memprof.profdata: the profile has no counts"];
     scratch.run("rebase %clang-22/cpp-memprof.profdata --binary app -o out").fails(&phrases);
     assert!(!scratch.path("out").exists());
 }

@@ -12,7 +12,7 @@ fn of_text(words: &str) -> Data {
 #[test]
 fn every_profile_of_the_corpus_has_the_counters_that_show_prints() {
     let scratch = Scratch::new();
-    for file in corpus_files(".profdata").into_iter().filter(|file| !file.contains("memprof")) {
+    for file in corpus_files(".profdata") {
         let shown = scratch.run(&format!("show %{file} --format json")).ok();
         let shown: Value = serde_json::from_slice(&shown.stdout).unwrap();
         let data = Data::of(&scratch, &format!("%{file}"));
