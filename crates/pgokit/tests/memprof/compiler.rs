@@ -38,7 +38,9 @@ fn clang_22_generates_the_same_code_as_from_llvms_profile() {
     }
 
     // LLVM keeps a second input only if another thread reads it.
-    let words = "merge raw pie-dumps.v3.shown --profiled-binary app -j 2";
+    scratch.write("earlier", scratch.merged("pie.memprofraw --profiled-binary pie.debug"));
+    scratch.write("yaml", scratch.shown("earlier"));
+    let words = "merge raw yaml --profiled-binary app -j 2";
     scratch.llvm(&format!("{words} -o theirs"));
     scratch.run(&format!("{words} -o ours")).quiet();
     assert!(outputs(&scratch, "clang++-22", "ours") == outputs(&scratch, "clang++-22", "theirs"));
