@@ -9,6 +9,9 @@ use crate::hash::NameHash;
 use crate::indexed::dense_map;
 use crate::memprof::model::{Allocation, Call, FrameId, Map, MemProf, Set};
 
+/// Each stack, as indexes of distinct addresses.
+type Stacks = Map<StackNumber, Vec<usize>>;
+
 /// A raw profile as records of functions, with what only a listing of it shows.
 pub struct Symbolized {
     pub(in crate::memprof) profile: MemProf,
@@ -74,7 +77,7 @@ impl RawProfile {
     fn link_time_stacks(
         &self,
         binary: &ProfiledBinary,
-    ) -> Result<(Set<Address>, Map<StackNumber, Vec<usize>>), ReadError> {
+    ) -> Result<(Set<Address>, Stacks), ReadError> {
         let is_ours = |segment: &&Segment| segment.build_id == binary.build_id();
         let mut segments: Vec<_> = self.segments.iter().filter(is_ours).collect();
         if segments.is_empty() {
