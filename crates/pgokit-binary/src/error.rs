@@ -53,6 +53,14 @@ pub enum Error {
          files; build without -gsplit-dwarf"
     )]
     SplitDwarf,
+    /// A `.dwo` file that describes some of the functions cannot be used.
+    #[error("cannot read {path}: {cause}; restore that file, or build without -gsplit-dwarf")]
+    SplitUnit {
+        /// Where the compiler wrote it.
+        path: String,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// A `.dSYM` bundle cannot be listed.
     #[error("cannot list Contents/Resources/DWARF in the bundle: {0}; run dsymutil again")]
     UnreadableBundle(std::io::Error),

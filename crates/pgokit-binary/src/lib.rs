@@ -11,8 +11,10 @@ mod dsym;
 mod dwarf;
 mod error;
 mod fixups;
+pub mod inlining;
 pub mod lines;
 mod sections;
+mod split;
 mod symbol;
 pub mod value_sites;
 

@@ -18,8 +18,12 @@ fn a_page_replaces_no_profile_and_is_no_input() {
 fn the_order_of_inputs_does_not_decide_their_kind() {
     let scratch = Scratch::new();
     let mixed = scratch.run("report %clang-22/c-ir.profdata %../bolt/demo-nopie.perf.fdata");
-    mixed.fails(&["c-ir.profdata is an instrumentation profile, but", "fdata is a profile for BOLT"]);
-    let (native, java) = ("%../types/cpp/default.profraw", "%../types/java/out/sites-jdk21-w2.methoddata.txt");
+    mixed.fails(&[
+        "c-ir.profdata is an instrumentation profile, but",
+        "fdata is a profile for BOLT",
+    ]);
+    let (native, java) =
+        ("%../types/cpp/default.profraw", "%../types/java/out/sites-jdk21-w2.methoddata.txt");
     for inputs in [[native, java], [java, native]] {
         scratch.run(&format!("report {}", inputs.join(" "))).ok();
     }

@@ -62,14 +62,18 @@ pub(super) fn kind_of(paths: &[PathBuf]) -> Result<Kind, Failure> {
             Some((_, Kind::Instrumentation)) if kind == Kind::Types => Some((path, kind)),
             Some((_, Kind::Types)) if kind == Kind::Instrumentation => found,
             Some((other, first)) => {
-                let [a, b] = [(other, first), (path, kind)].map(|(path, kind)| format!("{} is {}", path.display(), kind.name()));
+                let [a, b] = [(other, first), (path, kind)]
+                    .map(|(path, kind)| format!("{} is {}", path.display(), kind.name()));
                 return Err(Failure::new(format!("{a}, but {b}"), "make a report of each kind"));
             }
         };
     }
     if !has_content {
         let first = paths.first().map_or("the folder".into(), |path| path.to_string_lossy());
-        return Err(Failure::new(format_args!("{first}: it is empty"), "collect the profile again"));
+        return Err(Failure::new(
+            format_args!("{first}: it is empty"),
+            "collect the profile again",
+        ));
     }
     // A text profile needs no mark, and its reader says what is wrong with any other file.
     Ok(found.map_or(Kind::Instrumentation, |(_, kind)| kind))
@@ -78,7 +82,8 @@ pub(super) fn kind_of(paths: &[PathBuf]) -> Result<Kind, Failure> {
 /// Reads as much of a file as it takes to tell its kind.
 fn read(path: &Path, bytes: &mut input::Buffer) -> Result<(), Failure> {
     if input::is_standard_stream(path) || path.metadata().is_ok_and(|it| !it.is_file()) {
-        let message = format!("{}: a report reads its inputs twice, and this is no file", path.display());
+        let message =
+            format!("{}: a report reads its inputs twice, and this is no file", path.display());
         return Err(Failure::new(message, "save the profile to a file first"));
     }
     // A binary file shows its kind at once, while a JVM's dump may follow any output.
