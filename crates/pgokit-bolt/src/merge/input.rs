@@ -6,7 +6,7 @@ use std::path::Path;
 use pgokit_base::text::{self, line_ranges, quote};
 
 use super::source::Source;
-use super::{InputError, fdata};
+use super::{InputError, Weight, fdata};
 use crate::recording::Mode;
 use crate::yaml::Profile;
 
@@ -99,6 +99,7 @@ pub(super) struct Scratch {
 /// Reads an input, adding it to `sum` if it is fdata. `None` if it holds no counts.
 pub(super) fn read(
     path: &Path,
+    weight: Weight,
     sum: &fdata::Sum,
     scratch: &mut Scratch,
 ) -> Result<Option<Content>, InputError> {
@@ -122,7 +123,11 @@ pub(super) fn read(
             return Err(InputError::Unrecognised { line, found: quote(&first) });
         }
     }
-    sum.add(&mut source, header.mode, &mut scratch.batch)?;
+    // The usual weight gets a copy of the loop that does not multiply.
+    match weight {
+        Weight(1) => sum.add(&mut source, header.mode, |hits| hits, &mut scratch.batch),
+        _ => sum.add(&mut source, header.mode, |hits| weight.hits(hits), &mut scratch.batch),
+    }?;
     Ok(Some(Content::Fdata(header)))
 }
 

@@ -12,6 +12,7 @@ mod yaml;
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use pgokit_base::ordered;
@@ -20,7 +21,7 @@ pub use error::{Disagreement, Error, InputError, Warning};
 pub use fdata::{Record, Site};
 pub use input::{Kind, recognise};
 
-use crate::recording::MAX_COUNT;
+use crate::recording::{Hits, MAX_COUNT};
 use crate::yaml::Profile;
 use input::Content;
 
@@ -47,17 +48,30 @@ pub fn merge(
     threads: usize,
     warn: &mut (dyn FnMut(Warning) + Send),
 ) -> Result<Merged, Error> {
+    let inputs = Vec::from_iter(paths.iter().map(|path| (path.clone(), NonZeroU64::MIN)));
+    merge_weighted(&inputs, threads, warn)
+}
+
+/// Like [`merge`], with each file's counts multiplied by its weight.
+pub fn merge_weighted(
+    inputs: &[(PathBuf, NonZeroU64)],
+    threads: usize,
+    warn: &mut (dyn FnMut(Warning) + Send),
+) -> Result<Merged, Error> {
     let threads = ordered::thread_count(threads);
     let mut fdata = fdata::Sum::new(threads);
     let mut yaml = yaml::Sum::default();
     let mut events = std::collections::BTreeSet::new();
     let mut first: Option<(&PathBuf, Kind)> = None;
     ordered::for_each(
-        paths.len(),
+        inputs.len(),
         threads,
-        |scratch, index| input::read(&paths[index], &fdata, scratch),
+        |scratch, index| {
+            let (path, weight) = &inputs[index];
+            input::read(path, Weight(weight.get()), &fdata, scratch)
+        },
         |index, content| {
-            let path = &paths[index];
+            let (path, weight) = &inputs[index];
             let content = content.map_err(|cause| Error::Input { path: path.clone(), cause })?;
             let Some(content) = content else {
                 warn(Warning::Empty(path.clone()));
@@ -74,7 +88,7 @@ pub fn merge(
                     if !is_finished {
                         warn(Warning::Unfinished(path.clone()));
                     }
-                    yaml.add(path, profile, warn)?;
+                    yaml.add(path, profile, Weight(weight.get()), warn)?;
                 }
             }
             Ok(())
@@ -152,6 +166,22 @@ impl Merged {
         };
         ranking.sort_unstable_by_key(|&entry| Reverse(entry));
         ranking
+    }
+}
+
+/// What an input's counts are multiplied by. Products saturate, as sums do.
+#[derive(Clone, Copy)]
+struct Weight(u64);
+
+impl Weight {
+    #[inline]
+    fn count(self, count: u64) -> u64 {
+        count.saturating_mul(self.0)
+    }
+
+    #[inline]
+    fn hits(self, hits: Hits) -> Hits {
+        Hits { count: self.count(hits.count), mispredicted: self.count(hits.mispredicted) }
     }
 }
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use foldhash::HashMap;
 use pgokit_base::text::quote;
 
-use super::{Disagreement, Error, Limit, Measure, Warning};
+use super::{Disagreement, Error, Limit, Measure, Warning, Weight};
 use crate::recording::Hits;
 use crate::yaml::{Block, Call, Function, Header, Profile};
 
@@ -46,8 +46,8 @@ struct BlockSum<'a> {
     events: u64,
     /// By offset, index of the callee if it is known, and entry point.
     calls: BTreeMap<(u32, Option<usize>, u32), Hits>,
-    /// By block. The latest position in any input's list keeps a taken successor first.
-    successors: BTreeMap<u32, (usize, Hits)>,
+    /// By block.
+    successors: BTreeMap<u32, Hits>,
 }
 
 impl<'a> Sum<'a> {
@@ -55,6 +55,7 @@ impl<'a> Sum<'a> {
         &mut self,
         path: &'a Path,
         profile: Profile,
+        weight: Weight,
         warn: &mut dyn FnMut(Warning),
     ) -> Result<(), Error> {
         self.add_header(path, profile.header, warn)?;
@@ -63,7 +64,7 @@ impl<'a> Sum<'a> {
             functions.iter().map(|function| (function.id, self.index_of(path, function))).collect();
         for function in functions {
             let sum = &mut self.functions[indexes[&function.id]];
-            sum.add(path, &function, &indexes)
+            sum.add(path, &function, weight, &indexes)
                 .map_err(|disagreement| Error::Stale { function: function.name, disagreement })?;
         }
         Ok(())
@@ -164,6 +165,7 @@ impl<'a> FunctionSum<'a> {
         &mut self,
         path: &'a Path,
         function: &Function,
+        weight: Weight,
         indexes: &HashMap<u32, usize>,
     ) -> Result<(), Disagreement> {
         let hex = |hash: &u64| format!("{hash:#X}");
@@ -173,8 +175,9 @@ impl<'a> FunctionSum<'a> {
         if sum.name < function.name {
             sum.name.clone_from(&function.name);
         }
-        sum.executions = sum.executions.saturating_add(function.executions);
-        sum.external_entries = sum.external_entries.saturating_add(function.external_entries);
+        let add = |sum: &mut u64, count| *sum = sum.saturating_add(weight.count(count));
+        add(&mut sum.executions, function.executions);
+        add(&mut sum.external_entries, function.external_entries);
 
         for block in &function.blocks {
             let sum = self.blocks.entry(block.index).or_default();
@@ -185,17 +188,18 @@ impl<'a> FunctionSum<'a> {
             }
             // Some writers give 0, for want of the code.
             sum.instructions = sum.instructions.max(block.instructions);
-            sum.executions = sum.executions.saturating_add(block.executions);
-            sum.events = sum.events.saturating_add(block.events);
+            add(&mut sum.executions, block.executions);
+            add(&mut sum.events, block.events);
             for call in &block.calls {
                 // To llvm-bolt too, an id that the file does not list is an unknown callee.
                 let callee = indexes.get(&call.callee).copied();
-                sum.calls.entry((call.offset, callee, call.entry)).or_default().add(call.hits);
+                sum.calls
+                    .entry((call.offset, callee, call.entry))
+                    .or_default()
+                    .add(weight.hits(call.hits));
             }
-            for (position, &(index, hits)) in block.successors.iter().enumerate() {
-                let (latest, sum) = sum.successors.entry(index).or_default();
-                *latest = position.max(*latest);
-                sum.add(hits);
+            for &(index, hits) in &block.successors {
+                sum.successors.entry(index).or_default().add(weight.hits(hits));
             }
         }
         Ok(())
@@ -232,8 +236,10 @@ impl BlockSum<'_> {
         let mut calls = Vec::from_iter(calls);
         calls.sort_unstable_by_key(|call| (call.offset, call.callee, call.entry));
 
+        // The fall-through comes last, as in BOLT. Positions in the inputs' lists cannot say so:
+        // those in a merged list differ, and a merge of shards would then get another order.
         let mut successors = Vec::from_iter(self.successors);
-        successors.sort_unstable_by_key(|&(index, (position, _))| (position, index));
+        successors.sort_unstable_by_key(|&(to, _)| (to.checked_sub(1) == Some(index), to));
         Block {
             index,
             instructions: self.instructions,
@@ -241,7 +247,7 @@ impl BlockSum<'_> {
             executions,
             events,
             calls,
-            successors: successors.into_iter().map(|(to, (_, hits))| (to, limit(hits))).collect(),
+            successors: successors.into_iter().map(|(to, hits)| (to, limit(hits))).collect(),
         }
     }
 }

@@ -22,7 +22,7 @@ pub use record::{Record, Site};
 
 use super::source::Source;
 use super::{InputError, Limit};
-use crate::recording::Mode;
+use crate::recording::{Hits, Mode};
 use table::{Queue, Table};
 
 /// What the lines before the first record say.
@@ -84,6 +84,7 @@ impl Sum {
         &self,
         source: &mut Source,
         mode: Mode,
+        weigh: impl Fn(Hits) -> Hits + Copy,
         batch: &mut Batch,
     ) -> Result<(), InputError> {
         let table = if mode == Mode::Branches { &self.branches } else { &self.samples };
@@ -93,8 +94,8 @@ impl Sum {
             if piece.is_empty() {
                 return Ok(());
             }
-            let lines = batch.add_known(piece, mode, table);
-            batch.add_unknown(piece, mode, table).map_err(|(start, problem)| {
+            let lines = batch.add_known(piece, mode, weigh, table);
+            batch.add_unknown(piece, mode, weigh, table).map_err(|(start, problem)| {
                 let line = before + line_ranges(&piece[..start]).count() as u64 + 1;
                 InputError::Line { line, problem }
             })?;
@@ -112,14 +113,20 @@ impl Sum {
 
 impl Batch {
     /// Adds the lines whose keys are in the table, and notes the rest. Returns the number of lines.
-    fn add_known(&mut self, piece: &[u8], mode: Mode, table: &Table) -> usize {
+    fn add_known(
+        &mut self,
+        piece: &[u8],
+        mode: Mode,
+        weigh: impl Fn(Hits) -> Hits,
+        table: &Table,
+    ) -> usize {
         self.unknown.clear();
         table.prepare(&mut self.queue);
         let mut lines = 0;
         for range in line_ranges(piece) {
             lines += 1;
             match line::split_counts(&piece[range.clone()], mode) {
-                Some((key, hits)) => table.enqueue(&mut self.queue, range.start, key, hits),
+                Some((key, hits)) => table.enqueue(&mut self.queue, range.start, key, weigh(hits)),
                 None => self.unknown.push(range.start),
             }
         }
@@ -132,6 +139,7 @@ impl Batch {
         &mut self,
         piece: &[u8],
         mode: Mode,
+        weigh: impl Fn(Hits) -> Hits,
         table: &Table,
     ) -> Result<(), (usize, String)> {
         self.unknown.sort_unstable();
@@ -142,7 +150,7 @@ impl Batch {
             let (key, hits) = line::parse(line.text, mode).map_err(|problem| (start, problem))?;
             let at = self.keys.len();
             key.write(&mut self.keys);
-            table.enqueue(&mut self.queue, at, &self.keys[at..], hits);
+            table.enqueue(&mut self.queue, at, &self.keys[at..], weigh(hits));
         }
         table.add_new(&mut self.queue, &self.keys);
         Ok(())

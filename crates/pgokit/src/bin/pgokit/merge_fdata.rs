@@ -1,6 +1,8 @@
 //! `pgokit merge-fdata`.
 
+use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::text::{os_string, printable};
@@ -8,13 +10,18 @@ use pgokit_bolt::merge::{self, Measure, Merged};
 
 use crate::diagnostics::{self, Failure};
 use crate::files;
+use crate::merge::{files_under, weighted};
 
 /// Add up BOLT profiles, in fdata or YAML
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Profiles, or folders of them, which commas may join; '-' is standard input
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", required_unless_present = "weighted_input")]
     inputs: Vec<PathBuf>,
+
+    /// An input whose counts are multiplied by WEIGHT
+    #[arg(long, value_name = "WEIGHT,INPUT")]
+    weighted_input: Vec<OsString>,
 
     /// Where to write; '-' is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
@@ -44,9 +51,7 @@ enum Listing {
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    let inputs = args.inputs.iter().flat_map(|argument| split_at_commas(argument));
-    let paths = crate::merge::files_under(inputs, &args.output)?;
-    let merged = merge::merge(&paths, args.num_threads, &mut diagnostics::warning)
+    let merged = merge::merge_weighted(&inputs(args)?, args.num_threads, &mut diagnostics::warning)
         .map_err(|error| Failure::new(&error, error.hint()))?;
     // Scripts that pass -q with fdata still get their profile from LLVM's tool, and rely on it.
     if !(args.quiet && merged.is_yaml()) {
@@ -59,6 +64,22 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         Listing::Branches => list(&merged, Measure::Branches, "total branch"),
     };
     Ok(())
+}
+
+/// Each file with its weight: the plain arguments, and then the weighted ones.
+fn inputs(args: &Args) -> Result<Vec<(PathBuf, NonZeroU64)>, Failure> {
+    let mut inputs = Vec::new();
+    if !args.inputs.is_empty() {
+        let paths = args.inputs.iter().flat_map(|argument| split_at_commas(argument));
+        let files = files_under(paths, &args.output)?;
+        inputs.extend(files.into_iter().map(|file| (file, NonZeroU64::MIN)));
+    }
+    for word in &args.weighted_input {
+        let (path, weight) = weighted(word.as_encoded_bytes(), "--weighted-input")?;
+        let weight = NonZeroU64::new(weight).unwrap_or(NonZeroU64::MIN);
+        inputs.extend(files_under([path], &args.output)?.into_iter().map(|file| (file, weight)));
+    }
+    Ok(inputs)
 }
 
 /// The paths in one argument. A comma may also be part of a path.
