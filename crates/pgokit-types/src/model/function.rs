@@ -101,6 +101,8 @@ pub struct Function {
     pub name: String,
     /// What identifies it if its name does not: for LLVM, its name in the profile.
     pub symbol: Option<String>,
+    /// Whether its Rust program has others of its name, such as more instances of a generic one.
+    pub has_namesakes: bool,
     /// A hash that changes with its bytecode or its control flow, if the source allows one.
     pub fingerprint: Option<u64>,
     /// How often it was called, if the source says.
@@ -156,6 +158,7 @@ impl Function {
             language,
             name,
             symbol: None,
+            has_namesakes: false,
             fingerprint: None,
             invocations: None,
             sites: Vec::new(),
@@ -198,6 +201,7 @@ impl Function {
     }
 
     pub(super) fn add(&mut self, other: Self) {
+        self.has_namesakes |= other.has_namesakes;
         self.fingerprint = self.fingerprint.or(other.fingerprint);
         self.invocations = either(self.invocations, other.invocations, u64::saturating_add);
         self.sites.extend(other.sites);

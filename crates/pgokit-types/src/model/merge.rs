@@ -105,6 +105,7 @@ impl Profile {
 
     /// A Rust symbol has a hash that changes with its crate's version or flags. A function takes
     /// the later symbol if, on each side, just one of its name has a symbol that the other lacks.
+    /// One with namesakes never does: two runs of one build may each have reached another of them.
     fn follow_rust_symbols(&mut self, later: &Self) {
         let mut moves = Vec::new();
         let new = later.rust_functions_not_in(self);
@@ -112,7 +113,9 @@ impl Profile {
             return;
         }
         for (name, old) in self.rust_functions_not_in(later) {
-            if let ([old], Some([new])) = (&old[..], new.get(name).map(Vec::as_slice)) {
+            if let ([old], Some([new])) = (&old[..], new.get(name).map(Vec::as_slice))
+                && !(old.has_namesakes || new.has_namesakes)
+            {
                 moves.push((key(old), new.symbol.clone()));
             }
         }

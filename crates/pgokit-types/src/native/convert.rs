@@ -61,6 +61,7 @@ pub fn convert(input: &llvm::Profile, binary: Option<&Binary>) -> Converted {
             let symbol = String::from_utf8_lossy(record.name());
             let name = Symbol::split(&symbol).demangled();
             profile.insert(Function {
+                has_namesakes: names.has_rust_namesakes(&symbol),
                 symbol: Some(symbol.into_owned()),
                 fingerprint: Some(record.cfg_hash().0),
                 invocations: limits.invocations(record),

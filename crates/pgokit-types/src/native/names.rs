@@ -17,6 +17,8 @@ pub(super) struct Names<'a> {
     /// How many symbols of the program share each [`stem`]. Going by the program, and not by what
     /// a site saw, gives a symbol the same name in every run.
     namesakes: HashMap<&'a str, usize>,
+    /// The stems of Rust functions that have a copy in several codegen units.
+    copied: HashSet<&'a str>,
     short: HashMap<NameHash, String>,
     vtables: BTreeMap<String, String>,
     nameless_vtables: HashSet<NameHash>,
@@ -30,20 +32,28 @@ fn stem(symbol: Symbol<'_>) -> &str {
     symbol.legacy().map_or(symbol.mangled, |(path, _)| path)
 }
 
+fn is_shared(namesakes: &HashMap<&str, usize>, symbol: Symbol<'_>) -> bool {
+    namesakes.get(stem(symbol)).is_some_and(|&count| count > 1)
+}
+
 impl<'a> Names<'a> {
     pub(super) fn new(symbols: Symbols<'a>) -> Self {
         let text = |(hash, name)| Some((hash, str::from_utf8(name).ok()?));
         let symbols: HashMap<_, _> = symbols.into_iter().filter_map(text).collect();
-        let (mut namesakes, mut rust) = (HashMap::new(), HashSet::new());
+        let (mut namesakes, mut copied, mut rust) =
+            (HashMap::new(), HashSet::new(), HashSet::new());
         for symbol in symbols.values().map(|name| Symbol::split(name)) {
             // Each codegen unit may have its own copy of one Rust function.
             if !symbol.is_rust() || rust.insert(symbol.mangled) {
                 *namesakes.entry(stem(symbol)).or_default() += 1;
+            } else {
+                copied.insert(stem(symbol));
             }
         }
         Self {
             symbols,
             namesakes,
+            copied,
             short: HashMap::new(),
             vtables: BTreeMap::new(),
             nameless_vtables: HashSet::new(),
@@ -51,6 +61,13 @@ impl<'a> Names<'a> {
             sites_with_unknowns: 0,
             targets: HashMap::new(),
         }
+    }
+
+    /// Whether this is a Rust function whose demangled name another symbol of the program has too.
+    pub(super) fn has_rust_namesakes(&self, name: &str) -> bool {
+        let symbol = Symbol::split(name);
+        symbol.is_rust()
+            && (is_shared(&self.namesakes, symbol) || self.copied.contains(stem(symbol)))
     }
 
     pub(super) fn short_name(&mut self, kind: SiteKind, hash: NameHash) -> String {
@@ -62,7 +79,7 @@ impl<'a> Names<'a> {
             return nameless_vtable(hash.0);
         };
         let name = self.short.entry(hash).or_insert_with(|| {
-            let is_shared = self.namesakes.get(stem(symbol)).is_some_and(|&count| count > 1);
+            let is_shared = is_shared(&self.namesakes, symbol);
             let legacy_hash = symbol.legacy().map(|(_, hash)| hash);
             self.hidden_types += usize::from(is_shared && legacy_hash.is_some());
             match legacy_hash.or(symbol.file).filter(|_| is_shared) {
