@@ -24,8 +24,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let workspace = Workspace::locate()?;
     let tools = tools::install_for_tests(&workspace)?;
     let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(iter::once(tools).chain(env::split_paths(&path)))?;
-    process::run(workspace.cargo().args(args.cargo_command_line()).env("PATH", path))
+    let path = env::join_paths(iter::once(tools.programs).chain(env::split_paths(&path)))?;
+    let mut cargo = workspace.cargo();
+    cargo.env("PATH", path).env("PYSPARK_PYTHON", tools.spark_python);
+    process::run(cargo.args(args.cargo_command_line()))
 }
 
 impl Args {

@@ -20,6 +20,8 @@ enum Probe {
     Program(String),
     /// This clang can link instrumented code.
     ProfileRuntime(String),
+    /// `python3` can import this module.
+    PythonModule(&'static str),
     /// This file exists, where the programs that use it look for it.
     File(&'static str),
 }
@@ -42,6 +44,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("mold", "mold"),
     ("ninja-build", "ninja"),
     ("npm", "npm"),
+    ("strace", "strace"),
     JDK,
     ("g++", "g++"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
@@ -118,6 +121,10 @@ impl Package {
         match &self.probe {
             Probe::Program(program) => process::is_on_path(program),
             Probe::File(path) => Path::new(path).exists(),
+            Probe::PythonModule(module) => Command::new("python3")
+                .args(["-c", &format!("import {module}")])
+                .output()
+                .is_ok_and(|output| output.status.success()),
             Probe::ProfileRuntime(clang) => Command::new(clang)
                 .args(["-fprofile-generate", "-shared", "-xc", "/dev/null", "-o"])
                 .arg(scratch.join("probe.so"))
@@ -127,12 +134,21 @@ impl Package {
     }
 }
 
-/// Installs all that the tests need, and returns the folder to put first on their `PATH`.
-pub(crate) fn install_for_tests(workspace: &Workspace) -> Result<PathBuf> {
+/// Where the tests find what was installed under the target folder.
+pub(crate) struct Installed {
+    /// The folder to put first on their `PATH`.
+    pub(crate) programs: PathBuf,
+    /// A Python that has PySpark. It stays off `PATH`, so that it replaces no other.
+    pub(crate) spark_python: PathBuf,
+}
+
+/// Installs all that the tests need.
+pub(crate) fn install_for_tests(workspace: &Workspace) -> Result<Installed> {
     let mut packages: Vec<_> = LLVM_RELEASES.into_iter().flat_map(Package::llvm).collect();
     let programs = TEST_PACKAGES.iter().chain(BOLT_PACKAGES);
     packages.extend(programs.map(|(name, program)| Package::providing(name, program)));
     packages.extend(TEST_LIBRARIES.iter().map(|(name, file)| Package::holding(name, file)));
+    packages.push(Package { name: "python3-venv".into(), probe: Probe::PythonModule("ensurepip") });
     if holds_shell_script(&workspace.root)? {
         packages.push(Package::providing("shellcheck", "shellcheck"));
     }
@@ -148,7 +164,24 @@ pub(crate) fn install_for_tests(workspace: &Workspace) -> Result<PathBuf> {
                 .arg(&root),
         )?;
     }
-    Ok(root.join("bin"))
+    let spark = install_spark(workspace, &root.join("spark"))?;
+    Ok(Installed { programs: root.join("bin"), spark_python: spark })
+}
+
+/// Makes a virtual environment that holds PySpark, and returns its interpreter.
+fn install_spark(workspace: &Workspace, environment: &Path) -> Result<PathBuf> {
+    let python = environment.join("bin/python");
+    // pip is the last thing that an environment gets, so an unfinished one is made again.
+    if !(python.exists() && environment.join("bin/pip").exists()) {
+        process::run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(environment))?;
+    }
+    // pip returns at once, and offline, when these exact versions are there already.
+    process::run(
+        Command::new(&python)
+            .args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r"])
+            .arg(workspace.root.join("contrib/spark/requirements.txt")),
+    )?;
+    Ok(python)
 }
 
 /// Installs those of `packages` that are missing.

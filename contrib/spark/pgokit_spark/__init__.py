@@ -1,0 +1,1 @@
+"""A merge of many profiles, as a tree of pgokit runs on Apache Spark."""

@@ -1,0 +1,102 @@
+"""From arguments, lists, globs and folders to the files of a merge, in `pgokit merge`'s order."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .model import Input, JobError, Rejection
+from .options import Options
+from .storage import Entry, Storage, is_temporary, local_path
+
+_LARGEST_WEIGHT = 2**64 - 1
+# Spark hands a file to Python as one Java array.
+_LARGEST_INPUT = 2**31 - 9
+_WHITE_SPACE = " \t\f"
+_GLOB = re.compile(r"[*?\[{\\]")
+
+
+def collect(storage: Storage, options: Options) -> tuple[list[Input], list[Rejection]]:
+    """The files to merge, and the inputs that are missing or empty."""
+    outputs = [storage.qualify(name) for name in (options.output, options.rejected) if name]
+    found = _Found(storage, outputs)
+    for name in options.inputs:
+        found.add(1, name, may_be_glob=True)
+    for word in options.weighted_input:
+        found.add(*_weighted(word, "--weighted-input"), may_be_glob=True)
+    for name in options.input_files:
+        uri = storage.qualify(name)
+        if storage.find(uri) is None:
+            raise JobError(f"{uri}: there is no such list of inputs")
+        for weight, path in parse_list(storage.read(uri), uri):
+            found.add(weight, path, may_be_glob=False)
+    return found.inputs, found.rejections
+
+
+def parse_list(content: bytes, name: str) -> Iterator[tuple[int, str]]:
+    """The weight and the path on each line of a list for `pgokit merge -f`."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    for number, padded in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
+        line = padded.strip(_WHITE_SPACE)
+        if not line or line.startswith("#"):
+            continue
+        # A comma may also be part of a path.
+        is_weighted = re.match(r"[-+]?[0-9]*(\.[0-9]+)?[ \t]*,", line)
+        yield _weighted(line, f"{name}:{number}") if is_weighted else (1, line)
+
+
+def _weighted(text: str, place: str) -> tuple[int, str]:
+    match = re.fullmatch(r"[ \t]*\+?([0-9]{1,20})[ \t]*,[ \t]*(.+)", text, re.DOTALL)
+    if not match or not 1 <= int(match[1]) <= _LARGEST_WEIGHT:
+        raise JobError(f"{place}: write WEIGHT,INPUT with a weight of 1 or more, not {text!r}")
+    return int(match[1]), match[2]
+
+
+class _Found:
+    def __init__(self, storage: Storage, outputs: list[str]) -> None:
+        self._storage = storage
+        self._outputs = outputs
+        self.inputs: list[Input] = []
+        self.rejections: list[Rejection] = []
+
+    def add(self, weight: int, name: str, *, may_be_glob: bool) -> None:
+        uri = self._storage.qualify(name)
+        if entry := self._storage.find(uri):
+            files, absence = list(self._files([entry], ())), "the folder holds no file"
+        elif may_be_glob and _GLOB.search(uri):
+            files, absence = list(self._files(self._matches(uri), ())), "no file matches"
+        else:
+            files, absence = [], "there is no such file"
+        if not files:
+            self.rejections.append(Rejection(uri, "missing", absence))
+        for file in files:
+            if file.size > _LARGEST_INPUT:
+                raise JobError(f"{file.uri}: Spark cannot read a file of 2 GiB; merge it apart")
+            if file.size == 0:
+                self.rejections.append(Rejection(file.uri, "empty", "the file is empty"))
+            else:
+                self.inputs.append(Input(file.uri, file.size, weight))
+
+    def _children(self, uri: str, glob: str = "*") -> list[Entry]:
+        """Leaves out the results of an earlier run, which must not count twice."""
+        entries = self._storage.children(uri, glob)
+        return [it for it in entries if it.uri not in self._outputs and not is_temporary(it.name)]
+
+    def _files(self, entries: Iterable[Entry], above: tuple[Path, ...]) -> Iterator[Entry]:
+        """`above` has the local folders being walked. A link back to one adds nothing new."""
+        for entry in entries:
+            if not entry.is_folder:
+                yield entry
+            elif (local := local_path(entry.uri)) is None:
+                yield from self._files(self._children(entry.uri), above)
+            elif local.resolve() not in above:
+                yield from self._files(self._children(entry.uri), (*above, local.resolve()))
+
+    def _matches(self, pattern: str) -> list[Entry]:
+        """Hadoop's own `globStatus` fails in a folder where any name has a colon."""
+        parent, _, last = pattern.rpartition("/")
+        folder = self._storage.find(f"{parent}/")
+        folders = [folder] if folder else self._matches(parent) if _GLOB.search(parent) else []
+        uris = [folder.uri for folder in folders if folder.is_folder]
+        return [entry for uri in uris for entry in self._children(uri, last)]

@@ -1,0 +1,169 @@
+"""Whole jobs, on one cluster that all share."""
+
+import io
+import json
+import os
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from pgokit_spark import options
+from pgokit_spark.main import run
+from pgokit_spark.model import JobError
+
+from . import cluster, processes
+from .scratch import PGOKIT, ScratchTest, counters, stored
+
+# IPv4, the same within IPv6, and IPv6, as a little-endian kernel shows them.
+LOOPBACK = {"0100007F", "0000000000000000FFFF00000100007F", "00000000000000000000000001000000"}
+
+
+class ClusterTest(ScratchTest):
+    @classmethod
+    def setUpClass(cls):
+        stack = ExitStack()
+        cls.addClassCleanup(stack.close)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        cls.context = stack.enter_context(cluster.cluster(folder))
+
+    def merge(self, *words, flags=(), pgokit=PGOKIT, output=None):
+        """Runs the job, and returns its output."""
+        self.log = io.StringIO()
+        files = ["-o", output or self.folder / "out", "--rejected", self.folder / "rejected"]
+        words = [*words, *files, "--pgokit", pgokit, "--", *flags]
+        run(self.context, options.parse([str(word) for word in words]), self.log)
+        return (self.folder / "out").read_bytes()
+
+    def rejected(self):
+        """The kind and the reason for each name."""
+        rows = map(json.loads, (self.folder / "rejected").read_text().splitlines())
+        return {row["input"].rpartition("/")[2]: (row["kind"], row["reason"]) for row in rows}
+
+    def test_a_killed_executor_changes_nothing(self):
+        lines = []
+        for number in range(12):
+            name = f"instr/clang-22/{('c-ir', 'c-ir-run2', 'cpp-ir')[number % 3]}.profraw"
+            lines.append(f"{number + 1},{self.write(f'in/{number}', stored(name))}\n")
+        listed = self.write("list", "".join(lines))
+        # The first task to add up results kills its executor. All shards are merged by then.
+        once, killed = self.folder / "once", self.folder / "killed"
+        kill = f'"{sys.executable}" "{processes.__file__}" {os.getpid()} > "{killed}"'
+        body = f'case "$*" in *.partial*) mkdir "{once}" 2>/dev/null && {kill} && exit 9;; esac'
+        cluster.wait_until(lambda: len(cluster.executors()) == 2)
+        before, start = cluster.executors(), len(cluster.events(self.context))
+
+        words = ["-f", listed, "--shard-files=2", "--fan-in=3"]
+        merged = self.merge(*words, pgokit=self.script("killer", body))
+
+        self.assertEqual(merged, self.direct("merge", "-f", listed))
+        self.assertEqual(self.rejected(), {})
+        victim = int(killed.read_text())
+        self.assertIn(victim, before)
+        self.assertFalse(processes.is_running(victim))
+        events = cluster.events(self.context)[start:]
+        [lost] = [it["Executor ID"] for it in events if it["Event"].endswith("ExecutorRemoved")]
+        ends = [it for it in events if it["Event"] == "SparkListenerTaskEnd"]
+        attempts = [
+            (
+                (it["Stage ID"], it["Task Info"]["Partition ID"]),
+                it["Task Info"]["Executor ID"] == lost,
+                it["Task End Reason"]["Reason"],
+            )
+            for it in ends
+        ]
+        redone = {task for task, on_lost, end in attempts if end == "Success" and not on_lost}
+        # Both the task that it was running, and the shards whose results died with it.
+        for reason in ("ExecutorLostFailure", "Success"):
+            tasks = {task for task, on_lost, end in attempts if on_lost and end == reason}
+            self.assertTrue(tasks and tasks <= redone, f"{reason}: {attempts}")
+
+    def test_nothing_listens_beyond_loopback(self):
+        self.context.parallelize(range(2), 2).map(str).collect()
+        addresses = processes.listening_addresses(
+            [os.getpid(), *processes.descendants(os.getpid())]
+        )
+        self.assertTrue(addresses)
+        self.assertLessEqual(set(addresses), LOOPBACK)
+
+    def test_odd_names_are_read_and_bad_inputs_listed(self):
+        names = ["a,b", "a b ", "{a,b}", "{", "[a]", "*", "?", "a\\b", "${user.name}", "%41#", "é"]
+        names += ["-a", "a\nb", "_under", ".dot", "10:30", "x,y/{z}/1", "_x/1", "t:1/1"]
+        for number, name in enumerate(names):
+            self.write(f"in/{name}", counters(number))
+        (self.folder / "in/x,y/loop").symlink_to(self.folder / "in")
+        self.write("in/.pgokit-unfinished.tmp", counters(99))
+        expected = self.direct("merge", "in")
+        self.write("in/empty", "")
+        self.write("in/cut", stored("instr/clang-22/c-ir.profraw")[:200])
+        self.write("in/_junk", b"\0\1\2\3" * 9)
+
+        absent = [self.folder / "absent", self.folder / "none/*.profraw"]
+        merged = self.merge(self.folder / "in", *absent, "--shard-files=11")
+
+        self.assertEqual(merged, expected)
+        rejected = self.rejected()
+        kinds = {"empty": "empty", "cut": "bad", "_junk": "bad"}
+        kinds |= {"absent": "missing", "*.profraw": "missing"}
+        self.assertEqual({name: kind for name, (kind, _) in rejected.items()}, kinds)
+        self.assertIn("truncated", rejected["cut"][1])
+        self.assertIn(f"rejected 5 of {len(names) + 5} inputs", self.log.getvalue())
+        self.assertEqual({it.name for it in self.folder.iterdir()}, {"in", "out", "rejected"})
+
+    def test_order_is_kept_and_flags_reach_their_level(self):
+        # Each `f<n>` has one shape in input n and another in the next, and the first is kept.
+        for n in range(5):
+            self.write(f"in/{n}", f":ir\nf{n}\n1\n1\n5\n\nf{n - 1}\n1\n2\n3\n4\n\na\n1\n1\n{n}\n")
+        self.write("in/5", stored("instr/clang-22/cpp-vtable.profraw"))
+        self.write("in/6", ":ir\nunused\n1\n1\n0\n")
+        self.context.addFile(str(self.write("renames", "a b\nb c\n")))
+        flags = ["-r=renames", "--keep-vtable-symbols", "--sparse", "--indexed-version=13"]
+        merged = self.merge(self.folder / "in", "--shard-files=2", "--fan-in=2", flags=flags)
+        self.assertEqual(merged, self.direct("merge", "in", *flags))
+        self.assertIn("counter mismatch", self.log.getvalue())
+
+    def test_sample_profiles_are_reshaped_only_at_the_end(self):
+        a, b = (self.write(n, stored(f"sample/lines-{n}.prof")) for n in "12")
+        vtables = self.write("3", "main:10:1\n 1: 10\n 1: vtables _ZTV1A:7\n")
+        flags = ["--text", "--sample-trim-cold-context", "--profile-summary-cutoff-cold=990000"]
+        words = [a, vtables, f"--weighted-input=3,{b}"]
+        merged = self.merge("--kind=sample", "--shard-files=2", *words, flags=flags)
+        self.assertEqual(merged, self.direct("merge", "--sample", *words, *flags))
+        self.assertIn(b"_ZTV1A", merged)
+
+    def test_fdata_on_another_file_system(self):
+        for host in range(3):
+            self.write(f"h{host}/p.fdata", f"1 f 1 1 f {host % 2} 1 5\n")
+        self.write("h0/other", "1 g 1 1 g 2 0 5\n")
+        self.write("h0/blank.fdata", "# no counts\n")
+        self.write("h1/torn.fdata", "1 f 1 1 f 0 0 1000\n1 f")
+        self.write("out", "previous")
+        root = f"viewfs://fleet/root{self.folder}"
+        self.write("list", f"\ufeff# hosts\r\n7,{root}/h2/p.fdata\r\n\r\n{root}/h2/p.fdata")
+        words = [f"--weighted-input=2,{root}/h[01]/*.fdata", "-f", f"{root}/list"]
+        merged = self.merge("--kind=bolt", "--shard-files=4", *words, output=f"{root}/out")
+        self.assertEqual(merged, b"1 f 1 1 f 0 10 50\n1 f 1 1 f 1 2 10\n")
+        self.assertEqual(set(self.rejected()), {"blank.fdata", "torn.fdata"})
+
+    def test_types_are_cut_only_at_the_end_and_an_earlier_output_is_no_input(self):
+        names = ["cpp/default.profraw", "java/out/sites-jdk17-w8.methoddata.txt"]
+        names += ["cpp/cap255.profraw"]
+        paths = [
+            self.write(f"in{number}", stored(f"types/{it}")) for number, it in enumerate(names)
+        ]
+        self.write("out", stored("types/saved/version-1.json"))
+        merged = self.merge("--kind=types", "--shard-files=2", self.folder, flags=["--max-types=2"])
+        self.assertEqual(merged, self.direct("types", "save", *paths, "--max-types=2"))
+
+    def test_a_failure_leaves_the_previous_output(self):
+        good, bad = self.write("good", counters(1)), self.write("bad", b"\0\1\2\3")
+        self.write("out", "previous")
+        crashes = self.script("crashes", 'case "$*" in *--help) ;; *) kill -9 $$;; esac')
+        for words, pgokit, message in [
+            ([good], crashes, "pgokit was killed by signal 9"),
+            ([good, bad, "--max-rejected=49%"], PGOKIT, "1 of 2 inputs, more than"),
+            ([bad], PGOKIT, "nothing to merge"),
+        ]:
+            with self.subTest(message), self.assertRaisesRegex(JobError, message):
+                self.merge(*words, pgokit=pgokit)
+            self.assertEqual((self.folder / "out").read_text(), "previous")

@@ -1,0 +1,66 @@
+"""What the driver decides without Spark."""
+
+from unittest import mock
+
+from pgokit_spark import shards, storage
+from pgokit_spark.commands import Commands, Level
+from pgokit_spark.inputs import parse_list
+from pgokit_spark.model import Input, JobError
+
+from .scratch import ScratchTest
+
+
+class DriverTest(ScratchTest):
+    def test_a_list_reads_as_pgokit_reads_it(self):
+        for name in ("a", "b,c", "d é"):
+            self.write(name, "")
+        text = "# hosts\n\n a \n3,b,c\nb,c\n18446744073709551615 , d é"
+        for content in [
+            text.encode(),
+            text.replace("\n", "\r").encode(),
+            text.replace("\n", "\r\n").encode("utf-8-sig"),
+            text.replace("\n", "\r\n").encode("utf-16"),
+        ]:
+            self.write("list", content)
+            expected = self.direct("merge", "-f", "list", "--dump-input-file-list").decode()
+            found = "".join(f"{weight},{path}\n" for weight, path in parse_list(content, "list"))
+            self.assertEqual(found, expected)
+
+    def test_a_wrong_weight_is_refused_by_line(self):
+        for line in ("0,a", "-1,a", "1.5,a", ",a", "2,", "18446744073709551616,a"):
+            with self.subTest(line), self.assertRaisesRegex(JobError, "list:2: "):
+                list(parse_list(f"a\n{line}\n".encode(), "list"))
+
+    def test_a_shard_is_bounded_by_files_and_by_bytes(self):
+        inputs = [Input("", size, 1) for size in (1, 1, 1, 1, 9, 1, 50, 1)]
+        sizes = [[it.size for it in shard] for shard in shards.cut(inputs, 3, 10)]
+        self.assertEqual(sizes, [[1, 1, 1], [1, 9], [1], [50], [1]])
+
+    def test_each_flag_goes_to_its_levels(self):
+        for kind, flag, expected in [
+            ("instr", "-sparse=true", [Level.LAST]),
+            ("instr", "--debug-info=app", [Level.FIRST]),
+            ("sample", "--use-md5", [Level.LAST]),
+            ("sample", "--binary", [Level.LAST]),
+            ("sample", "-gen-partial-profile", [Level.FIRST, Level.MIDDLE, Level.LAST]),
+            ("types", "--binary=app", [Level.FIRST, Level.LAST]),
+        ]:
+            commands, levels = Commands(kind, [flag]), (Level.FIRST, Level.MIDDLE, Level.LAST)
+            self.assertEqual([it for it in levels if flag in commands.words(it, 1)], expected)
+
+    def test_words_that_would_bypass_the_job_are_refused(self):
+        for flags in (["--binary-file", "app"], ["-o=x"], ["--failure-mode=warn"], ["--"]):
+            with self.subTest(flags), self.assertRaises(JobError):
+                Commands("instr", flags)
+
+    def test_a_local_output_is_replaced_whole_or_not_at_all(self):
+        output = self.write("out", "previous")
+        output.chmod(0o640)
+        with mock.patch("os.fsync", side_effect=OSError("full")), self.assertRaises(OSError):
+            storage._replace_local(output, b"next")
+        self.assertEqual((list(self.folder.iterdir()), output.read_text()), ([output], "previous"))
+
+        self.write(".out.crc", "of the previous content")
+        storage._replace_local(output, b"next")
+        self.assertEqual((list(self.folder.iterdir()), output.read_text()), ([output], "next"))
+        self.assertEqual(output.stat().st_mode & 0o777, 0o640)
