@@ -50,24 +50,40 @@ def _is_awkward(uri: str) -> bool:
     return ":" in path or path.rpartition("/")[2].startswith((".", "_"))
 
 
-def read(context: SparkContext, uris: Iterable[str]) -> "RDD[tuple[str, bytes]]":
-    """One partition that streams the URI and the content of each file, in no fixed order.
+class Reader:
+    """`binaryFiles` with its paths set directly, since that splits its argument at commas."""
 
-    This is `binaryFiles` with its paths set directly, since that splits its argument at commas.
-    """
-    jvm: Any = context._jvm
-    configuration = jvm.org.apache.hadoop.conf.Configuration(context._jsc.hadoopConfiguration())
-    # Hadoop splits this list at commas, and then takes each path for a glob.
-    globs = (re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri) for uri in dict.fromkeys(uris))
-    paths = ",".join(re.sub(r"[\\,]", r"\\\g<0>", glob) for glob in globs)
-    # A read of the setting expands `${name}`, which the escape before the brace prevents.
-    configuration.set("mapreduce.input.fileinputformat.inputdir", paths)
-    files = context._jsc.newAPIHadoopRDD(
-        configuration,
-        jvm.org.apache.spark.input.StreamInputFormat._java_lang_class,
-        jvm.java.lang.String._java_lang_class,
-        jvm.org.apache.spark.input.PortableDataStream._java_lang_class,
-    )
-    serializers: Any = (PairDeserializer, UTF8Deserializer, NoOpSerializer)
-    pair, key, value = serializers
-    return RDD(files.coalesce(1), context, pair(key(), value()))
+    def __init__(self, context: SparkContext) -> None:
+        jvm: Any = context._jvm
+        self._context = context
+        self._new_configuration = jvm.org.apache.hadoop.conf.Configuration
+        self._classes = [
+            jvm.org.apache.spark.input.StreamInputFormat._java_lang_class,
+            jvm.java.lang.String._java_lang_class,
+            jvm.org.apache.spark.input.PortableDataStream._java_lang_class,
+        ]
+        # For each file, Spark copies the configuration and runs gzip once for each setting in it.
+        # Most are defaults of MapReduce and YARN, which no file system reads.
+        whole = context._jsc.hadoopConfiguration()
+        self._configuration = self._new_configuration(False)
+        for setting in whole.iterator():
+            name = setting.getKey()
+            is_unused = name.startswith(("mapred", "yarn.")) and any(
+                source.endswith("-default.xml") for source in whole.getPropertySources(name) or ()
+            )
+            if not is_unused:
+                self._configuration.set(name, setting.getValue())
+
+    def read(self, uris: Iterable[str]) -> "RDD[tuple[str, bytes]]":
+        """One partition that streams the URI and the content of each file, in no fixed order."""
+        # Hadoop expands `${name}` in this list, splits it at commas, and takes each part for a
+        # glob. The escape before a brace prevents the first too.
+        globs = (re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri) for uri in dict.fromkeys(uris))
+        paths = ",".join(re.sub(r"[\\,]", r"\\\g<0>", glob) for glob in globs)
+        configuration = self._new_configuration(self._configuration)
+        configuration.set("mapreduce.input.fileinputformat.inputdir", paths)
+        files = self._context._jsc.newAPIHadoopRDD(configuration, *self._classes)
+        # PySpark gives these classes no types.
+        serializers: Any = (PairDeserializer, UTF8Deserializer, NoOpSerializer)
+        pair, key, value = serializers
+        return RDD(files.coalesce(1), self._context, pair(key(), value()))

@@ -29,7 +29,8 @@ def merge(
     fan_in: int,
 ) -> Partial:
     """`inputs` has at least one shard, and `sources` says where to read each URI."""
-    level = context.union([_first(context, tasks, *it, sources) for it in enumerate(inputs)])
+    reader = shards.Reader(context)
+    level = context.union([_first(reader, tasks, *it, sources) for it in enumerate(inputs)])
     while level.getNumPartitions() > 1:
         level = _middle(tasks, level, fan_in)
     [result] = level.mapPartitions(lambda it: [tasks.merge_partials(Level.LAST, it)]).collect()
@@ -37,14 +38,14 @@ def merge(
 
 
 def _first(
-    context: SparkContext,
+    reader: shards.Reader,
     tasks: Tasks,
     place: int,
     shard: Sequence[Input],
     sources: Mapping[str, str],
 ) -> "RDD[_Placed]":
     own = {item.uri: sources[item.uri] for item in shard}
-    contents = shards.read(context, own.values())
+    contents = reader.read(own.values())
     return contents.mapPartitions(lambda it: [(place, tasks.merge_shard(shard, own, it))])
 
 

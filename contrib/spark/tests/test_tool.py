@@ -23,7 +23,11 @@ class ToolTest(ScratchTest):
     def test_every_bad_input_is_found_and_adds_nothing(self):
         for kind, words, good in [
             ("instr", ["merge"], stored("instr/clang-22/c-ir.profraw")),
-            ("sample", ["merge", "--sample"], b"f:5:1\n 1: 5\n"),
+            (
+                "sample",
+                ["merge", "--sample", "--extbinary-write-vtable-type-prof"],
+                b"f:5:1\n 1: 5\n",
+            ),
             ("bolt", ["merge-fdata"], b"1 f 1 1 f 2 0 5\n"),
             ("types", ["types", "save"], stored("types/saved/version-1.json")),
         ]:
@@ -32,9 +36,8 @@ class ToolTest(ScratchTest):
                 reasons = self.merge([bad.get(number, good) for number in range(9)], kind)
                 self.assertEqual(reasons.keys(), bad.keys())
                 self.assertTrue(all(it and str(self.folder) not in it for it in reasons.values()))
-                text = ["--text"] if kind == "sample" else []
-                expected = self.direct(*words, *text, "--weighted-input=5,1.input")
-                self.assertEqual(self.direct(*words, *text, "out"), expected)
+                expected = self.direct(*words, *["1.input"] * 5)
+                self.assertEqual((self.folder / "out").read_bytes(), expected)
 
     def test_fdata_without_counts_is_rejected_though_pgokit_succeeds(self):
         self.assertEqual(list(self.merge(["1 f 1 1 f 2 0 5\n", "no_lbr\n"], "bolt")), [1])
