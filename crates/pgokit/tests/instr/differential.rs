@@ -215,23 +215,6 @@ fn exit_codes_are_the_same() {
 }
 
 #[test]
-#[ignore = "needs llvm-profdata-22"]
-fn every_flag_is_known_or_refused_by_name() {
-    let scratch = Scratch::new();
-    for command in ["merge", "show", "overlap", "order"] {
-        let help = scratch.run_program(LLVM, &format!("{command} --help-hidden"), b"").ok().text();
-        let words = help.lines().filter_map(|line| line.split_whitespace().next());
-        let flags: Vec<_> = words.filter(|word| word.starts_with('-')).collect();
-        assert!(flags.len() >= 10, "{help}");
-        for flag in flags.iter().map(|flag| flag.split('=').next().unwrap()) {
-            let stderr = scratch.run(&format!("{command} {flag}")).stderr;
-            assert!(!stderr.contains("unexpected argument"), "{command} {flag}: {stderr}");
-            assert!(!stderr.contains("does not support") || stderr.contains(flag), "{stderr}");
-        }
-    }
-}
-
-#[test]
 #[ignore = "needs llvm-profdata-16, -19 and -22"]
 fn each_release_reads_the_versions_meant_for_it() {
     let scratch = Scratch::new();

@@ -5,6 +5,7 @@ mod arguments;
 mod corpus;
 mod data_loss;
 mod differential;
+mod flags;
 mod harness;
 mod json;
 mod library;
