@@ -61,7 +61,7 @@ pub struct MergeOptions {
     /// Whether to parse every input in full. The result is the same.
     pub plain: bool,
     /// Whether the result must not depend on how inputs are grouped, where LLVM's does: in how repeats
-    /// of an unknown call target pair off, and in the order of vtable names.
+    /// of an unknown call target pair off, and in the order of vtable names and of one name's records.
     pub shardable: bool,
     /// Whether an input of another kind than the first is skipped, not an error.
     pub skip_other_kinds: bool,

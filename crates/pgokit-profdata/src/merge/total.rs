@@ -225,7 +225,9 @@ impl<'a> Total<'a> {
         let (mut layout, counts) = self.table.finish(warn);
         layout.vtable_names = self.vtable_names;
         if self.options.shardable {
+            // Both go into hash tables, where the first to come gets the better place.
             layout.vtable_names.sort_unstable();
+            layout.records.sort_unstable_by_key(|record| (record.name_hash, record.cfg_hash));
         }
 
         let silent = self.without_records.kind;
