@@ -32,7 +32,7 @@ class Kind:
 
 # With `--max-skipped=0`, pgokit fails on an input that it would otherwise pass over.
 KINDS = {
-    "instr": Kind(("merge", "--max-skipped=0")),
+    "instr": Kind(("merge", "--shardable", "--max-skipped=0")),
     "sample": Kind(
         ("merge", "--sample", "--max-skipped=0"), ("--extbinary-write-vtable-type-prof",)
     ),
@@ -53,6 +53,7 @@ _LEVELS = {
     "max-debug-info-correlation-warnings": Level.FIRST,
     "no-fast-path": Level.FIRST,
     "profile-isfs": Level.FIRST,
+    "profiled-binary": Level.FIRST,
     "r": Level.FIRST,
     "remapping-file": Level.FIRST,
     "width": Level.FIRST,
@@ -61,6 +62,8 @@ _LEVELS = {
     "gen-partial-profile": Level.ALL,
     "indexed-version": Level.ALL,
     "keep-vtable-symbols": Level.ALL,
+    "memprof-full-schema": Level.ALL,
+    "memprof-version": Level.ALL,
     "temporal-profile-max-trace-length": Level.ALL,
     "temporal-profile-trace-reservoir-size": Level.ALL,
     "write-prev-version": Level.ALL,

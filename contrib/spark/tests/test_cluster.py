@@ -56,7 +56,7 @@ class ClusterTest(ScratchTest):
         words = ["-f", listed, "--shard-files=2", "--fan-in=3"]
         merged = self.merge(*words, pgokit=self.script("killer", body))
 
-        self.assertEqual(merged, self.direct("merge", "-f", listed))
+        self.assertEqual(merged, self.direct("merge", "--shardable", "-f", listed))
         self.assertEqual(self.rejected(), {})
         victim = int(killed.read_text())
         self.assertIn(victim, before)
@@ -93,7 +93,7 @@ class ClusterTest(ScratchTest):
             self.write(f"in/{name}", counters(number))
         (self.folder / "in/x,y/loop").symlink_to(self.folder / "in")
         self.write("in/.pgokit-unfinished.tmp", counters(99))
-        expected = self.direct("merge", "in")
+        expected = self.direct("merge", "--shardable", "in")
         self.write("in/empty", "")
         self.write("in/cut", stored("instr/clang-22/c-ir.profraw")[:200])
         self.write("in/_junk", b"\0\1\2\3" * 9)
@@ -119,7 +119,7 @@ class ClusterTest(ScratchTest):
         self.context.addFile(str(self.write("renames", "a b\nb c\n")))
         flags = ["-r=renames", "--keep-vtable-symbols", "--sparse", "--indexed-version=13"]
         merged = self.merge(self.folder / "in", "--shard-files=2", "--fan-in=2", flags=flags)
-        self.assertEqual(merged, self.direct("merge", "in", *flags))
+        self.assertEqual(merged, self.direct("merge", "--shardable", "in", *flags))
         self.assertIn("counter mismatch", self.log.getvalue())
 
     def test_sample_profiles_are_reshaped_only_at_the_end(self):
