@@ -107,11 +107,10 @@ pub fn destination(path: &Path) -> Option<PathBuf> {
     Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
 }
 
-/// Keeps updates that run at once from losing each other's counts. The lock is on the folder,
-/// since the file is replaced. A file system with no locks goes without.
-pub fn wait_for_turn(path: &Path) -> Option<File> {
-    let folder = File::open(destination(path)?.parent()?).ok()?;
-    folder.lock().ok().map(|()| folder)
+/// What to lock so that updates that run at once do not lose each other's counts. It is the folder,
+/// since the file is replaced.
+pub fn update_lock(path: &Path) -> Option<File> {
+    File::open(destination(path)?.parent()?).ok()
 }
 
 /// Has the disk store a long output while the rest is made, so that the last flush is short.

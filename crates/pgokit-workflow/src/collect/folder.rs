@@ -1,5 +1,6 @@
 //! Moving finished files out of a drop folder.
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -65,6 +66,12 @@ impl DropFolder {
             TryLockError::WouldBlock => Error::Taken(root.to_owned()),
             TryLockError::Error(cause) => at(&lock)(cause),
         })?;
+        // A run that was killed may have been writing its journal.
+        for entry in fs::read_dir(&state).map_err(at(&state))?.flatten() {
+            if output::is_temporary(&entry.file_name()) {
+                fs::remove_file(entry.path()).map_err(at(&state))?;
+            }
+        }
         let output =
             output::destination(output).and_then(|it| Some(root.join(it.strip_prefix(real).ok()?)));
         Ok(Self {
@@ -78,7 +85,7 @@ impl DropFolder {
 
     /// Takes the files that are complete, with any that a killed run had taken. Where writers cannot
     /// be seen, a file is complete only if the caller `vouches` for it.
-    pub fn take(&self, vouches: bool) -> Result<Batch, Error> {
+    pub fn take(&self, vouches: bool, passed_over: &HashSet<PathBuf>) -> Result<Batch, Error> {
         let obstacle = |path: &Path| match is_held(path) {
             Ok(is_held) => is_held.then_some(Obstacle::Held),
             Err(error) => (!vouches).then_some(Obstacle::Unknown(error)),
@@ -89,7 +96,7 @@ impl DropFolder {
             let (name, path) = (entry.file_name(), entry.path());
             let is_unfinished =
                 matches!(name.as_encoded_bytes(), [b'.', ..] | [.., b'.', b't', b'm', b'p']);
-            if is_unfinished || self.output.as_ref() == Some(&path) {
+            if is_unfinished || self.output.as_ref() == Some(&path) || passed_over.contains(&path) {
                 continue;
             }
             let claimed = self.batch.join(name);

@@ -89,3 +89,15 @@ fn an_output_that_fails_at_the_end_loses_nothing() {
     scratch.run("merge tmp -o saved").ok();
     assert_is_merge(&scratch, "saved", "a b");
 }
+
+#[test]
+fn what_is_not_merged_is_named() {
+    let scratch = scratch();
+    let script = r#"cp a "$to/1"; mkdir "$to/sub"; cp b "$to/sub/2"; echo '# log' >"$to/log""#;
+    collect(&scratch, "-o out", script).warns(&["sub/2: not merged", "rejected/log: set aside"]);
+    assert!(files_in(&scratch, "tmp")[0].ends_with("sub/2"));
+
+    let limited = r#"trap '' XFSZ; ulimit -S -f 0
+        TMPDIR=tmp "$0" collect -o out -- sh -c 'ulimit -S -f unlimited; cp a "$LLVM_PROFILE_FILE"'"#;
+    scratch.shell(limited).fails(&["the sum of 1 profile is lost", "File too large"]);
+}

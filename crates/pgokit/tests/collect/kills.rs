@@ -46,8 +46,7 @@ fn kill_everywhere(contents: [&[u8]; 2], has_output: bool, command: &str) {
             scratch.run(ONCE).ok();
 
             assert!(scratch.read("out") == expected, "killed at {call} number {nth}");
-            let mut left = files_in(&scratch, "drop");
-            left.retain(|name| !name.ends_with(".tmp"));
+            let left = files_in(&scratch, "drop");
             assert_eq!(left, ["rejected/bad"], "killed at {call} number {nth}");
             if !was_killed {
                 break;
@@ -113,7 +112,7 @@ fn a_stored_journal_says_whether_its_batch_was_counted() {
     for output in ["", SUM] {
         let (ran, result, left) = interrupted(output);
         assert_eq!(
-            (ran.ok().stderr.contains("added"), result.as_str(), left),
+            (ran.ok().stderr.contains("added 1"), result.as_str(), left),
             (output.is_empty(), SUM, 0)
         );
     }

@@ -52,9 +52,23 @@ fn parallel_runs_with_libraries_and_children_equal_a_merge_of_all() {
 
 #[test]
 #[ignore = "needs clang 22"]
+fn a_temporal_program_that_forks_needs_a_pattern_without_pools() {
+    let scratch = build("-fno-profile-instr-generate -fprofile-generate -ftemporal-profile");
+    scratch.shell("LLVM_PROFILE_FILE=all/%p.profraw ./app 5").quiet();
+    scratch.shell(r#""$0" collect -o out --pattern=%p.profraw -- ./app 5"#).ok();
+    let counts =
+        |profile| scratch.run(&format!("show --all-functions --counts {profile}")).ok().text();
+    scratch.run("merge all -o direct").ok();
+    assert_eq!(counts("out"), counts("direct"));
+    assert!(counts("out").contains("[10]"), "{}", counts("out"));
+    scratch.run("collect -o out --pattern=fixed -- ./app 5").fails(&["%p or %m"]);
+}
+
+#[test]
+#[ignore = "needs clang 22"]
 fn a_mapped_file_is_left_until_its_program_has_ended() {
     let scratch = build("-mllvm -runtime-counter-relocation");
-    let ran = scratch.run("collect -o out --continuous -- ./app 5 app.c");
+    let ran = scratch.shell(r#""$0" collect -o out --pattern=%c%p-%m.profraw -- ./app 5 app.c"#);
     assert_eq!(ran.code, Some(137), "{}", ran.stderr);
     assert_steps(&scratch, 6);
 

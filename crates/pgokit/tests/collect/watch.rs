@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 
+use crate::harness::corpus_bytes;
 use crate::{Running, assert_is_merge, files_in, scratch, wait_until, write_old};
 
 const ONCE: &str = "collect --watch drop -o out --once";
@@ -38,7 +39,7 @@ fn fdata_that_looks_complete_waits_for_its_writer() {
     slow.write_all(BRANCH.as_bytes()).unwrap();
     drop(slow);
     // Another test's child may have the descriptor for a moment.
-    wait_until(|| scratch.run(ONCE).ok().stderr.contains("added"));
+    wait_until(|| scratch.run(ONCE).ok().stderr.contains("added 1"));
     assert_eq!(
         String::from_utf8(scratch.read("out")).unwrap(),
         format!("1 f 0 1 g 0 0 10\n{long}")
@@ -137,5 +138,47 @@ fn where_writers_cannot_be_seen_only_renamed_files_are_taken() {
         .warns(&["drop/x: left, since there is no telling", "--renamed"]);
     assert!(!scratch.path("out").exists());
     scratch.shell(&format!("{refused} {ONCE} --renamed")).ok();
+    assert_is_merge(&scratch, "out", "a");
+}
+
+#[test]
+fn notes_and_files_that_are_visibly_cut_are_not_counted() {
+    let scratch = scratch();
+    let yaml = String::from_utf8(corpus_bytes("../bolt/demo-pie.bf.yaml")).unwrap();
+    for (name, text) in [("1", "\n"), ("2", "# notes\n"), ("3", BRANCH.trim_end()), ("4", BRANCH)] {
+        write_old(&scratch, &format!("drop/{name}"), text);
+    }
+    scratch.run(ONCE).warns(&["rejected/3: set aside: it is cut short", "added 1 profile"]);
+    assert_eq!(scratch.read("out"), BRANCH.as_bytes());
+    assert_eq!(files_in(&scratch, "drop/rejected"), ["1", "2", "3"]);
+
+    write_old(&scratch, "drop/cut", yaml.strip_suffix("...\n").unwrap());
+    let ran = scratch.run("collect --watch drop -o yaml --once");
+    ran.warns(&["cut: set aside: it is cut short", "no profile was added to yaml"]);
+}
+
+#[test]
+fn a_file_that_is_put_back_holds_up_no_other() {
+    let scratch = scratch();
+    let whole = scratch.read("a");
+    scratch.write("drop/.pgokit-collect/batch/x", &whole[..100]);
+    write_old(&scratch, "drop/x", &whole);
+    scratch.run(ONCE).warns(&["2-x: left", "added 1 profile"]);
+    assert_is_merge(&scratch, "out", "a");
+}
+
+#[test]
+fn a_wait_for_the_output_can_be_stopped() {
+    let scratch = scratch();
+    write_old(&scratch, "drop/x", scratch.read("a"));
+    let lock = File::open(scratch.path("")).unwrap();
+    lock.lock().unwrap();
+    let script = format!(
+        r#""$0" {ONCE} 2>log & for _ in $(seq 6000); do grep -qs waiting log && break; sleep 0.01; done
+        kill $!; wait $!; status=$?; cat log >&2; exit $status"#
+    );
+    scratch.shell(&script).fails(&["kept for the next run"]);
+    lock.unlock().unwrap();
+    scratch.run(ONCE).ok();
     assert_is_merge(&scratch, "out", "a");
 }

@@ -1,5 +1,6 @@
 //! `pgokit collect -- COMMAND`: one sum, in memory, for as long as the command runs.
 
+use std::collections::HashSet;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
@@ -7,6 +8,7 @@ use std::{env, fs, thread};
 
 use pgokit_workflow::child::Supervisor;
 use pgokit_workflow::collect::{DropFolder, Obstacle};
+use walkdir::WalkDir;
 
 use super::sum::{Instrumentation, Settings};
 use super::{Args, profiles, set_aside};
@@ -15,7 +17,7 @@ use crate::files;
 
 /// Each process and library gets a file. With `%p` alone, a program that starts would empty the
 /// finished file of an earlier one with the same id, as is the rule in containers.
-const PATTERN: &str = "%p-%m.profraw";
+pub(super) const PATTERN: &str = "%p-%m.profraw";
 const POLL: Duration = Duration::from_millis(20);
 /// How long a program that outlives the command has to let go of its file.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -34,8 +36,7 @@ pub(super) fn run(args: &Args, settings: &Settings) -> Result<ExitCode, Failure>
         has_warned: false,
     };
     let mut command = Command::new(&args.command[0]);
-    let name = format!("{}{PATTERN}", if args.continuous { "%c" } else { "" });
-    command.args(&args.command[1..]).env("LLVM_PROFILE_FILE", scratch.path().join(name));
+    command.args(&args.command[1..]).env("LLVM_PROFILE_FILE", scratch.path().join(&args.pattern));
 
     let mut supervisor = Supervisor::new().map_err(Failure::complete)?;
     let (status, mut outcome) = thread::scope(|scope| {
@@ -68,6 +69,12 @@ pub(super) fn run(args: &Args, settings: &Settings) -> Result<ExitCode, Failure>
                 "what was collected is in {}, to merge",
                 kept.display()
             ));
+        } else {
+            diagnostics::warning(format_args!(
+                "the sum of {} is lost, since it cannot be written to {} either",
+                profiles(counted),
+                kept.display()
+            ));
         }
         return Err(failure);
     }
@@ -81,7 +88,8 @@ pub(super) fn run(args: &Args, settings: &Settings) -> Result<ExitCode, Failure>
                 "no profile was collected, so {output} was not written"
             ));
             diagnostics::note(
-                "the programs must be instrumented, keep LLVM_PROFILE_FILE, and exit normally",
+                "the programs must be instrumented, keep LLVM_PROFILE_FILE, and exit normally; with %c \
+                 they must be built for continuous mode",
             );
         }
         (_, 0) => diagnostics::step(format_args!("merged {} into {output}", profiles(counted))),
@@ -125,7 +133,7 @@ impl Collector<'_> {
         // A test may clear out temporary files. If this fails, the next step says why.
         let _ = fs::create_dir_all(self.root);
         loop {
-            let batch = self.folder.take(has_ended)?;
+            let batch = self.folder.take(has_ended, &HashSet::new())?;
             if !batch.files.is_empty() {
                 let rejections = self.sum.add(&batch.files)?;
                 self.counted += batch.files.len() - rejections.len();
@@ -162,6 +170,17 @@ impl Collector<'_> {
         for (path, obstacle) in &left {
             diagnostics::warning(format_args!("{}: not merged, since {obstacle}", path.display()));
         }
-        Ok(left.iter().all(|(_, obstacle)| matches!(obstacle, Obstacle::Empty)))
+        // A script may have made a name of its own from ours.
+        let entries = WalkDir::new(self.root).into_iter().flatten();
+        let mut is_emptied = true;
+        for entry in entries.filter(|it| it.metadata().is_ok_and(|it| !it.is_dir() && it.len() > 0))
+        {
+            is_emptied = false;
+            if left.iter().all(|(path, _)| path != entry.path()) {
+                let path = entry.path().display();
+                diagnostics::warning(format_args!("{path}: not merged, for its name or folder"));
+            }
+        }
+        Ok(is_emptied)
     }
 }

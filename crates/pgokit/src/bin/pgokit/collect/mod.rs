@@ -1,5 +1,6 @@
 //! `pgokit collect`.
 
+mod bolt;
 mod command;
 mod sum;
 mod watch;
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use pgokit_base::output;
+use pgokit_base::{input, output};
 use pgokit_profdata::IndexedVersion;
 use pgokit_workflow::collect;
 
@@ -36,9 +37,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FOLDER")]
     rejected: Option<PathBuf>,
 
-    /// Ask the command's programs for continuous mode, whose counts outlast a crash
-    #[arg(long, conflicts_with = "watch")]
-    continuous: bool,
+    /// The file name in LLVM_PROFILE_FILE; add %c if every program is built for continuous mode
+    #[arg(long, value_name = "NAME", default_value = command::PATTERN, value_parser = pattern)]
+    #[arg(conflicts_with = "watch")]
+    pattern: String,
 
     /// Add the raw profiles or fdata that arrive in DIR to the output, until stopped
     #[arg(long, value_name = "DIR", help_heading = WATCHING)]
@@ -86,6 +88,21 @@ pub(crate) struct Args {
     num_threads: usize,
 }
 
+fn pattern(text: &str) -> Result<String, &'static str> {
+    let is_seen = !text.starts_with('.') && !text.ends_with(".tmp") && !text.contains('/');
+    // Otherwise programs empty each other's files.
+    let is_distinct = text
+        .split('%')
+        .skip(1)
+        .any(|it| it.trim_start_matches(char::is_numeric).starts_with(['p', 'm']));
+    if !(is_seen && is_distinct) {
+        return Err(
+            "give a name with %p or %m, such as %p.profraw, that is neither hidden nor *.tmp",
+        );
+    }
+    Ok(text.to_owned())
+}
+
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.01..=1e6).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("give from 0.01 to 1000000 seconds, such as 10")
@@ -95,7 +112,10 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     // Inputs are deleted, so an output that cannot be written must show before any is.
     let path = &args.output;
     if output::destination(path).is_none() {
-        let message = format!("{}: the output must be a regular file", path.display());
+        let is_there = path.exists() || input::is_standard_stream(path);
+        let cause =
+            if is_there { "the output must be a regular file" } else { "its folder is missing" };
+        let message = format!("{}: {cause}", path.display());
         return Err(Failure::new(message, "name a file, in a folder that exists"));
     }
     drop(output::stage(path, |_| Ok(())).map_err(|error| files::write_failure(path, &error))?);

@@ -1,16 +1,16 @@
 //! Adding up files of which any may be bad.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use pgokit_base::text;
-use pgokit_bolt::merge as bolt;
 use pgokit_profdata::merge::{Event, Input, MergeOptions, Merger, OutputFormat};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion, Warning};
+use pgokit_types::native;
 
-use super::Args;
-use crate::diagnostics::{self, Failure, Warnings};
+use super::{Args, bolt};
+use crate::diagnostics::{Failure, Warnings};
 use crate::{files, indexed_version};
 
 /// As many as `merge` prints by default.
@@ -68,9 +68,15 @@ impl<'a> Instrumentation<'a> {
     }
 
     pub(super) fn add(&mut self, files: &[PathBuf]) -> Result<Vec<Rejection>, Failure> {
+        // A merge would take blank lines and comments for a text profile, and the file would be deleted.
+        let is_profile = |path: &&PathBuf| head(path).map_or(true, |head| native::recognise(&head));
+        let (profiles, others): (Vec<_>, Vec<_>) = files.iter().partition(is_profile);
         let inputs =
-            Vec::from_iter(files.iter().map(|path| Input { path: path.clone(), weight: 1 }));
-        let mut rejections = Vec::new();
+            Vec::from_iter(profiles.into_iter().map(|it| Input { path: it.clone(), weight: 1 }));
+        let cause = || "it does not start as a compiler's profile does".to_owned();
+        let mut rejections = Vec::from_iter(
+            others.into_iter().map(|it| Rejection { path: it.clone(), cause: cause() }),
+        );
         let added = self.merger.add(&inputs, |event| match event {
             Event::Warning(Warning::Skipped { path, error }) => {
                 rejections.push(Rejection { path, cause: format!("{error}; {}", error.hint()) });
@@ -96,7 +102,6 @@ impl<'a> Instrumentation<'a> {
 }
 
 /// An earlier sum with more files added.
-#[derive(Default)]
 pub(super) struct Checkpoint {
     /// `None` if they added nothing.
     pub(super) content: Option<Vec<u8>>,
@@ -116,7 +121,7 @@ pub(super) fn checkpoint(
         Vec::from_iter(paths.into_iter().map(|path| Rejection { path, cause: cause.to_owned() }))
     };
     if earlier.is_some_and(is_for_bolt) {
-        let mut sum = add_for_bolt(earlier, for_bolt, settings.options.threads)?;
+        let mut sum = bolt::add(earlier, for_bolt, settings.options.threads)?;
         sum.rejections.extend(reject(others, "it is not a profile for BOLT, as the output is"));
         return Ok(sum);
     }
@@ -125,19 +130,23 @@ pub(super) fn checkpoint(
         sum.rejections.extend(reject(for_bolt, "it is a profile for BOLT, and the output is not"));
         return Ok(sum);
     }
-    let mut second = add_for_bolt(None, for_bolt, settings.options.threads)?;
+    let mut second = bolt::add(None, for_bolt, settings.options.threads)?;
     second.rejections.append(&mut sum.rejections);
     Ok(second)
 }
 
-fn is_for_bolt(path: &Path) -> bool {
-    // The first line may have a long symbol.
+/// The start of a file, with room for a long symbol in its first line.
+fn head(path: &Path) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut head));
-    read.is_ok() && bolt::recognise(&text::decode(&head))
+    File::open(path)?.take(64 << 10).read_to_end(&mut head)?;
+    Ok(text::decode(&head).into_owned())
 }
 
-fn unusable_output(Rejection { path, cause }: &Rejection) -> Failure {
+fn is_for_bolt(path: &Path) -> bool {
+    head(path).is_ok_and(|head| pgokit_bolt::merge::recognise(&head))
+}
+
+pub(super) fn unusable_output(Rejection { path, cause }: &Rejection) -> Failure {
     let message = format!("{}: the output cannot be added to: {cause}", path.display());
     Failure::new(message, "move it away to start a new sum")
 }
@@ -153,57 +162,5 @@ fn add_instrumentation(
     }
     let rejections = sum.add(files)?;
     let content = (rejections.len() < files.len()).then(|| sum.finish()).transpose()?;
-    Ok(Checkpoint { content, rejections })
-}
-
-/// A merge of BOLT's profiles fails as a whole, so this looks for the files that make it fail.
-fn add_for_bolt(
-    earlier: Option<&Path>,
-    files: Vec<PathBuf>,
-    threads: usize,
-) -> Result<Checkpoint, Failure> {
-    let attempt = |paths: &[PathBuf], warnings: &mut Vec<_>| match bolt::merge(
-        paths,
-        threads,
-        &mut |warning| warnings.push(warning),
-    ) {
-        Err(bolt::Error::Nothing) => Ok(None),
-        other => other.map(Some),
-    };
-    let fault = |paths: &[PathBuf]| {
-        let (error, path) = (attempt(paths, &mut Vec::new()).err()?, paths.last()?.clone());
-        Some(Rejection { path, cause: format!("{error}; {}", error.hint()) })
-    };
-    let mut paths = Vec::from_iter(earlier.map(Path::to_owned).into_iter().chain(files));
-    let mut rejections = Vec::<Rejection>::new();
-    let (merged, warnings) = loop {
-        let mut warnings = Vec::new();
-        let error = match attempt(&paths, &mut warnings) {
-            Ok(merged) => break (merged, warnings),
-            Err(error) => error,
-        };
-        let mut found = Vec::new();
-        if matches!(error, bolt::Error::Input { .. }) {
-            found.extend(paths.chunks(1).filter_map(fault));
-        } else {
-            // The first that disagrees with those before it.
-            let good = Vec::from_iter(1..paths.len())
-                .partition_point(|&end| fault(&paths[..end]).is_none());
-            found.extend(fault(&paths[..=good]));
-        }
-        if let Some(rejection) = found.iter().find(|it| Some(&*it.path) == earlier) {
-            return Err(unusable_output(rejection));
-        }
-        if found.is_empty() {
-            return Err(Failure::new(&error, error.hint()));
-        }
-        paths.retain(|path| found.iter().all(|it| it.path != *path));
-        rejections.extend(found);
-    };
-    warnings.into_iter().for_each(diagnostics::warning);
-    let mut content = None;
-    if let Some(merged) = merged.filter(|_| paths.len() > earlier.iter().len()) {
-        merged.write(content.insert(Vec::new())).map_err(Failure::complete)?;
-    }
     Ok(Checkpoint { content, rejections })
 }

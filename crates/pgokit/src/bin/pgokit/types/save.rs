@@ -84,7 +84,9 @@ impl Destination {
     }
 
     pub(super) fn save(&self, profile: Profile) -> Result<(), Failure> {
-        let _turn = self.update.then(|| output::wait_for_turn(&self.output));
+        // A file system with no locks goes without.
+        let lock = self.update.then(|| output::update_lock(&self.output)).flatten();
+        let _turn = lock.filter(|folder| folder.lock().is_ok());
         let mut total = self.existing()?;
         inputs::merge(&mut total, profile, NonZeroU64::MIN, &self.output);
         let holds_data = self.output.metadata().is_ok_and(|file| file.len() > 0);
