@@ -61,7 +61,12 @@ pub struct KindConflict {
 impl KindConflict {
     /// What the user can do about the error.
     pub fn hint(&self) -> &'static str {
-        "merge each kind by itself; --convert-sample-profile-layout=nest takes away contexts"
+        match self.kind {
+            "CS" => {
+                "merge each kind by itself, or first nest contexts with --convert-sample-profile-layout"
+            }
+            _ => "merge each kind by itself; only a build with pseudo-probes can use the first",
+        }
     }
 }
 

@@ -26,6 +26,7 @@ use crate::names::{Name, NameId};
 type Expected = &'static str;
 
 const FUNCTION: Expected = "'name:TOTAL:CALLS', or a line that is indented with spaces";
+const CONTEXT: Expected = "'[caller:OFFSET[.NUM] @ ... @ name]', with offsets from 0 to 65535";
 const BODY: Expected = "'OFFSET[.NUM]: SAMPLES[ name:NUM]...' or 'OFFSET[.NUM]: name:TOTAL'";
 const PLACE: Expected = "'OFFSET[.NUM]', with an offset of 65535 at most";
 const VTABLES: Expected = "'OFFSET[.NUM]: vtables name:NUM...'";
@@ -33,7 +34,8 @@ const METADATA: Expected = "'!CFGChecksum: NUM', '!Attributes: NUM' or '!Flat'";
 
 pub(super) fn looks_like_text(bytes: &[u8]) -> bool {
     let head = text::decode(&bytes[..bytes.len().min(64)]);
-    !head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
+    // LLVM puts a 1 before a name that was given by `asm`.
+    !head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace() && *byte != 1)
 }
 
 pub(super) fn starts_with_function(head: &[u8]) -> bool {
@@ -115,8 +117,7 @@ impl<'a> Parser<'a, '_> {
         self.parsed.traits.contexts = has_context;
         self.metadata_indent = 0;
         if has_context {
-            let frames =
-                self.context(name).ok_or("'[caller:OFFSET[.NUM] @ ... @ name]:TOTAL:CALLS'")?;
+            let frames = self.context(name).ok_or(CONTEXT)?;
             self.parsed.forest.open_context(frames, total, head);
         } else {
             let name = self.name(name);

@@ -57,6 +57,8 @@ fn clang_19_reads_the_default_version_and_the_one_written_for_it() {
     scratch.run(&format!("{words} -o default")).quiet();
     scratch.run(&format!("{words} --indexed-version 13 --memprof-version 4 -o newest")).quiet();
     scratch.run("merge newest --for-compiler clang-19 -o chosen").quiet();
+    let too_new = scratch.run("merge newest --for-compiler clang-19 --memprof-version 4 -o out");
+    too_new.fails(&["cannot read that --memprof-version"]);
     let expected = outputs(&scratch, "clang++-19", "theirs");
     for profile in ["default", "chosen"] {
         assert!(outputs(&scratch, "clang++-19", profile) == expected, "{profile}");

@@ -167,3 +167,19 @@ fn the_library_keeps_the_allocations() {
         assert!(warnings[0].to_string().contains("MemProf"));
     }
 }
+
+#[test]
+fn a_yaml_key_without_a_value_is_an_empty_list() {
+    let scratch = crate::harness::Scratch::new();
+    let start = "---\nHeapProfileRecords:\n  - GUID: f\n    CallSites:\n      - Frames:\n        \
+                 - { Function: f, LineOffset: 1, Column: 2, IsInlineFrame: false }\n";
+    let expected = scratch.write("plain", start).run("merge plain").quiet().stdout;
+    for rest in [
+        "        CalleeGuids:\n    AllocSites:\n",
+        "DataAccessProfiles:\n",
+        "DataAccessProfiles:\n  SampledRecords:\n",
+    ] {
+        scratch.write("edited", format!("{start}{rest}"));
+        assert!(scratch.run("merge edited").quiet().stdout == expected, "{rest}");
+    }
+}

@@ -82,7 +82,7 @@ fn each_fault_in_text_is_named() {
         ("f:1:1\n !Other: 1\n", "!CFGChecksum"),
         ("f:1:1\n !CFGChecksum: 1\n 1: 5\n", "before its metadata"),
         ("f:1:1\n[g]:1:1\n", "or for none"),
-        ("[f:-1 @ g]:1:1\n", "[caller:OFFSET"),
+        ("[f:-1 @ g]:1:1\n", "from 0 to 65535"),
         (":ir\nmain\n1\n1\n1\n", "an instrumentation profile, not a sample profile"),
     ] {
         with_files(&[text]).run("merge --sample --text a").fails(&["a: ", phrase, "note: "]);
@@ -121,6 +121,21 @@ fn text_may_be_saved_in_any_way() {
     ];
     for bytes in variants.map(String::into_bytes).into_iter().chain([utf16]) {
         assert_eq!(merged(scratch.write("a", bytes), "a"), GOOD);
+    }
+}
+
+#[test]
+fn a_name_may_have_the_mark_of_an_asm_label() {
+    assert_eq!(merged(&with_files(&["\x01f:1:1\n"]), "a --write-prev-version"), "\x01f:1:1\n");
+}
+
+#[test]
+fn the_output_replaces_no_list() {
+    let scratch = with_files(&[GOOD, "a a\n", "a\n"]);
+    for flags in ["-r b -o b", "--prof-sym-list=b -o b", "-f c -o c"] {
+        scratch
+            .run(&format!("merge --sample a {flags}"))
+            .fails(&["cannot be the same as the output"]);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pgokit_base::text::{self, printable};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::scalars::{FieldName, Function, Name, Number};
 use super::{LISTING, first_line};
@@ -40,10 +40,19 @@ pub(in crate::memprof) fn read(bytes: &[u8]) -> Result<MemProf, ReadError> {
     Ok(profile)
 }
 
+/// A key without a value, as is left when its entries are deleted.
+fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "PascalCase")]
 struct Document {
+    #[serde(deserialize_with = "or_empty")]
     heap_profile_records: Vec<RecordEntry>,
+    #[serde(deserialize_with = "or_empty")]
     data_access_profiles: DataEntry,
 }
 
@@ -52,9 +61,9 @@ struct Document {
 struct RecordEntry {
     #[serde(rename = "GUID")]
     guid: Function,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     alloc_sites: Vec<AllocationEntry>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     call_sites: Vec<CallEntry>,
 }
 
@@ -88,7 +97,7 @@ impl TryFrom<BTreeMap<FieldName, Number<u64>>> for BlockEntry {
 #[serde(deny_unknown_fields, rename_all = "PascalCase")]
 struct CallEntry {
     frames: Vec<FrameEntry>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     callee_guids: Vec<Function>,
 }
 
@@ -135,8 +144,11 @@ impl RecordEntry {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "PascalCase")]
 struct DataEntry {
+    #[serde(deserialize_with = "or_empty")]
     sampled_records: Vec<SampleEntry>,
+    #[serde(deserialize_with = "or_empty")]
     known_cold_symbols: Vec<Name>,
+    #[serde(deserialize_with = "or_empty")]
     known_cold_str_hashes: Vec<Number<u64>>,
 }
 
@@ -148,7 +160,7 @@ struct SampleEntry {
     #[serde(default)]
     hash: Number<u64>,
     access_count: Number<u64>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     locations: Vec<LocationEntry>,
 }
 

@@ -35,7 +35,7 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) no_fast_path: bool,
 
-    /// Give the same result however the inputs are split among merges
+    /// Add up call targets in a way that does not depend on how inputs are split among merges
     #[arg(long)]
     pub(super) shardable: bool,
 
@@ -94,7 +94,7 @@ pub(crate) struct Args {
     pub(super) for_compiler: Option<PathBuf>,
 
     /// Write indexed version 11, as llvm-profdata 22 does with this flag
-    #[arg(long, conflicts_with = "text", help_heading = OUTPUT)]
+    #[arg(long, help_heading = OUTPUT)]
     pub(super) write_prev_version: bool,
 
     /// Leave out functions that never ran; for coverage, not for PGO

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::memprof::{MemProfOptions, MemProfVersion, ProfiledBinary};
 use pgokit_profdata::merge::Merged;
 
@@ -52,6 +53,20 @@ impl Args {
         let Some(path) = &self.profiled_binary else { return Ok(None) };
         files::protect_input(path, output)?;
         profiled_binary(path).map(Some)
+    }
+
+    /// Refuses a version that the compiler of this indexed version would reject.
+    pub(super) fn check_compiler(&self, indexed: IndexedVersion) -> Result<(), Failure> {
+        let newest = match indexed.number() {
+            ..12 => None,
+            12 => MemProfVersion::new(3),
+            _ => return Ok(()),
+        };
+        if self.memprof_version > newest {
+            let message = "the compiler that the output is for cannot read that --memprof-version";
+            return Err(Failure::new(message, "leave the flag out"));
+        }
+        Ok(())
     }
 
     pub(super) fn apply(&self, merged: &mut Merged) {

@@ -42,6 +42,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         let message = "cannot write a non-text format profile to the terminal";
         return Err(Failure::new(message, "name a file with -o, or pass --text"));
     }
+    for path in args.input_files.iter().chain(&args.remapping_file) {
+        files::protect_input(path, &args.output)?;
+    }
     let supplement = supplement::prepare(args, &inputs)?;
     if args.sample {
         return sample::run(args, &inputs);
@@ -107,7 +110,9 @@ fn output_format(args: &Args) -> Result<OutputFormat, Failure> {
     if args.write_prev_version {
         return Ok(OutputFormat::Indexed(IndexedVersion::new(PREVIOUS_VERSION)));
     }
-    indexed_version::for_compiler(args.for_compiler.as_deref()).map(OutputFormat::Indexed)
+    let version = indexed_version::for_compiler(args.for_compiler.as_deref())?;
+    version.into_iter().try_for_each(|version| args.memprof.check_compiler(version))?;
+    Ok(OutputFormat::Indexed(version))
 }
 
 fn remapping(args: &Args) -> Result<Remapping, Failure> {

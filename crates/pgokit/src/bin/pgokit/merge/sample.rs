@@ -34,7 +34,7 @@ pub(super) struct Args {
     sample_merge_cold_context: bool,
 
     /// How many frames that leaves
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = frames)]
     sample_frame_depth_for_cold_context: NonZeroUsize,
 
     /// Drop cold contexts or functions
@@ -91,10 +91,15 @@ enum Layout {
     Flat,
 }
 
+fn frames(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "give 1 or more, since the last frame is the function itself")
+}
+
 pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
     let own = &args.for_samples;
     let filter = Filter::new(args)?;
     let write_options = write_options(args);
+    own.prof_sym_list.iter().try_for_each(|path| files::protect_input(path, &args.output))?;
     let symbols = own.prof_sym_list.as_deref().map(read_symbols).transpose()?;
     let options = MergeOptions {
         threads: args.num_threads,
