@@ -1,6 +1,6 @@
 //! What HotSpot prints for `-XX:+PrintMethodData`, on standard output or in its XML log.
 //!
-//! [`line`] tells lines apart, [`dump`] gathers them into methods, and [`convert`] applies JVMCI's
+//! `line` tells lines apart, `dump` gathers them into methods, and `convert` applies JVMCI's
 //! rules once the whole dump has shown its row count and its hidden classes.
 
 mod bytecode;

@@ -1,6 +1,6 @@
 //! From source to an optimised program, one phase at a time.
 //!
-//! Each phase reads what earlier ones left in the [work folder](work), so any can run alone:
+//! Each phase reads what earlier ones left in the work folder, so any can run alone:
 //!
 //! ```text
 //! instrument -> train -> merge -> apply -> bolt -> bench
