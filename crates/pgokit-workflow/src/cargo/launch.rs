@@ -37,8 +37,11 @@ pub struct Products {
 /// For every command but `build`, Cargo replaces this process on Unix.
 pub fn run(instrumentation: Instrumentation, arguments: &[OsString]) -> Result<Outcome, Error> {
     let invocation = Invocation::open(CommandLine::parse(arguments)?)?;
+    let treatment = Treatment::Instrument(instrumentation);
+    // A build that is refused leaves no folder behind.
+    let sampler = invocation.sampler(&treatment)?;
     let folders = Folders::create(&invocation.line, &invocation.config)?;
-    let mut cargo = invocation.command(&Treatment::Instrument(instrumentation), &folders)?;
+    let mut cargo = invocation.command(&treatment, sampler, &folders)?;
     let Invocation { line, targets, .. } = invocation;
     if line.command != "build" {
         return Ok(Outcome { status: process::become_program(&mut cargo)?, products: Vec::new() });
@@ -83,20 +86,24 @@ impl Invocation {
         self.rustc.program.clone()
     }
 
+    /// Refuses a target or a compiler that cannot be sampled, if `treatment` samples.
+    pub(super) fn sampler(&self, treatment: &Treatment) -> Result<Option<Sampler>, Error> {
+        let Treatment::Instrument(Instrumentation { sampling: Some(sampling), .. }) = treatment
+        else {
+            return Ok(None);
+        };
+        self.targets.iter().try_for_each(|target| self.rustc.check_target(target))?;
+        Ok(Some(Sampler { sampling: *sampling, library: self.rustc.llvm_library()? }))
+    }
+
     /// Installs the shims, and returns the command that builds through them.
     pub(super) fn command(
         &self,
         treatment: &Treatment,
+        sampler: Option<Sampler>,
         folders: &Folders,
     ) -> Result<Command, Error> {
-        let Self { line, config, targets, rustc, .. } = self;
-        let sampler = match treatment {
-            Treatment::Instrument(Instrumentation { sampling: Some(sampling), .. }) => {
-                targets.iter().try_for_each(|target| rustc.check_target(target))?;
-                Some(Sampler { sampling: *sampling, library: rustc.llvm_library()? })
-            }
-            _ => None,
-        };
+        let Self { line, config, targets, .. } = self;
         let (pgokit, stamp) = shims::identify(treatment)?;
         let settings = Settings {
             treatment: treatment.clone(),

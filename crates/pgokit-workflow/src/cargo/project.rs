@@ -87,7 +87,8 @@ impl Project {
         };
         // Each profile has settings of its own, which would pile up.
         let _ = fs::remove_dir_all(folders.target.join(shims::FOLDER));
-        let mut cargo = self.invocation.command(treatment, &folders)?;
+        let sampler = self.invocation.sampler(treatment)?;
+        let mut cargo = self.invocation.command(treatment, sampler, &folders)?;
         cargo.arg("--message-format=json-render-diagnostics");
         Ok(cargo)
     }

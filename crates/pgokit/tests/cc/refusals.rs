@@ -106,7 +106,7 @@ fn a_clang_that_loads_no_library() {
     assert_refused(&project, command, &["loads no libLLVM", "--sampling off"]);
 
     let install = |release: u32| {
-        let library = format!("$(llvm-config-{release} --libdir)/libLLVM.so.{release}.1");
+        let library = format!("$(ldd $(command -v clang-{release}) | grep -o '/.*libLLVM[^ ]*')");
         project.run(&format!("ln -sf {library} static/lib/libLLVM.so"));
     };
     install(19);

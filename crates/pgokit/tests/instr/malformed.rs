@@ -128,7 +128,7 @@ fn errors_name_the_file_the_place_and_the_next_step() {
         ),
         (lines("f 1 99999999999999 5").into(), "truncated after line 4", "again"),
         (lines(":irr f 1 1 5").into(), "line 1: expected a known flag", "correct that line"),
-        (b"main:184019:0\n 4: 534\n".into(), "a sample profile", "leave it out"),
+        (b"main:184019:0\n 4: 534\n".into(), "a sample profile", "pass --sample"),
         (corpus_bytes("clang-22/c-debug-correlate.bin"), "an ELF binary", "leave it out"),
         (b"junk\n".into(), "unrecognized instrumentation profile", "give a .profraw"),
         (vec![0; 4096], "unrecognized instrumentation profile", "give a .profraw"),
