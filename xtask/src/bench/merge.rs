@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use super::inputs::{self, Cache, FILES};
-use super::table::{cells, megabytes, verdict, version};
+use super::table::{RACES, cells, megabytes, race, verdict, version};
 use super::{Bench, machine};
 use crate::tools::{self, Package};
 use crate::{measure, process};
@@ -58,11 +58,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 
     let sets: Vec<_> = SPEED_SETS.iter().filter(|set| bench.wants(set.name)).collect();
     if !sets.is_empty() {
-        report.push(
-            "| Set | Command | Wall s | CPU s | Peak MiB | Faster by | Target | Lower peak |\n\
-             |---|---|--:|--:|--:|--:|---|---|"
-                .to_owned(),
-        );
+        report.push(RACES.to_owned());
         for set in sets {
             report.extend(speed_rows(bench, set)?);
         }
@@ -90,7 +86,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn speed_rows(bench: &Bench, set: &SpeedSet) -> Result<[String; 3]> {
+fn speed_rows(bench: &Bench, set: &SpeedSet) -> Result<[String; 2]> {
     let files = (set.inputs)(&bench.cache)?;
     check_same_bytes(bench, set.name, &files)?;
 
@@ -104,18 +100,8 @@ fn speed_rows(bench: &Bench, set: &SpeedSet) -> Result<[String; 3]> {
     ];
     let [ours, rival, cat] = measure::interleaved(&commands, bench.runs)?;
 
-    let ratio = rival.wall_seconds / ours.wall_seconds;
     Ok([
-        format!(
-            "| `{}`, {:.0} MB | `pgokit merge` | {} | {ratio:.1}x | {}x: {} | {} |",
-            set.name,
-            megabytes(&files)?,
-            cells(ours),
-            set.target,
-            verdict(ratio >= set.target),
-            verdict(ours.peak_mib <= rival.peak_mib),
-        ),
-        format!("| | `{RIVAL} merge` | {} | | | |", cells(rival)),
+        race(set.name, megabytes(&files)?, [ours, rival], set.target),
         format!("| | `cat` | {} | | | |", cells(cat)),
     ])
 }

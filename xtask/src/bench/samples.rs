@@ -14,7 +14,7 @@ use testkit::{ScriptOptions, Trace};
 use super::inputs::Cache;
 use super::merge::RIVAL;
 use super::programs::sqlite_sources;
-use super::table::{cells, megabytes, verdict, version};
+use super::table::{RACES, megabytes, race, version};
 use super::{Bench, machine};
 use crate::tools::{self, Package};
 use crate::{measure, process};
@@ -54,8 +54,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     tools::install_packages(&Package::for_bolt_benchmarks())?;
     let rows = sets.into_iter().map(|set| rows(bench, set)).collect::<Result<Vec<_>>>()?;
     println!(
-        "| Set | Command | Wall s | CPU s | Peak MiB | Faster by | Target | Lower peak |\n\
-         |---|---|--:|--:|--:|--:|---|---|\n{}\n\n{}; {RIVAL} is {}. Medians of {} interleaved runs \
+        "{RACES}\n{}\n\n{}; {RIVAL} is {}. Medians of {} interleaved runs \
          after a warm-up. On each set's {FILES} files, both wrote the same profile.",
         rows.join("\n"),
         machine()?,
@@ -78,17 +77,7 @@ fn rows(bench: &Bench, set: &Set) -> Result<String> {
         false => Ok(fs::read(path)?),
     };
     ensure!(content(&outputs[0])? == content(&outputs[1])?, "{}: the outputs differ", set.name);
-    let ratio = rival.wall_seconds / ours.wall_seconds;
-    Ok(format!(
-        "| `{}`, {:.0} MB | `pgokit merge` | {} | {ratio:.1}x | {TARGET}x: {} | {} |\n\
-         | | `{RIVAL} merge` | {} | | | |",
-        set.name,
-        megabytes(&files)?,
-        cells(ours),
-        verdict(ratio >= TARGET),
-        verdict(ours.peak_mib <= rival.peak_mib),
-        cells(rival),
-    ))
+    Ok(race(set.name, megabytes(&files)?, [ours, rival], TARGET))
 }
 
 fn merge(program: impl AsRef<OsStr>, files: &[PathBuf], output: &Path) -> Command {

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use super::merge::RIVAL;
 use crate::measure::Cost;
 use crate::process;
 
@@ -20,6 +21,23 @@ pub(super) fn extra(value: f64, base: f64) -> f64 {
 
 pub(super) fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "**missed**" }
+}
+
+/// The heading of a table of [`race`]s.
+pub(super) const RACES: &str = "| Set | Command | Wall s | CPU s | Peak MiB | Faster by | Target | Lower peak |\n\
+                                |---|---|--:|--:|--:|--:|---|---|";
+
+/// The two rows of `pgokit merge` against its rival. `target` is the rival's wall time over pgokit's.
+pub(super) fn race(set: &str, megabytes: f64, [ours, rival]: [Cost; 2], target: f64) -> String {
+    let ratio = rival.wall_seconds / ours.wall_seconds;
+    format!(
+        "| `{set}`, {megabytes:.0} MB | `pgokit merge` | {} | {ratio:.1}x | {target}x: {} | {} |\n\
+         | | `{RIVAL} merge` | {} | | | |",
+        cells(ours),
+        verdict(ratio >= target),
+        verdict(ours.peak_mib <= rival.peak_mib),
+        cells(rival),
+    )
 }
 
 pub(super) fn megabytes(files: &[impl AsRef<Path>]) -> Result<f64> {
