@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod bad_input;
+mod common;
 mod compiler;
 mod differential;
 #[allow(dead_code, reason = "the instrumentation tests use the rest")]
@@ -12,21 +13,8 @@ mod properties;
 mod random;
 mod reshaping;
 
-use harness::{Ran, Scratch};
-
-/// In `words`, `%../sample/` is the folder of the stored profiles.
-fn llvm(scratch: &Scratch, words: &str) -> Ran {
-    scratch.run_program("llvm-profdata-22", words, b"")
-}
-
-/// A scratch folder with each text as a file: `a`, `b` and so on.
-fn with_files(texts: &[&str]) -> Scratch {
-    let scratch = Scratch::new();
-    for (name, text) in ('a'..).zip(texts) {
-        scratch.write(&name.to_string(), text);
-    }
-    scratch
-}
+use common::{llvm, with_files};
+use harness::Scratch;
 
 /// The text of a merge that has nothing to warn of.
 #[track_caller]
