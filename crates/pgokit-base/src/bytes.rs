@@ -65,6 +65,14 @@ pub struct ShortRead {
     pub at_end_of_file: bool,
 }
 
+impl ShortRead {
+    /// If the file is merely cut short, the bytes that it needs at least and those that it has.
+    pub fn truncation(self) -> Option<(u64, u64)> {
+        let expected = self.offset.checked_add(self.wanted).filter(|_| self.at_end_of_file)?;
+        Some((expected, self.offset + self.left))
+    }
+}
+
 /// A position in a file's bytes. Nothing that it returns is allocated.
 #[derive(Clone, Debug)]
 pub struct Cursor<'a> {

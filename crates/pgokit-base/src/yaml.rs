@@ -1,4 +1,17 @@
-//! Strings in YAML, quoted as LLVM's tools quote them.
+//! YAML as LLVM's tools have it: large documents, and their quoting of strings.
+
+/// How to read a profile.
+pub fn reader_options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        // The usual limits suit configuration files. Those on nesting and aliases stay.
+        budget: serde_saphyr::budget! {
+            max_events: usize::MAX,
+            max_nodes: usize::MAX,
+            max_total_scalar_bytes: usize::MAX,
+        },
+        with_snippet: false,
+    }
+}
 
 /// Writes a string plain, in single quotes or in double quotes, as LLVM chooses.
 pub fn scalar(bytes: &[u8]) -> String {

@@ -42,6 +42,9 @@ pub enum ReadError {
     WrongKind(&'static str),
 
     #[error("{0}, not an instrumentation profile")]
+    Samples(&'static str),
+
+    #[error("{0}, not an instrumentation profile")]
     MemProf(&'static str),
 
     #[error("holds no MemProf data")]
@@ -109,9 +112,7 @@ impl ReadError {
                 "convert it first, with the llvm-profdata of the compiler that wrote it"
             }
             Self::Unrecognized => "give a .profraw, .profdata or text profile",
-            Self::WrongKind("a sample profile" | "a GCC profile") => {
-                "pass --sample to merge, show or overlap sample profiles"
-            }
+            Self::Samples(_) => "pass --sample to merge, show or overlap sample profiles",
             Self::WrongKind(_) => "leave it out, and give a .profraw, .profdata or text profile",
             Self::MemProf(_) => {
                 "`show --memory` prints it, and `merge` makes an indexed profile of it"
@@ -142,12 +143,10 @@ impl ReadError {
 impl From<ShortRead> for ReadError {
     #[cold]
     fn from(short: ShortRead) -> Self {
-        let ShortRead { part, offset, wanted, left, at_end_of_file } = short;
-        match offset.checked_add(wanted) {
-            Some(expected) if at_end_of_file => {
-                Self::Truncated { part, expected, actual: offset + left }
-            }
-            _ => Self::corrupt(
+        let ShortRead { part, offset, wanted, left, .. } = short;
+        match short.truncation() {
+            Some((expected, actual)) => Self::Truncated { part, expected, actual },
+            None => Self::corrupt(
                 offset,
                 format!("{wanted} bytes do not fit the {left} left of the {part}"),
             ),

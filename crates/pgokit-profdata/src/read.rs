@@ -21,11 +21,15 @@ pub(crate) enum Encoding {
 const RAW_MEMPROF: &str = "a raw MemProf profile";
 const MEMPROF_YAML: &str = "a MemProf profile in YAML";
 
-/// The first bytes of files that users mistake for instrumentation profiles.
-const OTHER_FILES: [(&[u8], &str); 9] = [
+/// The first bytes of the binary files that `--sample` reads.
+const SAMPLE_FILES: [(&[u8], &str); 3] = [
     (b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8S", "a sample profile"),
     (b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8S", "a sample profile"),
     (b"adcg", "a GCC profile"),
+];
+
+/// The first bytes of other files that users mistake for instrumentation profiles.
+const OTHER_FILES: [(&[u8], &str); 6] = [
     (b"CTXP", "a contextual profile"),
     (b"PERFILE2", "a perf recording"),
     (b"\x7fELF", "an ELF binary"),
@@ -40,7 +44,7 @@ pub fn other_kind(bytes: &[u8]) -> Option<&'static str> {
         Ok(Encoding::Raw | Encoding::Indexed) => Some("an instrumentation profile"),
         Ok(Encoding::RawMemProf) => Some(RAW_MEMPROF),
         Ok(Encoding::MemProfYaml) => Some(MEMPROF_YAML),
-        Err(ReadError::WrongKind(what)) => Some(what),
+        Err(ReadError::WrongKind(what) | ReadError::Samples(what)) => Some(what),
         _ => None,
     }
 }
@@ -48,6 +52,9 @@ pub fn other_kind(bytes: &[u8]) -> Option<&'static str> {
 /// Decides the format from a file's first bytes.
 pub(crate) fn sniff(bytes: &[u8]) -> Result<Encoding, ReadError> {
     let head = &bytes[..bytes.len().min(8)];
+    let named_in = |files: &[(&[u8], &'static str)]| {
+        files.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|&(_, what)| what)
+    };
     // A file cut inside its magic number still goes to its reader, to be called truncated.
     if head.is_empty() {
         Err(ReadError::Empty)
@@ -57,7 +64,9 @@ pub(crate) fn sniff(bytes: &[u8]) -> Result<Encoding, ReadError> {
         Ok(Encoding::Indexed)
     } else if memprof::RAW_MAGIC.starts_with(head) {
         Ok(Encoding::RawMemProf)
-    } else if let Some((_, what)) = OTHER_FILES.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+    } else if let Some(what) = named_in(&SAMPLE_FILES) {
+        Err(ReadError::Samples(what))
+    } else if let Some(what) = named_in(&OTHER_FILES) {
         Err(ReadError::WrongKind(what))
     } else if text::looks_like_text(bytes) {
         Ok(if memprof::yaml::is_yaml(bytes) { Encoding::MemProfYaml } else { Encoding::Text })

@@ -93,12 +93,10 @@ impl ReadError {
 impl From<ShortRead> for ReadError {
     #[cold]
     fn from(short: ShortRead) -> Self {
-        let ShortRead { part, offset, wanted, left, at_end_of_file } = short;
-        match offset.checked_add(wanted) {
-            Some(expected) if at_end_of_file => {
-                Self::Truncated { part, expected, actual: offset + left }
-            }
-            _ => Self::corrupt(offset, format!("the {part} ends too soon")),
+        let ShortRead { part, offset, .. } = short;
+        match short.truncation() {
+            Some((expected, actual)) => Self::Truncated { part, expected, actual },
+            None => Self::corrupt(offset, format!("the {part} ends too soon")),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use pgokit_base::input::Buffer;
 use pgokit_base::ordered;
-use pgokit_profdata::merge::{Input, Remapping};
+use pgokit_profdata::merge::{Event, Input, Remapping};
 
 use crate::add::{Adder, Problems, Tree};
 use crate::error::ReadError;
@@ -26,15 +26,6 @@ pub struct MergeOptions {
     pub read: ReadOptions,
     /// New names for functions.
     pub remapping: Remapping,
-}
-
-/// What a merge reports while it runs, in the order of the inputs.
-#[derive(Debug)]
-pub enum Event {
-    /// One more input has been merged or skipped.
-    InputDone,
-    /// The user should know of this.
-    Warning(Warning),
 }
 
 /// A finished merge. Whether too many inputs were skipped is for the caller to say.
@@ -74,7 +65,7 @@ impl KindConflict {
 pub fn merge(
     inputs: &[Input],
     options: &MergeOptions,
-    mut report: impl FnMut(Event) + Send,
+    mut report: impl FnMut(Event<Warning>) + Send,
 ) -> Result<Outcome, KindConflict> {
     let mut total = Total::default();
     let mut first: Option<&Path> = None;

@@ -14,10 +14,7 @@ use pgokit_profdata::summary::{COLD_CUTOFF, HOT_CUTOFF, Summary};
 use pgokit_profdata::{self as instr, PseudoCount};
 
 use crate::model::{Profile, Samples};
-use crate::names::{Name, NameId};
-
-/// What `-funique-internal-linkage-names` puts after a static function's name, before a number.
-const UNIQUE: &str = ".__uniq.";
+use crate::names::{Name, NameId, UNIQUE, unique_suffix};
 
 /// How a static function's file ends in its name, in the order that LLVM tries them.
 const FILE_ENDINGS: [&str; 5] = [".cpp;", "cc;", ".c;", ".hpp;", ".h;"];
@@ -147,10 +144,6 @@ impl<'a> Records<'a> {
             self.add(profile, call.name, &call.samples, owner, heats);
         }
     }
-}
-
-fn unique_suffix(symbol: &[u8]) -> Option<usize> {
-    memmem::find(symbol, UNIQUE.as_bytes())
 }
 
 /// The symbol of `file;function`, in a build with or without unique suffixes.

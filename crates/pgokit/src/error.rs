@@ -55,7 +55,9 @@ impl Error {
             UnsupportedVersion { .. } | NeedsCorrelation { .. } | NeedsProfiledBinary(_) => {
                 ErrorKind::Unsupported
             }
-            Unrecognized | WrongKind(_) | MemProf(_) | NoMemProf => ErrorKind::WrongKind,
+            Unrecognized | WrongKind(_) | Samples(_) | MemProf(_) | NoMemProf => {
+                ErrorKind::WrongKind
+            }
             MixedKinds(_)
             | OtherKind(_)
             | WrongBinary { .. }

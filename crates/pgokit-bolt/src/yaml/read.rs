@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use pgokit_base::text::{self, printable, quote};
+use pgokit_base::yaml::reader_options;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -37,15 +38,7 @@ impl Profile {
     /// Reads a profile. Its function ids are distinct and its block indexes are in range, but a
     /// call may name an id that no function has.
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
-        let options = serde_saphyr::options! {
-            // The usual limits suit configuration files. Those on nesting and aliases stay.
-            budget: serde_saphyr::budget! {
-                max_events: usize::MAX,
-                max_nodes: usize::MAX,
-                max_total_scalar_bytes: usize::MAX,
-            },
-            with_snippet: false,
-        };
+        let options = reader_options();
         let document: Document =
             serde_saphyr::from_slice_with_options(&text::decode(bytes), options).map_err(
                 |error| ReadError::Malformed {

@@ -87,11 +87,11 @@ impl Default for MergeOptions {
 
 /// What a merge reports while it runs, in the order of the inputs.
 #[derive(Debug)]
-pub enum Event {
+pub enum Event<W = Warning> {
     /// One more input has been merged or skipped.
     InputDone,
     /// The user should know of this.
-    Warning(Warning),
+    Warning(W),
 }
 
 /// A finished merge. Whether too many inputs were skipped is for the caller to say.

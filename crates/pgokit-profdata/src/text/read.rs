@@ -53,7 +53,7 @@ fn refuse_other_formats(first_line: &[u8]) -> Result<(), ReadError> {
     // A sample profile starts with `name:total:head`.
     let fields: Vec<_> = first_line.rsplitn(3, |&byte| byte == b':').collect();
     if fields.len() == 3 && fields[..2].iter().all(|field| decimal(field).is_some()) {
-        return Err(ReadError::WrongKind("a sample profile"));
+        return Err(ReadError::Samples("a sample profile"));
     }
     if first_line == b"---" {
         return Err(ReadError::WrongKind("a YAML document"));

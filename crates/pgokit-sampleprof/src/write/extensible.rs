@@ -8,7 +8,7 @@ use super::binary::{self, Encoder, length, location, numbers};
 use crate::error::WriteError;
 use crate::format::{EXTENSIBLE_MAGIC, VERSION, flag, kind};
 use crate::model::{Frame, Function, Profile, Samples};
-use crate::names::Name;
+use crate::names::{Name, unique_suffix};
 use crate::summary::Summary;
 
 /// The order of the sections in the file, by their places in the table. The table has offsets
@@ -31,7 +31,7 @@ fn part(kind: u64, flags: &[(bool, u64)], fill: impl FnOnce(&mut Vec<u8>)) -> Pa
 
 /// Whether a name is from `-funique-internal-linkage-names`, which a compiler must be told.
 pub(super) fn has_unique_suffix(name: Name) -> bool {
-    matches!(name, Name::Text(text) if memchr::memmem::find(text, b".__uniq.").is_some())
+    matches!(name, Name::Text(text) if unique_suffix(text).is_some())
 }
 
 pub(super) fn encode(

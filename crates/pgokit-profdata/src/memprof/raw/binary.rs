@@ -1,10 +1,11 @@
 //! The binary that wrote raw profiles, and what it has said of their addresses.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use pgokit_base::input;
+use pgokit_base::ordered::lock;
 use pgokit_binary::inlining::{SourceFrame, Symbolizer};
 use pgokit_binary::{Address, Error};
 
@@ -47,7 +48,7 @@ impl ProfiledBinary {
 
     /// The place of each address. One that is not in the program's own source has no frames.
     pub(super) fn places(&self, addresses: &Set<Address>) -> Result<Vec<Place>, ReadError> {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.known);
         let new = Vec::from_iter(addresses.iter().copied().filter(|at| !known.contains_key(at)));
         if !new.is_empty() {
             let frames =

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::{Context, Segment, Symbolized, hex};
+use pgokit_base::bytes::hex;
+
+use super::{Context, Segment, Symbolized};
 use crate::memprof::block::Field;
 use crate::memprof::model::Frame;
 use crate::memprof::summary::Summary;

@@ -175,7 +175,3 @@ fn read_histogram(data: &mut Cursor, size: u64, version: u32) -> Result<Vec<u64>
     let (counts, _) = data.take(2 * size)?.as_chunks();
     Ok(counts.iter().map(|&count| expand(u16::from_le_bytes(count))).collect())
 }
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}

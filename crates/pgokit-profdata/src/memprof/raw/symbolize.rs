@@ -1,9 +1,10 @@
 //! From stacks of addresses to records of functions.
 
 use foldhash::HashMap;
+use pgokit_base::bytes::hex;
 use pgokit_binary::Address;
 
-use super::{ProfiledBinary, RawProfile, Segment, StackNumber, hex};
+use super::{ProfiledBinary, RawProfile, Segment, StackNumber};
 use crate::error::ReadError;
 use crate::hash::NameHash;
 use crate::indexed::dense_map;

@@ -44,6 +44,14 @@ impl MemProfVersion {
     pub fn new(number: u32) -> Option<Self> {
         Self::WRITABLE.contains(&number).then_some(Self(number))
     }
+
+    /// Whether the compilers that use an indexed version can read this one.
+    pub fn is_read_with(self, indexed: IndexedVersion) -> bool {
+        match self >= Self::DATA_ACCESS {
+            true => indexed >= IndexedVersion::MEMPROF_4,
+            false => indexed >= IndexedVersion::MEMPROF_3,
+        }
+    }
 }
 
 /// How to write MemProf data.
@@ -97,7 +105,7 @@ impl MemProf {
         }
         let stored = self.was_stored_as_newest();
         let is_wanted = stored || self.newest_contents().next().is_some();
-        let is_readable = indexed >= IndexedVersion::MEMPROF_4 || stored && !named;
+        let is_readable = MemProfVersion::DATA_ACCESS.is_read_with(indexed) || stored && !named;
         let version = options.version.unwrap_or(match is_wanted && is_readable {
             true => MemProfVersion::DATA_ACCESS,
             false => MemProfVersion::STACK_TREE,

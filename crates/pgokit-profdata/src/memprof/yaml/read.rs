@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use pgokit_base::text::{self, printable};
+use pgokit_base::yaml::reader_options;
 use serde::{Deserialize, Deserializer};
 
 use super::scalars::{FieldName, Function, Name, Number};
@@ -17,15 +18,7 @@ pub(in crate::memprof) fn read(bytes: &[u8]) -> Result<MemProf, ReadError> {
     if first_line(&text) == Some(LISTING) {
         return Err(ReadError::WrongKind("the listing of a raw MemProf profile"));
     }
-    let options = serde_saphyr::options! {
-        // The usual limits suit configuration files. Those on nesting and aliases stay.
-        budget: serde_saphyr::budget! {
-            max_events: usize::MAX,
-            max_nodes: usize::MAX,
-            max_total_scalar_bytes: usize::MAX,
-        },
-        with_snippet: false,
-    };
+    let options = reader_options();
     let documents: Vec<Document> =
         serde_saphyr::from_slice_multiple_with_options(&text, options)
             .map_err(|error| ReadError::Yaml(printable(error.to_string().as_bytes())))?;

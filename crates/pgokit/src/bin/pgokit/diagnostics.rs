@@ -32,6 +32,10 @@ impl Failure {
         let error = error.into();
         Self::new(format_args!("{}: {error}", path.display()), error.hint())
     }
+
+    pub(crate) fn reading_samples(path: &Path, error: &pgokit_sampleprof::ReadError) -> Self {
+        Self::new(format_args!("{}: {error}", path.display()), error.hint())
+    }
 }
 
 impl From<clap::Error> for Failure {

@@ -44,8 +44,6 @@ impl Reading {
     }
 
     pub(crate) fn read(&self, path: &Path) -> Result<Profile, Failure> {
-        Profile::read(path, self.options()).map_err(|error| {
-            Failure::new(format_args!("{}: {error}", path.display()), error.hint())
-        })
+        Profile::read(path, self.options()).map_err(|error| Failure::reading_samples(path, &error))
     }
 }

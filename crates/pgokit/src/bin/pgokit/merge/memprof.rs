@@ -57,12 +57,7 @@ impl Args {
 
     /// Refuses a version that the compiler of this indexed version would reject.
     pub(super) fn check_compiler(&self, indexed: IndexedVersion) -> Result<(), Failure> {
-        let newest = match indexed.number() {
-            ..12 => None,
-            12 => MemProfVersion::new(3),
-            _ => return Ok(()),
-        };
-        if self.memprof_version > newest {
+        if self.memprof_version.is_some_and(|version| !version.is_read_with(indexed)) {
             let message = "the compiler that the output is for cannot read that --memprof-version";
             return Err(Failure::new(message, "leave the flag out"));
         }

@@ -13,7 +13,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
-use pgokit_profdata::merge::{self, Event, Input, MergeOptions, OutputFormat, Remapping};
+use pgokit_profdata::merge::{self, Input, MergeOptions, OutputFormat, Remapping};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 use pgokit_workflow::debug_files;
 
@@ -55,10 +55,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 
     let mut warnings = Warnings::default();
     let mut progress = Progress::new(inputs.len());
-    let outcome = merge::merge(&inputs, &options, |event| match event {
-        Event::InputDone => progress.advance(),
-        Event::Warning(warning) => progress.pause(|| warnings.print(&warning)),
-    });
+    let outcome =
+        merge::merge(&inputs, &options, |event| progress.follow(event, |it| warnings.print(it)));
     drop(progress);
     let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
     let closing = skipped::judge(outcome.invalid, outcome.empty, inputs.len(), args)?;

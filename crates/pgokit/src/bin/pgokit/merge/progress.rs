@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use pgokit_profdata::merge::Event;
 
 const DELAY: Duration = Duration::from_millis(500);
 const TEMPLATE: &str = "merging {wide_bar} {pos}/{len} files, {eta} left";
@@ -22,7 +23,15 @@ impl Progress {
         Self { due, bar: None, done: 0, total: total as u64 }
     }
 
-    pub(super) fn advance(&mut self) {
+    /// Moves the bar on, or has `print` show a warning.
+    pub(super) fn follow<W>(&mut self, event: Event<W>, print: impl FnOnce(&W)) {
+        match event {
+            Event::InputDone => self.advance(),
+            Event::Warning(warning) => self.pause(|| print(&warning)),
+        }
+    }
+
+    fn advance(&mut self) {
         self.done += 1;
         if self.due.take_if(|due| *due <= Instant::now()).is_some() {
             let style =
@@ -37,7 +46,7 @@ impl Progress {
     }
 
     /// Lets `print` write to the terminal without mixing with the bar.
-    pub(super) fn pause(&self, print: impl FnOnce()) {
+    fn pause(&self, print: impl FnOnce()) {
         match &self.bar {
             Some(bar) => bar.suspend(print),
             None => print(),

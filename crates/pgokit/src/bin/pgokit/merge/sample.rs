@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use pgokit_base::text;
 use pgokit_profdata::merge::Input;
 use pgokit_profdata::summary::COLD_CUTOFF;
-use pgokit_sampleprof::merge::{self, Event, MergeOptions};
+use pgokit_sampleprof::merge::{self, MergeOptions};
 use pgokit_sampleprof::{ColdContexts, OutputFormat, Profile, Warning, WriteError, WriteOptions};
 
 use super::filter::Filter;
@@ -109,9 +109,8 @@ pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
 
     let mut warnings = Warnings::default();
     let mut progress = Progress::new(inputs.len());
-    let outcome = merge::merge(inputs, &options, |event| match event {
-        Event::InputDone => progress.advance(),
-        Event::Warning(warning) => progress.pause(|| warnings.print_sample(&warning)),
+    let outcome = merge::merge(inputs, &options, |event| {
+        progress.follow(event, |it| warnings.print_sample(it))
     });
     drop(progress);
     let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
@@ -140,9 +139,9 @@ fn reshape(
     warn: &mut dyn FnMut(Warning),
 ) -> Result<(), WriteError> {
     if args.sample_merge_cold_context || args.sample_trim_cold_context {
-        let threshold = || profile.summary().threshold(args.profile_summary_cutoff_cold);
+        let threshold = || profile.threshold(args.profile_summary_cutoff_cold);
         let cold = ColdContexts {
-            below: args.profile_summary_cold_count.or_else(threshold).unwrap_or(0),
+            below: args.profile_summary_cold_count.unwrap_or_else(threshold),
             keep_frames: (args.sample_merge_cold_context)
                 .then_some(args.sample_frame_depth_for_cold_context),
             trim: args.sample_trim_cold_context,

@@ -24,10 +24,7 @@ pub(super) fn describe(paths: &[PathBuf], binaries: &[PathBuf]) -> Result<Report
         }
         // The page has a warning of its own for these.
         Event::Warning(Warning::Overflow { .. }) | Event::InputDone => {}
-        Event::Warning(warning) => match warning.hint() {
-            Some(hint) => remarks.add(format_args!("{warning}; {hint}")),
-            None => remarks.add(warning),
-        },
+        Event::Warning(warning) => remarks.advise(&warning, warning.hint()),
     });
     refusal.map_or(Ok(()), Err)?;
     let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;

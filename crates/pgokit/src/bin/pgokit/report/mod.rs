@@ -108,6 +108,13 @@ impl Remarks {
         self.0.push(remark.to_string());
     }
 
+    fn advise(&mut self, warning: &impl std::fmt::Display, hint: Option<&str>) {
+        match hint {
+            Some(hint) => self.add(format_args!("{warning}; {hint}")),
+            None => self.add(warning),
+        }
+    }
+
     fn put_in(self, report: &mut Report) {
         const TITLE: &str = "From reading the inputs";
         self.0.iter().take(Self::SHOWN).for_each(|remark| report.warn(TITLE, remark));

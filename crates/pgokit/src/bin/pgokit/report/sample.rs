@@ -2,35 +2,31 @@
 
 use std::path::PathBuf;
 
-use pgokit_profdata::merge::Input;
+use pgokit_profdata::merge::{Event, Input};
 use pgokit_report::{Report, sample};
-use pgokit_sampleprof::merge::{self, Event, MergeOptions};
+use pgokit_sampleprof::merge::{self, MergeOptions};
 use pgokit_sampleprof::{Profile, ReadError, ReadOptions, Warning};
 
 use super::Remarks;
 use crate::diagnostics::Failure;
 
 pub(super) fn describe(paths: &[PathBuf]) -> Result<Report, Failure> {
-    let unreadable = |path: &PathBuf, error: ReadError| {
-        Failure::new(format_args!("{}: {error}", path.display()), error.hint())
-    };
     // A merge does not keep the format of its inputs.
     if let [path] = paths {
         let profile = Profile::read(path, ReadOptions::default());
-        return Ok(sample::describe(&profile.map_err(|error| unreadable(path, error))?));
+        return Ok(sample::describe(
+            &profile.map_err(|error| Failure::reading_samples(path, &error))?,
+        ));
     }
     let inputs = Vec::from_iter(paths.iter().map(|path| Input { path: path.clone(), weight: 1 }));
     let (mut remarks, mut refusal) = (Remarks::default(), None);
     let outcome = merge::merge(&inputs, &MergeOptions::default(), |event| match event {
         Event::Warning(Warning::Skipped { path, error }) if !matches!(error, ReadError::Empty) => {
-            refusal.get_or_insert(unreadable(&path, error));
+            refusal.get_or_insert(Failure::reading_samples(&path, &error));
         }
         // The page has a warning of its own for these.
         Event::Warning(Warning::Overflow { .. }) | Event::InputDone => {}
-        Event::Warning(warning) => match warning.hint() {
-            Some(hint) => remarks.add(format_args!("{warning}; {hint}")),
-            None => remarks.add(warning),
-        },
+        Event::Warning(warning) => remarks.advise(&warning, warning.hint()),
     });
     refusal.map_or(Ok(()), Err)?;
     let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
