@@ -10,6 +10,7 @@ pub mod collect;
 pub mod debug_files;
 pub mod instrumentation;
 pub mod java;
+mod llvm;
 mod lookups;
 pub mod optimize;
 pub mod survey;

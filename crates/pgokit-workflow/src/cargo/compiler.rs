@@ -8,6 +8,7 @@ use std::process::Command;
 use pgokit_sampling::{Llvm, RELEASES};
 
 use super::{Error, process};
+use crate::llvm;
 
 pub(super) struct Rustc {
     pub(super) program: PathBuf,
@@ -120,6 +121,5 @@ fn bundled_library(sysroot: &Path) -> Option<PathBuf> {
 fn linked_library(sysroot: &Path) -> Option<PathBuf> {
     let listing =
         process::answer(Command::new("ldd").arg(sysroot.join("bin/rustc")), "ldd").ok()?;
-    let line = listing.lines().find(|line| line.trim_start().starts_with("libLLVM"))?;
-    Some(line.split_once(" => ")?.1.rsplit_once(" (")?.0.into())
+    llvm::listed_library(listing.as_bytes())
 }

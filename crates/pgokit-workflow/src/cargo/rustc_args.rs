@@ -61,10 +61,7 @@ impl RustcArgs {
 
     /// Whether `-Cllvm-args` turns on LLVM's option `name`.
     pub(super) fn has_llvm_option(&self, name: &str) -> bool {
-        let words = self.all("-Cllvm-args").flat_map(str::split_whitespace);
-        let options = words.map(|word| word.split_once('=').unwrap_or((word, "")));
-        let value = options.filter(|(key, _)| key.trim_start_matches('-') == name).last();
-        value.is_some_and(|(_, value)| !matches!(value, "0" | "false" | "False" | "FALSE"))
+        crate::llvm::turns_on(self.all("-Cllvm-args").flat_map(str::split_whitespace), name)
     }
 
     /// Whether the result is more than an rlib, so that its code must be machine code.

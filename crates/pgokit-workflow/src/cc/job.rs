@@ -8,6 +8,7 @@ use std::{fs, io};
 use pgokit_base::text::os_string;
 
 use super::error::{Error, exit_code};
+use crate::llvm;
 
 /// The actions of `clang -cc1` that run the optimiser, and with it the instrumentation.
 pub(super) const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
@@ -49,13 +50,9 @@ impl Job {
         self.arguments.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &*pair[1])
     }
 
-    /// Whether an option after `-mllvm` is on. LLVM takes one dash or two, and the last value.
+    /// Whether an option after `-mllvm` is on.
     pub(super) fn sets(&self, option: &str) -> bool {
-        let values = self.values("-mllvm").filter_map(OsStr::to_str).filter_map(|word| {
-            let (name, value) = word.split_once('=').unwrap_or((word, ""));
-            (name.trim_start_matches('-') == option.trim_start_matches('-')).then_some(value)
-        });
-        values.last().is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+        llvm::turns_on(self.values("-mllvm").filter_map(OsStr::to_str), option)
     }
 
     pub(super) fn output(&self) -> Option<&OsStr> {

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use pgokit_base::text::os_string;
 use pgokit_sampling::Llvm;
 
 use super::error::Error;
+use crate::llvm;
 
 /// Loads the library of `clang`, which is the real binary and not a wrapper.
 pub(super) fn load(clang: &Path, version: (u32, u32, u32)) -> Result<Llvm, Error> {
@@ -25,15 +25,7 @@ pub(super) fn load(clang: &Path, version: (u32, u32, u32)) -> Result<Llvm, Error
 fn loaded_by(clang: &Path) -> Option<PathBuf> {
     let mut command = Command::new(clang);
     command.arg("--version").env("LD_TRACE_LOADED_OBJECTS", "1").stdin(Stdio::null());
-    let listing = command.output().ok()?.stdout;
-    listing.split(|&byte| byte == b'\n').find_map(|line| {
-        // A line is `NAME => PATH (ADDRESS)`. A name like libLLVMCore.so is only a part of LLVM.
-        let name = line.trim_ascii_start().strip_prefix(b"libLLVM");
-        let line = name.filter(|rest| matches!(rest.first(), Some(b'.' | b'-')))?;
-        let start = line.windows(4).position(|word| word == b" => ")? + 4;
-        let end = line.windows(4).rposition(|word| word == b" (0x")?;
-        Some(os_string(line.get(start..end)?).into())
-    })
+    llvm::listed_library(&command.output().ok()?.stdout)
 }
 
 fn beside(clang: &Path, (major, minor, _): (u32, u32, u32)) -> Option<PathBuf> {
