@@ -96,15 +96,29 @@ impl DefaultVersion {
     }
 }
 
-/// Whether one compiler can have led to files of both formats.
-pub(crate) fn may_share_compiler(a: Format, b: Format) -> bool {
-    let generation = |format| match format {
+/// The oldest indexed version among the compilers that may have led to a file of this format.
+fn generation(format: Format) -> Option<u32> {
+    match format {
         Format::Raw(version) => Some(IndexedVersion::oldest_for_raw(version).0),
         Format::Indexed(..=10) => Some(7),
         Format::Indexed(13) => Some(12),
         Format::Indexed(version) => Some(version),
         Format::Text => None,
-    };
+    }
+}
+
+impl Build {
+    /// Whether its compiler is sure to refuse an indexed profile of this version. A binary does not
+    /// tell apart the compilers that write one raw version, so `false` promises nothing.
+    pub fn predates(&self, indexed_version: u32) -> bool {
+        self.raw_versions.as_ref().is_some_and(|raw| {
+            generation(Format::Raw(*raw.end())) < generation(Format::Indexed(indexed_version))
+        })
+    }
+}
+
+/// Whether one compiler can have led to files of both formats.
+pub(crate) fn may_share_compiler(a: Format, b: Format) -> bool {
     match (a, b) {
         (Format::Raw(a), Format::Raw(b)) => a == b,
         _ => generation(a).zip(generation(b)).is_none_or(|(a, b)| a == b),

@@ -81,6 +81,29 @@ fn static_functions_and_calls_to_them_follow_a_moved_source() {
     }
 }
 
+#[test]
+#[ignore = "needs clang-16 and clang-22"]
+fn check_warns_of_a_profile_that_the_compiler_refuses() {
+    let mut clang = Clang::new(22);
+    clang.train("old", "", &[("app.c", DISPATCH)]);
+    clang.release = 16;
+    clang.train("new", "", &[("app.c", DISPATCH)]);
+    clang.command("app.c -fprofile-use=old.profdata -c").fails();
+
+    let sandbox = &clang.project.0;
+    let printed = sandbox.pgokit().args(["check", "old.profdata", "--binary=new"]).succeeds();
+    let version = sandbox.indexed_version("old.profdata");
+    let warning = format!("old.profdata: it is indexed version {version}, which the compiler");
+    assert!(printed.stderr.contains(&warning), "{}", printed.stderr);
+
+    // No warning is due for a raw profile, an older one, or a rebased one.
+    clang.project.rebase();
+    for pair in ["old.profraw --binary new", "new.profdata --binary old"] {
+        clang.project.json(&format!("check {pair}"));
+    }
+    assert_eq!(clang.project.json("check rebased.profdata --binary new")["matched"]["share"], 1.0);
+}
+
 /// A file with a static `helper`, which its function `entry` calls `times` times.
 fn unit(entry: &str, times: u32) -> String {
     format!(

@@ -6,7 +6,7 @@ use pgokit_profdata::rebase::{Fate, Plan};
 use serde_json::json;
 
 use crate::cli::Format;
-use crate::diagnostics::Failure;
+use crate::diagnostics::{self, Failure};
 use crate::files;
 use crate::staleness::{Inputs, Percent, Report};
 
@@ -22,7 +22,16 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    let (profile, build) = args.inputs.read()?;
+    let stored = files::read_profile(&args.inputs.profile)?;
+    let format = stored.metadata().format;
+    let (profile, build) = args.inputs.with_build(stored)?;
+    if matches!(format, pgokit_profdata::Format::Indexed(version) if build.predates(version)) {
+        diagnostics::warning(format_args!(
+            "{}: it is {format}, which the compiler of this build is too old to read",
+            args.inputs.profile.display()
+        ));
+        diagnostics::note("`pgokit rebase` writes a version that it reads");
+    }
     let report = Report::new(&args.inputs, &Plan::new(&profile, &build))?;
     let (matched, rebased) = (report.share(report.matched), report.share_after_rebase());
     let missed = args.min_match.filter(|&least| matched < least);

@@ -13,7 +13,6 @@ pub(crate) use self::percent::Percent;
 pub(crate) use self::report::Report;
 use crate::cli::Format;
 use crate::diagnostics::{Failure, Warnings};
-use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Inputs {
@@ -48,10 +47,6 @@ pub(crate) fn read_build(paths: &[PathBuf], kind: Kind) -> Result<Build, Failure
 }
 
 impl Inputs {
-    pub(crate) fn read(&self) -> Result<(Merged, Build), Failure> {
-        self.with_build(files::read_profile(&self.profile)?)
-    }
-
     /// Reads the binaries, for a profile that is read already.
     pub(crate) fn with_build(&self, profile: Profile) -> Result<(Merged, Build), Failure> {
         if profile.functions().all(|function| function.total_count() == 0) {
