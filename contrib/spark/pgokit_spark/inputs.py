@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .model import Input, JobError, Rejection
 from .options import Options
-from .storage import Entry, Storage, is_temporary, local_path
+from .storage import Entry, Storage, identity, is_temporary, local_path, naming
 
 _LARGEST_WEIGHT = 2**64 - 1
 # Spark hands a file to Python as one Java array.
@@ -18,7 +18,7 @@ _GLOB = re.compile(r"[*?\[{\\]")
 
 def collect(storage: Storage, options: Options) -> tuple[list[Input], list[Rejection]]:
     """The files to merge, and the inputs that are missing or empty."""
-    outputs = [storage.qualify(name) for name in (options.output, options.rejected) if name]
+    outputs = [identity(storage.qualify(it)) for it in (options.output, options.rejected) if it]
     found = _Found(storage, outputs)
     for name in options.inputs:
         found.add(1, name, may_be_glob=True)
@@ -26,9 +26,11 @@ def collect(storage: Storage, options: Options) -> tuple[list[Input], list[Rejec
         found.add(*_weighted(word, "--weighted-input"), may_be_glob=True)
     for name in options.input_files:
         uri = storage.qualify(name)
-        if storage.find(uri) is None:
-            raise JobError(f"{uri}: there is no such list of inputs")
-        for weight, path in parse_list(storage.read(uri), uri):
+        with naming(uri, "give -f a file that lists inputs"):
+            lines = list(parse_list(storage.read(uri), uri))
+        if not lines:
+            found.rejections.append(Rejection(uri, "missing", "the list names no input"))
+        for weight, path in lines:
             found.add(weight, path, may_be_glob=False)
     return found.inputs, found.rejections
 
@@ -36,7 +38,10 @@ def collect(storage: Storage, options: Options) -> tuple[list[Input], list[Rejec
 def parse_list(content: bytes, name: str) -> Iterator[tuple[int, str]]:
     """The weight and the path on each line of a list for `pgokit merge -f`."""
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    encoding = ("utf-16", "replace") if is_wide else ("utf-8-sig", "surrogateescape")
+    text = content.decode(*encoding)
+    if "\0" in text:
+        raise JobError(f"{name}: it is not text; give -f a list of inputs, saved as UTF-8")
     for number, padded in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
         line = padded.strip(_WHITE_SPACE)
         if not line or line.startswith("#"):
@@ -62,7 +67,9 @@ class _Found:
 
     def add(self, weight: int, name: str, *, may_be_glob: bool) -> None:
         uri = self._storage.qualify(name)
-        if entry := self._storage.find(uri):
+        with naming(uri, "check the name, and that it can be read"):
+            entry = self._storage.find(uri)
+        if entry:
             files, absence = list(self._files([entry], ())), "the folder holds no file"
         elif may_be_glob and _GLOB.search(uri):
             files, absence = list(self._files(self._matches(uri), ())), "no file matches"
@@ -73,15 +80,17 @@ class _Found:
         for file in files:
             if file.size > _LARGEST_INPUT:
                 raise JobError(f"{file.uri}: Spark cannot read a file of 2 GiB; merge it apart")
-            if file.size == 0:
+            if file.is_broken_link:
+                self.rejections.append(Rejection(file.uri, "missing", "it is a link to nothing"))
+            elif file.size == 0:
                 self.rejections.append(Rejection(file.uri, "empty", "the file is empty"))
             else:
                 self.inputs.append(Input(file.uri, file.size, weight))
 
     def _children(self, uri: str, glob: str = "*") -> list[Entry]:
         """Leaves out the results of an earlier run, which must not count twice."""
-        entries = self._storage.children(uri, glob)
-        return [it for it in entries if it.uri not in self._outputs and not is_temporary(it.name)]
+        entries = (it for it in self._storage.children(uri, glob) if not is_temporary(it.name))
+        return [it for it in entries if identity(it.uri) not in self._outputs]
 
     def _files(self, entries: Iterable[Entry], above: tuple[Path, ...]) -> Iterator[Entry]:
         """`above` has the local folders being walked. A link back to one adds nothing new."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
@@ -61,8 +61,8 @@ def run(context: SparkContext, chosen: Options, log: TextIO) -> None:
 
 
 def _run(context: SparkContext, chosen: Options, log: TextIO) -> None:
-    _warn_of_locale(context, log)
     storage = Storage(context)
+    _warn_of_locale(storage, log)
     output = storage.qualify(chosen.output)
     if (existing := storage.find(output)) and existing.is_folder:
         raise JobError(f"{output}: it is a folder; name a file with -o")
@@ -92,11 +92,10 @@ def _run(context: SparkContext, chosen: Options, log: TextIO) -> None:
     print(f"wrote {output}; {tally}", file=log)
 
 
-def _warn_of_locale(context: SparkContext, log: TextIO) -> None:
-    jvm: Any = context._jvm
-    if jvm.java.lang.System.getProperty("sun.jnu.encoding") != "UTF-8":
+def _warn_of_locale(storage: Storage, log: TextIO) -> None:
+    if not storage.has_utf8_names:
         print(
-            "warning: in this locale, Java passes over local files whose names are not ASCII; "
+            "warning: in this locale, Java cannot open local files whose names are not ASCII; "
             "set LC_ALL=C.UTF-8",
             file=log,
         )

@@ -49,6 +49,13 @@ def parse(words: Sequence[str]) -> Options:
     found = vars(parser.parse_intermixed_args(words[:end]))
     if not (found["inputs"] or found["weighted_input"] or found["input_files"]):
         parser.error("name at least one input, or a list of them with -f")
+    names = [*found["inputs"], *found["input_files"]]
+    names += [found[option] for option in ("output", "rejected", "staging", "pgokit")]
+    # Hadoop would take it for the working directory.
+    if "" in names:
+        parser.error("a name is empty; is a variable of the shell not set?")
+    if "-" in names:
+        parser.error("the job has no standard input or output; name a file in place of -")
     commands = Commands(found.pop("kind"), words[end + 1 :])
     return Options(commands=commands, **found)
 

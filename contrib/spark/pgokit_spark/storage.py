@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ class Entry:
     uri: str
     is_folder: bool
     size: int
+    is_broken_link: bool = False
 
     @property
     def name(self) -> str:
@@ -41,6 +44,23 @@ def local_path(uri: str) -> Path | None:
     return Path(uri.removeprefix("file:")) if uri.startswith("file:") else None
 
 
+def identity(uri: str) -> str:
+    """The same for all the names that links give to one local file."""
+    return f"file:{os.path.realpath(local)}" if (local := local_path(uri)) else uri
+
+
+@contextmanager
+def naming(name: str, advice: str) -> Iterator[None]:
+    """Gives a file system's failure the file that it is about, and the next step."""
+    try:
+        yield
+    except Py4JJavaError as error:
+        cause = error.java_exception.toString().splitlines()[0]
+        raise JobError(f"{name}: {cause}; {advice}") from error
+    except OSError as error:
+        raise JobError(f"{name}: {error.strerror or error}; {advice}") from error
+
+
 class Storage:
     """Every method but `qualify` takes qualified URIs."""
 
@@ -51,6 +71,7 @@ class Storage:
         self._hadoop = jvm.org.apache.hadoop.fs
         self._path = self._hadoop.Path
         self._file_systems: dict[str, Any] = {}
+        self.has_utf8_names: bool = jvm.java.lang.System.getProperty("sun.jnu.encoding") == "UTF-8"
 
     def _open(self, uri: str) -> tuple[Any, Any]:
         path = self._path(uri)
@@ -69,8 +90,18 @@ class Storage:
         # Hadoop would take the start of `10:30.profraw` for a scheme.
         if not re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:/", name):
             name = f"./{name}"
-        path = self._path(name)
-        return str(path.getFileSystem(self._configuration).makeQualified(path).toString())
+        if not _is_unicode(name):
+            raise JobError(
+                f"{_printable(name)}: Java cannot open a name that is not UTF-8; rename it"
+            )
+        with naming(name, "check the name, and that Spark is set up for its file system"):
+            path = self._path(name)
+            uri = str(path.getFileSystem(self._configuration).makeQualified(path).toString())
+        # Hadoop drops `link/..` from a name, while the system goes up from the link's target.
+        above, dots, rest = f"{name}/".rpartition("/../")
+        if dots and local_path(uri):
+            return self.qualify(f"{identity('file:' + above.removeprefix('file:') + dots)}/{rest}")
+        return uri
 
     def find(self, uri: str) -> Entry | None:
         """None if nothing has this name. Any other failure is raised."""
@@ -85,8 +116,28 @@ class Storage:
     def children(self, uri: str, glob: str = "*") -> list[Entry]:
         """What a folder holds that matches, in order of name."""
         files, path = self._open(uri)
-        statuses = files.listStatus(path, self._hadoop.GlobFilter(glob))
-        return sorted((_entry(status) for status in statuses), key=lambda entry: entry.name)
+        with naming(f"{uri}/{glob}", "close each [ and {, and keep / out of braces"):
+            wanted = self._hadoop.GlobFilter(glob)
+        with naming(uri, "check that the folder can be read"):
+            entries = [_entry(status) for status in files.listStatus(path, wanted)]
+            if local := local_path(uri):
+                entries += self._passed_over(local, wanted)
+        return sorted(entries, key=lambda entry: entry.name)
+
+    def _passed_over(self, folder: Path, wanted: Any) -> Iterator[Entry]:
+        """Hadoop leaves out of a local listing, without a word, what Java cannot open."""
+        for path in folder.iterdir():
+            can_open = _is_unicode(path.name) if self.has_utf8_names else path.name.isascii()
+            if can_open and (path.exists() or not path.is_symlink()):
+                continue
+            if not wanted.accept(self._path(f"/{_printable(path.name)}")):
+                continue
+            if not can_open:
+                advice = "set LC_ALL=C.UTF-8" if _is_unicode(path.name) else "rename it in UTF-8"
+                raise JobError(
+                    f"{_printable(f'file:{path}')}: Java cannot open this name; {advice}"
+                )
+            yield Entry(f"file:{path}", False, 0, is_broken_link=True)
 
     def read(self, uri: str) -> bytes:
         files, path = self._open_unchecked(uri)
@@ -145,6 +196,15 @@ class Storage:
         except Py4JJavaError as error:
             cause = error.java_exception.toString()
             raise JobError(f"{uri}: {cause}; its content is in {temporary.toString()}") from error
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _is_unicode(name: str) -> bool:
+    """Python keeps the other bytes of a name as lone surrogates."""
+    return _printable(name) == name
 
 
 def _entry(status: Any) -> Entry:

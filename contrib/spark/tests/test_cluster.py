@@ -8,9 +8,10 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from pgokit_spark import options
+from pgokit_spark import inputs, options
 from pgokit_spark.main import run
 from pgokit_spark.model import JobError
+from pgokit_spark.storage import Storage
 
 from . import cluster, processes
 from .scratch import PGOKIT, ScratchTest, counters, stored
@@ -167,3 +168,56 @@ class ClusterTest(ScratchTest):
             with self.subTest(message), self.assertRaisesRegex(JobError, message):
                 self.merge(*words, pgokit=pgokit)
             self.assertEqual((self.folder / "out").read_text(), "previous")
+
+    def found(self, *words):
+        """The driver's inputs and rejections, by their names in the test's folder."""
+        chosen = options.parse([str(word) for word in ("-o", self.folder / "out", *words)])
+        files, rejections = inputs.collect(Storage(self.context), chosen)
+        root = f"file:{self.folder}/"
+        return (
+            [it.uri.removeprefix(root) for it in files],
+            {it.input.removeprefix(root): it.reason for it in rejections},
+        )
+
+    def test_an_earlier_output_is_no_input_by_any_link(self):
+        for name in ("build/a", "build/merged", "build/rejected"):
+            self.write(name, "x")
+        (self.folder / "current").symlink_to("build")
+        (self.folder / "build/latest").symlink_to("merged")
+        for folder, other in [("build", "current"), ("current", "build")]:
+            outputs = [f"-o={self.folder}/{other}/merged"]
+            outputs += [f"--rejected={self.folder}/{other}/rejected"]
+            for name in (folder, f"{folder}/*"):
+                self.assertEqual(self.found(self.folder / name, *outputs), ([f"{folder}/a"], {}))
+
+    def test_two_dots_go_up_from_the_target_of_a_link(self):
+        for name in ("a", "builds/a", "builds/1/a"):
+            self.write(name, "x")
+        (self.folder / "current").symlink_to("builds/1")
+        names = [f"{self.folder}/current/../a", f"file://{self.folder}/current/../[a]"]
+        self.assertEqual(self.found(*names), (["builds/a"] * 2, {}))
+
+    def test_nothing_is_passed_over_without_a_word(self):
+        self.write("in/a", "x")
+        (self.folder / "in/link").symlink_to("gone")
+        rejected = {"in/link": "it is a link to nothing", "list": "the list names no input"}
+        found = self.found(self.folder / "in", "-f", self.write("list", "# hosts\n"))
+        self.assertEqual(found, (["in/a"], rejected))
+
+        latin = self.write(os.fsdecode(b"in/caf\xe9"), "x")
+        self.assertEqual(self.found(self.folder / "in/a*"), (["in/a"], {}))
+        for words in ([latin.parent], [latin], ["-f", self.write("list", bytes(latin))]):
+            with self.subTest(words), self.assertRaisesRegex(JobError, "in/caf.: .*UTF-8"):
+                self.found(*words)
+
+    def test_a_name_that_cannot_be_used_is_in_the_error(self):
+        profile = self.write("raw", stored("instr/clang-22/c-ir.profraw"))
+        for words, message in [
+            ([self.folder / "a[1"], r"/a\[1: .*close each"),
+            (["nowhere:/a"], "^nowhere:/a: .*set up for its file system"),
+            (["-f", self.folder], f"^file:{self.folder}: .*give -f a file"),
+            (["-f", self.folder / "absent"], "/absent: .*give -f a file"),
+            (["-f", profile], "/raw: it is not text"),
+        ]:
+            with self.subTest(message), self.assertRaisesRegex(JobError, message):
+                self.found(*words)

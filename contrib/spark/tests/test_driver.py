@@ -1,8 +1,10 @@
 """What the driver decides without Spark."""
 
+import io
+from contextlib import redirect_stderr
 from unittest import mock
 
-from pgokit_spark import shards, storage
+from pgokit_spark import options, shards, storage
 from pgokit_spark.commands import Commands, Level
 from pgokit_spark.inputs import parse_list
 from pgokit_spark.model import Input, JobError
@@ -30,6 +32,13 @@ class DriverTest(ScratchTest):
         for line in ("0,a", "-1,a", "1.5,a", ",a", "2,", "18446744073709551616,a"):
             with self.subTest(line), self.assertRaisesRegex(JobError, "list:2: "):
                 list(parse_list(f"a\n{line}\n".encode(), "list"))
+
+    def test_an_empty_name_or_a_dash_is_refused(self):
+        for name, message in [("", "a name is empty"), ("-", "no standard input")]:
+            for flag in ([], ["-o"], ["-f"], ["--rejected"], ["--staging"]):
+                with redirect_stderr(io.StringIO()) as log, self.assertRaises(SystemExit):
+                    options.parse(["a", "-o", "out", *flag, name])
+                self.assertIn(message, log.getvalue())
 
     def test_a_shard_is_bounded_by_files_and_by_bytes(self):
         inputs = [Input("", size, 1) for size in (1, 1, 1, 1, 9, 1, 50, 1)]
