@@ -13,13 +13,14 @@ from typing import TextIO
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
 
-from . import inputs, options, shards, tree
+from . import inputs, options, outputs, shards, tree
 from .model import JobError, Partial, Rejection
 from .options import Options
-from .storage import Storage
+from .storage import Storage, naming
 from .tasks import Tasks
 
 _REJECTIONS_SHOWN = 100
+_WRITE_ADVICE = "check the space and the permissions of its folder"
 
 
 def main(words: Sequence[str]) -> int:
@@ -63,10 +64,14 @@ def run(context: SparkContext, chosen: Options, log: TextIO) -> None:
 def _run(context: SparkContext, chosen: Options, log: TextIO) -> None:
     storage = Storage(context)
     _warn_of_locale(storage, log)
-    output = storage.qualify(chosen.output)
-    if (existing := storage.find(output)) and existing.is_folder:
-        raise JobError(f"{output}: it is a folder; name a file with -o")
+    lists = [storage.qualify(name) for name in chosen.input_files]
+    output = outputs.check(storage, chosen.output, "-o")
+    outputs.protect(output, "-o", "a list of inputs", lists)
+    report = chosen.rejected and outputs.check(storage, chosen.rejected, "--rejected")
     files, rejections = inputs.collect(storage, chosen)
+    if report:
+        outputs.protect(report, "--rejected", "the output", [output])
+        outputs.protect(report, "--rejected", "an input", [*lists, *(it.uri for it in files)])
     total = len(files) + len(rejections)
 
     result = Partial(("", ""), None, [], [])
@@ -80,15 +85,20 @@ def _run(context: SparkContext, chosen: Options, log: TextIO) -> None:
     rejections += result.rejections
 
     _report(result.warnings, rejections, log)
-    if chosen.rejected:
+    if report:
         lines = "".join(json.dumps(asdict(rejection)) + "\n" for rejection in rejections)
-        storage.replace(storage.qualify(chosen.rejected), lines.encode())
+        with naming(report, _WRITE_ADVICE):
+            storage.replace(report, lines.encode())
     tally = f"rejected {len(rejections)} of {total} inputs"
     if not chosen.max_rejected.allows(len(rejections), total):
         raise JobError(f"{tally}, more than --max-rejected allows; {output} was not written")
     if result.profile is None:
         raise JobError(f"{tally}, which leaves nothing to merge; {output} was not written")
-    storage.replace(output, result.profile)
+    # An earlier output that is named as an input holds counts that may be nowhere else.
+    bad = (it.input for it in rejections if it.kind == "bad")
+    outputs.protect(output, "-o", "a rejected input", bad)
+    with naming(output, _WRITE_ADVICE):
+        storage.replace(output, result.profile)
     print(f"wrote {output}; {tally}", file=log)
 
 

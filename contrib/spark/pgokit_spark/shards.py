@@ -9,7 +9,7 @@ from pyspark import RDD, SparkContext
 from pyspark.serializers import NoOpSerializer, PairDeserializer, UTF8Deserializer
 
 from .model import Input
-from .storage import Storage, temporary_name
+from .storage import Storage, naming, temporary_name
 
 
 def cut(inputs: Iterable[Input], most_files: int, most_bytes: int) -> list[list[Input]]:
@@ -38,7 +38,10 @@ def readable(storage: Storage, inputs: Sequence[Input], staging: str) -> Iterato
     try:
         for number, uri in enumerate(awkward):
             sources[uri] = f"{folder}/{number}"
-            storage.copy(uri, sources[uri])
+            with naming(
+                uri, f"check that it can be read, and that --staging {staging} can be written"
+            ):
+                storage.copy(uri, sources[uri])
         yield sources
     finally:
         if awkward:

@@ -158,16 +158,17 @@ class ClusterTest(ScratchTest):
 
     def test_a_failure_leaves_the_previous_output(self):
         good, bad = self.write("good", counters(1)), self.write("bad", b"\0\1\2\3")
-        self.write("out", "previous")
+        self.write("out", "\0previous")
         crashes = self.script("crashes", 'case "$*" in *--help) ;; *) kill -9 $$;; esac')
         for words, pgokit, message in [
             ([good], crashes, "pgokit was killed by signal 9"),
             ([good, bad, "--max-rejected=49%"], PGOKIT, "1 of 2 inputs, more than"),
             ([bad], PGOKIT, "nothing to merge"),
+            ([self.folder / "out", good], PGOKIT, "out: it is a rejected input too"),
         ]:
             with self.subTest(message), self.assertRaisesRegex(JobError, message):
                 self.merge(*words, pgokit=pgokit)
-            self.assertEqual((self.folder / "out").read_text(), "previous")
+            self.assertEqual((self.folder / "out").read_text(), "\0previous")
 
     def found(self, *words):
         """The driver's inputs and rejections, by their names in the test's folder."""
@@ -221,3 +222,36 @@ class ClusterTest(ScratchTest):
         ]:
             with self.subTest(message), self.assertRaisesRegex(JobError, message):
                 self.found(*words)
+
+    def test_an_output_that_would_do_harm_is_refused_before_any_work(self):
+        good, out = self.write("good", counters(1)), self.write("out", "previous")
+        listed = self.write("list", str(good))
+        os.mkfifo(self.folder / "pipe")
+        (self.folder / "loop").symlink_to("loop")
+        (self.folder / "link").symlink_to("out")
+        cases = [
+            (flag, name, message)
+            for flag in ("-o", "--rejected")
+            for name, message in [
+                (".", "it is a folder"),
+                ("new/", "it is a folder"),
+                ("pipe", "it is a device or a pipe"),
+                ("loop", "symbolic links"),
+                ("good/under", "Not a directory"),
+                ("list", "input.* too"),
+            ]
+        ]
+        cases += [("--rejected", "good", "an input too"), ("--rejected", "link", "the output too")]
+        for flag, name, message in cases:
+            words = [f"-f={listed}", f"-o={out}", "--pgokit=absent", flag, f"{self.folder}/{name}"]
+            expected = f"^file:{self.folder}.*{message}.*; give {flag} "
+            with self.subTest(flag=flag, name=name), self.assertRaisesRegex(JobError, expected):
+                run(self.context, options.parse(words), io.StringIO())
+        self.assertTrue((self.folder / "pipe").is_fifo())
+        contents = [it.read_text() for it in (good, out, listed)]
+        self.assertEqual(contents, [counters(1), "previous", str(good)])
+
+    def test_an_output_that_is_named_as_an_input_is_added_to(self):
+        new, out = self.write("new", counters(1)), self.write("out", counters(2))
+        expected = self.direct("merge", "--shardable", out, new)
+        self.assertEqual(self.merge(out, new), expected)
