@@ -12,10 +12,12 @@ mod module;
 mod value;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_uint};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 
 use libloading::Library;
 
@@ -61,25 +63,14 @@ impl Llvm {
         let mut version = (0, 0, 0);
         type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);
         // SAFETY: that is the function's type in every release that has it.
-        unsafe {
-            let get = library.get::<GetVersion>(b"LLVMGetVersion\0").map_err(failed)?;
-            get(&mut version.0, &mut version.1, &mut version.2);
-        }
+        let get = *unsafe { library.get::<GetVersion>(b"LLVMGetVersion\0") }.map_err(failed)?;
+        // SAFETY: it only writes the three numbers.
+        unsafe { get(&mut version.0, &mut version.1, &mut version.2) };
         if !RELEASES.contains(&version.0) {
             return Err(Error::Version(version.0));
         }
 
-        for target in TARGETS {
-            for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
-                let name = format!("LLVMInitialize{target}{part}");
-                // SAFETY: each initialiser takes and returns nothing, and may run twice.
-                unsafe {
-                    if let Ok(start) = library.get::<unsafe extern "C" fn()>(name.as_bytes()) {
-                        start();
-                    }
-                }
-            }
-        }
+        start_targets(library, get as usize);
         // SAFETY: the release is a supported one, and the library is never unloaded.
         Ok(Self { api: unsafe { Api::find(library) }.map_err(failed)?, version })
     }
@@ -95,6 +86,29 @@ impl Llvm {
         // SAFETY: the caller owns the message, and freeing null does nothing.
         unsafe { (self.api.DisposeMessage)(message) };
         text
+    }
+}
+
+/// Starts the code generators of `library`, once. `identity` is an address within it.
+///
+/// LLVM adds them to a list that has no lock, and two threads at once can tie that into a loop.
+fn start_targets(library: &Library, identity: usize) {
+    static STARTED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+    let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !started.insert(identity) {
+        return;
+    }
+    for target in TARGETS {
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
+            let name = format!("LLVMInitialize{target}{part}");
+            // SAFETY: each initialiser takes and returns nothing, and no other thread can use this
+            // library before the lock is released.
+            unsafe {
+                if let Ok(start) = library.get::<unsafe extern "C" fn()>(name.as_bytes()) {
+                    start();
+                }
+            }
+        }
     }
 }
 
