@@ -2,9 +2,12 @@
 //!
 //! A program runs under qemu-user, whose log gives every taken branch. The trace can then be
 //! written in each of the forms that perf2bolt and llvm-profgen read.
+//!
+//! It also makes the scripts and copies of programs that tests run.
 
 mod branch;
 mod elf;
+mod executable;
 mod perf;
 mod qemu;
 mod script;
@@ -14,6 +17,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+pub use executable::{copy_program, write_script};
 pub use perf::PerfOptions;
 pub use script::ScriptOptions;
 

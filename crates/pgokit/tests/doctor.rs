@@ -26,11 +26,7 @@ impl Machine {
     /// Each mock first reads its input, which would block if that were the test's open pipe.
     fn tool(&self, name: &str, script: &str) -> PathBuf {
         let path = self.path(name);
-        // A file that this process held open could be inherited by another test's child, and
-        // would then be too busy to run.
-        let write = r#"printf '#!/bin/sh\nread -r _\n%s\n' "$1" >"$0" && chmod +x "$0""#;
-        let status = Command::new("sh").args(["-c", write]).arg(&path).arg(script).status();
-        assert!(status.expect("sh runs").success());
+        testkit::write_script(&path, &format!("read -r _\n{script}")).expect("a script");
         path
     }
 

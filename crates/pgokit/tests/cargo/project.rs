@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -50,8 +49,7 @@ impl Project {
     }
 
     pub(crate) fn write_script(&self, name: &str, body: &str) -> PathBuf {
-        self.write(name, &format!("#!/bin/sh\n{body}\n"));
-        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).expect("a mode");
+        testkit::write_script(&self.path(name), body).expect("a script");
         self.path(name)
     }
 

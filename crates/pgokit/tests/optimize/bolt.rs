@@ -18,17 +18,13 @@ fn recorded() -> Project {
 fn branches_are_sampled_where_perf_can() {
     let project = recorded();
     // Stands in for hardware that the test machine may lack.
-    let perf = "#!/bin/sh\necho \"$*\" >>perf.log\n\
+    let perf = "echo \"$*\" >>perf.log\n\
                 while [ \"$1\" != -- ]; do [ \"$1\" = -o ] && cp recorded \"$2\"; shift; done\n\
                 shift\nexec \"$@\"\n";
-    project.write("tools/perf", perf);
+    testkit::write_script(&project.path("tools/perf"), perf).unwrap();
     let run = |flags: &str| {
         let optimize = format!("\"$0\" optimize {MAKE} {TRAIN} --phase bolt --format json {flags}");
-        json(
-            &project
-                .shell(&format!("chmod +x tools/perf; PATH=\"$PWD/tools:$PATH\" {optimize}"))
-                .ok(),
-        )
+        json(&project.shell(&format!("PATH=\"$PWD/tools:$PATH\" {optimize}")).ok())
     };
     let summary = run("");
     assert_eq!(summary["bolt"]["source"], "sampling");

@@ -1,6 +1,5 @@
 //! A Cargo workspace whose version changes, and with it the hash in every symbol.
 
-use std::fs;
 use std::process::Command;
 
 use serde_json::Value;
@@ -69,7 +68,7 @@ impl Workspace {
             let rest = "[dependencies]\nsteps.path = 'steps'\n[workspace]\n";
             project.write("Cargo.toml", &(package("app") + rest));
             workspace.build(&[mangling, "-Cprofile-generate"]).succeeds();
-            fs::copy(project.0.path("target/release/app"), project.0.path(program))
+            testkit::copy_program(&project.0.path("target/release/app"), &project.0.path(program))
                 .expect("a program");
             project.train(program);
         }
