@@ -1,9 +1,13 @@
 //! The transform on IR that no front end would write on demand.
 
+mod setup;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use pgokit_sampling::{Burst, Error, Job, Llvm, OptLevel, Output, Sampling, Tuning, transform};
+use pgokit_sampling::{Burst, Error, Llvm, Sampling, transform};
+
+use setup::{ADAPTIVE, job, llvm};
 
 const PRELUDE: &str = r#"
     target triple = "x86_64-unknown-linux-gnu"
@@ -17,19 +21,6 @@ const PRELUDE: &str = r#"
       ret void
     }
 "#;
-
-const ADAPTIVE: Sampling = Sampling::Adaptive { seed: None };
-
-fn llvm() -> Llvm {
-    Llvm::load("libLLVM.so.22.1".as_ref()).expect("LLVM 22")
-}
-
-fn job(sampling: Sampling) -> Job {
-    let level = OptLevel::O0;
-    let tuning =
-        Tuning { level, vectorize_loops: false, vectorize_slp: false, unroll_loops: false };
-    Job { sampling, atomic: false, static_tls: false, tuning, output: Output::FinalBitcode }
-}
 
 /// The text of the module that `functions` and the prelude become.
 fn transformed(functions: &str, sampling: Sampling) -> String {
