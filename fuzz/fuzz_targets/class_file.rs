@@ -1,7 +1,7 @@
 //! The reader of Java class files, with its decoding of bytecode and line tables.
 #![no_main]
 
-use pgokit_types::classpath::Class;
+use pgokit_receivers::classpath::Class;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(class) = Class::parse(bytes) {

@@ -1,7 +1,7 @@
 //! The reader of HotSpot's method data. What it accepts must survive saving.
 #![no_main]
 
-use pgokit_types::{hotspot, store};
+use pgokit_receivers::{hotspot, store};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok((profile, _)) = hotspot::read(bytes, None) {

@@ -1,7 +1,7 @@
 //! The reader of Native Image profiles. Whatever is accepted must have sites with types.
 #![no_main]
 
-use pgokit_types::iprof;
+use pgokit_receivers::iprof;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     iprof::recognise(bytes);

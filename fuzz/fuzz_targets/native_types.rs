@@ -1,7 +1,7 @@
 //! Types from LLVM profiles, and value sites from binaries. Only a full site may have lost counts.
 #![no_main]
 
-use pgokit_types::native;
+use pgokit_receivers::native;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     native::recognise(bytes);

@@ -1,7 +1,7 @@
 //! The reader of saved type profiles. What it accepts must survive saving.
 #![no_main]
 
-use pgokit_types::store;
+use pgokit_receivers::store;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(profile) = store::read(bytes) {

@@ -8,8 +8,8 @@ use foldhash::quality::FixedState;
 use pgokit_profdata::merge::Merged;
 use pgokit_profdata::rebase::{Build, Fate, Plan};
 use pgokit_profdata::{self as llvm, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind};
-use pgokit_types::native::{self, Binary, Converted, Limits, Loss};
-use pgokit_types::{Site, SiteKind};
+use pgokit_receivers::native::{self, Binary, Converted, Limits, Loss};
+use pgokit_receivers::{Site, SiteKind};
 
 use crate::model::{Bar, Function, Label, Meaning, Report, Section, counted, grouped};
 use crate::{names, receivers, warnings};

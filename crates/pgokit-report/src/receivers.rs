@@ -1,6 +1,6 @@
 //! The bars of one site, for type profiles and for the value sites of instrumentation profiles.
 
-use pgokit_types::{Certainty, Site, SiteKind, Source, Verdict};
+use pgokit_receivers::{Certainty, Site, SiteKind, Source, Verdict};
 
 use crate::model::{Bar, Label, Section, counted};
 use crate::{Report, warnings};

@@ -5,8 +5,8 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use pgokit_types::native::{Binary, Fit};
-use pgokit_types::{Language, Profile, SiteKind, Source, Verdict};
+use pgokit_receivers::native::{Binary, Fit};
+use pgokit_receivers::{Language, Profile, SiteKind, Source, Verdict};
 
 use crate::model::{Cell, Column, Function, Report, Section, Style, grouped};
 use crate::{names, receivers};
@@ -90,7 +90,10 @@ fn symbols_by_name(profile: &Profile) -> HashMap<&str, Option<&String>> {
     symbols
 }
 
-fn function(source: &pgokit_types::Function, symbols: &HashMap<&str, Option<&String>>) -> Function {
+fn function(
+    source: &pgokit_receivers::Function,
+    symbols: &HashMap<&str, Option<&String>>,
+) -> Function {
     let symbol = source.symbol.as_ref().unwrap_or(&source.name);
     let named = match source.language {
         Language::Native => names::native(symbol.as_bytes()),
@@ -129,7 +132,7 @@ fn function(source: &pgokit_types::Function, symbols: &HashMap<&str, Option<&Str
     }
 }
 
-fn control_flow(function: &pgokit_types::Function) -> impl Iterator<Item = Section> {
+fn control_flow(function: &pgokit_receivers::Function) -> impl Iterator<Item = Section> {
     let count = |count: u64| Cell::Count(count.into());
     let branches =
         function.branches.iter().filter(|it| it.taken > 0 || it.not_taken > 0).map(|it| {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use pgokit_base::text;
 use pgokit_profdata::merge::{Event, Input, MergeOptions, Merger, OutputFormat};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion, Warning};
-use pgokit_types::native;
+use pgokit_receivers::native;
 
 use super::{Args, bolt};
 use crate::diagnostics::{Failure, Warnings};

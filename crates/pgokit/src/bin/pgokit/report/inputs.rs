@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pgokit_base::{input, text};
-use pgokit_types::{hotspot, iprof, native, store};
+use pgokit_receivers::{hotspot, iprof, native, store};
 
 use super::bolt;
 use crate::diagnostics::Failure;

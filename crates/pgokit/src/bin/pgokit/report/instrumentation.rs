@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use pgokit_profdata::Warning;
 use pgokit_profdata::merge::{self, Event, Input, MergeOptions};
+use pgokit_receivers::native::Binary;
 use pgokit_report::Report;
 use pgokit_report::instrumentation::{self, Program};
-use pgokit_types::native::Binary;
 
 use super::Remarks;
 use crate::diagnostics::Failure;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use pgokit_types::diff::{Change, changes};
+use pgokit_receivers::diff::{Change, changes};
 
 use super::inputs::{Loader, Options};
 use super::{Format, json, show};

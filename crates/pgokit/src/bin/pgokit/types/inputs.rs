@@ -7,9 +7,9 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::text;
-use pgokit_types::classpath::Classpath;
-use pgokit_types::filter::Filter;
-use pgokit_types::{Profile, hotspot, iprof, native, store};
+use pgokit_receivers::classpath::Classpath;
+use pgokit_receivers::filter::Filter;
+use pgokit_receivers::{Profile, hotspot, iprof, native, store};
 
 use crate::diagnostics::{self, Failure};
 use crate::files;

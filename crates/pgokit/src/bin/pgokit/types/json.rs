@@ -1,7 +1,7 @@
 //! What `--format json` prints. A large profile has too many sites to build a tree of values.
 
-use pgokit_types::store::Word;
-use pgokit_types::{Certainty, Function, Verdict};
+use pgokit_receivers::store::Word;
+use pgokit_receivers::{Certainty, Function, Verdict};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -52,7 +52,7 @@ struct Type<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub(super) fn of(function: &'a Function, site: &'a pgokit_types::Site) -> Self {
+    pub(super) fn of(function: &'a Function, site: &'a pgokit_receivers::Site) -> Self {
         let (tally, location) = (&site.tally, site.location.as_ref());
         let verdict = Verdict::of(site);
         let types = tally.types().iter().map(|seen| Type {

@@ -4,7 +4,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use pgokit_base::{output, text};
-use pgokit_types::{Profile, store};
+use pgokit_receivers::{Profile, store};
 
 use super::inputs::{self, Inputs, Loader, Options};
 use crate::diagnostics::Failure;

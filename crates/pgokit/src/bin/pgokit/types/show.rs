@@ -6,8 +6,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use pgokit_base::text::printable;
-use pgokit_types::store::Word;
-use pgokit_types::{Certainty, Function, Site, Source, Verdict};
+use pgokit_receivers::store::Word;
+use pgokit_receivers::{Certainty, Function, Site, Source, Verdict};
 
 use super::inputs::{Inputs, Loader, Options};
 use super::{Format, json};

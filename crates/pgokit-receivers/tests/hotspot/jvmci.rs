@@ -1,6 +1,6 @@
 //! Comparing a profile with what `Oracle.java` got from JVMCI in the same run.
 
-use pgokit_types::Profile;
+use pgokit_receivers::Profile;
 
 /// Checks that both have the same sites in classes that start with `prefix`, and returns how many.
 ///

@@ -1,8 +1,8 @@
 //! Profiles of programs whose distributions are known by construction.
 
-use pgokit_types::SiteKind::{CallTarget, Vtable};
-use pgokit_types::native::{self, Warning};
-use pgokit_types::{Profile, Verdict};
+use pgokit_receivers::SiteKind::{CallTarget, Vtable};
+use pgokit_receivers::native::{self, Warning};
+use pgokit_receivers::{Profile, Verdict};
 
 use crate::{rows, site, testdata};
 
@@ -50,7 +50,7 @@ fn the_forty_type_site_evicts_unless_the_limit_is_raised() {
             let wide = site(&profile, "wide(Shape*)", kind);
             assert_eq!((Verdict::of(wide), wide.width), (Verdict::Evicted, Some(24)));
             assert_eq!(wide.tally.not_recorded(), Some(0.42499));
-            assert_eq!(wide.tally.certainty(), pgokit_types::Certainty::Inexact);
+            assert_eq!(wide.tally.certainty(), pgokit_receivers::Certainty::Inexact);
             assert_eq!(wide.tally.probability(wide.tally.types()[0].count), 0.025);
         }
         let (profile, _) = read("cpp/cap255.profraw");

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use pgokit_types::hotspot::{self, Error, Warning};
-use pgokit_types::{Certainty, Profile, Stale, Switch, Verdict, diff};
+use pgokit_receivers::hotspot::{self, Error, Warning};
+use pgokit_receivers::{Certainty, Profile, Stale, Switch, Verdict, diff};
 
 use crate::{dump, method, read, site, type_names};
 

@@ -9,7 +9,7 @@ mod stored;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pgokit_types::{Function, Profile, Site, hotspot};
+use pgokit_receivers::{Function, Profile, Site, hotspot};
 
 fn corpus() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata/types/java")

@@ -1,9 +1,9 @@
 //! Text profiles, for what the stored programs do not do.
 
-use pgokit_types::Certainty::{Exact, Inexact, Unknown};
-use pgokit_types::Profile;
-use pgokit_types::SiteKind::{CallTarget, Vtable};
-use pgokit_types::native::{self, Warning};
+use pgokit_receivers::Certainty::{Exact, Inexact, Unknown};
+use pgokit_receivers::Profile;
+use pgokit_receivers::SiteKind::{CallTarget, Vtable};
+use pgokit_receivers::native::{self, Warning};
 
 use crate::{rows, site};
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::num::NonZeroU64;
 
-use pgokit_types::{Branch, Certainty, SiteKind, Verdict};
+use pgokit_receivers::{Branch, Certainty, SiteKind, Verdict};
 
 use crate::{corpus, dump, jvmci, method, read, site, type_names};
 

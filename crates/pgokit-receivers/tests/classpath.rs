@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use pgokit_types::classpath::{Class, Classpath, Warning};
-use pgokit_types::{Branch, Certainty, Function, Language, Profile, Site, SiteKind, Source, Tally};
+use pgokit_receivers::classpath::{Class, Classpath, Warning};
+use pgokit_receivers::{
+    Branch, Certainty, Function, Language, Profile, Site, SiteKind, Source, Tally,
+};
 use tempfile::TempDir;
 use zip::write::SimpleFileOptions;
 

@@ -3,8 +3,8 @@
 use std::num::NonZeroU64;
 
 use fastrand::Rng;
-use pgokit_types::store::{self, Word};
-use pgokit_types::{
+use pgokit_receivers::store::{self, Word};
+use pgokit_receivers::{
     Branch, Certainty, Function, Language, Location, Profile, Site, SiteKind, Source, Stale,
     Switch, Tally,
 };

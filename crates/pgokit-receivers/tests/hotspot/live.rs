@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::path::Path;
 use std::process::Command;
 
-use pgokit_types::Profile;
+use pgokit_receivers::Profile;
 
 use crate::{corpus, jvmci, method, read, site, type_names};
 

@@ -1,7 +1,7 @@
 //! Native Image profiles.
 
-use pgokit_types::iprof::{self, Warning};
-use pgokit_types::{Branch, Site, SiteKind, Switch};
+use pgokit_receivers::iprof::{self, Warning};
+use pgokit_receivers::{Branch, Site, SiteKind, Switch};
 
 const SHAPES: &str = include_str!("../../../testdata/types/iprof/shapes.iprof");
 

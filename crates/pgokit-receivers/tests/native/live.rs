@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use pgokit_types::Profile;
-use pgokit_types::SiteKind::Vtable;
-use pgokit_types::native::{self, Binary, Warning};
+use pgokit_receivers::Profile;
+use pgokit_receivers::SiteKind::Vtable;
+use pgokit_receivers::native::{self, Binary, Warning};
 use tempfile::TempDir;
 
 use crate::{rows, site, testdata};

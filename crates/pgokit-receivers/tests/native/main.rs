@@ -7,7 +7,7 @@ mod stored;
 
 use std::path::{Path, PathBuf};
 
-use pgokit_types::{Profile, Site, SiteKind};
+use pgokit_receivers::{Profile, Site, SiteKind};
 
 fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata/types").join(name)
