@@ -2,12 +2,13 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::input::is_standard_stream;
+use crate::text::Escaped;
 
 const TEMPORARY_PREFIX: &str = ".pgokit-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
@@ -26,8 +27,8 @@ pub fn is_temporary(name: &OsStr) -> bool {
 /// Writes what `content` produces to `path`, or to standard output for `-`.
 ///
 /// A regular file is replaced atomically and keeps its owner and mode. A symbolic
-/// link is followed. A device, a FIFO or an open descriptor such as
-/// `/dev/stdout` is written in place.
+/// link is followed. A device or a FIFO is written in place, and an open descriptor such as
+/// `/dev/stdout` where it stands. On a terminal, control characters are escaped.
 pub fn write(
     path: &Path,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -56,16 +57,24 @@ pub fn stage(
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<Staged> {
     if is_standard_stream(path) {
-        return buffered(io::stdout().lock(), content).map(|()| Staged(None));
+        return in_place(io::stdout().lock(), content);
     }
     let previous = match fs::metadata(path) {
         Ok(metadata) => Some(metadata),
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
-    let target = follow_links(path).filter(|_| previous.as_ref().is_none_or(fs::Metadata::is_file));
-    let Some(target) = target else {
-        return buffered(File::create(path)?, content).map(|()| Staged(None));
+    let target = match follow_links(path) {
+        Target::Name(target) if previous.as_ref().is_none_or(fs::Metadata::is_file) => target,
+        Target::Name(_) => return in_place(File::create(path)?, content),
+        #[cfg(unix)]
+        Target::OwnDescriptor(number) if previous.is_some() => {
+            // Opening it anew would start at another offset than the shell's, and fails for a socket.
+            // SAFETY: the descriptor is open, as its path exists, and it is only duplicated.
+            let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(number) };
+            return in_place(File::from(descriptor.try_clone_to_owned()?), content);
+        }
+        _ => return in_place(File::options().append(true).open(path)?, content),
     };
 
     if previous.is_some() {
@@ -103,7 +112,8 @@ pub fn destination(path: &Path) -> Option<PathBuf> {
     if is_standard_stream(path) || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return None;
     }
-    let target = std::path::absolute(follow_links(path)?).ok()?;
+    let Target::Name(target) = follow_links(path) else { return None };
+    let target = std::path::absolute(target).ok()?;
     Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
 }
 
@@ -141,6 +151,14 @@ impl Write for EarlyFlush<'_> {
     }
 }
 
+fn in_place(
+    sink: impl Write + IsTerminal,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<Staged> {
+    if sink.is_terminal() { buffered(Escaped::new(sink), content) } else { buffered(sink, content) }
+        .map(|()| Staged(None))
+}
+
 fn buffered(
     sink: impl Write,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -150,19 +168,37 @@ fn buffered(
     sink.flush()
 }
 
-/// The name at the end of a chain of links, which need not exist yet. `None` if
-/// the chain leads through an open descriptor, whose file must not be replaced.
-fn follow_links(path: &Path) -> Option<PathBuf> {
+/// What a chain of links leads to.
+enum Target {
+    /// A name, which need not exist yet.
+    Name(PathBuf),
+    /// An open descriptor of this process, whose file must be neither replaced nor truncated.
+    OwnDescriptor(#[cfg_attr(not(unix), expect(dead_code))] i32),
+    /// The same, of another process.
+    OtherDescriptor,
+}
+
+fn follow_links(path: &Path) -> Target {
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
-        if path.starts_with("/dev/fd") || path.starts_with("/proc") {
-            return None;
+        if let Some(descriptor) = descriptor(&path) {
+            return descriptor;
         }
         let Ok(link) = fs::read_link(&path) else { break };
         path.pop();
         path.push(link);
     }
-    Some(path)
+    Target::Name(path)
+}
+
+/// Recognises `/dev/fd/N` and `/proc/PID/fd/N`, however their folder is spelled.
+fn descriptor(path: &Path) -> Option<Target> {
+    let number = path.file_name()?.to_str()?.parse().ok()?;
+    let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+    let is_own = folder == Path::new("/dev/fd")
+        || fs::canonicalize("/proc/self").is_ok_and(|own| folder.starts_with(own));
+    (folder.ends_with("fd") && (is_own || folder.starts_with("/proc")))
+        .then(|| if is_own { Target::OwnDescriptor(number) } else { Target::OtherDescriptor })
 }
 
 #[cfg(all(test, unix))]
@@ -183,6 +219,21 @@ mod tests {
         assert!(result.is_err());
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn an_open_descriptor_is_written_where_it_stands() {
+        use std::os::fd::AsRawFd;
+        let folder = tempfile::tempdir().unwrap();
+        let (log, link) = (folder.path().join("log"), folder.path().join("descriptors"));
+        symlink("/dev/fd", &link).unwrap();
+        let mut file = File::create(&log).unwrap();
+        for descriptors in [Path::new("/dev/fd"), &link] {
+            file.write_all(b"shell ").unwrap();
+            write(&descriptors.join(file.as_raw_fd().to_string()), |out| out.write_all(b"ours "))
+                .unwrap();
+        }
+        assert_eq!(fs::read(&log).unwrap(), b"shell ours shell ours ");
     }
 
     #[test]

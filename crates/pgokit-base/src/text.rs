@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::ops::Range;
 
 /// Drops a byte order mark, and converts UTF-16 that has one to UTF-8.
 ///
-/// Other bytes pass unchanged: symbols and paths need not be UTF-8.
+/// Other bytes pass unchanged: symbols and paths need not be UTF-8. This is for bytes that did not
+/// come through [`crate::input`], which does the same.
 pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
     match encoding_rs::Encoding::for_bom(bytes) {
         None => Cow::Borrowed(bytes),
@@ -73,15 +75,60 @@ pub fn quote(bytes: &[u8]) -> String {
 
 /// Makes untrusted bytes safe for a terminal, by escaping control characters.
 pub fn printable(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for character in String::from_utf8_lossy(bytes).chars() {
-        if character.is_control() {
-            text.extend(character.escape_default());
+    escape_controls(&String::from_utf8_lossy(bytes), &[])
+}
+
+/// The same for text of several lines, whose line feeds and tabs stay.
+pub fn printable_lines(text: &str) -> String {
+    escape_controls(text, &['\n', '\t'])
+}
+
+fn escape_controls(text: &str, spared: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && !spared.contains(&character) {
+            escaped.extend(character.escape_default());
         } else {
-            text.push(character);
+            escaped.push(character);
         }
     }
-    text
+    escaped
+}
+
+/// A writer for terminals. It escapes every control character but line feeds and tabs, and
+/// replaces what is not UTF-8. It holds back an unfinished line until it is flushed.
+pub struct Escaped<W> {
+    sink: W,
+    line: Vec<u8>,
+}
+
+impl<W: Write> Escaped<W> {
+    /// Wraps a terminal.
+    pub fn new(sink: W) -> Self {
+        Self { sink, line: Vec::new() }
+    }
+
+    fn pass_on(&mut self, length: usize) -> io::Result<()> {
+        let text = printable_lines(&String::from_utf8_lossy(&self.line[..length]));
+        self.line.drain(..length);
+        self.sink.write_all(text.as_bytes())
+    }
+}
+
+impl<W: Write> Write for Escaped<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let held = self.line.len();
+        self.line.extend_from_slice(bytes);
+        if let Some(end) = memchr::memrchr(b'\n', bytes) {
+            self.pass_on(held + end + 1)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.pass_on(self.line.len())?;
+        self.sink.flush()
+    }
 }
 
 /// Turns bytes from a text file into a path or an argument.
@@ -122,6 +169,17 @@ mod tests {
         let found = words(b"-o 'a b'\r\n\tc\\ d e\"'f\"g").unwrap();
         assert_eq!(found, [&b"-o"[..], b"a b", b"c d", b"e'fg"]);
         assert_eq!(words(b"it's"), None);
+    }
+
+    #[test]
+    fn a_terminal_gets_no_control_character_however_the_bytes_are_split() {
+        let mut shown = Vec::new();
+        let mut terminal = Escaped::new(&mut shown);
+        for byte in "é\x1b[2J\t\u{9b}\n\r".bytes().chain([0x9b]) {
+            terminal.write_all(&[byte]).unwrap();
+        }
+        terminal.flush().unwrap();
+        assert_eq!(shown, "é\\u{1b}[2J\t\\u{9b}\n\\r\u{fffd}".as_bytes());
     }
 
     #[test]

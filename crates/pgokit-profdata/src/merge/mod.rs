@@ -18,6 +18,7 @@ mod total;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+pub use pgokit_base::inputs::Input;
 use pgokit_base::ordered;
 
 pub use self::adjust::Adjustment;
@@ -30,15 +31,6 @@ use crate::memprof::ProfiledBinary;
 use crate::model::{Format, KindConflict};
 use crate::raw::Correlator;
 use crate::warning::Warning;
-
-/// A file to merge.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Input {
-    /// The file, or `-` for standard input.
-    pub path: PathBuf,
-    /// What its counts are multiplied by.
-    pub weight: u64,
-}
 
 /// How to merge.
 pub struct MergeOptions {
@@ -86,13 +78,7 @@ impl Default for MergeOptions {
 }
 
 /// What a merge reports while it runs, in the order of the inputs.
-#[derive(Debug)]
-pub enum Event<W = Warning> {
-    /// One more input has been merged or skipped.
-    InputDone,
-    /// The user should know of this.
-    Warning(W),
-}
+pub type Event<W = Warning> = pgokit_base::inputs::Event<W>;
 
 /// A finished merge. Whether too many inputs were skipped is for the caller to say.
 #[derive(Debug)]

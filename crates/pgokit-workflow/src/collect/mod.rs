@@ -18,8 +18,9 @@ use std::path::{Path, PathBuf};
 
 pub use folder::{Batch, DropFolder, Obstacle, set_aside};
 pub use journal::Digest;
+use pgokit_base::diagnostic::Diagnostic;
 
-/// Why a folder cannot be collected. [`Error::hint`] gives the next step.
+/// Why a folder cannot be collected.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Error {
@@ -39,10 +40,9 @@ pub enum Error {
     Journal(PathBuf),
 }
 
-impl Error {
-    /// What the user can do about the error.
-    pub fn hint(&self) -> &'static str {
-        match self {
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::Io { .. } => {
                 "check that the folder exists and is writable, and that there is room"
             }
@@ -52,7 +52,8 @@ impl Error {
                  were counted, and the journal beside their folder"
             }
             Self::Journal(_) => "finish with the release that wrote it, by running it with --once",
-        }
+        };
+        Some(hint.into())
     }
 }
 

@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use pgokit_base::diagnostic::Diagnostic;
+
 use crate::{cargo, cc};
 
 /// Why a phase stopped.
@@ -16,6 +18,12 @@ pub struct Error {
     pub hint: Option<String>,
     /// Whether a signal asked for the stop.
     pub is_interrupt: bool,
+}
+
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        self.hint.clone()
+    }
 }
 
 impl Error {

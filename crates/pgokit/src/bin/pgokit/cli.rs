@@ -115,8 +115,8 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
     if !words.first().is_some_and(|command| RUNNERS.iter().any(|name| command == name)) {
         words = arguments::normalise(&definition, response_file::expand(words.into_iter())?)?;
     }
-    let matches = definition.try_get_matches_from([program].into_iter().chain(words))?;
-    Ok(Command::from_arg_matches(&matches)?)
+    let matches = definition.try_get_matches_from([program].into_iter().chain(words));
+    matches.and_then(|matches| Command::from_arg_matches(&matches)).map_err(Failure::Usage)
 }
 
 #[cfg(test)]

@@ -6,7 +6,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::text::printable_lines;
 use pgokit_profdata::{ReadError, Warning};
+
+use crate::advice;
 
 /// Why a command stopped.
 pub(crate) enum Failure {
@@ -21,6 +25,11 @@ pub(crate) enum Failure {
 impl Failure {
     pub(crate) fn new(message: impl Display, hint: impl Display) -> Self {
         Self::Error { message: message.to_string(), hint: Some(hint.to_string()) }
+    }
+
+    /// A library's error, with the hint that suits the command line.
+    pub(crate) fn of(error: &dyn Diagnostic) -> Self {
+        Self::Error { message: error.to_string(), hint: advice::hint(error) }
     }
 
     /// For an error whose message has its own next step.
@@ -38,14 +47,16 @@ impl Failure {
     }
 }
 
-impl From<clap::Error> for Failure {
-    fn from(error: clap::Error) -> Self {
-        Self::Usage(error)
+impl<E: Diagnostic> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::of(&error)
     }
 }
 
 fn print(label: &str, colour: AnsiColor, message: impl Display) {
     let style = Style::new().bold().fg_color(Some(colour.into()));
+    // Messages hold paths and names, which may hold escape codes.
+    let message = printable_lines(&message.to_string());
     let line = format!("{style}{label}:{style:#} {message}\n");
     // There is nowhere to report a failure of standard error itself.
     let _ = anstream::stderr().write_all(line.as_bytes());
@@ -72,24 +83,28 @@ pub(crate) fn step(message: impl Display) {
 /// Prints the library's warnings, giving each piece of advice once.
 #[derive(Default)]
 pub(crate) struct Warnings {
-    advised: HashSet<&'static str>,
+    advised: HashSet<String>,
 }
 
 impl Warnings {
+    pub(crate) fn report(&mut self, item: &dyn Diagnostic) {
+        self.say(item, item.is_note(), advice::hint(item));
+    }
+
     pub(crate) fn print(&mut self, item: &Warning) {
-        self.say(item, item.is_note(), item.hint());
+        self.say(item, item.is_note(), item.hint().map(String::from));
     }
 
     pub(crate) fn print_sample(&mut self, item: &pgokit_sampleprof::Warning) {
-        self.say(item, item.is_note(), item.hint());
+        self.say(item, item.is_note(), item.hint().map(String::from));
     }
 
-    fn say(&mut self, message: impl Display, is_note: bool, hint: Option<&'static str>) {
+    fn say(&mut self, message: impl Display, is_note: bool, hint: Option<String>) {
         if is_note {
             note(message)
         } else {
             warning(message)
         }
-        hint.filter(|hint| self.advised.insert(hint)).into_iter().for_each(note);
+        hint.filter(|hint| self.advised.insert(hint.clone())).into_iter().for_each(note);
     }
 }

@@ -51,7 +51,9 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn resolve(&self) -> Result<Instrumentation, Failure> {
-        let usage = |message: String| clap::Error::raw(ErrorKind::ValueValidation, message + "\n");
+        let usage = |message: String| {
+            Failure::Usage(clap::Error::raw(ErrorKind::ValueValidation, message + "\n"))
+        };
         let sampling = match (self.sampling, self.burst.or(self.period)) {
             (Some(Mode::Burst), _) | (None, Some(_)) => {
                 let length = self.burst.unwrap_or(Burst::DEFAULT_LENGTH);
@@ -61,7 +63,7 @@ impl Options {
             (Some(_), Some(_)) => {
                 let message = "--burst and --period apply only to burst sampling; remove them, \
                                or pass --sampling burst";
-                return Err(usage(message.into()).into());
+                return Err(usage(message.into()));
             }
             (None | Some(Mode::Adaptive), None) => Some(Sampling::Adaptive { seed: self.seed }),
             (Some(Mode::Off), None) => None,

@@ -1,5 +1,6 @@
 //! The `pgokit` program, which also answers to the names of the tools that it replaces.
 
+mod advice;
 mod allocator;
 mod arguments;
 mod cargo;

@@ -126,12 +126,6 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     }
 }
 
-impl From<collect::Error> for Failure {
-    fn from(error: collect::Error) -> Self {
-        Self::new(&error, error.hint())
-    }
-}
-
 fn set_aside(Rejection { path, cause }: &Rejection, folder: &Path) -> Result<(), Failure> {
     let path = collect::set_aside(path, folder)?;
     diagnostics::warning(format_args!("{}: set aside: {cause}", path.display()));

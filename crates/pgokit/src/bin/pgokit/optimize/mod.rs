@@ -39,12 +39,6 @@ pub(crate) struct Args {
     settings: Settings,
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Error { message: error.to_string(), hint: error.hint }
-    }
-}
-
 pub(crate) fn run(args: Args) -> Result<ExitCode, Failure> {
     let file = Settings::read(args.config.as_deref())?;
     let (plan, build) = Plan::new(&args.phase, args.settings, file)?;

@@ -1,0 +1,49 @@
+use super::Kind::{self, *};
+
+#[test]
+fn each_kind_is_told_from_its_neighbours() {
+    let cases: &[(&[u8], Kind)] = &[
+        (b"", Empty),
+        (b"\xfflpr", CutShort),
+        (b"\x81rforpl\xff", RawProfile),
+        (b"pgoklive\x01\0\0\0", RawProfile),
+        (b"# comment\n:csir\n", TextProfile),
+        (b"main\n# Func Hash:\n", TextProfile),
+        (b"1 a 0\n0x10\n1\n5\n", TextProfile),
+        (b"MZ_init\n1\n1\n5\n", TextProfile),
+        (b"MZ\x90\0", Pe),
+        (b"adcg:10:2\n 1: 10\n", TextSamples),
+        (b"[main:1 @ f]:10:2\n", TextSamples),
+        (b"adcg*704\0\0\0\0", GccSamples),
+        (b"adcg\x02\0\0\0\0\0\0\0\0\0\0\xaa", GccSamples),
+        (b"adcg*24B\x12\x34\x56\x78\x01\0\0\0", GcovCounts),
+        (b"1 a\\ b 0 1 b 0 0 1\n", Fdata),
+        (b"no_lbr cycles:\n", Fdata),
+        (b"E cycles\nB 10 20 1 0\n", Preaggregated),
+        (b"T abc1:10 X:20 -1 5\n", Preaggregated),
+        (b"---\nheader:\n", BoltYaml),
+        (b"---\nHeapProfileRecords:\n", MemProfYaml),
+        (b"---\nProbes:\n", Yaml),
+        (b"12:30:45\n------\n  interpreter_invocation_count: 1\n", HotSpotDump),
+        (b"\x1b[1m1 is a\n  interpreter_invocation_count: 1\n", HotSpotDump),
+        (b"{\"version\": \"1.0.0\", \"types\": [", Iprof),
+        (b"{\n\"format\": \"pgokit-types\"", SavedTypes),
+        (b"{\"version\": 1}", Json),
+        (b"\xca\xfe\xba\xbe\0\0\0\x02", MachO),
+        (b"\xca\xfe\xba\xbe\0\0\0\x41", JavaClass),
+        (b"<!doctype html>", Html),
+        (b"# only a comment\n", Text),
+        (b"\0\0\0\0", Unknown),
+    ];
+    for (content, kind) in cases {
+        assert_eq!(Kind::of(content), *kind, "{}", content.escape_ascii());
+    }
+}
+
+#[test]
+fn a_tar_archive_is_not_taken_for_its_first_file() {
+    let mut archive = b"MZ.profraw".to_vec();
+    archive.resize(257, 0);
+    archive.extend(b"ustar\0");
+    assert_eq!(Kind::of(&archive), Tar);
+}
