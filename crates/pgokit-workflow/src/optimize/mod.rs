@@ -10,6 +10,8 @@ mod backup;
 mod bench;
 mod bolt;
 mod command;
+#[allow(dead_code)]
+mod destination;
 mod error;
 mod place;
 mod processes;
