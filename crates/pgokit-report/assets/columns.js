@@ -1,9 +1,10 @@
 // The columns of a list of functions: what each shows, and how it sorts.
 
-import { h, metered } from "./dom.js";
-import { capitalised, exact, NONE, percent, points } from "./format.js";
+import { cutAtStart, h, metered } from "./dom.js";
+import { capitalised, exact, NONE, percent, points, slug } from "./format.js";
 import { compareCounts } from "./profile.js";
 import { fragment, functionFragment } from "./route.js";
+import { shortened } from "./shorten.js";
 
 /** @import { Count } from "./data.js" */
 /** @import { Profile } from "./profile.js" */
@@ -21,7 +22,7 @@ import { fragment, functionFragment } from "./route.js";
  * @param {string} a
  * @param {string} b
  */
-function compareText(a, b) {
+export function compareText(a, b) {
   if (a === b) return 0;
   return a < b ? -1 : 1;
 }
@@ -49,7 +50,7 @@ export function nameColumn(profile) {
         href: functionFragment(row),
         title: names[row],
       };
-      const link = h("a", attributes, names[row] || "(no name)");
+      const link = h("a", attributes, shortened(names[row]) || "(no name)");
       return h("td", { class: "name" }, h("div", {}, link, flagBadge(profile.flag(row))));
     },
   };
@@ -72,7 +73,7 @@ export function groupColumn(profile, link = (group) => fragment("functions", { g
       return h(
         "td",
         { class: "group" },
-        h("a", { href: link(group), title: group, tabindex: -1 }, group),
+        h("a", { href: link(group), title: group, tabindex: -1 }, cutAtStart(group)),
       );
     },
   };
@@ -83,7 +84,7 @@ export function groupColumn(profile, link = (group) => fragment("functions", { g
  * @param {(Count | null)[]} values
  * @returns {Column}
  */
-export function figureColumn(label, values, key = label.toLowerCase().replaceAll(" ", "-")) {
+export function figureColumn(label, values, key = slug(label)) {
   return {
     key,
     label,

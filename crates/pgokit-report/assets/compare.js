@@ -11,8 +11,9 @@ import {
 } from "./columns.js";
 import { factList, figureList, h } from "./dom.js";
 import { capitalised, exact, percent } from "./format.js";
-import { functionList, refined } from "./list.js";
-import { currentRoute } from "./route.js";
+import { functionList, shareNow } from "./list.js";
+import { sumOf } from "./profile.js";
+import { currentRoute, refined } from "./route.js";
 
 /** @import { Baseline } from "./data.js" */
 /** @import { View } from "./main.js" */
@@ -98,6 +99,13 @@ export function compareView(profile, baseline) {
     figureColumn(`${capitalised(unit)} before`, baseline.counts, "count-before"),
     countColumn(profile),
   ];
+  /** @param {number[]} rows */
+  const held = (rows) => {
+    const now = shareNow(profile)(rows);
+    const before = `${percent(sumOf(baseline.counts, rows) / profile.totalBefore)} of the baseline's`;
+    if (shown.key === "vanished") return `${before} ${unit}`;
+    return shown.key === "appeared" ? now : `${now} and ${before}`;
+  };
   const content = [
     h("h1", {}, "Comparison"),
     summary,
@@ -107,7 +115,7 @@ export function compareView(profile, baseline) {
       ...tabs,
       h("span", { class: "note" }, shown.note),
     ),
-    functionList(profile, shown.rows, columns, shown.sort),
+    functionList(profile, shown.rows, columns, shown.sort, held),
   ];
   return { tab: "compare", title: "Comparison", content };
 }

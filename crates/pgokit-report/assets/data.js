@@ -48,13 +48,16 @@
 /** @typedef {{type: "counters", values: Count[]}} Counters */
 /** @typedef {{type: "bars", rows: Bar[]}} Bars */
 /** @typedef {{type: "table", columns: [string, Style][], rows: Cell[][]}} Table */
-/** @typedef {{title: string, note: string} & (Counters | Bars | Table)} Section */
+/** @typedef {{type: "group", size: number}} Group The next `size` sections are its parts. */
+/** @typedef {{title: string, note: string} & (Counters | Bars | Table | Group)} Section */
 /** @typedef {{symbol: string, facts: Fact[], sections: Section[]}} Detail */
 
 const detailBlocks = document.querySelectorAll("script.details");
 
 /** @type {Promise<string[]> | undefined} */
 let allSymbols;
+/** @type {string[] | undefined} What `loadSymbols` gave, once it has. */
+export let loadedSymbols;
 
 /** @param {Element | null} block Base64 of deflated JSON. */
 function unpack(block) {
@@ -89,6 +92,7 @@ export function loadSymbols() {
       for (const detail of details) symbols.push(detail.symbol);
       await yieldToInput();
     }
+    loadedSymbols = symbols;
     return symbols;
   })();
   return allSymbols;

@@ -79,13 +79,16 @@ export function metered(share, classes = "") {
 }
 
 /**
- * A wide table scrolls by itself, and leaves the page as wide as the window.
- * @param {Child[]} headings
- * @param {HTMLElement} body
+ * Text that loses its start if it does not fit, since a path or a scope ends in what matters.
+ * @param {string} text
  */
-export function scrollingTable(headings, body) {
-  const head = h("thead", {}, h("tr", {}, ...headings));
-  return h("div", { class: "scroll" }, h("table", {}, head, body));
+export function cutAtStart(text) {
+  return h("span", { class: "cut-start" }, h("bdi", { dir: "ltr" }, text));
+}
+
+/** @param {string} text Why a view is not quite what was asked for. */
+export function warningLine(text) {
+  return h("p", { class: "warning", role: "alert" }, text);
 }
 
 /**

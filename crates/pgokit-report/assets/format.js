@@ -59,6 +59,14 @@ export function capitalised(text) {
 }
 
 /**
+ * A label as a word of a URL.
+ * @param {string} label
+ */
+export function slug(label) {
+  return label.toLowerCase().replaceAll(" ", "-");
+}
+
+/**
  * Spells out the characters that are invisible, or that would reorder the text around them.
  * @param {string} text
  */

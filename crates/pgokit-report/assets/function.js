@@ -2,10 +2,11 @@
 
 import { flagBadge } from "./columns.js";
 import { loadDetail } from "./data.js";
-import { factList, figureList, gradually, h } from "./dom.js";
+import { factList, figureList, h } from "./dom.js";
 import { capitalised, exact, percent, points } from "./format.js";
 import { fragment } from "./route.js";
-import { sectionCard } from "./sections.js";
+import { sectionCards } from "./sections.js";
+import { shortened } from "./shorten.js";
 
 /** @import { Fact } from "./data.js" */
 /** @import { Child } from "./dom.js" */
@@ -32,18 +33,20 @@ export async function functionView(profile, row) {
   for (const { label, values } of index.columns) {
     if (values[row] !== null) facts.push([label, exact(values[row])]);
   }
+  const title = shortened(name);
+  /** @type {[string, Child][]} */
+  const spellings = [["Symbol", h("code", { class: "symbol" }, detail.symbol)]];
+  if (title !== name) spellings.unshift(["Full name", h("code", { class: "full-name" }, name)]);
   const summary = h(
     "section",
     { class: "card" },
     figureList(ownFigures(profile, row)),
     factList([...facts, ...detail.facts]),
     factList(baselineFacts(profile, row)),
-    factList([["Symbol", h("code", { class: "symbol" }, detail.symbol)]]),
+    factList(spellings),
   );
-  const sections = h("div", { class: "stack" });
-  const more = gradually(sections, detail.sections, 20, sectionCard);
-  const content = [h("h1", { class: "code" }, name), summary, sections, more];
-  return { tab: "functions", title: name, content };
+  const content = [h("h1", { class: "code" }, title), summary, ...sectionCards(detail.sections)];
+  return { tab: "functions", title, content };
 }
 
 /**

@@ -9,7 +9,8 @@ import {
   shareColumn,
 } from "./columns.js";
 import { h } from "./dom.js";
-import { functionList, refined } from "./list.js";
+import { functionList } from "./list.js";
+import { refined } from "./route.js";
 
 /** @import { View } from "./main.js" */
 /** @import { Profile } from "./profile.js" */

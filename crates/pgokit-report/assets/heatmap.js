@@ -4,6 +4,7 @@ import { card, h } from "./dom.js";
 import { amount, counted, exact, visible } from "./format.js";
 import { largestOf } from "./profile.js";
 import { functionFragment } from "./route.js";
+import { shortened } from "./shorten.js";
 
 /** @import { HeatRange, Index } from "./data.js" */
 
@@ -56,7 +57,7 @@ function heatGrid(index, range, id, bounds) {
     return h("a", {
       id: `${id}-${at}`,
       class: level,
-      title: `${title} · ${index.names[row]}`,
+      title: `${title} · ${shortened(index.names[row])}`,
       href: functionFragment(row),
       tabindex: -1,
     });

@@ -5,11 +5,14 @@ function elementAt(selector) {
   return /** @type {HTMLElement | null} */ (document.querySelector(selector));
 }
 
-/** @param {number} step From the row that has the focus. Above the first is the search box. */
-function focusRow(step) {
+/**
+ * @param {number} step From the row that has the focus.
+ * @param {HTMLElement | null} above What to go to from the first row, if not to stay there.
+ */
+function focusRow(step, above = null) {
   const rows = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("a.row")]);
   const next = rows.indexOf(/** @type {HTMLElement} */ (document.activeElement)) + step;
-  (next < 0 ? elementAt("#search") : rows[next])?.focus();
+  (next < 0 ? (above ?? rows[0]) : rows[next])?.focus();
 }
 
 /**
@@ -33,7 +36,7 @@ function searchAction(key, box) {
  */
 function pageAction(key, target, search) {
   if (target.matches("a.row") && (key === "ArrowDown" || key === "ArrowUp")) {
-    return () => focusRow(key === "ArrowDown" ? 1 : -1);
+    return () => focusRow(key === "ArrowDown" ? 1 : -1, elementAt("#search"));
   }
   return {
     "/": search,
@@ -52,8 +55,9 @@ export function listenToKeys(search) {
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    // Letters choose among a menu's options.
-    if (!(target instanceof HTMLElement) || (target.matches("select") && key !== "/")) return;
+    if (!(target instanceof HTMLElement)) return;
+    // Characters choose among a menu's options, and a group's name may hold any.
+    if (target.matches("select")) return key === "Escape" ? target.blur() : undefined;
     const action =
       target.id === "search" ? searchAction(key, target) : pageAction(key, target, search);
     if (!action) return;

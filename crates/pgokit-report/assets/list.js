@@ -1,10 +1,12 @@
 // A list of functions with its search, filters, sortable headings and pages.
 
-import { loadSymbols } from "./data.js";
-import { h, scrollingTable } from "./dom.js";
+import { loadedSymbols, loadSymbols } from "./data.js";
+import { h, warningLine } from "./dom.js";
 import { counted, exact, percent } from "./format.js";
-import { filterRows, parseSort, searchRows, sortRows } from "./query.js";
-import { currentRoute, fragment, wholeParam } from "./route.js";
+import { SMALL_GROUPS, sumOf } from "./profile.js";
+import { parseSort, rowFilter, searchRows, sortRows } from "./query.js";
+import { currentRoute, refined, wholeParam } from "./route.js";
+import { scrollingTable, scrollTables, sortHeadings, tableRow, tableScrolls } from "./table.js";
 
 /** @import { Column } from "./columns.js" */
 /** @import { Profile } from "./profile.js" */
@@ -16,72 +18,125 @@ const PAGE_ROWS = 100;
 const MENU_GROUPS = 1000;
 
 /**
- * The current view with some parameters changed, and at its first page unless they name one.
- * @param {Changes} changes
- */
-export function refined(changes) {
-  const { view, params } = currentRoute();
-  return fragment(view, { page: null, ...changes }, params);
-}
-
-/**
  * @param {Profile} profile
  * @param {number[]} rows
  * @param {Column[]} columns
  * @param {string} usualSort The order that `rows` are in, as a URL gives it.
+ * @param {(rows: number[]) => string} held Says how much some rows hold.
  */
-export function functionList(profile, rows, columns, usualSort) {
+export function functionList(profile, rows, columns, usualSort, held = shareNow(profile)) {
   const { index } = profile;
-  const { params } = currentRoute();
-  const chosenSort = parseSort(columns, params.get("sort"));
+  const chosenSort = parseSort(columns, currentRoute().params.get("sort"));
   const sort = chosenSort ?? parseSort(columns, usualSort);
-  const candidates = filterRows(profile, chosenSort ? sortRows(rows, chosenSort) : rows, params);
+  const sorted = chosenSort ? sortRows(rows, chosenSort) : rows;
   const status = h("p", { class: "status", role: "status" });
   const results = h("div", { class: "results" });
+  let latestUpdate = 0;
 
-  /** @param {string} search */
-  async function show(search) {
+  // The controls stay in place, so that a menu remembers the letters typed so far.
+  async function update() {
+    const thisUpdate = ++latestUpdate;
+    const { params } = currentRoute();
+    const { candidates, warnings } = filtered(profile, sorted, params);
+    const search = params.get("q") ?? "";
+    const scrolls = tableScrolls();
     let found = searchRows(candidates, index.names, search);
     const isBySymbol = found.length === 0 && candidates.length > 0;
     if (isBySymbol) {
       status.textContent = "No name matches. Searching the symbols…";
       results.replaceChildren();
       results.ariaBusy = "true";
-      const symbols = await loadSymbols();
-      if (search !== box.value || !box.isConnected) return;
-      found = searchRows(candidates, symbols, search);
+      // Without a wait, the rows are there when going back restores the focus.
+      const symbols = loadedSymbols ?? (await loadSymbols().catch(() => undefined));
+      if (thisUpdate !== latestUpdate) return;
+      if (!symbols) warnings.push(warningLine("The symbols are damaged. Write the report again."));
+      found = symbols ? searchRows(candidates, symbols, search) : [];
     }
-    const share = found.reduce((sum, row) => sum + Number(index.counts[row]), 0) / profile.total;
     const matched = `${counted(found.length, "function")}${isBySymbol ? " by symbol" : ""}`;
     status.textContent =
-      found.length === 0
-        ? "No function matches."
-        : `${matched}, with ${percent(share)} of the ${index.unit}`;
-    results.replaceChildren(...(found.length === 0 ? [] : resultPage(found, columns, sort)));
+      found.length === 0 ? "No function matches." : `${matched}, with ${held(found)}`;
+    results.replaceChildren(...warnings, ...resultPage(found, columns, sort));
     results.ariaBusy = null;
+    if (results.isConnected) scrollTables(scrolls);
   }
 
-  const box = searchBox(params.get("q") ?? "", show);
-  const groups = profile.hottestGroups.slice(0, MENU_GROUPS).map(({ name }) => name);
-  const group = params.get("group") ?? "";
-  if (!groups.includes(group) && index.groups.names.includes(group)) groups.push(group);
   const flags = index.flags.names.filter(Boolean);
   const controls = h(
     "div",
     { class: "controls", role: "search" },
-    box,
-    filterMenu("group", "All groups", groups),
-    flags.length > 0 && filterMenu("flag", "Flagged or not", flags),
+    searchBox(update),
+    filterMenu("group", "All groups", menuGroups(profile), update),
+    flags.length > 0 && filterMenu("flag", "Flagged or not", flags, update),
   );
-  show(box.value);
+  update();
   return h("section", { class: "card" }, controls, status, results);
 }
 
 /**
- * @param {string} search
- * @param {(search: string) => void} onSearch
+ * @param {Profile} profile
+ * @returns {(rows: number[]) => string}
  */
-function searchBox(search, onSearch) {
+export function shareNow({ index, total }) {
+  return (rows) => `${percent(sumOf(index.counts, rows) / total)} of the ${index.unit}`;
+}
+
+/**
+ * The rows of the group and with the flag that `params` name. One that the report lacks is ignored,
+ * with a warning.
+ * @param {Profile} profile
+ * @param {number[]} rows
+ * @param {URLSearchParams} params
+ */
+function filtered(profile, rows, params) {
+  let candidates = rows;
+  const warnings = [];
+  for (const key of /** @type {const} */ (["group", "flag"])) {
+    const name = params.get(key);
+    if (!name) continue;
+    const filter = rowFilter(profile, key, name);
+    if (filter) candidates = candidates.filter(filter);
+    else warnings.push(warningLine(`This report has no ${key} “${name}”, so it is ignored.`));
+  }
+  return { candidates, warnings };
+}
+
+/**
+ * By name, so that typing a whole name finds it before a longer one, and with `(global)` last.
+ * @param {Profile} profile
+ */
+function menuGroups(profile) {
+  const groups = new Set(profile.hottestGroups.slice(0, MENU_GROUPS).map(({ name }) => name));
+  for (const name of [SMALL_GROUPS, currentRoute().params.get("group")]) {
+    if (name && rowFilter(profile, "group", name)) groups.add(name);
+  }
+  const { compare } = new Intl.Collator("en");
+  return [...groups].sort((a, b) => Number(a[0] === "(") - Number(b[0] === "(") || compare(a, b));
+}
+
+/**
+ * Keeps the URL in step with a control. One use of it is one step in the history, however many
+ * keys it took.
+ * @param {HTMLElement} control
+ * @param {() => Changes} read
+ * @param {() => void} update
+ */
+function bindToUrl(control, read, update) {
+  let isUnderWay = false;
+  for (const type of ["blur", "pointerdown"]) {
+    control.addEventListener(type, () => {
+      isUnderWay = false;
+    });
+  }
+  control.addEventListener("input", () => {
+    history[isUnderWay ? "replaceState" : "pushState"](null, "", refined(read()));
+    isUnderWay = true;
+    update();
+  });
+  return control;
+}
+
+/** @param {() => void} update */
+function searchBox(update) {
   const box = h("input", {
     id: "search",
     type: "search",
@@ -91,30 +146,21 @@ function searchBox(search, onSearch) {
     autocapitalize: "off",
     spellcheck: "false",
   });
-  box.value = search;
-  // A search is one step in the history, however many keys it took.
-  let isUnderWay = false;
-  box.addEventListener("input", () => {
-    history[isUnderWay ? "replaceState" : "pushState"](null, "", refined({ q: box.value }));
-    isUnderWay = true;
-    onSearch(box.value);
-  });
-  return box;
+  box.value = currentRoute().params.get("q") ?? "";
+  return bindToUrl(box, () => ({ q: box.value }), update);
 }
 
 /**
  * @param {string} key
  * @param {string} everything The label of the choice that filters nothing.
  * @param {string[]} names
+ * @param {() => void} update
  */
-function filterMenu(key, everything, names) {
+function filterMenu(key, everything, names, update) {
   const options = [everything, ...names].map((name) => h("option", {}, name));
   const menu = h("select", { id: key, "aria-label": `Filter by ${key}` }, ...options);
   menu.selectedIndex = 1 + names.indexOf(currentRoute().params.get(key) ?? "");
-  menu.addEventListener("change", () => {
-    location.hash = refined({ [key]: names[menu.selectedIndex - 1] ?? null });
-  });
-  return menu;
+  return bindToUrl(menu, () => ({ [key]: names[menu.selectedIndex - 1] ?? null }), update);
 }
 
 /**
@@ -123,35 +169,13 @@ function filterMenu(key, everything, names) {
  * @param {Sort | undefined} sort
  */
 function resultPage(rows, columns, sort) {
+  if (rows.length === 0) return [];
   const pages = Math.ceil(rows.length / PAGE_ROWS);
   const page = Math.min(wholeParam(currentRoute().params, "page") || 1, pages);
-  const headings = columns.map((column) => sortHeading(column, sort));
-  const body = functionRows(rows.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS), columns);
-  return [scrollingTable(headings, body), ...(pages > 1 ? [pager(page, pages)] : [])];
-}
-
-/**
- * @param {number[]} rows
- * @param {Column[]} columns
- */
-export function functionRows(rows, columns) {
-  return h("tbody", {}, ...rows.map((row) => h("tr", {}, ...columns.map(({ cell }) => cell(row)))));
-}
-
-/**
- * @param {Column} column
- * @param {Sort | undefined} sort
- */
-function sortHeading({ key, label, classes }, sort) {
-  const isCurrent = sort?.column.key === key;
-  const descendsNext = isCurrent ? !sort.isDescending : classes.includes("number");
-  const link = h(
-    "a",
-    { id: `sort-${key}`, href: refined({ sort: descendsNext ? `-${key}` : key }) },
-    label,
-  );
-  const order = descendsNext ? "ascending" : "descending";
-  return h("th", { class: classes, "aria-sort": isCurrent ? order : null }, link);
+  const shown = rows.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);
+  const body = h("tbody", {}, ...shown.map((row) => tableRow(row, columns)));
+  const table = scrollingTable(sortHeadings(columns, sort, "sort"), body);
+  return pages > 1 ? [table, pager(page, pages)] : [table];
 }
 
 /**

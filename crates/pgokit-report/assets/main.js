@@ -2,7 +2,7 @@
 
 import { compareView } from "./compare.js";
 import { loadIndex } from "./data.js";
-import { card, h } from "./dom.js";
+import { card, h, warningLine } from "./dom.js";
 import { visible } from "./format.js";
 import { functionView } from "./function.js";
 import { functionsView } from "./functions.js";
@@ -10,6 +10,7 @@ import { listenToKeys } from "./keys.js";
 import { overviewView } from "./overview.js";
 import { Profile } from "./profile.js";
 import { currentRoute, wholeParam } from "./route.js";
+import { scrollTables, tableScrolls } from "./table.js";
 
 /** @import { Child } from "./dom.js" */
 /** @typedef {{tab: string, title: string, content: Child[]}} View */
@@ -19,14 +20,40 @@ const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 /** Counts the views asked for, so that a slow one does not replace a later one. */
 let latestRequest = 0;
 
+/**
+ * @param {View} view The nearest to what the URL asks for.
+ * @param {string} lack What the report does not have.
+ */
+function instead(view, lack) {
+  const warning = warningLine(`This report has no ${lack}. The link may be to another report.`);
+  return { ...view, content: [warning, ...view.content] };
+}
+
 /** @param {Profile} profile */
 function chooseView(profile) {
   const { view, params } = currentRoute();
   const { names, baseline } = profile.index;
   const row = wholeParam(params, "id");
-  if (view === "function" && row !== null && row < names.length) return functionView(profile, row);
-  if (view === "function" || view === "functions") return functionsView(profile);
-  return view === "compare" && baseline ? compareView(profile, baseline) : overviewView(profile);
+  switch (view) {
+    case "":
+    case "overview":
+      return overviewView(profile);
+    case "functions":
+      return functionsView(profile);
+    case "function":
+      if (row !== null && row < names.length) return functionView(profile, row);
+      history.replaceState(null, "", "#functions");
+      return instead(functionsView(profile), `function with the id “${params.get("id") ?? ""}”`);
+    case "compare":
+      return baseline ? compareView(profile, baseline) : instead(overviewView(profile), "baseline");
+    default:
+      return instead(overviewView(profile), `view “${view}”`);
+  }
+}
+
+/** @param {string} focus The id of an element. */
+function currentPlace(focus) {
+  return { focus, top: scrollY, tables: tableScrolls() };
 }
 
 /** @param {Profile} profile */
@@ -38,7 +65,7 @@ async function showView(profile) {
 
   // A control that only changes its own view keeps the focus, and the page stays where it is.
   const control = document.activeElement?.closest("main :not(.row)[id]")?.id;
-  const place = history.state ?? { focus: control, top: control ? scrollY : 0 };
+  const place = history.state ?? currentPlace(control ?? "");
   main.replaceChildren(h("div", { class: "stack" }, ...content));
   document.title = visible(`${title} · ${profile.index.title}`);
   for (const link of document.querySelectorAll("header nav a")) {
@@ -46,19 +73,31 @@ async function showView(profile) {
   }
   const focus = place.focus ? document.getElementById(place.focus) : null;
   (focus ?? main).focus({ preventScroll: true });
-  scrollTo(0, focus || history.state ? place.top : 0);
+  const isKept = focus || history.state;
+  scrollTo(0, isKept ? place.top : 0);
+  scrollTables(isKept ? place.tables : []);
+  main.ariaBusy = null;
+}
+
+/**
+ * @param {string} advice
+ * @param {Child} [detail]
+ */
+function showRefusal(advice, detail = null) {
+  main.replaceChildren(card("This report cannot be shown", advice, detail));
   main.ariaBusy = null;
 }
 
 /** @param {unknown} error */
 function showFailure(error) {
-  const advice =
-    "The file may be incomplete, or the browser older than 2023. Write the report again.";
-  main.replaceChildren(card("This report cannot be shown", advice, h("code", {}, String(error))));
-  main.ariaBusy = null;
+  const advice = "The file may be damaged, or the browser older than 2023. Write the report again.";
+  showRefusal(advice, h("code", {}, String(error)));
 }
 
 async function openReport() {
+  if (!document.getElementById("end")) {
+    return showRefusal("The file was cut short. Copy it again, or write the report again.");
+  }
   const profile = new Profile(await loadIndex());
   const { title, baseline } = profile.index;
   document.querySelector("header .title")?.replaceWith(h("span", { class: "title", title }, title));
@@ -71,7 +110,7 @@ async function openReport() {
   history.scrollRestoration = "manual";
   document.addEventListener("click", ({ target }) => {
     const link = target instanceof Element && target.closest("a");
-    if (link) history.replaceState({ focus: link.id, top: scrollY }, "");
+    if (link) history.replaceState(currentPlace(link.id), "");
   });
   addEventListener("hashchange", show);
   listenToKeys(async () => {

@@ -2,10 +2,10 @@
 
 import { countColumn, groupColumn, nameColumn, shareColumn } from "./columns.js";
 import { curveCard } from "./curve.js";
-import { card, factList, figureList, h, scrollingTable } from "./dom.js";
+import { card, factList, figureList, h } from "./dom.js";
 import { capitalised, exact, percent } from "./format.js";
 import { heatCard } from "./heatmap.js";
-import { functionRows } from "./list.js";
+import { scrollingTable, tableRow } from "./table.js";
 import { treemapCard } from "./treemap.js";
 
 /** @import { Fact } from "./data.js" */
@@ -56,7 +56,8 @@ function hottestCard(profile) {
     countColumn(profile),
   ];
   const headings = columns.map(({ label, classes }) => h("th", { class: classes }, label));
-  const table = scrollingTable(headings, functionRows(profile.ran.slice(0, HOTTEST_ROWS), columns));
+  const rows = profile.ran.slice(0, HOTTEST_ROWS).map((row) => tableRow(row, columns));
+  const table = scrollingTable(headings, h("tbody", {}, ...rows));
   return card(
     "Hottest functions",
     "",

@@ -2,6 +2,12 @@
 
 /** @import { Count, Index } from "./data.js" */
 
+/** Stands, in the place of a group, for those that are too small for a tile of their own. */
+export const SMALL_GROUPS = "(small groups)";
+/** A group with less than this share would be too small to point at. */
+export const SMALLEST_TILE = 0.003;
+const MOST_TILES = 60;
+
 /**
  * Negative if `a` is the smaller. Exact for counts of any size, and null is the smallest.
  * @param {Count | null} a
@@ -20,6 +26,15 @@ export function largestOf(counts) {
   let largest = 0;
   for (const count of counts) largest = Math.max(largest, Number(count) || 0);
   return largest;
+}
+
+/**
+ * Rounded, which suits a share.
+ * @param {(Count | null)[]} counts
+ * @param {number[]} rows
+ */
+export function sumOf(counts, rows) {
+  return rows.reduce((sum, row) => sum + Number(counts[row]), 0);
 }
 
 export class Profile {
@@ -47,6 +62,11 @@ export class Profile {
     /** Every row but those that only the baseline has, the largest count first. */
     this.rows = this.ran.concat(idle);
     this.hottestGroups = this.groups.toSorted((a, b) => b.count - a.count);
+    const counted = this.hottestGroups.filter(({ count }) => count > 0);
+    this.largeGroups = counted
+      .filter(({ count }) => count / this.total >= SMALLEST_TILE)
+      .slice(0, MOST_TILES);
+    this.smallGroups = counted.slice(this.largeGroups.length);
   }
 
   /** @param {number} row */

@@ -1,5 +1,7 @@
 // Picks and orders the rows of a list, as a URL's parameters say.
 
+import { SMALL_GROUPS } from "./profile.js";
+
 /** @import { Column } from "./columns.js" */
 /** @import { Profile } from "./profile.js" */
 /** @typedef {{column: Column, isDescending: boolean}} Sort */
@@ -32,19 +34,19 @@ export function sortRows(rows, { column, isDescending }) {
 }
 
 /**
- * The rows of the group and with the flag that `params` name. One that the report lacks is ignored.
+ * Whether a row is in a group, or has a flag. Undefined if the report has none of that name.
  * @param {Profile} profile
- * @param {number[]} rows
- * @param {URLSearchParams} params
+ * @param {"group" | "flag"} key
+ * @param {string} name
+ * @returns {((row: number) => boolean) | undefined}
  */
-export function filterRows({ index }, rows, params) {
-  let kept = rows;
-  for (const [key, { names, of }] of Object.entries({ group: index.groups, flag: index.flags })) {
-    const name = params.get(key);
-    const code = name ? names.indexOf(name) : -1;
-    if (code >= 0) kept = kept.filter((row) => of[row] === code);
-  }
-  return kept;
+export function rowFilter(profile, key, name) {
+  const { names, of } = key === "group" ? profile.index.groups : profile.index.flags;
+  const code = names.indexOf(name);
+  if (code >= 0) return (row) => of[row] === code;
+  if (key !== "group" || name !== SMALL_GROUPS || profile.smallGroups.length === 0) return;
+  const small = new Set(profile.smallGroups);
+  return (row) => small.has(profile.groups[of[row]]);
 }
 
 /**

@@ -24,6 +24,15 @@ export function fragment(view, changes, base) {
   return query ? `#${view}?${query}` : `#${view}`;
 }
 
+/**
+ * The current view with some parameters changed, and at its first page unless they name one.
+ * @param {Changes} changes
+ */
+export function refined(changes) {
+  const { view, params } = currentRoute();
+  return fragment(view, { page: null, ...changes }, params);
+}
+
 /** @param {number} row */
 export function functionFragment(row) {
   return fragment("function", { id: row });

@@ -1,29 +1,72 @@
 // The sections of one function: counters, bars and tables.
 
-import { card, gradually, h, metered, scrollingTable } from "./dom.js";
-import { exact, NONE, percent } from "./format.js";
-import { refined } from "./list.js";
+import { compareText } from "./columns.js";
+import { card, gradually, h, metered } from "./dom.js";
+import { exact, NONE, percent, slug } from "./format.js";
 import { compareCounts, largestOf } from "./profile.js";
-import { currentRoute, functionFragment } from "./route.js";
+import { parseSort, sortRows } from "./query.js";
+import { currentRoute, functionFragment, refined } from "./route.js";
+import { shortened } from "./shorten.js";
+import { scrollingTable, sortHeadings, tableRow } from "./table.js";
 
+/** @import { Column } from "./columns.js" */
 /** @import { Bars, Cell, Counters, Label, Section, Style, Table } from "./data.js" */
+/** @import { Child } from "./dom.js" */
+
+/** The rows that a table shows at first. A longer one starts with its hottest. */
+const FIRST_ROWS = 20;
+
+/** @param {Section[]} sections */
+export function sectionCards(sections) {
+  const cards = [];
+  for (let at = 0; at < sections.length; at++) {
+    const section = sections[at];
+    const parts = section.type === "group" ? sections.slice(at + 1, at + 1 + section.size) : [];
+    cards.push({ section, parts });
+    at += parts.length;
+  }
+  const stack = h("div", { class: "stack" });
+  const more = gradually(stack, cards, 20, ({ section, parts }) =>
+    card(section.title, section.note, ...sectionContent(section), ...parts.flatMap(sectionPart)),
+  );
+  return [stack, more];
+}
 
 /** @param {Section} section */
-export function sectionCard(section) {
-  const { title, note } = section;
+function sectionPart(section) {
+  const note = h("span", { class: "note" }, section.note);
+  return [
+    h("h3", { class: "part" }, h("b", {}, section.title), " ", note),
+    ...sectionContent(section),
+  ];
+}
+
+/**
+ * @param {Section} section
+ * @returns {Child[]}
+ */
+function sectionContent(section) {
   switch (section.type) {
     case "counters":
-      return card(title, note, ...counterGrid(section));
+      return counterGrid(section);
     case "bars":
-      return card(title, note, ...barList(section));
+      return barList(section);
     case "table":
-      return card(title, note, ...cellTable(section));
+      return cellTable(section, slug(section.title));
+    case "group":
+      return [];
   }
 }
 
-/** @param {Label} label */
+/** @param {Label} label Its text may be a chain of callers. */
 function labelNode({ text, link }) {
-  return link === undefined ? text : h("a", { class: "row", href: functionFragment(link) }, text);
+  const shown = text
+    .split(" ← ")
+    .map((name) => shortened(name))
+    .join(" ← ");
+  const title = shown === text ? null : text;
+  if (link === undefined) return h("span", { title }, shown);
+  return h("a", { class: "row", href: functionFragment(link), title }, shown);
 }
 
 /** @param {Counters} section */
@@ -74,19 +117,51 @@ function barList({ rows }) {
   return [h("div", { class: "bars" }, recorded, more, lost)];
 }
 
-/** @param {Table} section */
-function cellTable({ columns, rows }) {
-  const largest = columns.map(([, style], at) =>
-    style === "heat" ? largestOf(rows.map((row) => row[at])) : 0,
-  );
-  const headings = columns.map(([label, style]) =>
-    h("th", { class: style === "text" || style === "code" ? null : "number" }, label),
-  );
+/**
+ * @param {Table} section
+ * @param {string} param Where the URL has its order.
+ */
+function cellTable({ columns: headings, rows }, param) {
+  /** @type {Column[]} */
+  const columns = headings.map(([label, style], at) => {
+    const cells = rows.map((row) => row[at] ?? null);
+    const largest = style === "heat" ? largestOf(cells) : 0;
+    const isText = style === "text" || style === "code";
+    return {
+      key: slug(label),
+      label,
+      classes: isText ? "" : "number",
+      compare: (a, b) => compareCells(cells[a], cells[b], isText),
+      cell: (row) => tableCell(cells[row], style, largest),
+    };
+  });
+  const heat = columns[headings.findIndex(([, style]) => style === "heat")];
+  const usual = heat && rows.length > FIRST_ROWS ? { column: heat, isDescending: true } : undefined;
+  const sort = parseSort(columns, currentRoute().params.get(param)) ?? usual;
+  const order = [...rows.keys()];
   const body = h("tbody", {});
-  const more = gradually(body, rows, 50, (row) =>
-    h("tr", {}, ...columns.map(([, style], at) => tableCell(row[at] ?? null, style, largest[at]))),
+  const more = gradually(body, sort ? sortRows(order, sort) : order, FIRST_ROWS, (row) =>
+    tableRow(row, columns),
   );
-  return [scrollingTable(headings, body), more];
+  return [scrollingTable(sortHeadings(columns, sort, param), body), more];
+}
+
+/**
+ * Numbers within text go by their value, so that line 9 comes before line 10.
+ * @param {Cell} a
+ * @param {Cell} b
+ * @param {boolean} isText
+ */
+function compareCells(a, b, isText) {
+  const [x, y] = [a, b].map((cell) => (typeof cell === "object" ? (cell?.text ?? null) : cell));
+  if (!isText) return compareCounts(x, y);
+  const [left, right] = [x, y].map((text) => String(text ?? "").split(/(0x[\da-f]+|-?\d+)/));
+  for (let at = 0; at < Math.min(left.length, right.length); at++) {
+    const order =
+      at % 2 ? Number(BigInt(left[at]) - BigInt(right[at])) : compareText(left[at], right[at]);
+    if (order !== 0) return order;
+  }
+  return left.length - right.length;
 }
 
 /**

@@ -1,15 +1,16 @@
 // The treemap of groups.
 
-import { card, h } from "./dom.js";
+import { card, cutAtStart, h } from "./dom.js";
 import { counted, percent } from "./format.js";
+import { SMALL_GROUPS, SMALLEST_TILE } from "./profile.js";
 import { fragment } from "./route.js";
+import { shortened } from "./shorten.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
 
-/** Groups with less than this share would be too small to point at, so they share a tile. */
-const SMALLEST_TILE = 0.003;
-const MOST_TILES = 60;
+/** What a tile shows of a name, in characters. */
+const TILE_NAME = 60;
 const TILE_LINES = 5;
 const TILE_HUES = [215, 160, 35, 280, 350, 190, 90, 15, 250, 320];
 
@@ -63,30 +64,28 @@ function hottestLines(profile, group) {
   const lines = [];
   for (const row of profile.ran) {
     if (profile.group(row) !== group) continue;
-    const name = profile.index.names[row].replace(`${group}::`, "");
-    if (lines.push(h("small", {}, `${percent(profile.share(row))} ${name}`)) === TILE_LINES) break;
+    const name = shortened(profile.index.names[row].replace(`${group}::`, ""), TILE_NAME);
+    const line = h("small", {}, percent(profile.share(row)), cutAtStart(name));
+    if (lines.push(line) === TILE_LINES) break;
   }
   return lines;
 }
 
 /** @param {Profile} profile One in which something ran. */
 export function treemapCard(profile) {
-  const { index, hottestGroups, total } = profile;
-  const ran = hottestGroups.filter(({ count }) => count > 0);
-  const large = ran.filter(({ count }) => count / total >= SMALLEST_TILE).slice(0, MOST_TILES);
+  const { index, largeGroups: large, smallGroups: rest, total } = profile;
   const tiles = large.map(({ name, count }, nth) => ({
     name,
     count,
     href: fragment("functions", { group: name }),
     colour: `--hue:${TILE_HUES[nth % TILE_HUES.length]}`,
   }));
-  const rest = ran.slice(large.length);
   if (rest.length > 0) {
     const count = rest.reduce((sum, group) => sum + group.count, 0);
     tiles.push({
       name: counted(rest.length, "small group"),
       count,
-      href: "#functions",
+      href: fragment("functions", { group: SMALL_GROUPS }),
       colour: "--saturation:0%",
     });
   }
@@ -104,7 +103,7 @@ export function treemapCard(profile) {
     const share = percent(count / total);
     const title = `${name}: ${share}`;
     const hottest = nth < large.length ? hottestLines(profile, name) : [];
-    const label = h("span", {}, h("b", {}, name), share, ...hottest);
+    const label = h("span", {}, h("b", {}, cutAtStart(name)), share, ...hottest);
     return h("a", { id: `tile-${nth}`, href, style, title, "aria-label": title }, label);
   });
   const note = `The ${index.unit} by crate, namespace or file. A tile leads to its functions.`;

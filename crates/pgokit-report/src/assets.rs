@@ -17,8 +17,10 @@ const STYLES: &[&str] = assets!["page.css", "charts.css"];
 const SCRIPTS: &[&str] = assets![
     "data.js",
     "format.js",
+    "shorten.js",
     "dom.js",
     "route.js",
+    "table.js",
     "profile.js",
     "columns.js",
     "query.js",
@@ -36,14 +38,18 @@ const SCRIPTS: &[&str] = assets![
 ];
 
 /// `blocks` are the elements that hold the data.
+///
+/// A page that is cut short must say so. Its markup comes first, with a message that stays until
+/// the code runs. The code comes before the data, and looks for the element that follows them.
 pub(crate) fn write_page(blocks: &str, out: &mut dyn Write) -> io::Result<()> {
     for line in MARKUP.lines() {
         match line {
             "<!-- style -->" => writeln!(out, "<style>\n{}</style>", STYLES.concat())?,
-            "<!-- scripts -->" => {
+            "<!-- code -->" => {
                 let code: String = SCRIPTS.iter().flat_map(|it| without_imports(it)).collect();
-                writeln!(out, "{blocks}<script type=\"module\">\n{code}</script>")?;
+                writeln!(out, "<script type=\"module\">\n{code}</script>")?;
             }
+            "<!-- data -->" => out.write_all(blocks.as_bytes())?,
             _ => writeln!(out, "{line}")?,
         }
     }

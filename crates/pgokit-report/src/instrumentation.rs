@@ -8,8 +8,8 @@ use foldhash::quality::FixedState;
 use pgokit_profdata::merge::Merged;
 use pgokit_profdata::rebase::{Build, Fate, Plan};
 use pgokit_profdata::{self as llvm, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind};
+use pgokit_receivers::Site;
 use pgokit_receivers::native::{self, Binary, Converted, Limits, Loss};
-use pgokit_receivers::{Site, SiteKind};
 
 use crate::model::{Bar, Function, Label, Meaning, Report, Section, counted, grouped};
 use crate::{names, receivers, warnings};
@@ -145,17 +145,10 @@ impl Context<'_> {
         let symbol = String::from_utf8_lossy(record.name());
         let sites = self.sites.get(&(&*symbol, Some(hash))).copied().unwrap_or_default();
         let symbol_of = |name: &str| self.targets.get(name).cloned().flatten();
-        let of_kind = |kind| sites.iter().filter(move |site| site.kind == kind);
         function.flag = sites.iter().find_map(receivers::flag);
-        function
-            .sections
-            .extend(of_kind(SiteKind::CallTarget).map(|it| receivers::section(it, &symbol_of)));
-        function
-            .sections
-            .extend(size_sites(record).map(|(nth, sizes)| self.sizes(record, nth, sizes)));
-        function
-            .sections
-            .extend(of_kind(SiteKind::Vtable).map(|it| receivers::section(it, &symbol_of)));
+        function.sections.extend(receivers::sections(sites, &symbol_of));
+        let sizes = size_sites(record).map(|(nth, sizes)| self.sizes(record, nth, sizes));
+        function.sections.extend(sizes);
         function
     }
 

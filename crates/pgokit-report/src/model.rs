@@ -75,7 +75,7 @@ pub(crate) struct Function {
     pub(crate) count: u128,
     /// One for each of [`Report::columns`].
     pub(crate) figures: Vec<Option<u64>>,
-    /// A word or two on what is wrong with it.
+    /// A word or two on what is wrong or unusual about it.
     pub(crate) flag: Option<&'static str>,
     pub(crate) facts: Vec<Fact>,
     pub(crate) sections: Vec<Section>,
@@ -109,6 +109,12 @@ pub(crate) enum Section {
         note: String,
         columns: Vec<Column>,
         rows: Vec<Vec<Cell>>,
+    },
+    /// A heading under which the next `size` sections are shown as one.
+    Group {
+        title: String,
+        note: &'static str,
+        size: usize,
     },
 }
 

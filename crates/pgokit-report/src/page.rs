@@ -116,7 +116,7 @@ impl Report {
         };
         for section in sections.iter_mut().flatten() {
             match section {
-                Section::Counters { .. } => {}
+                Section::Counters { .. } | Section::Group { .. } => {}
                 Section::Bars { rows, .. } => rows.iter_mut().for_each(|bar| link(&mut bar.label)),
                 Section::Table { rows, .. } => {
                     for cell in rows.iter_mut().flatten() {

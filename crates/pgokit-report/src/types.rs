@@ -115,7 +115,7 @@ fn function(
         parts.push((key(None), site.tally.missing().saturating_add(site.tally.unattributed())));
     }
     let symbol_of = |name: &str| symbols.get(name).copied().flatten().cloned();
-    let sites = source.sites.iter().map(|site| receivers::section(site, &symbol_of));
+    let sites = receivers::sections(&source.sites, &symbol_of).into_iter();
     let megamorphic = source.sites.iter().filter(|site| Verdict::of(site).is_megamorphic());
     Function {
         count: parts.iter().map(|&(_, count)| u128::from(count)).sum(),

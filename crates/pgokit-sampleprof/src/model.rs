@@ -67,6 +67,8 @@ pub struct Inlined {
 pub struct Attributes(pub u32);
 
 impl Attributes {
+    /// The profiled build inlined the function into its nearest caller.
+    pub const WAS_INLINED: Self = Self(1);
     pub(crate) const SHOULD_BE_INLINED: Self = Self(2);
     /// The samples are also in the function's own entry.
     pub const DUPLICATED_INTO_BASE: Self = Self(4);

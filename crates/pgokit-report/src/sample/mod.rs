@@ -6,19 +6,38 @@ mod tree;
 use std::collections::BTreeMap;
 
 use pgokit_profdata::summary::HOT_CUTOFF;
-use pgokit_sampleprof::{self as llvm, NameId, Profile};
+use pgokit_sampleprof::{self as llvm, Attributes, NameId, Profile};
 
-use self::sections::Describer;
-use self::tree::Tree;
+use self::sections::{Describer, Hosts};
+use self::tree::{Tree, count_of};
 use crate::model::{Function, Report, counted, grouped};
 use crate::names;
+
+const ALWAYS_INLINED: &str = "always inlined";
+
+/// What a profile has under one name.
+#[derive(Default)]
+struct Entries<'a> {
+    /// The hottest first.
+    contexts: Vec<&'a llvm::Function>,
+    /// The contexts of other functions that were inlined into this one, each with the call's place.
+    inlined: Vec<(llvm::Location, &'a llvm::Function)>,
+}
 
 /// A function's count is the sum of its lines and those inlined in it, in all its contexts.
 pub fn describe(profile: &Profile) -> Report {
     // Ids have the order of names, and similar names compress better side by side.
-    let mut by_name: BTreeMap<NameId, Vec<&llvm::Function>> = BTreeMap::new();
+    let mut by_name: BTreeMap<NameId, Entries> = BTreeMap::new();
+    let mut hosts: BTreeMap<NameId, Hosts> = BTreeMap::new();
     for function in &profile.functions {
-        by_name.entry(function.name()).or_default().push(function);
+        by_name.entry(function.name()).or_default().contexts.push(function);
+        match &function.context[..] {
+            _ if !was_inlined(profile, function) => {}
+            [.., caller, _] => {
+                by_name.entry(caller.name).or_default().inlined.push((caller.at, function));
+            }
+            _ => hosts.entry(function.name()).or_default().add(None, count_of(&function.samples)),
+        }
     }
     let hashes = Vec::from_iter(profile.names.ids().map(|id| profile.names.get(id).hash().0));
     let describer = Describer::new(profile);
@@ -31,10 +50,30 @@ pub fn describe(profile: &Profile) -> Report {
     if profile.traits.contexts {
         report.columns.push("Contexts");
     }
-    for (name, contexts) in by_name {
-        let tree = Tree::new(name, &contexts, &hashes);
-        report.functions.push(function(profile, &describer, &contexts, tree));
+    let mut functions = BTreeMap::new();
+    for (name, Entries { contexts, inlined }) in by_name {
+        let mut tree = Tree::new(name, &contexts, &hashes);
+        for (at, callee) in inlined {
+            tree.add_counted_in_callee((0, at), callee.name(), &callee.samples);
+        }
+        for copy in &tree.copies[1..] {
+            let count = if tree.is_recursive(copy) { 0 } else { copy.count };
+            hosts.entry(copy.name).or_default().add(Some(name), count);
+        }
+        functions.insert(name, function(profile, &describer, &contexts, tree));
     }
+    if !hosts.is_empty() {
+        report.columns.push("In inlined copies");
+    }
+    for (name, hosts) in hosts {
+        let function = functions
+            .entry(name)
+            .or_insert_with(|| Function { flag: Some(ALWAYS_INLINED), ..named(profile, name) });
+        function.figures.resize(report.columns.len() - 1, None);
+        function.figures.push(Some(hosts.count().try_into().unwrap_or(u64::MAX)));
+        function.sections.extend(describer.hosts(&hosts));
+    }
+    report.functions = functions.into_values().collect();
 
     add_facts(&mut report, profile);
     report.warn_if_thin("Record for longer, or sample more often.");
@@ -57,6 +96,10 @@ fn kind(profile: &Profile) -> String {
     }
 }
 
+fn was_inlined(profile: &Profile, context: &llvm::Function) -> bool {
+    profile.traits.contexts && context.samples.attributes.has(Attributes::WAS_INLINED)
+}
+
 fn is_hash(profile: &Profile, name: NameId) -> bool {
     matches!(profile.names.get(name), llvm::Name::Hash(_))
 }
@@ -71,14 +114,15 @@ fn named(profile: &Profile, name: NameId) -> Function {
     function
 }
 
-/// `contexts` is not empty, and has the hottest first.
 fn function(
     profile: &Profile,
     describer: &Describer,
     contexts: &[&llvm::Function],
     tree: Tree,
 ) -> Function {
-    let mut function = named(profile, contexts[0].name());
+    let mut function = named(profile, tree.copies[0].name);
+    let is_inlined = !contexts.is_empty() && contexts.iter().all(|it| was_inlined(profile, it));
+    function.flag = is_inlined.then_some(ALWAYS_INLINED);
     let sum = |of: &dyn Fn(&llvm::Samples) -> u64| {
         contexts.iter().fold(0u64, |sum, it| sum.saturating_add(of(&it.samples)))
     };
@@ -87,8 +131,8 @@ fn function(
         Some(sum(&|samples| profile.entries(samples))),
         Some(tree.lines.values().max().map_or(0, |&it| it.try_into().unwrap_or(u64::MAX))),
         Some(tree.copies.len() as u64 - 1),
-        Some(contexts.len() as u64),
     ];
+    function.figures.extend(profile.traits.contexts.then_some(Some(contexts.len() as u64)));
     function.facts.push(("Sampled calls", grouped(sum(&|samples| samples.head))));
     function.facts.push(("Stated total", grouped(sum(&|samples| samples.total))));
     // A context without samples may have no checksum.

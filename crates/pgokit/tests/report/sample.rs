@@ -66,7 +66,30 @@ fn the_contexts_of_a_function_are_added_up_and_listed() {
 #[test]
 fn samples_that_are_also_in_the_callee_count_once() {
     let text = "f:300:0\n 1: 100\n 2: g:200\n  1: 200\n  !Attributes: 4\ng:200:0\n 1: 200\n";
-    assert_eq!(Data::of(Scratch::new().write("a", text), "a").index["total"], 300);
+    let data = Data::of(Scratch::new().write("a", text), "a");
+    assert_eq!(data.index["total"], 300);
+    assert_eq!(rows(&data, "f", "Inlined calls"), json!([["2", 200, null, "g"]]));
+}
+
+#[test]
+fn an_inlined_context_is_a_call_of_its_caller_and_counts_in_the_callee() {
+    let inlined = |context, count| format!("[{context}]:1:0\n 1: {count}\n !Attributes: 1\n");
+    let text =
+        [inlined("g:65535 @ f", 300), inlined("main:1 @ g:65535 @ f", 50), inlined("f", 150)];
+    let data = Data::of(Scratch::new().write("a", text.concat()), "a");
+    assert_eq!(data.index["total"], 500);
+    assert_eq!(rows(&data, "g", "Inlined calls"), json!([["-1", 350, null, "f"]]));
+    let callers = json!([[350, 0.7, 1, "g"], [150, 0.3, 1, "(not recorded)"]]);
+    assert_eq!(rows(&data, "f", "Inlined into"), callers);
+    assert_eq!(rows(&data, "f", "Contexts")[0], json!([300, 0.6, 300, "yes", "g:-1"]));
+}
+
+#[test]
+fn the_samples_of_a_recursive_inlined_function_count_once() {
+    let text = "f:9:0\n 1: g:9\n  1: 100\n  2: g:9\n   1: 50\n";
+    let data = Data::of(Scratch::new().write("a", text), "a");
+    assert_eq!(rows(&data, "g", "Inlined into"), json!([[150, 1.0, 2, "f"]]));
+    assert_eq!((data.coded("flags", "g"), &data.index["total"]), ("always inlined", &json!(150)));
 }
 
 #[test]

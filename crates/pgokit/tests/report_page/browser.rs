@@ -109,10 +109,16 @@ impl Browser {
     /// Loads the page afresh, as someone does who was sent a link.
     #[track_caller]
     pub(crate) fn load(&mut self, fragment: &str) {
+        self.visit(fragment);
+        self.expect("!!document.querySelector('main > *')", true);
+    }
+
+    /// The same, without waiting for a view.
+    #[track_caller]
+    pub(crate) fn visit(&mut self, fragment: &str) {
         self.call("Page.navigate", json!({"url": "about:blank"}));
         self.expect("location.href", "about:blank");
         self.call("Page.navigate", json!({"url": format!("{}{fragment}", self.url)}));
-        self.expect("!!document.querySelector('main > *')", true);
     }
 
     pub(crate) fn resize(&mut self, width: u32) {
@@ -131,8 +137,13 @@ impl Browser {
     /// Waits until the page is at rest and `script` gives `expected`.
     #[track_caller]
     pub(crate) fn expect(&mut self, script: &str, expected: impl Into<Value>) {
-        let (expected, start) = (expected.into(), Instant::now());
         let script = format!("document.querySelector('[aria-busy]') ? 'busy' : {script}");
+        self.wait_for(&script, expected);
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_for(&mut self, script: &str, expected: impl Into<Value>) {
+        let (expected, start) = (expected.into(), Instant::now());
         loop {
             // This fails between one document and the next, which is a reason to wait too.
             let params = json!({"expression": script, "returnByValue": true});
@@ -187,6 +198,7 @@ impl Browser {
             "Tab" => (9, ""),
             "Enter" => (13, "\r"),
             "Escape" => (27, ""),
+            "ArrowUp" => (38, ""),
             "ArrowRight" => (39, ""),
             "ArrowDown" => (40, ""),
             character => (0, character),

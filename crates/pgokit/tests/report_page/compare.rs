@@ -43,3 +43,20 @@ fn functions_gain_lose_appear_and_vanish_by_share() {
     page.lists(&["net::send()"]);
     page.is_at("#compare?q=send&show=lost");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn each_list_states_the_shares_that_it_has_and_keeps_a_search_by_symbol() {
+    let baseline = text_profile([record("_ZN3net4sendEv", &[10]), record("_ZN3net3oldEv", &[90])]);
+    let (_scratch, mut page) = open(&profile(), Some(&baseline));
+    page.load("#compare");
+    page.search("_ZN3net");
+    for (list, held) in [
+        ("vanished", "90.00% of the baseline's counts"),
+        ("gained", "30.00% of the counts and 10.00% of the baseline's"),
+        ("appeared", "0% of the counts"),
+    ] {
+        page.click(&format!("#show-{list}"));
+        page.shows(".status", &[&format!("1 function by symbol, with {held}")]);
+    }
+}

@@ -60,3 +60,49 @@ fn a_long_section_comes_in_parts() {
     page.shows(".counters li:last-child span", &["1,499"]);
     page.shows(".more:not([hidden])", &[]);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn contexts_that_were_inlined_show_in_the_callee_and_in_its_caller() {
+    let (_scratch, mut page) = report(Scratch::new(), "%../sample/contexts-1.prof");
+    page.search("calc::mix");
+    page.shows("td.name .flag", &["always inlined"]);
+    page.press("Enter");
+    page.shows("h2", &["Probes", "Inlined calls", "Call targets", "Contexts", "Inlined into"]);
+    page.shows("table:has(#inlined-calls-callee) a.row", &["calc::clamp(long)"]);
+    page.shows("table:has(#contexts-inlined) tr:first-child td:nth-child(4)", &["yes"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_function_that_was_always_inlined_is_found_and_lines_above_the_first_are_negative() {
+    let (_scratch, mut page) =
+        open(b"main:700:1\n 1: 100\n 2: leaf:600\n  1: 200\n  65512: 400\n", None);
+    page.search("leaf");
+    page.press("Enter");
+    page.shows("tbody tr", &["600 100% 1 main"]);
+    page.click("td a.row");
+    page.shows("table:has(#lines-line) td:first-child", &["1", "2 › -24", "2 › 1"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_long_table_starts_with_its_hottest_row_and_sorts() {
+    let lines: String = (1..=99).map(|line| format!(" {line}: {}\n", line % 91)).collect();
+    let (_scratch, mut page) = open(format!("f:1:1\n{lines}").as_bytes(), None);
+    page.load("#function?id=0");
+    page.shows("tr:nth-child(-n+2) td:first-child", &["90", "89"]);
+    page.click("#lines-line");
+    page.is_at("#function?id=0&lines=line");
+    page.shows("tr:nth-child(-n+2) td:first-child", &["1", "2"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_two_sites_of_a_virtual_call_share_a_card() {
+    let (_scratch, mut page) = report(Scratch::new(), "%../types/cpp/default.profraw");
+    page.search("two(Shape");
+    page.press("Enter");
+    page.shows("h2", &["Counters", "Virtual call at site 0", "Virtual call at site 1"]);
+    page.shows(".card:last-child h3 b", &["Call targets at site 1", "Receiver types at site 3"]);
+}

@@ -42,3 +42,23 @@ fn the_colours_follow_the_system() {
         page.expect(is_light, expected);
     }
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn on_a_phone_counts_are_whole_and_a_wider_table_says_that_it_scrolls() {
+    const FRAME: &str = "document.querySelector('.scroll')";
+    let large = text_profile([record("_ZN3geo4AreaEi", &[1_234_567_890, 7]), record("f", &[1])]);
+    let (_scratch, mut page) = open(&large, Some(&profile()));
+    page.resize(390);
+    page.load("#overview");
+    page.expect(&format!("{FRAME}.scrollWidth - {FRAME}.clientWidth"), 0);
+    page.shows(".scroll-hint:not([hidden])", &[]);
+
+    page.load("#functions");
+    page.shows(".scroll-hint:not([hidden])", &["Scroll sideways for more ↔"]);
+    page.expect(&format!("getComputedStyle({FRAME}).maskImage !== 'none'"), true);
+    page.evaluate(&format!("{FRAME}.scrollLeft = 1000"));
+    page.click("#sort-counters");
+    page.shows("[aria-sort=descending]", &["Counters"]);
+    page.expect(&format!("{FRAME}.className"), "scroll more-left");
+}

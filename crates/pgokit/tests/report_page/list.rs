@@ -85,3 +85,39 @@ fn the_menus_filter_by_group_and_flag() {
     page.is_at("#functions?flag=crowded+out");
     page.shows("td.name :last-child:not(div)", &["crowded out"; 3]);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_search_by_symbol_survives_going_back_a_sort_a_filter_and_a_link() {
+    let (_scratch, mut page) = open(&profile(), None);
+    page.search("_ZN3net");
+    page.lists(&["net::send()", "net::idle()"]);
+    page.click("a.row");
+    page.shows("h1", &["net::send()"]);
+    page.evaluate("history.back()");
+    page.shows("a.row:focus", &["net::send()"]);
+    page.click("#sort-name");
+    page.lists(&["net::idle()", "net::send()"]);
+    page.click("td.group a");
+    page.is_at("#functions?q=_ZN3net&sort=name&group=net");
+    page.lists(&["net::idle()", "net::send()"]);
+    page.load("#functions?q=_ZN3net4idleEv");
+    page.lists(&["net::idle()"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn typing_in_a_menu_finds_the_group_and_is_one_step_in_the_history() {
+    let symbols = ["src/b.c;f", "src/a.c;g", "_ZN8geometry1hEv", "_ZN3geo1iEv", "_ZN2gl1jEv"];
+    let records = (0..).zip(symbols).map(|(nth, symbol)| record(symbol, &[100 - nth]));
+    let (_scratch, mut page) = open(&text_profile(records), None);
+    for (group, name) in [("src/b.c", "f"), ("geo", "geo::i()"), ("gl", "gl::j()")] {
+        page.load("#functions");
+        page.evaluate("document.getElementById('group').focus()");
+        group.chars().for_each(|key| page.press(&key.to_string()));
+        page.lists(&[name]);
+        page.evaluate("history.back()");
+        page.is_at("#functions");
+        page.expect("document.getElementById('group').selectedIndex", 0);
+    }
+}

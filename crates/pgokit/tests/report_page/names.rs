@@ -64,3 +64,32 @@ fn the_policy_forbids_making_markup_of_a_string() {
     page.evaluate("setTimeout(() => { document.body.innerHTML = '<p id=made>'; })");
     page.expect("!!document.getElementById('made')", true);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_long_name_keeps_the_function_and_a_long_path_its_end() {
+    let long = "w".repeat(150);
+    let (_scratch, mut page) = crate::open(
+        &text_profile([
+            record(format!("_ZN3lib3MapI150{long}E6insertEi"), &[6]),
+            record(format!("_ZN3lib3MapIN150{long}3KeyEE4findEi"), &[5]),
+            record(format!("_ZN3lib3MapI3BoxI150{long}EEltEi"), &[4]),
+            record(format!("_RNvXC3appINtC3app3MapNtC3app150{long}ENtC3app4Draw4draw"), &[3]),
+            record(format!("{long}/a.c;_ZN12_GLOBAL__N_11fE150{long}"), &[2]),
+        ]),
+        None,
+    );
+    page.lists(&[
+        "lib::Map<…>::insert(int)",
+        "lib::Map<Key>::find(int)",
+        "lib::Map<Box<…>>::operator<(int)",
+        "<Map<…> as Draw>::draw",
+        "(anonymous namespace)::f(…)",
+    ]);
+    let overhang = "(it => ['left', 'right'].map(side => Math.sign(Math.round(
+        it.getBoundingClientRect()[side] - it.parentNode.getBoundingClientRect()[side]
+    ))))(document.querySelector('tr:last-child .group bdi'))";
+    page.expect(overhang, [-1, 0]);
+    page.click("a.row");
+    page.shows(".full-name", &[&format!("lib::Map<{long}>::insert(int)")]);
+}

@@ -33,11 +33,12 @@ fn a_link_brings_back_its_view_and_so_does_the_history() {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn a_bad_fragment_gives_the_nearest_view() {
+fn a_bad_fragment_gives_the_nearest_view_and_says_so() {
     let (_scratch, mut page) = open(&profile(), None);
     for fragment in ["#nonsense", "#%", "#__proto__", "#compare"] {
         page.load(fragment);
         page.shows("h1", &["Instrumentation profile"]);
+        page.expect("document.querySelectorAll('[role=alert]').length", 1);
     }
     for fragment in [
         "#function",
@@ -49,6 +50,12 @@ fn a_bad_fragment_gives_the_nearest_view() {
         page.load(fragment);
         page.lists(&NAMES);
     }
+    page.shows("[role=alert]", &[]);
+    page.load("#function?id=5");
+    let lack = "This report has no function with the id “5”. The link may be to another report.";
+    page.shows("[role=alert]", &[lack]);
+    page.load("#functions?group=nett");
+    page.shows("[role=alert]", &["This report has no group “nett”, so it is ignored."]);
 }
 
 #[test]
@@ -74,4 +81,17 @@ fn the_keyboard_reaches_a_function_and_the_focus_shows() {
     page.shows("h1", &["geo::hull()"]);
     page.press("o");
     page.shows("h1", &["Instrumentation profile"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn k_stops_at_the_first_row_and_the_arrow_goes_on_to_the_search_box() {
+    let (_scratch, mut page) = open(&profile(), None);
+    page.load("#functions");
+    for key in ["k", "k", "k"] {
+        page.press(key);
+        page.shows(":focus", &[NAMES[0]]);
+    }
+    page.press("ArrowUp");
+    page.expect("document.querySelector('#search:focus').value", "");
 }

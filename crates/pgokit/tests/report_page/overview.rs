@@ -42,3 +42,26 @@ fn a_damaged_page_says_so() {
     page.load("");
     page.shows("h2", &["This report cannot be shown"]);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_page_that_was_cut_short_anywhere_says_so() {
+    let (scratch, mut page) = open(&profile(), None);
+    let html = String::from_utf8(scratch.read("report.html")).unwrap();
+    for mark in ["<style>", r#"type="module">"#, r#"class="index">"#, r#"class="details">"#] {
+        scratch.write("report.html", &html[..html.find(mark).unwrap() + 40]);
+        page.visit("");
+        let text = "document.readyState === 'complete' && document.querySelector('main').innerText";
+        page.wait_for(&format!("{text}.includes('was cut short')"), true);
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_tile_of_small_groups_leads_to_their_functions() {
+    let records = [record("a.c;f", &[9000]), record("b.c;g", &[2]), record("c.c;h", &[1])];
+    let (_scratch, mut page) = open(&text_profile(records), None);
+    page.click(".treemap a[title^='2 small groups']");
+    page.lists(&["g", "h"]);
+    page.expect("document.getElementById('group').value", "(small groups)");
+}
