@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use crate::diagnostic::Diagnostic;
 use crate::input::is_standard_stream;
 use crate::text::Escaped;
 
@@ -34,6 +35,19 @@ pub fn write(
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     stage(path, content)?.commit()
+}
+
+/// A failure to write. A bare [`io::Error`] has the hints of a failure to read.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct WriteError(pub io::Error);
+
+impl Diagnostic for WriteError {
+    fn hint(&self) -> Option<String> {
+        // That kind says that the content cannot take this form, and how to change that.
+        (self.0.kind() != io::ErrorKind::InvalidInput)
+            .then(|| "check that it and its folder are writable, and that there is room".into())
+    }
 }
 
 /// A finished output that has not yet replaced the previous one. Dropping it discards it.

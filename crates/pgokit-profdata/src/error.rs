@@ -4,10 +4,12 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use pgokit_base::bytes::ShortRead;
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::WrongKind;
 
-use crate::model::KindConflict;
+use crate::model::{CorrelationSource, KindConflict};
 
-/// Why a profile cannot be read. [`ReadError::hint`] gives the next step.
+/// Why a profile cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum ReadError {
@@ -38,14 +40,8 @@ pub enum ReadError {
     #[error("unrecognized instrumentation profile encoding format")]
     Unrecognized,
 
-    #[error("{0}, not an instrumentation profile")]
-    WrongKind(&'static str),
-
-    #[error("{0}, not an instrumentation profile")]
-    Samples(&'static str),
-
-    #[error("{0}, not an instrumentation profile")]
-    MemProf(&'static str),
+    #[error(transparent)]
+    WrongKind(#[from] WrongKind),
 
     #[error("holds no MemProf data")]
     NoMemProf,
@@ -53,7 +49,7 @@ pub enum ReadError {
     #[error("invalid MemProf YAML: {0}")]
     Yaml(String),
 
-    #[error("a raw MemProf profile needs --profiled-binary to name its program, which has {0}")]
+    #[error("a raw MemProf profile needs the program that wrote it, which has {0}")]
     NeedsProfiledBinary(String),
 
     #[error("at byte {offset}: a MemProf dump has other segments than those before it")]
@@ -74,8 +70,8 @@ pub enum ReadError {
     #[error("has {}, and the profiles before it have {}", .0.second, .0.first)]
     OtherKind(KindConflict),
 
-    #[error("holds counters only, and needs {flag} to name the instrumented binary")]
-    NeedsCorrelation { flag: &'static str },
+    #[error("holds counters only, and needs the instrumented binary to name them")]
+    NeedsCorrelation(CorrelationSource),
 
     #[error("not written by {binary}: the profile has {in_profile}, the binary has {in_binary}")]
     WrongBinary { binary: String, in_profile: String, in_binary: String },
@@ -91,11 +87,20 @@ impl ReadError {
     pub(crate) fn corrupt(offset: u64, problem: impl Into<String>) -> Self {
         Self::Corrupt { offset, problem: problem.into() }
     }
+}
 
-    /// What the user can do about the error.
-    pub fn hint(&self) -> &'static str {
+impl Diagnostic for ReadError {
+    fn inner(&self) -> Option<&dyn Diagnostic> {
         match self {
-            Self::Io(_) => "check that the file is in place, complete and readable",
+            Self::Io(error) => Some(error),
+            Self::WrongKind(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Io(_) | Self::WrongKind(_) => return self.inner()?.hint(),
             Self::Empty => "the program was killed or is still running; let it exit normally",
             Self::Truncated { .. } | Self::TruncatedText { .. } => {
                 "its writer was killed, ran out of disk or has not finished; write or copy it again"
@@ -112,13 +117,8 @@ impl ReadError {
                 "convert it first, with the llvm-profdata of the compiler that wrote it"
             }
             Self::Unrecognized => "give a .profraw, .profdata or text profile",
-            Self::Samples(_) => "pass --sample to merge, show or overlap sample profiles",
-            Self::WrongKind(_) => "leave it out, and give a .profraw, .profdata or text profile",
-            Self::MemProf(_) => {
-                "`show --memory` prints it, and `merge` makes an indexed profile of it"
-            }
-            Self::NoMemProf => "leave out --memory, or give a profile of -fmemory-profile",
-            Self::Yaml(_) => "correct it; `show --memory` prints an indexed profile in this form",
+            Self::NoMemProf => "give a profile of -fmemory-profile",
+            Self::Yaml(_) => "correct it, or write it again from an indexed profile",
             Self::SeveralProcesses { .. } => {
                 "give each process a file of its own, and load no library between two dumps"
             }
@@ -127,16 +127,17 @@ impl ReadError {
             }
             Self::MixedKinds(_) => "build the program and its libraries with the same flags",
             Self::OtherKind(_) => "merge each kind by itself",
-            Self::NeedsProfiledBinary(_) => "pass that flag, with the unstripped binary",
-            Self::NeedsCorrelation { .. } => "pass that flag to merge, with the unstripped binary",
+            Self::NeedsProfiledBinary(_) | Self::NeedsCorrelation(_) => {
+                "first merge it with its unstripped binary, into an indexed profile"
+            }
             Self::WrongBinary { .. } | Self::Correlation(_) | Self::Symbolization { .. } => {
                 "give the unstripped binary of the very build that wrote the profile"
             }
             Self::AbsurdCounter { .. } => {
-                "--drop-corrupt-records leaves out just that function; a data race is the usual \
-                 cause, and -fprofile-update=atomic prevents it"
+                "a data race is the usual cause, and -fprofile-update=atomic prevents it"
             }
-        }
+        };
+        Some(hint.into())
     }
 }
 

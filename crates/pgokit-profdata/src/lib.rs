@@ -28,11 +28,10 @@ pub use error::ReadError;
 pub use hash::NameHash;
 pub use indexed::IndexedVersion;
 pub use model::{
-    CfgHash, Format, Function, Kind, KindConflict, MAX_COUNT, Metadata, Omission, Profile,
+    CfgHash, CorrelationSource, Format, Function, Kind, KindConflict, MAX_COUNT, Metadata, Omission, Profile,
     PseudoCount, Symbols, Trace, Traces, ValueCount, ValueKind,
 };
 pub use names::parse_names;
-pub use raw::{Correlation, CorrelationSource, Correlator, FindBinary};
-pub use read::other_kind;
+pub use raw::{Correlation, Correlator, FindBinary};
 pub use text::write_function;
 pub use warning::{Mismatch, Warning};

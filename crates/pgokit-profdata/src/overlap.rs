@@ -4,11 +4,14 @@
 //! over all counts, of the smaller of the two shares: 1 for profiles that differ
 //! only in scale, and 0 for profiles with nothing in common.
 
+use std::path::Path;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::merge::Merged;
-use crate::model::{Function, Profile, ValueCount, ValueKind};
+use crate::model::{Function, Profile, ValueCount, ValueKind, sum_repeats};
 use crate::value_order::sort_by_value;
+use crate::warning::Warning;
 
 /// One figure for the counters, and one for each [`ValueKind`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -78,18 +81,27 @@ pub struct Overlap<'a> {
 
 /// Compares the ordinary or the context-sensitive records of two profiles, and
 /// also each function that is `detailed`.
+///
+/// Records that the base repeats are added up first. Warnings of that give `label` as its path.
 pub fn overlap<'a>(
-    base: &Merged,
+    (base, label): (Profile, &Path),
     test: &'a Profile,
     context_sensitive: bool,
     detailed: impl Fn(Function) -> bool,
+    warn: &mut dyn FnMut(Warning),
 ) -> Overlap<'a> {
+    // A record that cannot be added to its twin still counts in its file's total.
     let total = |profile: &Profile| {
         let sums = profile.functions_of_pass(context_sensitive).map(Figures::sums);
         sums.fold(Figures::default(), Figures::plus)
     };
-    let mut program =
-        Comparison { base: total(base.profile()), test: total(test), ..Default::default() };
+    let mut program = Comparison { base: total(&base), test: total(test), ..Default::default() };
+    let base = Merged::from_profile(base, label, &mut |warning| {
+        // Whoever read the file has told of what it lacks.
+        if !matches!(warning, Warning::Omitted { .. }) {
+            warn(warning);
+        }
+    });
     let base = base.profile().functions_of_pass(context_sensitive);
     let names: HashSet<_> = base.clone().map(Function::name_hash).collect();
     let records: HashMap<_, _> = base.map(|f| ((f.name_hash(), f.cfg_hash()), f)).collect();
@@ -143,16 +155,17 @@ fn score(base: Function, test: Function, base_total: Figures, test_total: Figure
         values: ValueKind::ALL.map(|kind| {
             let totals = (base_total.values[kind as usize], test_total.values[kind as usize]);
             let pairs =
-                base.sites(kind).zip(test.sites(kind)).flat_map(|(a, b)| common_counts(a, b));
+                base.sites(kind).zip(test.sites(kind)).flat_map(|(a, b)| common_counts(a, b, kind));
             pairs.fold(0.0, |sum, pair| sum + smaller(pair, totals))
         }),
     }
 }
 
 /// The two counts of each value that both sites have.
-fn common_counts(base: &[ValueCount], test: &[ValueCount]) -> Vec<(u64, u64)> {
+fn common_counts(base: &[ValueCount], test: &[ValueCount], kind: ValueKind) -> Vec<(u64, u64)> {
     let [base, test] = [base, test].map(|site| {
         let mut sorted = site.to_vec();
+        sum_repeats(&mut sorted, kind);
         sort_by_value(&mut sorted);
         sorted
     });

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use pgokit_base::diagnostic::Diagnostic;
+
 use crate::error::ReadError;
 use crate::model::{Format, Omission};
 
@@ -20,7 +22,7 @@ pub enum Mismatch {
     Sites,
 }
 
-/// Something lost, left out or in doubt. [`Warning::hint`] gives the next step.
+/// Something lost, left out or in doubt.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Warning {
@@ -97,7 +99,7 @@ pub enum Warning {
 
     #[error(
         "wrote indexed version 13, for clang 22; this profile is too small to rule out clang 19 \
-         to 21, which need 12. Pass --for-compiler to be sure"
+         to 21, which need 12"
     )]
     VersionGuessed,
 }
@@ -119,16 +121,19 @@ fn describe(omission: Omission) -> (&'static str, &'static str) {
     }
 }
 
-impl Warning {
-    /// Whether nothing is known to be wrong.
-    pub fn is_note(&self) -> bool {
+impl Diagnostic for Warning {
+    fn inner(&self) -> Option<&dyn Diagnostic> {
+        let Self::Skipped { error, .. } = self else { return None };
+        Some(error)
+    }
+
+    fn is_note(&self) -> bool {
         matches!(self, Self::VersionGuessed)
     }
 
-    /// What the user can do about it.
-    pub fn hint(&self) -> Option<&'static str> {
-        Some(match self {
-            Self::Skipped { error, .. } => error.hint(),
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Skipped { error, .. } => return error.hint(),
             Self::Mismatch { .. } => {
                 "the first record is kept; make sure that all inputs come from the same build"
             }
@@ -147,13 +152,13 @@ impl Warning {
                 "remapping renames records only, so the compiler will not promote those calls"
             }
             Self::NotHeld { .. } => {
-                "they are left out; --for-compiler or --indexed-version can choose a later version"
+                "they are left out; choose a later version to keep them"
             }
             Self::MemProfNotHeld { .. } => {
                 "write indexed version 12 or later, for clang 19 or later"
             }
-            Self::NeedsMemProf4 { .. } => "--memprof-version=4 keeps them, for clang 22 or later",
-            Self::MemProfInText => "write an indexed profile, which `show --memory` prints as YAML",
+            Self::NeedsMemProf4 { .. } => "MemProf version 4 keeps them, for clang 22 or later",
+            Self::MemProfInText => "write an indexed profile to keep it",
             Self::MemProfWeight { .. } => {
                 "a compiler judges a context by averages, which no weight changes"
             }
@@ -162,14 +167,16 @@ impl Warning {
                 "their allocations get no hints until the heap is profiled again"
             }
             Self::UnnamedInText { .. } => {
-                "write an indexed profile, or pass --keep-vtable-symbols if they are vtables"
+                "write an indexed profile, or keep the names of vtables if they are those"
             }
             Self::EntryOnlyInText => "write an indexed profile to keep that",
             Self::ForeignHashes { .. } => {
                 "llvm-cov is not affected; for PGO, collect the profile with the compiler that will use it"
             }
             Self::OldHashes { .. } => "collect the profile again with clang 13 or later",
-            Self::SiteFull { .. } | Self::VersionGuessed => return None,
-        })
+            Self::VersionGuessed => "choose the version that your compiler reads, to be sure",
+            Self::SiteFull { .. } => return None,
+        };
+        Some(hint.into())
     }
 }

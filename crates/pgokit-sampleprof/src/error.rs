@@ -1,12 +1,15 @@
 //! Why a profile cannot be read or written. The caller adds the path.
 
 use std::io;
+use std::path::{Path, PathBuf};
 
 use pgokit_base::bytes::ShortRead;
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::WrongKind;
 
-use crate::model::MAX_DEPTH;
+use crate::model::{MAX_DEPTH, Traits};
 
-/// Why a sample profile cannot be read. [`ReadError::hint`] gives the next step.
+/// Why a sample profile cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum ReadError {
@@ -40,8 +43,8 @@ pub enum ReadError {
     #[error("unrecognized sample profile encoding format")]
     Unrecognized,
 
-    #[error("{0}, not a sample profile")]
-    WrongKind(&'static str),
+    #[error(transparent)]
+    WrongKind(#[from] WrongKind),
 
     #[error("at {place}: calls are inlined deeper than the limit of {MAX_DEPTH}")]
     TooDeep { place: String },
@@ -57,11 +60,21 @@ impl ReadError {
     pub(crate) fn corrupt(offset: u64, problem: impl Into<String>) -> Self {
         Self::Corrupt { offset, problem: problem.into() }
     }
+}
 
-    /// What the user can do about the error.
-    pub fn hint(&self) -> &'static str {
+impl Diagnostic for ReadError {
+    fn inner(&self) -> Option<&dyn Diagnostic> {
         match self {
-            Self::Io(_) => "check that the file is in place, complete and readable",
+            Self::Io(error) => Some(error),
+            Self::WrongKind(error) => Some(error),
+            Self::Compressed { error, .. } => Some(&**error),
+            _ => None,
+        }
+    }
+
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Io(_) | Self::WrongKind(_) | Self::Compressed { .. } => return self.inner()?.hint(),
             Self::Empty => {
                 "check that the recording has samples of the binary, and convert it again"
             }
@@ -71,22 +84,14 @@ impl ReadError {
             Self::Corrupt { .. } | Self::Limit { .. } | Self::Repeats(_) => {
                 "write or copy the file again"
             }
-            Self::Compressed { error, .. } => error.hint(),
             Self::Syntax { .. } => "correct that line, or leave the file out if it is no profile",
             Self::UnsupportedVersion { .. } | Self::Unsupported(_) => {
                 "convert it to text with the tools that wrote it"
             }
-            Self::Unrecognized => {
-                "give a profile from llvm-profgen or create_llvm_prof; leave out --sample for an \
-                 instrumentation profile"
-            }
-            Self::WrongKind(_) => {
-                "leave out --sample for other profiles, and convert a recording with llvm-profgen"
-            }
-            Self::TooDeep { .. } => {
-                "flatten it with llvm-profdata merge --sample --convert-sample-profile-layout=flat"
-            }
-        }
+            Self::Unrecognized => "give a profile from llvm-profgen or create_llvm_prof",
+            Self::TooDeep { .. } => "flatten it with LLVM's own llvm-profdata",
+        };
+        Some(hint.into())
     }
 }
 
@@ -101,14 +106,14 @@ impl From<ShortRead> for ReadError {
     }
 }
 
-/// Why a profile cannot take the form that was asked for. [`WriteError::hint`] gives the next step.
+/// Why a profile cannot take the form that was asked for.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum WriteError {
-    #[error("profile encoding format unsupported for writing: --binary cannot hold {0}")]
+    #[error("profile encoding format unsupported for writing: the binary format cannot hold {0}")]
     NeedsExtensible(&'static str),
 
-    #[error("--split-layout cannot hold calling contexts")]
+    #[error("a split layout cannot hold calling contexts")]
     SplitContexts,
 
     #[error("a text profile cannot hold the name {0}")]
@@ -124,15 +129,50 @@ pub enum WriteError {
     Compression,
 }
 
-impl WriteError {
-    /// What the user can do about the error.
-    pub fn hint(&self) -> &'static str {
-        match self {
-            Self::NeedsExtensible(_) | Self::NameInText(_) => "write it with --extbinary",
-            Self::SplitContexts => "add --convert-sample-profile-layout=nest",
-            Self::TooLarge(_) => "raise --output-size-limit",
+impl Diagnostic for WriteError {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::NeedsExtensible(_) | Self::NameInText(_) => "write the extensible binary format",
+            Self::SplitContexts => "nest the contexts first",
+            Self::TooLarge(_) => "raise the limit",
             Self::TooDeep(_) => "leave the contexts as they are, or flatten them",
-            Self::Compression => "leave out --compress-all-sections",
+            Self::Compression => "write it without compression",
+        };
+        Some(hint.into())
+    }
+}
+
+/// Two profiles whose counts mean different things.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {action} {kind} profile with non-{kind} profile: {} is one, and {} is not",
+    with.display(), without.display(), kind = if *of_probes { "probe-based" } else { "CS" })]
+pub struct KindConflict {
+    action: &'static str,
+    /// Whether they differ in pseudo-probes. Otherwise they differ in calling contexts.
+    pub of_probes: bool,
+    with: PathBuf,
+    without: PathBuf,
+}
+
+impl KindConflict {
+    /// Checks that two profiles are alike enough to `action` them, such as "merge" or "compare".
+    pub fn check(action: &'static str, a: (&Path, Traits), b: (&Path, Traits)) -> Result<(), Self> {
+        let of_probes = a.1.probes != b.1.probes;
+        if !of_probes && a.1.contexts == b.1.contexts {
+            return Ok(());
         }
+        let first_is = if of_probes { a.1.probes } else { a.1.contexts };
+        let (with, without) = if first_is { (a.0, b.0) } else { (b.0, a.0) };
+        Err(Self { action, of_probes, with: with.into(), without: without.into() })
+    }
+}
+
+impl Diagnostic for KindConflict {
+    fn hint(&self) -> Option<String> {
+        let remedy = match self.of_probes {
+            true => "; only a build with pseudo-probes can use the first",
+            false => ", or first nest the contexts",
+        };
+        Some(format!("{} each kind by itself{remedy}", self.action))
     }
 }

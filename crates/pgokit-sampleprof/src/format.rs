@@ -16,9 +16,6 @@ use std::fmt;
 /// "SPROF42" and a byte for the format, as LEB128.
 pub(crate) const BINARY_MAGIC: &[u8] = b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8S";
 pub(crate) const EXTENSIBLE_MAGIC: &[u8] = b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8S";
-/// LLVM 17 dropped this format.
-pub(crate) const COMPACT_MAGIC: &[u8] = b"\x82\xe4\xd0\xb1\xf4\xc9\x94\xa8S";
-pub(crate) const GCC_MAGIC: &[u8] = b"adcg";
 pub(crate) const VERSION: u64 = 103;
 
 /// The format of a file.

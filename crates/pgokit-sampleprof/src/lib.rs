@@ -16,20 +16,20 @@ mod read;
 mod summary;
 mod supplement;
 mod table_order;
+mod total;
 mod trim;
 mod warning;
 mod write;
 
-pub use error::{ReadError, WriteError};
+pub use error::{KindConflict, ReadError, WriteError};
 pub use format::{Format, Section};
 pub use heat::HotFunctions;
 pub use model::{
-    Attributes, Frame, Function, Inlined, Line, Location, MAX_DEPTH, Profile, Samples, Target,
+    Attributes, Frame, Function, Inlined, Line, Location, MAX_DEPTH, Profile, Samples, Summary, Target,
     Traits,
 };
 pub use names::{Name, NameId, Names};
-pub use read::{ReadOptions, is_sample_profile};
-pub use summary::Summary;
+pub use read::ReadOptions;
 pub use supplement::SupplementOptions;
 pub use trim::ColdContexts;
 pub use warning::Warning;

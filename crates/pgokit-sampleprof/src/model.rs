@@ -6,9 +6,10 @@ use std::fmt;
 use indexmap::IndexMap;
 use pgokit_base::text::printable;
 
+use pgokit_profdata::summary::Percentile;
+
 use crate::format::{Format, Section};
 use crate::names::{NameId, Names};
-use crate::summary::Summary;
 
 /// How deep calls may be inlined into one function. It bounds every recursion in this crate.
 pub const MAX_DEPTH: usize = 500;
@@ -240,3 +241,21 @@ fn context_text(names: &Names, context: &[Frame]) -> Vec<u8> {
 pub(crate) fn describe(names: &Names, context: &[Frame]) -> String {
     printable(&context_text(names, context))
 }
+
+/// Totals over a profile's lines. Sums saturate.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The sum of their counts.
+    pub total_count: u64,
+    /// The largest count.
+    pub max_count: u64,
+    /// The most calls that a function has.
+    pub max_function_count: u64,
+    /// The number of lines.
+    pub lines: u64,
+    /// The number of functions.
+    pub functions: u64,
+    /// By ascending cutoff.
+    pub percentiles: Vec<Percentile>,
+}
+

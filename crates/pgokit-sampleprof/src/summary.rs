@@ -1,26 +1,9 @@
 //! The summary from which a compiler decides what is hot and what is cold.
 
-use pgokit_profdata::summary::{DEFAULT_CUTOFFS, Percentile, percentiles};
+use pgokit_profdata::summary::{DEFAULT_CUTOFFS, percentiles};
 
 use crate::layout;
-use crate::model::{Attributes, Function, Profile, Samples};
-
-/// Totals over a profile's lines. Sums saturate.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
-    /// The sum of their counts.
-    pub total_count: u64,
-    /// The largest count.
-    pub max_count: u64,
-    /// The most calls that a function has.
-    pub max_function_count: u64,
-    /// The number of lines.
-    pub lines: u64,
-    /// The number of functions.
-    pub functions: u64,
-    /// By ascending cutoff.
-    pub percentiles: Vec<Percentile>,
-}
+use crate::model::{Attributes, Function, Profile, Samples, Summary};
 
 impl Summary {
     /// Contexts spread a function's counts thin, so they are added up first.

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use pgokit_base::diagnostic::Diagnostic;
+
 use crate::add::Problems;
 use crate::error::ReadError;
 use crate::model::{Frame, describe};
 use crate::names::Names;
 
-/// Something lost, left out or in doubt. [`Warning::hint`] gives the next step.
+/// Something lost, left out or in doubt.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Warning {
@@ -24,7 +26,7 @@ pub enum Warning {
     #[error("{}: a section of the unknown type {kind} is left out", path.display())]
     UnknownSection { path: PathBuf, kind: u64 },
 
-    #[error("the symbol list is left out, since only --extbinary holds one")]
+    #[error("the symbol list is left out, since only the extensible binary format holds one")]
     SymbolsLost,
 
     #[error("the vtable counts are left out")]
@@ -42,29 +44,34 @@ pub enum Warning {
     #[error("an input has MD5 names, so the output has them too")]
     HashesKept,
 
-    #[error("--output-size-limit leaves out the coldest {removed} of {total} functions")]
+    #[error("the limit on the size leaves out the coldest {removed} of {total} functions")]
     Pruned { removed: usize, total: usize },
 }
 
-impl Warning {
-    /// Whether this only confirms a choice, and nothing is lost by surprise.
-    pub fn is_note(&self) -> bool {
+impl Diagnostic for Warning {
+    fn inner(&self) -> Option<&dyn Diagnostic> {
+        let Self::Skipped { error, .. } = self else { return None };
+        Some(error)
+    }
+
+    fn is_note(&self) -> bool {
         matches!(self, Self::HashesKept | Self::Pruned { .. })
     }
 
-    /// What the user can do about it.
-    pub fn hint(&self) -> Option<&'static str> {
-        Some(match self {
-            Self::Skipped { error, .. } => error.hint(),
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Skipped { error, .. } => return error.hint(),
             Self::Mismatch { .. } => "merge only profiles of the same source, or the newest first",
             Self::Overflow { .. } => "use smaller weights",
             Self::UnknownSection { .. } => "update pgokit, if a newer LLVM wrote the file",
-            Self::SymbolsLost => "--drop-profile-symbol-list leaves it out without this warning",
-            Self::VtablesLost => "--text and --extbinary-write-vtable-type-prof keep them",
-            Self::TraitLost(_) | Self::HashesAsText => "give the compiler an --extbinary profile",
-            Self::PartialLost => "--extbinary with --gen-partial-profile marks it",
+            Self::SymbolsLost | Self::TraitLost(_) | Self::HashesAsText => {
+                "give the compiler a profile in the extensible binary format"
+            }
+            Self::VtablesLost => "write text, or ask for them in the extensible binary format",
+            Self::PartialLost => "ask for the mark, in the extensible binary format",
             Self::HashesKept | Self::Pruned { .. } => return None,
-        })
+        };
+        Some(hint.into())
     }
 }
 

@@ -1,8 +1,9 @@
 //! What can go wrong. The wording of messages is not part of the API.
 
-use std::fmt;
+use std::{fmt, io};
 use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::ReadError;
 
 /// The broad cause of an [`Error`].
@@ -31,12 +32,16 @@ pub struct Error {
     kind: ErrorKind,
     path: Option<PathBuf>,
     message: String,
-    hint: &'static str,
+    hint: String,
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display, hint: &'static str) -> Self {
-        Self { kind, path: None, message: message.to_string(), hint }
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display, hint: &str) -> Self {
+        Self { kind, path: None, message: message.to_string(), hint: hint.to_owned() }
+    }
+
+    pub(crate) fn of(kind: ErrorKind, error: &dyn Diagnostic) -> Self {
+        Self::new(kind, error, &error.hint().unwrap_or_default())
     }
 
     pub(crate) fn in_file(self, path: &Path) -> Self {
@@ -47,15 +52,18 @@ impl Error {
     pub(crate) fn reading(error: &ReadError) -> Self {
         use ReadError::*;
         let kind = match error {
+            // Decompression finds these two.
+            Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => ErrorKind::Truncated,
+            Io(error) if error.kind() == io::ErrorKind::InvalidData => ErrorKind::Corrupt,
             Io(_) => ErrorKind::Io,
             Empty | Truncated { .. } | TruncatedText { .. } => ErrorKind::Truncated,
             Corrupt { .. } | Syntax { .. } | Limit { .. } | Yaml(_) | AbsurdCounter { .. } => {
                 ErrorKind::Corrupt
             }
-            UnsupportedVersion { .. } | NeedsCorrelation { .. } | NeedsProfiledBinary(_) => {
+            UnsupportedVersion { .. } | NeedsCorrelation(_) | NeedsProfiledBinary(_) => {
                 ErrorKind::Unsupported
             }
-            Unrecognized | WrongKind(_) | Samples(_) | MemProf(_) | NoMemProf => {
+            Unrecognized | WrongKind(_) | NoMemProf => {
                 ErrorKind::WrongKind
             }
             MixedKinds(_)
@@ -66,7 +74,7 @@ impl Error {
             | NoFrames { .. }
             | Symbolization { .. } => ErrorKind::Incompatible,
         };
-        Self::new(kind, error, error.hint())
+        Self::of(kind, error)
     }
 
     /// The broad cause.
@@ -81,7 +89,7 @@ impl Error {
 
     /// What a user can do about it.
     pub fn hint(&self) -> &str {
-        self.hint
+        &self.hint
     }
 }
 
@@ -95,17 +103,24 @@ impl std::error::Error for Error {}
 
 /// Something that was skipped, lost or in doubt. Show it to the user.
 #[derive(Debug)]
-pub struct Warning(pub(crate) pgokit_profdata::Warning);
+pub struct Warning {
+    pub(crate) cause: pgokit_profdata::Warning,
+    hint: Option<String>,
+}
 
 impl Warning {
+    pub(crate) fn new(cause: pgokit_profdata::Warning) -> Self {
+        Self { hint: cause.hint(), cause }
+    }
+
     /// What a user can do about it.
     pub fn hint(&self) -> Option<&str> {
-        self.0.hint()
+        self.hint.as_deref()
     }
 
     /// The input that was left out, if that is what this warns of.
     pub fn skipped_input(&self) -> Option<&Path> {
-        match &self.0 {
+        match &self.cause {
             pgokit_profdata::Warning::Skipped { path, .. } => Some(path),
             _ => None,
         }
@@ -114,6 +129,6 @@ impl Warning {
 
 impl fmt::Display for Warning {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
+        self.cause.fmt(formatter)
     }
 }

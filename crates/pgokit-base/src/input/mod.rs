@@ -8,6 +8,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::io::{self, ErrorKind, Read};
 use std::ops::{Deref, Range};
 use std::path::Path;
@@ -43,6 +44,14 @@ pub fn read(path: &Path) -> io::Result<Buffer> {
 /// Reads all of a source that is not a file, such as a reply from a server.
 pub fn read_all(source: impl Read + Send + 'static) -> io::Result<Buffer> {
     Stream::from_reader(source)?.read_whole()
+}
+
+/// The content of a file that is in memory already, as reading it would give.
+pub fn from_memory(bytes: &[u8]) -> io::Result<Cow<'_, [u8]>> {
+    if !Stream::would_change(bytes) {
+        return Ok(bytes.into());
+    }
+    Ok(read_all(io::Cursor::new(bytes.to_vec()))?.to_vec().into())
 }
 
 /// The kind of a file. Little of it is read, unless it is text that may hide a type profile.

@@ -66,6 +66,12 @@ impl Stream {
         Ok(stream)
     }
 
+    pub(super) fn would_change(bytes: &[u8]) -> bool {
+        let head = &bytes[..bytes.len().min(HEAD_SIZE)];
+        matches!(Kind::of(head), Kind::Gzip | Kind::Zstd)
+            || encoding_rs::Encoding::for_bom(head).is_some()
+    }
+
     fn decoded(mut self) -> io::Result<Self> {
         if let kind @ (Kind::Gzip | Kind::Zstd) = self.kind() {
             let prefix = if self.head.starts_with(b"P") { EMPTY_ZSTD_FRAME } else { &[] };

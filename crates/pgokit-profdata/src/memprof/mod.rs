@@ -20,15 +20,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pgokit_base::input::Buffer;
+use pgokit_base::kind::Kind;
 
 pub use self::model::MemProf;
 pub(crate) use self::model::function_hash;
-pub(crate) use self::raw::MAGIC as RAW_MAGIC;
 pub use self::raw::{ProfiledBinary, RawProfile, Symbolized};
 pub use self::section::{MemProfOptions, MemProfVersion};
 use crate::error::ReadError;
-use crate::indexed;
-use crate::read::{self, Encoding};
+use crate::{indexed, read};
 
 /// A file's MemProf data.
 pub enum MemProfFile {
@@ -48,22 +47,15 @@ impl MemProfFile {
 
     /// As [`Self::read`], from memory.
     pub fn parse(bytes: &[u8], binary: Option<&ProfiledBinary>) -> Result<Self, ReadError> {
-        match read::sniff(bytes)? {
-            Encoding::RawMemProf => {
-                Ok(Self::Raw(RawProfile::parse(bytes)?.symbolize(binary)?.into()))
+        match Kind::of(bytes) {
+            Kind::RawMemProf => Ok(Self::Raw(RawProfile::parse(bytes)?.symbolize(binary)?.into())),
+            Kind::MemProfYaml => Ok(Self::Portable(yaml::read(bytes)?.into())),
+            Kind::IndexedProfile => {
+                let section = indexed::open(bytes)?.metadata.memprof;
+                section.map(Self::Portable).ok_or(ReadError::NoMemProf)
             }
-            Encoding::MemProfYaml => Ok(Self::Portable(yaml::read(bytes)?.into())),
-            Encoding::Indexed => indexed::open(bytes)?
-                .metadata
-                .memprof
-                .map(Self::Portable)
-                .ok_or(ReadError::NoMemProf),
-            // The magic numbers all start alike.
-            Encoding::Raw if bytes.len() < RAW_MAGIC.len() => {
-                let (expected, actual) = (RAW_MAGIC.len() as u64, bytes.len() as u64);
-                Err(ReadError::Truncated { part: "header", expected, actual })
-            }
-            Encoding::Raw | Encoding::Text => Err(ReadError::NoMemProf),
+            Kind::RawProfile | Kind::TextProfile | Kind::Text => Err(ReadError::NoMemProf),
+            kind => Err(read::refuse(bytes, kind, "a MemProf profile")),
         }
     }
 

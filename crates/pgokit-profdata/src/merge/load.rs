@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use pgokit_base::bytes::{ByteOrder, Cursor};
 use pgokit_base::input::Buffer;
+use pgokit_base::kind::Kind;
 use pgokit_base::text::printable;
 
 use super::shared::{LayoutCache, Pattern, Request, Shared};
@@ -16,8 +17,7 @@ use crate::indexed::{self, IndexedFile};
 use crate::memprof::MemProfFile;
 use crate::model::{Counts, Format, Layout, MAX_COUNT, Metadata, Profile, Record, Sites};
 use crate::raw::{self, RawLayout, Run, Segment, Template};
-use crate::read::{self, Encoding};
-use crate::{text, vector};
+use crate::{read, vector};
 
 /// No program counts this high: at a billion a second it would take two years.
 const LARGEST_PLAUSIBLE: u64 = 1 << 56;
@@ -77,18 +77,19 @@ impl<'a> Loader<'a> {
 
     pub(super) fn load(&self, input: &Input, scratch: &mut Scratch) -> Result<Loaded, ReadError> {
         let Scratch { buffer, hasher } = scratch;
-        let part = match read::load(&input.path, buffer)? {
-            Encoding::Raw => return self.load_raw(buffer, input.weight, hasher),
-            Encoding::Indexed => {
+        read::load(&input.path, buffer)?;
+        let part = match Kind::of(buffer) {
+            Kind::RawProfile => return self.load_raw(buffer, input.weight, hasher),
+            Kind::IndexedProfile => {
                 self.load_indexed(&indexed::open(buffer)?, input.weight, hasher)?
             }
-            Encoding::Text => self.whole(text::read(buffer)?),
-            Encoding::RawMemProf | Encoding::MemProfYaml => {
+            Kind::RawMemProf | Kind::MemProfYaml => {
                 let file = MemProfFile::parse(buffer, self.options.profiled_binary.as_ref())?;
                 // Like text, it has no say in the version of the counters.
                 let metadata = Metadata::new(Format::Text, 0);
                 Profile::new(Metadata { memprof: Some(file.into_profile()), ..metadata }).into()
             }
+            kind => self.whole(Profile::parse_as(buffer, kind)?),
         };
         Ok(Loaded { parts: vec![part], dropped: Vec::new() })
     }

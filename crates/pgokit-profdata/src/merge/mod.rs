@@ -16,10 +16,13 @@ mod table;
 mod total;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use pgokit_base::inputs::Input;
+use pgokit_base::inputs::{self, Policy, Tally};
 use pgokit_base::ordered;
+use pgokit_base::output::{self, WriteError};
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
 
 pub use self::adjust::Adjustment;
 use self::load::Loader;
@@ -27,6 +30,7 @@ pub use self::merged::{Merged, OutputFormat};
 pub use self::remap::Remapping;
 use self::total::Total;
 use crate::error::ReadError;
+use crate::indexed::IndexedVersion;
 use crate::memprof::ProfiledBinary;
 use crate::model::{Format, KindConflict};
 use crate::raw::Correlator;
@@ -78,7 +82,7 @@ impl Default for MergeOptions {
 }
 
 /// What a merge reports while it runs, in the order of the inputs.
-pub type Event<W = Warning> = pgokit_base::inputs::Event<W>;
+pub type Event<W = Warning> = inputs::Event<W>;
 
 /// A finished merge. Whether too many inputs were skipped is for the caller to say.
 #[derive(Debug)]
@@ -87,10 +91,8 @@ pub struct Outcome {
     pub merged: Merged,
     /// The formats of those inputs.
     pub formats: BTreeSet<Format>,
-    /// How many inputs were skipped as invalid.
-    pub invalid: usize,
-    /// How many inputs were skipped as empty.
-    pub empty: usize,
+    /// How many inputs were added, and how many skipped.
+    pub tally: Tally,
 }
 
 /// Why inputs that are each valid cannot be merged.
@@ -119,16 +121,38 @@ pub enum MergeError {
     },
 }
 
-impl MergeError {
-    /// What the user can do about the error.
-    pub fn hint(&self) -> &'static str {
+impl Diagnostic for MergeError {
+    fn hint(&self) -> Option<String> {
         match self {
-            Self::Kinds { .. } => {
-                "merge each kind by itself, or delete the profiles left from an earlier build"
-            }
+            Self::Kinds { .. } => Some(
+                "merge each kind by itself, or delete the profiles left from an earlier build".into(),
+            ),
             Self::Within { error, .. } => error.hint(),
         }
     }
+}
+
+/// Merges profiles into an indexed one at `output`, unless an input is invalid.
+///
+/// Folders among the `inputs` stand for their files. Without a `version`, one that suits the inputs
+/// is written. This is what `pgokit merge` does by default.
+pub fn merge_files(
+    inputs: impl IntoIterator<Item = Input>,
+    output: &Path,
+    version: Option<IndexedVersion>,
+    warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
+) -> Result<Tally, Boxed> {
+    let inputs = inputs::files_under(inputs, output, &mut |warning| warn(&warning))?;
+    let Outcome { merged, tally, .. } = merge(&inputs, &MergeOptions::default(), |event| {
+        if let Event::Warning(warning) = event {
+            warn(&warning);
+        }
+    })?;
+    Policy::default().judge(tally)?;
+    let format = OutputFormat::Indexed(version);
+    output::write(output, |out| merged.write(format, out, &mut |warning| warn(&warning)))
+        .map_err(|error| WriteError(error).in_file(output))?;
+    Ok(tally)
 }
 
 /// Merges raw, indexed, text and MemProf profiles. An input that is skipped adds nothing.
@@ -147,8 +171,7 @@ pub struct Merger<'a> {
     options: &'a MergeOptions,
     loader: Loader<'a>,
     total: Total<'a>,
-    invalid: usize,
-    empty: usize,
+    tally: Tally,
 }
 
 impl<'a> Merger<'a> {
@@ -158,8 +181,7 @@ impl<'a> Merger<'a> {
             options,
             loader: Loader::new(options),
             total: Total::new(options),
-            invalid: 0,
-            empty: 0,
+            tally: Tally::default(),
         }
     }
 
@@ -169,7 +191,7 @@ impl<'a> Merger<'a> {
         inputs: &[Input],
         mut report: impl FnMut(Event) + Send,
     ) -> Result<(), MergeError> {
-        let Self { options, loader, total, invalid, empty } = self;
+        let Self { options, loader, total, tally } = self;
         ordered::for_each(
             inputs.len(),
             options.threads,
@@ -187,6 +209,7 @@ impl<'a> Merger<'a> {
                 });
                 match loaded {
                     Ok(loaded) => {
+                        tally.added += 1;
                         for (function, value) in loaded.dropped {
                             warn(Warning::DroppedRecord { path: path.clone(), function, value });
                         }
@@ -195,11 +218,7 @@ impl<'a> Merger<'a> {
                         }
                     }
                     Err(error) => {
-                        *(if matches!(error, ReadError::Empty) {
-                            &mut *empty
-                        } else {
-                            &mut *invalid
-                        }) += 1;
+                        tally.skip(matches!(error, ReadError::Empty));
                         warn(Warning::Skipped { path: path.clone(), error });
                     }
                 }
@@ -211,9 +230,9 @@ impl<'a> Merger<'a> {
 
     /// The sum of all that was added.
     pub fn finish(self, warn: &mut dyn FnMut(Warning)) -> Outcome {
-        let Self { loader, total, invalid, empty, .. } = self;
+        let Self { loader, total, tally, .. } = self;
         drop(loader);
         let formats = total.formats();
-        Outcome { merged: total.finish(warn), formats, invalid, empty }
+        Outcome { merged: total.finish(warn), formats, tally }
     }
 }

@@ -15,7 +15,7 @@ impl Remapping {
     /// Reads lines of `old_symbol new_symbol`. The first line for a symbol wins.
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
         let mut renames = HashMap::default();
-        for line in text::lines(&text::decode(bytes)) {
+        for line in text::lines(bytes) {
             let words = line.text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
             let [old, new] = words.collect::<Vec<_>>()[..] else {
                 let expected = "'old_symbol new_symbol'";

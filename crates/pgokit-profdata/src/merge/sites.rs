@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::model::{MAX_VALUES_PER_SITE, ValueCount};
+use crate::model::{MAX_VALUES_PER_SITE, ValueCount, ValueKind, sum_repeats};
 use crate::value_order::sort_by_value;
 
 /// A site's values so far, most frequent first. They are not cut to 255 until
@@ -86,9 +86,10 @@ impl SiteSum {
     }
 
     /// The values, most frequent first, and whether a last count overflowed.
-    pub(super) fn finish(mut self) -> (Vec<ValueCount>, bool) {
-        if self.summed == 0 {
-            return (self.values, false);
+    pub(super) fn finish(mut self, kind: ValueKind) -> (Vec<ValueCount>, bool) {
+        if self.summed == 0 && self.values.len() <= 2 * MAX_VALUES_PER_SITE {
+            let overflow = sum_repeats(&mut self.values, kind);
+            return (self.values, overflow);
         }
         let overflow = self.sum_pile();
         self.values.sort_by_key(|entry| Reverse(entry.count));

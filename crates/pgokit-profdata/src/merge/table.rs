@@ -212,7 +212,8 @@ impl Table {
         for (record, state) in self.layout.records.iter().zip(&self.states) {
             let function = || printable(self.layout.name(record));
             let mut overflowed = state.overflowed;
-            for (values, overflow) in sums.by_ref().take(record.site_count()).map(SiteSum::finish) {
+            let kinds = ValueKind::ALL.into_iter().flat_map(|it| record.sites(it).map(move |_| it));
+            for (values, overflow) in kinds.zip(&mut sums).map(|(kind, sum)| sum.finish(kind)) {
                 overflowed |= overflow;
                 if values.len() > MAX_VALUES_PER_SITE {
                     warn(Warning::SiteFull { function: function(), values: values.len() });

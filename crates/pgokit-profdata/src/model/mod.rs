@@ -14,7 +14,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use self::kind::{Kind, KindConflict};
-pub(crate) use self::sites::{MAX_VALUES_PER_SITE, SiteCounts, Sites};
+pub(crate) use self::sites::{MAX_VALUES_PER_SITE, SiteCounts, Sites, sum_repeats};
 pub use self::sites::{ValueCount, ValueKind};
 use crate::hash::NameHash;
 use crate::memprof::MemProf;
@@ -170,6 +170,15 @@ pub enum Omission {
     Bitmaps,
     /// GPU uniformity data.
     Uniformity,
+}
+
+/// Where in a binary its functions are described, if its profiles hold counters only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CorrelationSource {
+    /// In DWARF, from `-profile-correlate=debug-info`.
+    DebugInfo,
+    /// In sections that are not loaded, from `-profile-correlate=binary`.
+    Binary,
 }
 
 /// What a file says besides its functions.

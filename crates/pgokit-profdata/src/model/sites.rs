@@ -1,5 +1,6 @@
 //! Value profiles: the values seen at each instrumented site.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 /// The binary formats count a site's values in one byte.
@@ -40,6 +41,31 @@ pub struct ValueCount {
     pub value: u64,
     /// How often it was seen.
     pub count: u64,
+}
+
+/// Adds up the entries of one site that have the same value, and says whether a count overflowed.
+/// If there are any, the site is sorted again, most frequent first.
+///
+/// The repeats of an unknown target or vtable stay apart, since they stand for different ones.
+pub(crate) fn sum_repeats(site: &mut Vec<ValueCount>, kind: ValueKind) -> bool {
+    let is_same = |a: &ValueCount, b: &ValueCount| {
+        a.value == b.value && (a.value != 0 || !kind.is_symbolic())
+    };
+    if !(1..site.len()).any(|at| site[..at].iter().any(|earlier| is_same(earlier, &site[at]))) {
+        return false;
+    }
+    let mut overflow = false;
+    site.sort_unstable_by_key(|entry| entry.value);
+    site.dedup_by(|later, first| {
+        let is_repeat = is_same(later, first);
+        if is_repeat {
+            overflow |= first.count.checked_add(later.count).is_none();
+            first.count = first.count.saturating_add(later.count);
+        }
+        is_repeat
+    });
+    site.sort_by_key(|entry| Reverse(entry.count));
+    overflow
 }
 
 /// The values of a sequence of sites.

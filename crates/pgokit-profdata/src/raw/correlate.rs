@@ -12,17 +12,8 @@ use super::records::{Descriptor, Origins, RawLayout, descriptors};
 use super::segment::Segment;
 use crate::error::ReadError;
 use crate::hash::{NameHasher, hash_all};
-use crate::model::{CfgHash, extend};
+use crate::model::{CfgHash, CorrelationSource, extend};
 use crate::names::Names;
-
-/// Where in a binary the functions are described.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CorrelationSource {
-    /// In DWARF, from `-profile-correlate=debug-info`.
-    DebugInfo,
-    /// In sections that are not loaded, from `-profile-correlate=binary`.
-    Binary,
-}
 
 enum Functions {
     Probes(Vec<Probe>),
@@ -172,9 +163,9 @@ impl Correlator {
         }
         match self {
             Self::None if segment.version_word & DEBUG_INFO_CORRELATED != 0 => {
-                Err(ReadError::NeedsCorrelation { flag: "--debug-info" })
+                Err(ReadError::NeedsCorrelation(CorrelationSource::DebugInfo))
             }
-            Self::None => Err(ReadError::NeedsCorrelation { flag: "--binary-file" }),
+            Self::None => Err(ReadError::NeedsCorrelation(CorrelationSource::Binary)),
             Self::Fixed(correlation) => correlation.layout(segment, hasher),
             Self::ByBuildId(source, find) => {
                 let Some(id) = segment.binary_ids.first() else {

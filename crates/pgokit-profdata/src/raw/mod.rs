@@ -13,8 +13,7 @@ use pgokit_base::bytes::{ByteOrder, Cursor};
 
 pub(crate) use self::build::Shape;
 pub use self::build::{Build, BuildError};
-pub use self::correlate::{Correlation, CorrelationSource, Correlator, FindBinary};
-pub(crate) use self::format::MAGICS;
+pub use self::correlate::{Correlation, Correlator, FindBinary};
 pub(crate) use self::records::RawLayout;
 pub(crate) use self::run::{Run, counts, trace};
 pub(crate) use self::segment::Segment;

@@ -28,7 +28,7 @@ impl Run {
     ) -> Result<Self, ReadError> {
         let mut metadata = segment.metadata();
         let mut sites = Sites::default();
-        if !layout.value_blocks.is_empty() && ends_here(file.rest()) {
+        if !layout.value_blocks.is_empty() && ends_here(segment, file.rest()) {
             metadata.omissions.insert(Omission::Values);
             for _ in 0..layout.value_blocks.iter().flatten().map(|&n| u64::from(n)).sum() {
                 sites.push([]);
@@ -50,10 +50,11 @@ impl Run {
 }
 
 /// Whether a profile stops where its value data would start. Continuous mode
-/// writes none, and may pad up to the next library's profile.
-fn ends_here(rest: &[u8]) -> bool {
+/// writes none, and may pad up to the next library's profile, or to the end of a page.
+/// Without that reason, zeros at the end of a file are data that was lost.
+fn ends_here(segment: &Segment, rest: &[u8]) -> bool {
     let next = &rest[rest.iter().take_while(|&&byte| byte == 0).count()..];
-    rest.is_empty() || MAGICS.iter().any(|(magic, ..)| next.starts_with(magic))
+    rest.is_empty() || next.is_empty() && segment.is_page_padded || MAGICS.iter().any(|(magic, ..)| next.starts_with(magic))
 }
 
 fn timestamps(segment: &Segment, layout: &RawLayout) -> Vec<(u64, NameHash)> {

@@ -7,6 +7,9 @@ use crate::binary_ids;
 use crate::error::ReadError;
 use crate::model::{Format, Kind, Metadata, Omission};
 
+/// The smallest size of a page. The others are multiples of it.
+const PAGE_SIZE: u64 = 4096;
+
 /// What one binary wrote into a raw file, up to its value data.
 #[derive(Clone)]
 pub(crate) struct Segment<'a> {
@@ -25,6 +28,8 @@ pub(crate) struct Segment<'a> {
     /// The same for bitmaps.
     pub(crate) bitmaps_delta: u64,
     has_uniform_counters: bool,
+    /// Whether the counters fill whole pages, as continuous mode makes them on Apple's systems.
+    pub(super) is_page_padded: bool,
 }
 
 impl<'a> Segment<'a> {
@@ -98,6 +103,9 @@ impl<'a> Segment<'a> {
         let Some(expected) = end else {
             return Err(ReadError::corrupt(file.offset(), "the header's sizes are impossible"));
         };
+        let [ids, records, counters] = [0, 1, 2].map(|at| sections[at].1 + sections[at].2);
+        let is_page_padded =
+            [file.offset() + ids + records, counters].iter().all(|n| n.is_multiple_of(PAGE_SIZE));
         let actual = file.offset() + file.rest().len() as u64;
         let [ids, records, counters, bitmaps, _, names, vtables, vtable_names] =
             sections.map(|(part, size, padding)| {
@@ -120,6 +128,7 @@ impl<'a> Segment<'a> {
             counters_delta,
             bitmaps_delta,
             has_uniform_counters: uniform_count != 0,
+            is_page_padded,
         };
         if file.offset() != expected {
             return Err(cut("uniform counters"));

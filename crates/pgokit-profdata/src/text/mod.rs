@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub(crate) use self::read::{looks_like_text, read};
+pub(crate) use self::read::read;
 pub use self::write::write_function;
 pub(crate) use self::write::{losses, write};
 

@@ -12,23 +12,14 @@ use crate::model::{
     CfgHash, Format, Metadata, Profile, Record, SiteCounts, Trace, ValueCount, ValueKind, extend,
 };
 
-pub(crate) fn looks_like_text(bytes: &[u8]) -> bool {
-    let head = text::decode(&bytes[..bytes.len().min(64)]);
-    !head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
-}
-
 pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
-    let text = text::decode(bytes);
     let mut parser = Parser {
-        lines: text::lines(&text).peekable(),
+        lines: text::lines(bytes).peekable(),
         last_line: 0,
         profile: Profile::new(Metadata::new(Format::Text, 0)),
         vtable_names: BTreeSet::new(),
         other_names: BTreeSet::new(),
     };
-    if let Some(first) = parser.lines.peek() {
-        refuse_other_formats(first.text)?;
-    }
     while let Some(line) = parser.next_if(|text| text.starts_with(b":")) {
         parser.flag(line)?;
     }
@@ -47,18 +38,6 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
         record.name_hash = hash;
     }
     Ok(profile)
-}
-
-fn refuse_other_formats(first_line: &[u8]) -> Result<(), ReadError> {
-    // A sample profile starts with `name:total:head`.
-    let fields: Vec<_> = first_line.rsplitn(3, |&byte| byte == b':').collect();
-    if fields.len() == 3 && fields[..2].iter().all(|field| decimal(field).is_some()) {
-        return Err(ReadError::Samples("a sample profile"));
-    }
-    if first_line == b"---" {
-        return Err(ReadError::WrongKind("a YAML document"));
-    }
-    Ok(())
 }
 
 fn in_radix(digits: &[u8], radix: u32) -> Option<u64> {

@@ -9,9 +9,8 @@ use super::forest::Forest;
 use super::{Parsed, ReadOptions};
 use crate::error::ReadError;
 use crate::format::{BINARY_MAGIC, VERSION};
-use crate::model::{Line, Location, MAX_DEPTH, Target};
+use crate::model::{Summary, Line, Location, MAX_DEPTH, Target};
 use crate::names::{Name, NameId, Names};
-use crate::summary::Summary;
 
 pub(super) fn read(
     bytes: &[u8],

@@ -32,23 +32,12 @@ const PLACE: Expected = "'OFFSET[.NUM]', with an offset of 65535 at most";
 const VTABLES: Expected = "'OFFSET[.NUM]: vtables name:NUM...'";
 const METADATA: Expected = "'!CFGChecksum: NUM', '!Attributes: NUM' or '!Flat'";
 
-pub(super) fn looks_like_text(bytes: &[u8]) -> bool {
-    let head = text::decode(&bytes[..bytes.len().min(64)]);
-    // LLVM puts a 1 before a name that was given by `asm`.
-    !head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace() && *byte != 1)
-}
-
-pub(super) fn starts_with_function(head: &[u8]) -> bool {
-    text::lines(&text::decode(head)).next().is_some_and(|line| heading(line.text).is_some())
-}
-
 pub(super) fn read(
-    bytes: &[u8],
+    text: &[u8],
     options: ReadOptions,
     parsed: &mut Parsed,
 ) -> Result<(), ReadError> {
-    let text = text::decode(bytes);
-    match text::lines(&text).next() {
+    match text::lines(text).next() {
         None => return Err(ReadError::Empty),
         Some(line) if line.text.starts_with(b":") && heading(line.text).is_none() => {
             return Err(ReadError::WrongKind("an instrumentation profile"));
@@ -62,7 +51,7 @@ pub(super) fn read(
         ids: HashMap::default(),
         metadata_indent: 0,
     };
-    for (number, range) in (1..).zip(text::line_ranges(&text)) {
+    for (number, range) in (1..).zip(text::line_ranges(text)) {
         let line = text[range.clone()].trim_ascii_end();
         let indent = line.iter().take_while(|&&byte| byte == b' ').count();
         let outcome = match &line[indent..] {

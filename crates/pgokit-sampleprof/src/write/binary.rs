@@ -3,9 +3,8 @@
 use pgokit_base::bytes::put_uleb128;
 
 use crate::format::{BINARY_MAGIC, VERSION};
-use crate::model::{Function, Location, Profile, Samples, Target};
+use crate::model::{Summary, Function, Location, Profile, Samples, Target};
 use crate::names::NameId;
-use crate::summary::Summary;
 
 pub(super) fn encode(profile: &Profile, functions: &[Function]) -> Vec<u8> {
     let encoder = Encoder::new(profile, functions, false);

@@ -7,9 +7,8 @@ use super::WriteOptions;
 use super::binary::{self, Encoder, length, location, numbers};
 use crate::error::WriteError;
 use crate::format::{EXTENSIBLE_MAGIC, VERSION, flag, kind};
-use crate::model::{Frame, Function, Profile, Samples};
+use crate::model::{Summary, Frame, Function, Profile, Samples};
 use crate::names::{Name, unique_suffix};
-use crate::summary::Summary;
 
 /// The order of the sections in the file, by their places in the table. The table has offsets
 /// before their functions, as a compiler needs them; LLVM's writer knows them only afterwards.

@@ -73,18 +73,18 @@ impl Merge {
         let mut warnings = Vec::new();
         let outcome = merge::merge(&self.inputs, &options, |event| {
             if let Event::Warning(warning) = event {
-                warnings.push(Warning(warning));
+                warnings.push(Warning::new(warning));
             }
         });
         for warning in warnings.iter().filter(|_| !self.skip_invalid) {
-            if let Internal::Skipped { path, error } = &warning.0
+            if let Internal::Skipped { path, error } = &warning.cause
                 && !matches!(error, ReadError::Empty)
             {
                 return Err(Error::reading(error).in_file(path));
             }
         }
         let mut merged = outcome
-            .map_err(|error| Error::new(ErrorKind::Incompatible, &error, error.hint()))?
+            .map_err(|error| Error::of(ErrorKind::Incompatible, &error))?
             .merged;
         if self.sparse {
             merged.make_sparse();

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use pgokit_base::output;
+use pgokit_base::{input, output};
 use pgokit_profdata as internal;
 use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::merge::{Merged, OutputFormat};
@@ -30,7 +30,8 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Reads a raw, indexed or text profile. Its content decides which.
+    /// Reads a raw, indexed or text profile. Its content decides which, and it may be
+    /// compressed with gzip or zstd.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let read = internal::Profile::read(path);
@@ -39,13 +40,14 @@ impl Profile {
 
     /// Reads a profile from memory.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let parsed = internal::Profile::parse(bytes).map_err(|error| Error::reading(&error))?;
+        let content = input::from_memory(bytes).map_err(|error| Error::reading(&error.into()))?;
+        let parsed = internal::Profile::parse(&content).map_err(|error| Error::reading(&error))?;
         Ok(Self::new(parsed, Path::new("<memory>")))
     }
 
     fn new(profile: internal::Profile, label: &Path) -> Self {
         let mut warnings = Vec::new();
-        let merged = Merged::from_profile(profile, label, &mut |w| warnings.push(Warning(w)));
+        let merged = Merged::from_profile(profile, label, &mut |w| warnings.push(Warning::new(w)));
         Self { merged, warnings }
     }
 
@@ -76,7 +78,7 @@ impl Profile {
         let (path, format) = (path.as_ref(), output_format(format)?);
         let mut warnings = Vec::new();
         output::write(path, |out| {
-            self.merged.write(format, out, &mut |w| warnings.push(Warning(w)))
+            self.merged.write(format, out, &mut |w| warnings.push(Warning::new(w)))
         })
         .map_err(|error| writing(&error).in_file(path))?;
         Ok(warnings)
@@ -85,7 +87,7 @@ impl Profile {
     /// Like [`write`](Self::write), to any writer. It makes many small writes.
     pub fn write_to(&self, mut out: impl Write, format: Format) -> Result<Vec<Warning>, Error> {
         let mut warnings = Vec::new();
-        (self.merged.write(output_format(format)?, &mut out, &mut |w| warnings.push(Warning(w))))
+        (self.merged.write(output_format(format)?, &mut out, &mut |w| warnings.push(Warning::new(w))))
             .and_then(|()| out.flush())
             .map_err(|error| writing(&error))?;
         Ok(warnings)

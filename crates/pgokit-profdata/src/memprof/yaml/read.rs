@@ -7,20 +7,19 @@ use pgokit_base::yaml::reader_options;
 use serde::{Deserialize, Deserializer};
 
 use super::scalars::{FieldName, Function, Name, Number};
-use super::{LISTING, first_line};
 use crate::error::ReadError;
 use crate::memprof::block::Block;
 use crate::memprof::data_access::{Accesses, Datum, Location, symbol_name};
 use crate::memprof::model::{Allocation, Call, Frame, MemProf, Record, StackId};
 
 pub(in crate::memprof) fn read(bytes: &[u8]) -> Result<MemProf, ReadError> {
-    let text = text::decode(bytes);
-    if first_line(&text) == Some(LISTING) {
+    // The listing of a raw profile holds too little to be read.
+    if text::lines(bytes).take(2).any(|line| line.text == b"MemprofProfile:") {
         return Err(ReadError::WrongKind("the listing of a raw MemProf profile"));
     }
     let options = reader_options();
     let documents: Vec<Document> =
-        serde_saphyr::from_slice_multiple_with_options(&text, options)
+        serde_saphyr::from_slice_multiple_with_options(bytes, options)
             .map_err(|error| ReadError::Yaml(printable(error.to_string().as_bytes())))?;
     let mut profile = MemProf::default();
     for document in documents {

@@ -4,10 +4,19 @@
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::inputs::Refusal;
 use pgokit_base::kind::{Family, Kind, WrongKind};
+use pgokit_profdata::{self as profdata, CorrelationSource};
+use pgokit_sampleprof as sampleprof;
 
 /// The next step for someone at the command line.
 pub(crate) fn hint(item: &dyn Diagnostic) -> Option<String> {
-    let own = None.or_else(|| wrong_kind(item.find()?)).or_else(|| refusal(item.find()?));
+    let own = (item.find().and_then(wrong_kind))
+        .or_else(|| refusal(item.find()?))
+        .or_else(|| reading(item.find()?))
+        .or_else(|| warning(item.find()?))
+        .or_else(|| reading_samples(item.find()?))
+        .or_else(|| writing_samples(item.find()?))
+        .or_else(|| sample_kinds(item.find()?))
+        .or_else(|| sample_warning(item.find()?));
     own.map(String::from).or_else(|| item.hint())
 }
 
@@ -51,4 +60,76 @@ fn refusal(refusal: &Refusal) -> Option<&'static str> {
             Some("nothing was written; see the warnings above, or raise --max-skipped")
         }
     }
+}
+
+fn reading(error: &profdata::ReadError) -> Option<&'static str> {
+    use profdata::ReadError::*;
+    Some(match error {
+        NoMemProf => "leave out --memory, or give a profile of -fmemory-profile",
+        Yaml(_) => "correct it; `show --memory` prints an indexed profile in this form",
+        NeedsProfiledBinary(_) => "pass --profiled-binary, with the unstripped binary",
+        NeedsCorrelation(CorrelationSource::DebugInfo) => {
+            "pass --debug-info to merge, with the unstripped binary"
+        }
+        NeedsCorrelation(CorrelationSource::Binary) => {
+            "pass --binary-file to merge, with the unstripped binary"
+        }
+        AbsurdCounter { .. } => {
+            "--drop-corrupt-records leaves out just that function; a data race is the usual cause, \
+             and -fprofile-update=atomic prevents it"
+        }
+        _ => return None,
+    })
+}
+
+fn warning(warning: &profdata::Warning) -> Option<&'static str> {
+    use profdata::Warning::*;
+    Some(match warning {
+        NotHeld { .. } => {
+            "they are left out; --for-compiler or --indexed-version can choose a later version"
+        }
+        NeedsMemProf4 { .. } => "--memprof-version=4 keeps them, for clang 22 or later",
+        MemProfInText => "write an indexed profile, which `show --memory` prints as YAML",
+        UnnamedInText { .. } => {
+            "write an indexed profile, or pass --keep-vtable-symbols if they are vtables"
+        }
+        VersionGuessed => "pass --for-compiler to be sure",
+        _ => return None,
+    })
+}
+
+fn reading_samples(error: &sampleprof::ReadError) -> Option<&'static str> {
+    matches!(error, sampleprof::ReadError::TooDeep { .. })
+        .then_some("flatten it with llvm-profdata merge --sample --convert-sample-profile-layout=flat")
+}
+
+fn writing_samples(error: &sampleprof::WriteError) -> Option<&'static str> {
+    use sampleprof::WriteError::*;
+    Some(match error {
+        NeedsExtensible(_) | NameInText(_) => "write it with --extbinary",
+        SplitContexts => "add --convert-sample-profile-layout=nest, or leave out --split-layout",
+        TooLarge(_) => "raise --output-size-limit",
+        Compression => "leave out --compress-all-sections",
+        TooDeep(_) => return None,
+    })
+}
+
+fn sample_kinds(conflict: &sampleprof::KindConflict) -> Option<&'static str> {
+    (!conflict.of_probes).then_some(
+        "keep the kinds apart, or first take away the contexts with \
+         merge --sample --convert-sample-profile-layout=nest",
+    )
+}
+
+fn sample_warning(warning: &sampleprof::Warning) -> Option<&'static str> {
+    use sampleprof::Warning::*;
+    Some(match warning {
+        SymbolsLost => {
+            "--extbinary keeps it, and --drop-profile-symbol-list leaves it out without this warning"
+        }
+        VtablesLost => "--text and --extbinary-write-vtable-type-prof keep them",
+        TraitLost(_) | HashesAsText => "give the compiler an --extbinary profile",
+        PartialLost => "--extbinary with --gen-partial-profile marks it",
+        _ => return None,
+    })
 }

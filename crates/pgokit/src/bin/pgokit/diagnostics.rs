@@ -8,7 +8,6 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::text::printable_lines;
-use pgokit_profdata::{ReadError, Warning};
 
 use crate::advice;
 
@@ -37,13 +36,9 @@ impl Failure {
         Self::Error { message: message.to_string(), hint: None }
     }
 
-    pub(crate) fn reading(path: &Path, error: impl Into<ReadError>) -> Self {
-        let error = error.into();
-        Self::new(format_args!("{}: {error}", path.display()), error.hint())
-    }
-
-    pub(crate) fn reading_samples(path: &Path, error: &pgokit_sampleprof::ReadError) -> Self {
-        Self::new(format_args!("{}: {error}", path.display()), error.hint())
+    /// The same, for an error that does not name its file.
+    pub(crate) fn reading(path: &Path, error: impl Diagnostic) -> Self {
+        error.in_file(path).into()
     }
 }
 
@@ -87,24 +82,8 @@ pub(crate) struct Warnings {
 }
 
 impl Warnings {
-    pub(crate) fn report(&mut self, item: &dyn Diagnostic) {
-        self.say(item, item.is_note(), advice::hint(item));
-    }
-
-    pub(crate) fn print(&mut self, item: &Warning) {
-        self.say(item, item.is_note(), item.hint().map(String::from));
-    }
-
-    pub(crate) fn print_sample(&mut self, item: &pgokit_sampleprof::Warning) {
-        self.say(item, item.is_note(), item.hint().map(String::from));
-    }
-
-    fn say(&mut self, message: impl Display, is_note: bool, hint: Option<String>) {
-        if is_note {
-            note(message)
-        } else {
-            warning(message)
-        }
-        hint.filter(|hint| self.advised.insert(hint.clone())).into_iter().for_each(note);
+    pub(crate) fn print(&mut self, item: &dyn Diagnostic) {
+        if item.is_note() { note(item) } else { warning(item) }
+        advice::hint(item).filter(|hint| self.advised.insert(hint.clone())).into_iter().for_each(note);
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use pgokit_base::{input, output};
-use pgokit_profdata::{Correlation, CorrelationSource, Omission, Profile, Warning};
+use pgokit_profdata::{Correlation, CorrelationSource, Omission, Profile, ReadError, Warning};
 
 use crate::diagnostics::{self, Failure, Warnings};
 
@@ -14,7 +14,15 @@ pub(crate) fn read(path: &Path) -> Result<input::Buffer, Failure> {
 
 /// Reads a profile to look at, and warns if its values are missing.
 pub(crate) fn read_profile(path: &Path) -> Result<Profile, Failure> {
-    let profile = Profile::read(path).map_err(|error| Failure::reading(path, error))?;
+    accept_profile(path, Profile::read(path))
+}
+
+/// The same for a profile that the caller has parsed.
+pub(crate) fn accept_profile(
+    path: &Path,
+    parsed: Result<Profile, ReadError>,
+) -> Result<Profile, Failure> {
+    let profile = parsed.map_err(|error| Failure::reading(path, error))?;
     if profile.metadata().omissions.contains(&Omission::Values) {
         Warnings::default()
             .print(&Warning::Omitted { path: path.to_owned(), what: Omission::Values });
@@ -29,8 +37,7 @@ pub(crate) fn read_correlation(
     source: CorrelationSource,
     max_warnings: usize,
 ) -> Result<Correlation, Failure> {
-    let correlation =
-        Correlation::read(path, source).map_err(|error| Failure::new(&error, error.hint()))?;
+    let correlation = Correlation::read(path, source)?;
     let warnings = correlation.warnings();
     let shown = if max_warnings == 0 { warnings.len() } else { max_warnings.min(warnings.len()) };
     warnings[..shown].iter().for_each(diagnostics::warning);

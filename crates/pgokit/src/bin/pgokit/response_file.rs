@@ -29,7 +29,7 @@ pub(crate) fn expand(words: impl Iterator<Item = OsString>) -> Result<Vec<OsStri
                 "check whether it includes itself",
             ));
         }
-        let words = text::words(&text::decode(&files::read(&path)?)).ok_or_else(|| {
+        let words = text::words(&files::read(&path)?).ok_or_else(|| {
             let message = format!("{}: a quotation is never closed", path.display());
             Failure::new(message, "close it, or put a backslash before the quote")
         })?;

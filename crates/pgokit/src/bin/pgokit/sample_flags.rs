@@ -44,6 +44,6 @@ impl Reading {
     }
 
     pub(crate) fn read(&self, path: &Path) -> Result<Profile, Failure> {
-        Profile::read(path, self.options()).map_err(|error| Failure::reading_samples(path, &error))
+        Profile::read(path, self.options()).map_err(|error| Failure::reading(path, error))
     }
 }

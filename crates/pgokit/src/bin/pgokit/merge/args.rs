@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use pgokit_profdata::IndexedVersion;
 
-use super::skipped::{FailureMode, SkipLimit};
+use super::skipped::{self, BAD_INPUTS};
 use super::{memprof, sample, supplement};
 use crate::{indexed_version, sample_flags};
 
@@ -15,7 +15,6 @@ const FORMATS: [&str; 4] = ["text", "extbinary", "binary", "gcc"];
 
 const INPUTS: &str = "Inputs";
 const OUTPUT: &str = "Output";
-const BAD_INPUTS: &str = "Bad inputs";
 const CORRELATION: &str = "Profiles that hold counters only";
 
 /// Merge instrumentation, MemProf or sample profiles from any compiler version
@@ -121,13 +120,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 100, help_heading = OUTPUT)]
     pub(super) temporal_profile_trace_reservoir_size: usize,
 
-    /// When invalid inputs fail the merge [default: any, or all with --max-skipped]
-    #[arg(long, value_name = "MODE", help_heading = BAD_INPUTS)]
-    pub(super) failure_mode: Option<FailureMode>,
-
-    /// Fail if more inputs than this are empty or invalid
-    #[arg(long, value_name = "N|N%", help_heading = BAD_INPUTS)]
-    pub(super) max_skipped: Option<SkipLimit>,
+    #[command(flatten)]
+    pub(super) skipped: skipped::Args,
 
     /// Leave out a function that has an absurd counter, not its whole file
     #[arg(long, help_heading = BAD_INPUTS)]

@@ -13,7 +13,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
-use pgokit_profdata::merge::{self, Input, MergeOptions, OutputFormat, Remapping};
+use pgokit_base::inputs::Tally;
+use pgokit_profdata::merge::{self, Input, MergeOptions, Outcome, OutputFormat, Remapping};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 use pgokit_workflow::debug_files;
 
@@ -55,13 +56,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 
     let mut warnings = Warnings::default();
     let mut progress = Progress::new(inputs.len());
-    let outcome =
-        merge::merge(&inputs, &options, |event| progress.follow(event, |it| warnings.print(it)));
+    let outcome = merge::merge(&inputs, &options, |event| progress.follow(event, &mut warnings));
     drop(progress);
-    let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
-    let closing = skipped::judge(outcome.invalid, outcome.empty, inputs.len(), args)?;
+    let Outcome { mut merged, tally, .. } = outcome?;
+    args.skipped.policy().judge(tally)?;
 
-    let mut merged = outcome.merged;
     if let Some(supplement) = supplement {
         supplement.apply(&mut merged);
     }
@@ -70,13 +69,13 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if args.sparse {
         merged.make_sparse();
     }
-    write(args, |out| merged.write(format, out, &mut |warning| warnings.print(&warning)))?;
-    closing.into_iter().for_each(diagnostics::warning);
-    Ok(())
+    write(args, tally, |out| merged.write(format, out, &mut |warning| warnings.print(&warning)))
 }
 
+/// Writes the output, and then recalls any inputs that it lacks.
 fn write(
     args: &Args,
+    tally: Tally,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
     files::write(&args.output, content).map_err(|failure| match failure {
@@ -86,7 +85,11 @@ fn write(
             "check the command that reads it",
         ),
         other => other,
-    })
+    })?;
+    if tally.skipped() > 0 {
+        diagnostics::warning(tally);
+    }
+    Ok(())
 }
 
 fn dump(inputs: &[Input], out: &mut dyn Write) -> io::Result<()> {

@@ -4,7 +4,10 @@ use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use pgokit_profdata::merge::Event;
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::inputs::Event;
+
+use crate::diagnostics::Warnings;
 
 const DELAY: Duration = Duration::from_millis(500);
 const TEMPLATE: &str = "merging {wide_bar} {pos}/{len} files, {eta} left";
@@ -23,11 +26,11 @@ impl Progress {
         Self { due, bar: None, done: 0, total: total as u64 }
     }
 
-    /// Moves the bar on, or has `print` show a warning.
-    pub(super) fn follow<W>(&mut self, event: Event<W>, print: impl FnOnce(&W)) {
+    /// Moves the bar on, or prints a warning.
+    pub(super) fn follow(&mut self, event: Event<impl Diagnostic>, warnings: &mut Warnings) {
         match event {
             Event::InputDone => self.advance(),
-            Event::Warning(warning) => self.pause(|| print(&warning)),
+            Event::Warning(warning) => self.pause(|| warnings.print(&warning)),
         }
     }
 

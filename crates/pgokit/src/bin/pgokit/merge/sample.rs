@@ -7,12 +7,11 @@ use clap::ValueEnum;
 use pgokit_base::text;
 use pgokit_profdata::merge::Input;
 use pgokit_profdata::summary::COLD_CUTOFF;
-use pgokit_sampleprof::merge::{self, MergeOptions};
+use pgokit_sampleprof::merge::{self, MergeOptions, Outcome};
 use pgokit_sampleprof::{ColdContexts, OutputFormat, Profile, Warning, WriteError, WriteOptions};
 
 use super::filter::Filter;
 use super::progress::Progress;
-use super::skipped;
 use crate::diagnostics::{self, Failure, Warnings};
 use crate::files;
 use crate::sample_flags::SAMPLES;
@@ -109,25 +108,20 @@ pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
 
     let mut warnings = Warnings::default();
     let mut progress = Progress::new(inputs.len());
-    let outcome = merge::merge(inputs, &options, |event| {
-        progress.follow(event, |it| warnings.print_sample(it))
-    });
+    let outcome = merge::merge(inputs, &options, |event| progress.follow(event, &mut warnings));
     drop(progress);
-    let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
-    let closing = skipped::judge(outcome.invalid, outcome.empty, inputs.len(), args)?;
+    let Outcome { merged: mut profile, tally } = outcome?;
+    args.skipped.policy().judge(tally)?;
 
-    let mut profile = outcome.merged;
-    let warn = &mut |warning| warnings.print_sample(&warning);
-    let refusal = |error: WriteError| Failure::new(&error, error.hint());
-    reshape(&mut profile, own, warn).map_err(refusal)?;
+    let warn = &mut |warning| warnings.print(&warning);
+    reshape(&mut profile, own, warn)?;
     filter.apply_to_samples(&mut profile);
     if own.drop_profile_symbol_list {
         profile.symbols.clear();
     }
     profile.add_symbols(symbols.unwrap_or_default());
-    let bytes = profile.encode(write_options, warn).map_err(refusal)?;
-    super::write(args, |out| out.write_all(&bytes))?;
-    closing.into_iter().for_each(diagnostics::warning);
+    let bytes = profile.encode(write_options, warn)?;
+    super::write(args, tally, |out| out.write_all(&bytes))?;
     // The process is about to end, and freeing a large profile piece by piece is slow.
     std::mem::forget(profile);
     Ok(())
@@ -186,8 +180,7 @@ fn write_options(args: &super::Args) -> WriteOptions {
 }
 
 fn read_symbols(path: &Path) -> Result<Vec<Box<[u8]>>, Failure> {
-    let bytes = files::read(path)?;
-    let content = text::decode(&bytes);
+    let content = files::read(path)?;
     if content.contains(&0) {
         let message = format!("{}: not a text file", path.display());
         return Err(Failure::new(message, "give --prof-sym-list one symbol on each line"));

@@ -1,14 +1,23 @@
-//! How many skipped inputs a merge may survive.
+//! The flags that say how many bad inputs a merge survives.
 
-use std::str::FromStr;
+use pgokit_base::inputs::{FailureMode, Policy, SkipLimit};
 
-use clap::ValueEnum;
+pub(super) const BAD_INPUTS: &str = "Bad inputs";
 
-use super::Args;
-use crate::diagnostics::Failure;
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    /// When invalid inputs fail the merge [default: any, or all with --max-skipped]
+    #[arg(long, value_name = "MODE", help_heading = BAD_INPUTS)]
+    failure_mode: Option<Mode>,
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum FailureMode {
+    /// Fail if more inputs than this are empty or invalid
+    #[arg(long, value_name = "N|N%", help_heading = BAD_INPUTS)]
+    max_skipped: Option<SkipLimit>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Mode {
     /// Never
     Warn,
     /// If any input is invalid
@@ -17,51 +26,13 @@ pub(super) enum FailureMode {
     All,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum SkipLimit {
-    Count(usize),
-    Percent(f64),
-}
-
-impl FromStr for SkipLimit {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.strip_suffix('%') {
-            Some(percent) => {
-                percent.parse().ok().filter(|p| (0.0..=100.0).contains(p)).map(Self::Percent)
-            }
-            None => text.parse().ok().map(Self::Count),
-        }
-        .ok_or("give a number of inputs such as 3, or a share such as 2.5%")
+impl Args {
+    pub(super) fn policy(&self) -> Policy {
+        let mode = match (self.failure_mode, self.max_skipped) {
+            (Some(Mode::Warn), _) => FailureMode::Warn,
+            (Some(Mode::Any), _) | (None, None) => FailureMode::Any,
+            (Some(Mode::All), _) | (None, Some(_)) => FailureMode::All,
+        };
+        Policy { mode, limit: self.max_skipped }
     }
-}
-
-/// Fails if too many inputs were skipped. Otherwise gives the closing line, if any were.
-pub(super) fn judge(
-    invalid: usize,
-    empty: usize,
-    inputs: usize,
-    args: &Args,
-) -> Result<Option<String>, Failure> {
-    let (mode, limit) = (args.failure_mode, args.max_skipped);
-    let skipped = invalid + empty;
-    let tally = format!("skipped {skipped} of {inputs} inputs ({invalid} invalid, {empty} empty)");
-    let mode = mode.unwrap_or(if limit.is_some() { FailureMode::All } else { FailureMode::Any });
-    let refusal = |hint| Err(Failure::new(format!("no profile can be merged: {tally}"), hint));
-    if mode != FailureMode::Warn && invalid > 0 && skipped == inputs {
-        return refusal("see the warnings above; nothing was written");
-    }
-    if mode == FailureMode::Any && invalid > 0 {
-        return refusal("nothing was written; --failure-mode=all merges the valid inputs");
-    }
-    let too_many = limit.is_some_and(|limit| match limit {
-        SkipLimit::Count(most) => skipped > most,
-        SkipLimit::Percent(most) => (skipped * 100) as f64 / inputs as f64 > most,
-    });
-    if too_many {
-        let hint = "nothing was written; see the warnings above, or raise the limit";
-        return Err(Failure::new(format!("{tally}, more than --max-skipped allows"), hint));
-    }
-    Ok((skipped > 0).then_some(tally))
 }

@@ -5,9 +5,8 @@ mod sample;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use pgokit_profdata::merge::Merged;
 use pgokit_profdata::overlap::{Comparison, Figures, Overlap, Unmatched, overlap};
-use pgokit_profdata::{Function, Warning};
+use pgokit_profdata::Function;
 use serde_json::{Value, json};
 
 use crate::cli::Format;
@@ -85,18 +84,14 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
             conflict.second
         ));
     }
-    let mut warnings = Warnings::default();
-    let base = Merged::from_profile(base, &args.base, &mut |warning| {
-        if !matches!(warning, Warning::Omitted { .. }) {
-            warnings.print(&warning);
-        }
-    });
-
     let naming = Naming { demangle: args.demangle };
-    let result = overlap(&base, &test, args.cs, |function| {
+    let detailed = |function: Function| {
         args.value_cutoff.is_some_and(|cutoff| function.max_count() >= cutoff)
             || naming.matches(function.name(), args.function.as_deref())
-    });
+    };
+    let mut warnings = Warnings::default();
+    let warn = &mut |warning| warnings.print(&warning);
+    let result = overlap((base, &args.base), &test, args.cs, detailed, warn);
     let sums = [(&args.base, result.program.base.edges), (&args.test, result.program.test.edges)];
     let empty = sums.into_iter().find(|&(_, sum)| sum < 1.0);
     if let Some((path, _)) = empty {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use pgokit_profdata::NameHash;
 use pgokit_profdata::summary::CUTOFF_SCALE;
 use pgokit_sampleprof::overlap::{Census, FunctionOverlap, Overlap, Side, Sums, overlap};
-use pgokit_sampleprof::{Name, Profile};
+use pgokit_sampleprof::{KindConflict, Name, Profile};
 use serde_json::{Value, json};
 
 use super::Args;
@@ -29,7 +29,7 @@ const DETAILS: Columns<9> = Columns([
 
 pub(super) fn run(args: &Args) -> Result<(), Failure> {
     let (base, test) = (args.reading.read(&args.base)?, args.reading.read(&args.test)?);
-    check_kinds(args, &base, &test)?;
+    KindConflict::check("compare", (&args.base, base.traits), (&args.test, test.traits))?;
     let [base, test] = [&base, &test].map(|profile| Side {
         profile,
         hot_threshold: args.hotness.threshold(|cutoff| profile.threshold(cutoff)),
@@ -41,28 +41,6 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
         Format::Json => files::write_json(&args.output, &view.json(&result)),
         Format::Text => files::write(&args.output, |out| view.text(&result, out)),
     }
-}
-
-fn check_kinds(args: &Args, base: &Profile, test: &Profile) -> Result<(), Failure> {
-    let kinds = [
-        ("probe-based", base.traits.probes, test.traits.probes, "profile both builds alike"),
-        (
-            "CS",
-            base.traits.contexts,
-            test.traits.contexts,
-            "merge --sample --convert-sample-profile-layout=nest takes away contexts",
-        ),
-    ];
-    let Some((kind, base_is, _, hint)) = kinds.into_iter().find(|(_, a, b, _)| a != b) else {
-        return Ok(());
-    };
-    let (with, without) = if base_is { (&args.base, &args.test) } else { (&args.test, &args.base) };
-    let message = format!(
-        "cannot compare {kind} profile with non-{kind} profile: {} is one, and {} is not",
-        with.display(),
-        without.display()
-    );
-    Err(Failure::new(message, hint))
 }
 
 struct View<'a> {

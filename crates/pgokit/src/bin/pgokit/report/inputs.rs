@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use pgokit_base::kind::{self, Family};
 use pgokit_base::{input, text};
 use pgokit_receivers::{hotspot, iprof, native, store};
 
@@ -104,6 +105,6 @@ fn recognise(bytes: &[u8]) -> Option<Kind> {
         text if bolt::recognise(text) => Some(Kind::Bolt),
         text if is_types.iter().any(|recognise| recognise(text)) => Some(Kind::Types),
         // After the JVM's dump, which may follow a line such as `12:30:45`.
-        _ => pgokit_sampleprof::is_sample_profile(bytes).then_some(Kind::Sample),
+        text => (kind::Kind::of(text).family() == Some(Family::Samples)).then_some(Kind::Sample),
     }
 }

@@ -15,14 +15,14 @@ pub(super) fn describe(paths: &[PathBuf]) -> Result<Report, Failure> {
     if let [path] = paths {
         let profile = Profile::read(path, ReadOptions::default());
         return Ok(sample::describe(
-            &profile.map_err(|error| Failure::reading_samples(path, &error))?,
+            &profile.map_err(|error| Failure::reading(path, error))?,
         ));
     }
     let inputs = Vec::from_iter(paths.iter().map(|path| Input { path: path.clone(), weight: 1 }));
     let (mut remarks, mut refusal) = (Remarks::default(), None);
     let outcome = merge::merge(&inputs, &MergeOptions::default(), |event| match event {
         Event::Warning(Warning::Skipped { path, error }) if !matches!(error, ReadError::Empty) => {
-            refusal.get_or_insert(Failure::reading_samples(&path, &error));
+            refusal.get_or_insert(Failure::reading(&path, error));
         }
         // The page has a warning of its own for these.
         Event::Warning(Warning::Overflow { .. }) | Event::InputDone => {}
