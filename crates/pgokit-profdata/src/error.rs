@@ -43,6 +43,9 @@ pub enum ReadError {
     #[error(transparent)]
     WrongKind(#[from] WrongKind),
 
+    #[error("the listing of a raw MemProf profile, which holds too little to be read")]
+    MemProfListing,
+
     #[error("holds no MemProf data")]
     NoMemProf,
 
@@ -117,6 +120,7 @@ impl Diagnostic for ReadError {
                 "convert it first, with the llvm-profdata of the compiler that wrote it"
             }
             Self::Unrecognized => "give a .profraw, .profdata or text profile",
+            Self::MemProfListing => "give the raw profile itself",
             Self::NoMemProf => "give a profile of -fmemory-profile",
             Self::Yaml(_) => "correct it, or write it again from an indexed profile",
             Self::SeveralProcesses { .. } => {

@@ -151,9 +151,7 @@ impl Diagnostic for Warning {
             Self::RenamedTargets { .. } => {
                 "remapping renames records only, so the compiler will not promote those calls"
             }
-            Self::NotHeld { .. } => {
-                "they are left out; choose a later version to keep them"
-            }
+            Self::NotHeld { .. } => "they are left out; choose a later version to keep them",
             Self::MemProfNotHeld { .. } => {
                 "write indexed version 12 or later, for clang 19 or later"
             }

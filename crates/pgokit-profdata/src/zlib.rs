@@ -34,6 +34,7 @@ pub fn inflate(
 }
 
 /// Compresses with zlib itself, at LLVM's level. Other encoders give other bytes.
+#[expect(unsafe_code, reason = "no safe wrapper is certain to link zlib itself")]
 pub fn deflate(text: &[u8]) -> Option<Vec<u8>> {
     let mut out = vec![0; text.len() + text.len() / 1000 + 64];
     let (mut size, text_size) = (out.len().try_into().ok()?, text.len().try_into().ok()?);

@@ -74,7 +74,9 @@ impl Diagnostic for ReadError {
 
     fn hint(&self) -> Option<String> {
         let hint = match self {
-            Self::Io(_) | Self::WrongKind(_) | Self::Compressed { .. } => return self.inner()?.hint(),
+            Self::Io(_) | Self::WrongKind(_) | Self::Compressed { .. } => {
+                return self.inner()?.hint();
+            }
             Self::Empty => {
                 "check that the recording has samples of the binary, and convert it again"
             }

@@ -2,7 +2,7 @@
 
 use pgokit_profdata::summary::HOT_CUTOFF;
 
-use crate::model::{Summary, Function, Profile, Samples};
+use crate::model::{Function, Profile, Samples, Summary};
 
 /// The lines of one copy of a function, with those of its inlined calls.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,7 +1,25 @@
 //! LLVM's sample profiles (AutoFDO and CSSPGO): reading, merging, reshaping and writing them.
 //!
+//! ```text
+//! text, binary,    ─► read ─► total ─► Profile ─┬─► layout, trim ─► write ─► text, binary, extensible
+//! extensible, GCC                               └─► summary, heat, overlap, supplement
+//! ```
+//!
+//! A reader fills a few flat arrays, with the file's own table of names. `total` adds them to the trees
+//! of a [`Profile`], for one file or, through [`merge::merge`], for many. The rest works on that.
+//!
+//! ```
+//! use pgokit_sampleprof::{Profile, ReadOptions};
+//!
+//! let profile = Profile::parse(b"main:10:1\n 1: 10\n", ReadOptions::default())?;
+//! assert_eq!(profile.summary().total_count, 10);
+//! # Ok::<(), pgokit_sampleprof::ReadError>(())
+//! ```
+//!
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
+
+#![forbid(unsafe_code)]
 
 mod add;
 mod error;
@@ -25,8 +43,8 @@ pub use error::{KindConflict, ReadError, WriteError};
 pub use format::{Format, Section};
 pub use heat::HotFunctions;
 pub use model::{
-    Attributes, Frame, Function, Inlined, Line, Location, MAX_DEPTH, Profile, Samples, Summary, Target,
-    Traits,
+    Attributes, Frame, Function, Inlined, Line, Location, MAX_DEPTH, Profile, Samples, Summary,
+    Target, Traits,
 };
 pub use names::{Name, NameId, Names};
 pub use read::ReadOptions;

@@ -57,7 +57,11 @@ pub fn merge(
                     match first {
                         // A file without functions has no kind to disagree with.
                         Some(_) if parsed.is_empty() => {}
-                        Some(first) => KindConflict::check("merge", (first, total.traits), (path, parsed.traits))?,
+                        Some(first) => KindConflict::check(
+                            "merge",
+                            (first, total.traits),
+                            (path, parsed.traits),
+                        )?,
                         None => {
                             total.traits.contexts = parsed.traits.contexts;
                             total.traits.probes = parsed.traits.probes;
@@ -78,4 +82,3 @@ pub fn merge(
     )?;
     Ok(Outcome { merged: total.finish(), tally })
 }
-

@@ -258,4 +258,3 @@ pub struct Summary {
     /// By ascending cutoff.
     pub percentiles: Vec<Percentile>,
 }
-

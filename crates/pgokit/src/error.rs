@@ -1,7 +1,7 @@
 //! What can go wrong. The wording of messages is not part of the API.
 
-use std::{fmt, io};
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::ReadError;
@@ -63,9 +63,7 @@ impl Error {
             UnsupportedVersion { .. } | NeedsCorrelation(_) | NeedsProfiledBinary(_) => {
                 ErrorKind::Unsupported
             }
-            Unrecognized | WrongKind(_) | NoMemProf => {
-                ErrorKind::WrongKind
-            }
+            Unrecognized | WrongKind(_) | MemProfListing | NoMemProf => ErrorKind::WrongKind,
             MixedKinds(_)
             | OtherKind(_)
             | WrongBinary { .. }

@@ -22,8 +22,14 @@
 //! # }
 //! ```
 //!
+//! A file or a [`Merge`](instr::Merge) of files becomes a [`Profile`](instr::Profile), which can be
+//! inspected and written. Inputs may be compressed with gzip or zstd. Every [`Error`] and
+//! [`Warning`] has a hint for the user.
+//!
 //! This crate is the supported library: what it exports keeps working in later
 //! releases. The `pgokit-*` crates behind it are internal.
+
+#![forbid(unsafe_code)]
 
 mod error;
 pub mod instr;

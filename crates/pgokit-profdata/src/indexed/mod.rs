@@ -1,14 +1,15 @@
 //! Indexed profiles: what a compiler or llvm-cov reads.
 
 mod format;
+mod memprof;
 mod placement;
 mod read;
 mod version;
 mod write;
 
 pub use self::format::IndexedVersion;
-pub(crate) use self::format::MAGIC;
-pub(crate) use self::placement::{Buckets, dense_map, string_set};
+pub use self::memprof::{MemProfOptions, MemProfVersion};
+pub(crate) use self::placement::{dense_map, string_set};
 pub(crate) use self::read::{IndexedFile, open};
 pub(crate) use self::version::{
     DefaultVersion, foreign_hashes, losses, may_share_compiler, mixed_hashes,

@@ -7,13 +7,14 @@ use pgokit_base::bytes::{ByteOrder, Cursor, padding};
 use pgokit_base::text::printable;
 
 use super::format::{IndexedVersion, MEMPROF, READ_VERSIONS};
+use super::memprof;
 use crate::error::ReadError;
 use crate::hash::{NameHash, NameHasher};
 use crate::model::{
     CfgHash, Counts, Format, Layout, Metadata, Omission, Profile, Record, Trace, Traces, extend,
 };
 use crate::names::Names;
-use crate::{binary_ids, memprof, values};
+use crate::{binary_ids, values};
 
 /// The fewest bytes that a name and its record can take.
 const SMALLEST_ENTRY: u64 = 40;
@@ -73,8 +74,7 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
     let (buckets, entries) = (table.u64()?, table.u64()?);
     table.take(buckets.saturating_mul(8))?;
     if version.has_memprof() && version_word & MEMPROF != 0 {
-        metadata.memprof =
-            Some(memprof::section::read(at("MemProf data", memprof_offset)?)?.into());
+        metadata.memprof = Some(memprof::read(at("MemProf data", memprof_offset)?)?.into());
     }
     if version >= IndexedVersion::BINARY_IDS {
         metadata.binary_ids = binary_ids::decode(sized(binary_ids::PART, binary_ids_offset)?)?;

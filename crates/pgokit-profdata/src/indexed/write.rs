@@ -6,9 +6,9 @@ use std::ops::Range;
 use pgokit_base::bytes::{ByteOrder, put_padding};
 
 use super::format::{IndexedVersion, MAGIC, MEMPROF};
+use super::memprof::{self, MemProfVersion};
 use super::placement::{self, Buckets};
 use crate::hash::NameHash;
-use crate::memprof::{MemProfVersion, section};
 use crate::model::{Function, Profile, Traces, ValueKind};
 use crate::summary::{DEFAULT_CUTOFFS, Summary};
 use crate::warning::Warning;
@@ -64,7 +64,7 @@ pub(crate) fn write(
     let (mut flags, mut memprof_offset) = (kind.flags(), 0);
     if let Some((data, (version, full_schema))) = profile.metadata.memprof.as_ref().zip(memprof) {
         (flags, memprof_offset) = (flags | MEMPROF, offset(&tail));
-        tail.extend(section::encode(data, version, full_schema, memprof_offset)?);
+        tail.extend(memprof::encode(data, version, full_schema, memprof_offset)?);
     }
     let binary_ids_offset = offset(&tail);
     if version >= IndexedVersion::BINARY_IDS {

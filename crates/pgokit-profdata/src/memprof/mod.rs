@@ -6,14 +6,8 @@
 //! indexed section ──┘              └─► YAML
 //! ```
 
-mod block;
-mod data_access;
-mod hotness;
-mod model;
 mod raw;
-pub(crate) mod section;
-mod summary;
-pub(crate) mod yaml;
+mod yaml;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -22,11 +16,10 @@ use std::sync::Arc;
 use pgokit_base::input::Buffer;
 use pgokit_base::kind::Kind;
 
-pub use self::model::MemProf;
-pub(crate) use self::model::function_hash;
 pub use self::raw::{ProfiledBinary, RawProfile, Symbolized};
-pub use self::section::{MemProfOptions, MemProfVersion};
 use crate::error::ReadError;
+pub use crate::indexed::{MemProfOptions, MemProfVersion};
+pub use crate::model::memprof::MemProf;
 use crate::{indexed, read};
 
 /// A file's MemProf data.

@@ -18,11 +18,11 @@ mod total;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
 pub use pgokit_base::inputs::Input;
 use pgokit_base::inputs::{self, Policy, Tally};
 use pgokit_base::ordered;
 use pgokit_base::output::{self, WriteError};
-use pgokit_base::diagnostic::{Boxed, Diagnostic};
 
 pub use self::adjust::Adjustment;
 use self::load::Loader;
@@ -125,7 +125,8 @@ impl Diagnostic for MergeError {
     fn hint(&self) -> Option<String> {
         match self {
             Self::Kinds { .. } => Some(
-                "merge each kind by itself, or delete the profiles left from an earlier build".into(),
+                "merge each kind by itself, or delete the profiles left from an earlier build"
+                    .into(),
             ),
             Self::Within { error, .. } => error.hint(),
         }

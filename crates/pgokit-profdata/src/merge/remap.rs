@@ -5,7 +5,9 @@ use pgokit_base::text::{self, quote};
 
 use crate::error::ReadError;
 use crate::hash::NameHash;
+use crate::model::memprof::MemProf;
 use crate::model::{Layout, Profile};
+use crate::warning::Warning;
 
 /// New names for functions.
 #[derive(Default)]
@@ -60,5 +62,13 @@ impl Remapping {
         }
         let symbols = profile.symbols();
         profile.references().filter(|t| self.0.contains_key(t) && !symbols.contains_key(t)).count()
+    }
+}
+
+impl MemProf {
+    /// A warning if it has records of functions that now have other names.
+    pub(crate) fn stale_names(&self, is_renamed: impl Fn(NameHash) -> bool) -> Option<Warning> {
+        let count = self.records.keys().filter(|&&function| is_renamed(function)).count();
+        (count > 0).then_some(Warning::MemProfNotRenamed { count })
     }
 }

@@ -87,7 +87,7 @@ impl SiteSum {
 
     /// The values, most frequent first, and whether a last count overflowed.
     pub(super) fn finish(mut self, kind: ValueKind) -> (Vec<ValueCount>, bool) {
-        if self.summed == 0 && self.values.len() <= 2 * MAX_VALUES_PER_SITE {
+        if self.summed == 0 {
             let overflow = sum_repeats(&mut self.values, kind);
             return (self.values, overflow);
         }

@@ -13,7 +13,7 @@ use super::table::{Binding, Table};
 use super::{MergeError, MergeOptions, Merged};
 use crate::error::ReadError;
 use crate::indexed::{DefaultVersion, may_share_compiler, mixed_hashes, string_set};
-use crate::memprof::MemProf;
+use crate::model::memprof::MemProf;
 use crate::model::{Format, Kind, KindConflict, Metadata, Omission, Profile};
 use crate::warning::Warning;
 

@@ -5,6 +5,7 @@
 //! costs no allocation and many runs can share one layout.
 
 mod kind;
+pub(crate) mod memprof;
 mod sites;
 
 use std::collections::BTreeSet;
@@ -14,10 +15,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use self::kind::{Kind, KindConflict};
+use self::memprof::MemProf;
 pub(crate) use self::sites::{MAX_VALUES_PER_SITE, SiteCounts, Sites, sum_repeats};
 pub use self::sites::{ValueCount, ValueKind};
 use crate::hash::NameHash;
-use crate::memprof::MemProf;
 
 /// The largest count. The two values above it are LLVM's pseudo counts.
 pub const MAX_COUNT: u64 = u64::MAX - 2;

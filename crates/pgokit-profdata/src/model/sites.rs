@@ -51,12 +51,14 @@ pub(crate) fn sum_repeats(site: &mut Vec<ValueCount>, kind: ValueKind) -> bool {
     let is_same = |a: &ValueCount, b: &ValueCount| {
         a.value == b.value && (a.value != 0 || !kind.is_symbolic())
     };
-    if !(1..site.len()).any(|at| site[..at].iter().any(|earlier| is_same(earlier, &site[at]))) {
+    // Nearly every site is small and has no repeats, which this finds without allocating.
+    let is_repeat = |at: usize| site[..at].iter().any(|earlier| is_same(earlier, &site[at]));
+    if site.len() <= MAX_VALUES_PER_SITE && !(1..site.len()).any(is_repeat) {
         return false;
     }
-    let mut overflow = false;
-    site.sort_unstable_by_key(|entry| entry.value);
-    site.dedup_by(|later, first| {
+    let (mut sums, mut overflow) = (site.clone(), false);
+    sums.sort_unstable_by_key(|entry| entry.value);
+    sums.dedup_by(|later, first| {
         let is_repeat = is_same(later, first);
         if is_repeat {
             overflow |= first.count.checked_add(later.count).is_none();
@@ -64,7 +66,10 @@ pub(crate) fn sum_repeats(site: &mut Vec<ValueCount>, kind: ValueKind) -> bool {
         }
         is_repeat
     });
-    site.sort_by_key(|entry| Reverse(entry.count));
+    if sums.len() < site.len() {
+        sums.sort_by_key(|entry| Reverse(entry.count));
+        *site = sums;
+    }
     overflow
 }
 

@@ -54,7 +54,9 @@ impl Run {
 /// Without that reason, zeros at the end of a file are data that was lost.
 fn ends_here(segment: &Segment, rest: &[u8]) -> bool {
     let next = &rest[rest.iter().take_while(|&&byte| byte == 0).count()..];
-    rest.is_empty() || next.is_empty() && segment.is_page_padded || MAGICS.iter().any(|(magic, ..)| next.starts_with(magic))
+    rest.is_empty()
+        || next.is_empty() && segment.is_page_padded
+        || MAGICS.iter().any(|(magic, ..)| next.starts_with(magic))
 }
 
 fn timestamps(segment: &Segment, layout: &RawLayout) -> Vec<(u64, NameHash)> {

@@ -7,8 +7,8 @@ use foldhash::{HashMap, HashSet};
 use super::Plan;
 use super::references::renames;
 use crate::hash::NameHash;
-use crate::memprof::function_hash;
 use crate::merge::Merged;
+use crate::model::memprof::function_hash;
 use crate::model::{Function, MAX_COUNT, Profile, Record, ValueCount, ValueKind, extend};
 use crate::warning::Warning;
 

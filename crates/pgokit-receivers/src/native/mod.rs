@@ -7,6 +7,7 @@ mod names;
 mod symbol;
 mod warning;
 
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::ReadError;
 
 pub use self::binary::{Binary, BinaryError, Fit};
@@ -21,7 +22,7 @@ const MAGICS: [&[u8]; 5] =
 
 /// Why an LLVM profile cannot be read. The caller adds its path.
 #[derive(Debug, thiserror::Error)]
-#[error("{}; {}", .0, .0.hint())]
+#[error("{}; {}", .0, .0.hint().unwrap_or_default())]
 pub struct Error(ReadError);
 
 /// Whether this is a raw, indexed or text profile.

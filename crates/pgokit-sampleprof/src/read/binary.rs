@@ -9,7 +9,7 @@ use super::forest::Forest;
 use super::{Parsed, ReadOptions};
 use crate::error::ReadError;
 use crate::format::{BINARY_MAGIC, VERSION};
-use crate::model::{Summary, Line, Location, MAX_DEPTH, Target};
+use crate::model::{Line, Location, MAX_DEPTH, Summary, Target};
 use crate::names::{Name, NameId, Names};
 
 pub(super) fn read(

@@ -57,4 +57,3 @@ pub(crate) fn parse(bytes: &[u8], options: ReadOptions) -> Result<Parsed, ReadEr
     }?;
     Ok(parsed)
 }
-

@@ -55,4 +55,3 @@ impl Parsed {
         self.forest.functions().len() == 0
     }
 }
-

@@ -37,14 +37,8 @@ pub(super) fn read(
     options: ReadOptions,
     parsed: &mut Parsed,
 ) -> Result<(), ReadError> {
-    match text::lines(text).next() {
-        None => return Err(ReadError::Empty),
-        Some(line) if line.text.starts_with(b":") && heading(line.text).is_none() => {
-            return Err(ReadError::WrongKind("an instrumentation profile"));
-        }
-        Some(_) => {}
-    }
-    let first_zero = memchr(0, &text).unwrap_or(usize::MAX);
+    text::lines(text).next().ok_or(ReadError::Empty)?;
+    let first_zero = memchr(0, text).unwrap_or(usize::MAX);
     let mut parser = Parser {
         mask: options.mask(parsed.traits),
         parsed,

@@ -3,7 +3,7 @@
 use pgokit_base::bytes::put_uleb128;
 
 use crate::format::{BINARY_MAGIC, VERSION};
-use crate::model::{Summary, Function, Location, Profile, Samples, Target};
+use crate::model::{Function, Location, Profile, Samples, Summary, Target};
 use crate::names::NameId;
 
 pub(super) fn encode(profile: &Profile, functions: &[Function]) -> Vec<u8> {

@@ -7,7 +7,7 @@ use super::WriteOptions;
 use super::binary::{self, Encoder, length, location, numbers};
 use crate::error::WriteError;
 use crate::format::{EXTENSIBLE_MAGIC, VERSION, flag, kind};
-use crate::model::{Summary, Frame, Function, Profile, Samples};
+use crate::model::{Frame, Function, Profile, Samples, Summary};
 use crate::names::{Name, unique_suffix};
 
 /// The order of the sections in the file, by their places in the table. The table has offsets

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use aho_corasick::AhoCorasick;
 use memchr::memmem;
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::Profile;
 
 use super::{Error, work};
@@ -31,7 +32,8 @@ pub(super) fn read(path: &Path) -> Result<Profile, Error> {
         let hint = "run `--phase merge` first, or name profiles with --use";
         return Err(refuse("there is no merged profile yet", hint));
     }
-    let profile = Profile::read(path).map_err(|error| refuse(&error.to_string(), error.hint()))?;
+    let profile = Profile::read(path)
+        .map_err(|error| refuse(&error.to_string(), &error.hint().unwrap_or_default()))?;
     if records(&profile).is_empty() {
         return Err(refuse("it has no counts", "train with a command that makes the program work"));
     }

@@ -83,9 +83,8 @@ impl Merge {
                 return Err(Error::reading(error).in_file(path));
             }
         }
-        let mut merged = outcome
-            .map_err(|error| Error::of(ErrorKind::Incompatible, &error))?
-            .merged;
+        let mut merged =
+            outcome.map_err(|error| Error::of(ErrorKind::Incompatible, &error))?.merged;
         if self.sparse {
             merged.make_sparse();
         }

@@ -87,9 +87,11 @@ impl Profile {
     /// Like [`write`](Self::write), to any writer. It makes many small writes.
     pub fn write_to(&self, mut out: impl Write, format: Format) -> Result<Vec<Warning>, Error> {
         let mut warnings = Vec::new();
-        (self.merged.write(output_format(format)?, &mut out, &mut |w| warnings.push(Warning::new(w))))
-            .and_then(|()| out.flush())
-            .map_err(|error| writing(&error))?;
+        (self
+            .merged
+            .write(output_format(format)?, &mut out, &mut |w| warnings.push(Warning::new(w))))
+        .and_then(|()| out.flush())
+        .map_err(|error| writing(&error))?;
         Ok(warnings)
     }
 }

@@ -11,7 +11,7 @@ use pgokit_binary::{Address, Error};
 
 use crate::error::ReadError;
 use crate::hash::NameHash;
-use crate::memprof::model::{Frame, Set, function_name};
+use crate::model::memprof::{Frame, Set, function_name};
 
 /// The files of the runtime's own allocation functions, which are no part of a context.
 const RUNTIME_FILES: [&str; 3] =

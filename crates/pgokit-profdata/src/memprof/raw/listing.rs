@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use pgokit_base::bytes::hex;
 
 use super::{Context, Segment, Symbolized};
-use crate::memprof::block::Field;
-use crate::memprof::model::Frame;
-use crate::memprof::summary::Summary;
+use crate::model::memprof::Frame;
+use crate::model::memprof::block::Field;
+use crate::model::memprof::summary::Summary;
 
 impl Symbolized {
     pub(in crate::memprof) fn write_listing(&self, out: &mut dyn Write) -> io::Result<()> {

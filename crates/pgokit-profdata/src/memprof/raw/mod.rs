@@ -16,10 +16,10 @@ use pgokit_base::bytes::{ByteOrder, Cursor};
 
 pub use self::binary::ProfiledBinary;
 pub use self::symbolize::Symbolized;
-use super::block::{Block, Field};
-use super::model::Map;
 use crate::error::ReadError;
 use crate::indexed::dense_map;
+use crate::model::memprof::Map;
+use crate::model::memprof::block::{Block, Field};
 
 pub(crate) const MAGIC: [u8; 8] = *b"\x81rforpm\xff";
 

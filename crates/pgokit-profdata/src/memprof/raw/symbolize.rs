@@ -8,7 +8,7 @@ use super::{ProfiledBinary, RawProfile, Segment, StackNumber};
 use crate::error::ReadError;
 use crate::hash::NameHash;
 use crate::indexed::dense_map;
-use crate::memprof::model::{Allocation, Call, FrameId, Map, MemProf, Set};
+use crate::model::memprof::{Allocation, Call, FrameId, Map, MemProf, Set};
 
 /// Each stack, as indexes of distinct addresses.
 type Stacks = Map<StackNumber, Vec<usize>>;

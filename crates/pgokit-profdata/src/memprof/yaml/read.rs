@@ -8,14 +8,14 @@ use serde::{Deserialize, Deserializer};
 
 use super::scalars::{FieldName, Function, Name, Number};
 use crate::error::ReadError;
-use crate::memprof::block::Block;
-use crate::memprof::data_access::{Accesses, Datum, Location, symbol_name};
-use crate::memprof::model::{Allocation, Call, Frame, MemProf, Record, StackId};
+use crate::model::memprof::block::Block;
+use crate::model::memprof::data_access::{Accesses, Datum, Location, symbol_name};
+use crate::model::memprof::{Allocation, Call, Frame, MemProf, Record, StackId};
 
 pub(in crate::memprof) fn read(bytes: &[u8]) -> Result<MemProf, ReadError> {
     // The listing of a raw profile holds too little to be read.
     if text::lines(bytes).take(2).any(|line| line.text == b"MemprofProfile:") {
-        return Err(ReadError::WrongKind("the listing of a raw MemProf profile"));
+        return Err(ReadError::MemProfListing);
     }
     let options = reader_options();
     let documents: Vec<Document> =

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use crate::hash::NameHash;
-use crate::memprof::block::Field;
-use crate::memprof::model::function_hash;
+use crate::model::memprof::block::Field;
+use crate::model::memprof::function_hash;
 use crate::names::SEPARATOR;
 
 /// A decimal number, or one of another base after `0x`, `0b`, `0o` or `0`.

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 
 use pgokit_base::yaml::scalar;
 
-use crate::memprof::data_access::{DataAccess, Datum};
-use crate::memprof::model::{MemProf, Record, StackId};
-use crate::memprof::summary::Summary;
+use crate::model::memprof::data_access::{DataAccess, Datum};
+use crate::model::memprof::summary::Summary;
+use crate::model::memprof::{MemProf, Record, StackId};
 
 /// A list on one line goes on in the next, once it is past this column.
 const WRAP_COLUMN: usize = 80;

@@ -99,8 +99,9 @@ fn warning(warning: &profdata::Warning) -> Option<&'static str> {
 }
 
 fn reading_samples(error: &sampleprof::ReadError) -> Option<&'static str> {
-    matches!(error, sampleprof::ReadError::TooDeep { .. })
-        .then_some("flatten it with llvm-profdata merge --sample --convert-sample-profile-layout=flat")
+    matches!(error, sampleprof::ReadError::TooDeep { .. }).then_some(
+        "flatten it with llvm-profdata merge --sample --convert-sample-profile-layout=flat",
+    )
 }
 
 fn writing_samples(error: &sampleprof::WriteError) -> Option<&'static str> {

@@ -83,7 +83,14 @@ pub(crate) struct Warnings {
 
 impl Warnings {
     pub(crate) fn print(&mut self, item: &dyn Diagnostic) {
-        if item.is_note() { note(item) } else { warning(item) }
-        advice::hint(item).filter(|hint| self.advised.insert(hint.clone())).into_iter().for_each(note);
+        if item.is_note() {
+            note(item)
+        } else {
+            warning(item)
+        }
+        advice::hint(item)
+            .filter(|hint| self.advised.insert(hint.clone()))
+            .into_iter()
+            .for_each(note);
     }
 }

@@ -79,12 +79,13 @@ impl<'a> Instrumentation<'a> {
         );
         let added = self.merger.add(&inputs, |event| match event {
             Event::Warning(Warning::Skipped { path, error }) => {
-                rejections.push(Rejection { path, cause: format!("{error}; {}", error.hint()) });
+                let hint = crate::advice::hint(&error).unwrap_or_default();
+                rejections.push(Rejection { path, cause: format!("{error}; {hint}") });
             }
             Event::Warning(warning) => self.warnings.print(&warning),
             Event::InputDone => {}
         });
-        added.map(|()| rejections).map_err(|error| Failure::new(&error, error.hint()))
+        Ok(added.map(|()| rejections)?)
     }
 
     /// The bytes of the indexed profile.

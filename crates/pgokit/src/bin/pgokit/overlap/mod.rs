@@ -5,8 +5,8 @@ mod sample;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use pgokit_profdata::overlap::{Comparison, Figures, Overlap, Unmatched, overlap};
 use pgokit_profdata::Function;
+use pgokit_profdata::overlap::{Comparison, Figures, Overlap, Unmatched, overlap};
 use serde_json::{Value, json};
 
 use crate::cli::Format;

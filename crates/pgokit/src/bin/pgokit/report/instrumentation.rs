@@ -24,10 +24,12 @@ pub(super) fn describe(paths: &[PathBuf], binaries: &[PathBuf]) -> Result<Report
         }
         // The page has a warning of its own for these.
         Event::Warning(Warning::Overflow { .. }) | Event::InputDone => {}
-        Event::Warning(warning) => remarks.advise(&warning, warning.hint()),
+        Event::Warning(warning) => {
+            remarks.advise(&warning, crate::advice::hint(&warning).as_deref())
+        }
     });
     refusal.map_or(Ok(()), Err)?;
-    let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
+    let outcome = outcome?;
 
     let build = staleness::read_build(binaries, outcome.merged.profile().metadata().kind)?;
     // Lines are read only from ELF, and the stale share needs none.

@@ -14,9 +14,7 @@ pub(super) fn describe(paths: &[PathBuf]) -> Result<Report, Failure> {
     // A merge does not keep the format of its inputs.
     if let [path] = paths {
         let profile = Profile::read(path, ReadOptions::default());
-        return Ok(sample::describe(
-            &profile.map_err(|error| Failure::reading(path, error))?,
-        ));
+        return Ok(sample::describe(&profile.map_err(|error| Failure::reading(path, error))?));
     }
     let inputs = Vec::from_iter(paths.iter().map(|path| Input { path: path.clone(), weight: 1 }));
     let (mut remarks, mut refusal) = (Remarks::default(), None);
@@ -26,10 +24,12 @@ pub(super) fn describe(paths: &[PathBuf]) -> Result<Report, Failure> {
         }
         // The page has a warning of its own for these.
         Event::Warning(Warning::Overflow { .. }) | Event::InputDone => {}
-        Event::Warning(warning) => remarks.advise(&warning, warning.hint()),
+        Event::Warning(warning) => {
+            remarks.advise(&warning, crate::advice::hint(&warning).as_deref())
+        }
     });
     refusal.map_or(Ok(()), Err)?;
-    let outcome = outcome.map_err(|error| Failure::new(&error, error.hint()))?;
+    let outcome = outcome?;
     let mut report = sample::describe(&outcome.merged);
     remarks.put_in(&mut report);
     Ok(report)

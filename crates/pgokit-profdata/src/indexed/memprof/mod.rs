@@ -21,8 +21,8 @@ use std::ops::RangeInclusive;
 
 pub(crate) use self::read::read;
 pub(crate) use self::write::encode;
-use super::model::MemProf;
 use crate::indexed::IndexedVersion;
+use crate::model::memprof::MemProf;
 use crate::warning::Warning;
 
 const READ_VERSIONS: RangeInclusive<u32> = 0..=4;

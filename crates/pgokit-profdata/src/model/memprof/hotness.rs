@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
+use super::MemProf;
 use super::block::Field;
-use super::model::MemProf;
 
 /// glibc's `rand`, from which llvm-profdata draws on Linux: each word is the sum of those 3 and
 /// 31 places before it.

@@ -18,13 +18,13 @@ macro_rules! fields {
     ($($name:ident $size:literal $rule:ident,)*) => {
         /// A field of a block. A schema numbers them from 1, in this order.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub(super) enum Field { $($name,)* }
+        pub(crate) enum Field { $($name,)* }
 
         /// Each field's name, size in bytes and rule.
         const TABLE: &[(&str, usize, Rule)] = &[$((stringify!($name), $size, Rule::$rule),)*];
 
         impl Field {
-            pub(super) const ALL: &[Self] = &[$(Self::$name,)*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$name,)*];
         }
     };
 }
@@ -61,18 +61,18 @@ fields! {
 
 impl Field {
     /// The fields by which a compiler tells cold from not cold.
-    pub(super) const HOT_COLD: &[Self] =
+    pub(crate) const HOT_COLD: &[Self] =
         &[Self::AllocCount, Self::TotalSize, Self::TotalLifetime, Self::TotalLifetimeAccessDensity];
 
-    pub(super) fn from_tag(tag: u64) -> Option<Self> {
+    pub(crate) fn from_tag(tag: u64) -> Option<Self> {
         Self::ALL.get(usize::try_from(tag.checked_sub(1)?).ok()?).copied()
     }
 
-    pub(super) fn tag(self) -> u64 {
+    pub(crate) fn tag(self) -> u64 {
         self as u64 + 1
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         TABLE[self as usize].0
     }
 
@@ -80,14 +80,14 @@ impl Field {
         TABLE[self as usize].1
     }
 
-    pub(super) fn largest(self) -> u64 {
+    pub(crate) fn largest(self) -> u64 {
         u64::MAX >> (64 - 8 * self.size())
     }
 }
 
 /// The measurements of one context. Each is at most its field's [`Field::largest`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Block {
+pub(crate) struct Block {
     values: [u64; TABLE.len()],
     /// A bit for each field that the source gave. The others are 0.
     given: u32,
@@ -109,7 +109,7 @@ impl IndexMut<Field> for Block {
 }
 
 impl Block {
-    pub(super) fn decode(data: &mut Cursor, schema: &[Field]) -> Result<Self, ShortRead> {
+    pub(crate) fn decode(data: &mut Cursor, schema: &[Field]) -> Result<Self, ShortRead> {
         let mut block = Self::default();
         for &field in schema {
             block[field] = if field.size() == 4 { data.u32()?.into() } else { data.u64()? };
@@ -117,18 +117,18 @@ impl Block {
         Ok(block)
     }
 
-    pub(super) fn encode(&self, schema: &[Field], out: &mut Vec<u8>) {
+    pub(crate) fn encode(&self, schema: &[Field], out: &mut Vec<u8>) {
         for &field in schema {
             out.extend_from_slice(&self[field].to_le_bytes()[..field.size()]);
         }
     }
 
-    pub(super) fn given(&self) -> impl Iterator<Item = Field> {
+    pub(crate) fn given(&self) -> impl Iterator<Item = Field> {
         Field::ALL.iter().copied().filter(|&field| self.given & (1 << field as u32) != 0)
     }
 
     /// Adds what a later dump of the same process says of the same context. Sums saturate.
-    pub(super) fn absorb(&mut self, later: &Self) {
+    pub(crate) fn absorb(&mut self, later: &Self) {
         use Field::*;
         for (tally, happened) in [
             (NumLifetimeOverlaps, later[AllocTimestamp] < self[DeallocTimestamp]),

@@ -2,37 +2,37 @@
 
 use memchr::{memchr, memmem};
 
-use super::model::{Map, Set};
+use super::{Map, Set};
 
 /// A piece of static data.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Datum {
+pub(crate) enum Datum {
     Symbol(Vec<u8>),
     /// A string literal, by the hash of its content.
     Literal(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Location {
-    pub(super) file: Vec<u8>,
-    pub(super) line: u32,
+pub(crate) struct Location {
+    pub(crate) file: Vec<u8>,
+    pub(crate) line: u32,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Accesses {
-    pub(super) count: u64,
-    pub(super) locations: Vec<Location>,
+pub(crate) struct Accesses {
+    pub(crate) count: u64,
+    pub(crate) locations: Vec<Location>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct DataAccess {
-    pub(super) sampled: Map<Datum, Accesses>,
-    pub(super) cold_symbols: Set<Vec<u8>>,
-    pub(super) cold_literals: Set<u64>,
+pub(crate) struct DataAccess {
+    pub(crate) sampled: Map<Datum, Accesses>,
+    pub(crate) cold_symbols: Set<Vec<u8>>,
+    pub(crate) cold_literals: Set<u64>,
 }
 
 /// A symbol without its suffixes, except the one that tells local symbols apart.
-pub(super) fn symbol_name(name: &[u8]) -> &[u8] {
+pub(crate) fn symbol_name(name: &[u8]) -> &[u8] {
     const UNIQUE: &[u8] = b".__uniq.";
     let kept = memmem::find(name, UNIQUE).map_or(0, |at| at + UNIQUE.len());
     match memchr(b'.', &name[kept..]).map(|at| kept + at) {
@@ -42,11 +42,11 @@ pub(super) fn symbol_name(name: &[u8]) -> &[u8] {
 }
 
 impl DataAccess {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.sampled.is_empty() && self.cold_symbols.is_empty() && self.cold_literals.is_empty()
     }
 
-    pub(super) fn add(&mut self, datum: Datum, accesses: Accesses) {
+    pub(crate) fn add(&mut self, datum: Datum, accesses: Accesses) {
         let Some(known) = self.sampled.get_mut(&datum) else {
             self.sampled.insert(datum, accesses);
             return;
@@ -56,7 +56,7 @@ impl DataAccess {
         known.locations.extend(distinct);
     }
 
-    pub(super) fn absorb(&mut self, later: Self) {
+    pub(crate) fn absorb(&mut self, later: Self) {
         for (datum, accesses) in later.sampled {
             self.add(datum, accesses);
         }
@@ -65,7 +65,7 @@ impl DataAccess {
     }
 
     /// What any input sampled is not cold.
-    pub(super) fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         self.cold_symbols.retain(|name| !self.sampled.contains_key(&Datum::Symbol(name.clone())));
         self.cold_literals.retain(|&hash| !self.sampled.contains_key(&Datum::Literal(hash)));
     }

@@ -1,42 +1,46 @@
 //! A MemProf profile in memory, and the merging of two.
 
+pub(crate) mod block;
+pub(crate) mod data_access;
+mod hotness;
+pub(crate) mod summary;
+
 use foldhash::fast::RandomState;
 use memchr::memmem;
 
-use super::block::Block;
-use super::data_access::DataAccess;
-use super::summary::Summary;
+use self::block::Block;
+use self::data_access::DataAccess;
+use self::summary::Summary;
 use crate::hash::NameHash;
-use crate::warning::Warning;
 
 /// These keep their order of arrival, on which the bytes of a file depend.
-pub(super) type Map<K, V> = indexmap::IndexMap<K, V, RandomState>;
-pub(super) type Set<T> = indexmap::IndexSet<T, RandomState>;
+pub(crate) type Map<K, V> = indexmap::IndexMap<K, V, RandomState>;
+pub(crate) type Set<T> = indexmap::IndexSet<T, RandomState>;
 
 /// The hash of a [`Frame`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct FrameId(pub(super) u64);
+pub(crate) struct FrameId(pub(crate) u64);
 
 /// The hash of a call stack's frame ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct StackId(pub(super) u64);
+pub(crate) struct StackId(pub(crate) u64);
 
 /// A call in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Frame {
-    pub(super) function: NameHash,
+pub(crate) struct Frame {
+    pub(crate) function: NameHash,
     /// Lines from the function's first.
-    pub(super) line_offset: u32,
-    pub(super) column: u32,
+    pub(crate) line_offset: u32,
+    pub(crate) column: u32,
     /// Whether the function was inlined into that of the next frame.
-    pub(super) inlined: bool,
+    pub(crate) inlined: bool,
 }
 
 impl Frame {
-    pub(super) const SIZE: u64 = 17;
+    pub(crate) const SIZE: u64 = 17;
 
     /// What is hashed, and what a file holds.
-    pub(super) fn bytes(&self) -> [u8; Self::SIZE as usize] {
+    pub(crate) fn bytes(&self) -> [u8; Self::SIZE as usize] {
         let mut bytes = [self.inlined.into(); _];
         bytes[..8].copy_from_slice(&self.function.0.to_le_bytes());
         bytes[8..12].copy_from_slice(&self.line_offset.to_le_bytes());
@@ -47,31 +51,31 @@ impl Frame {
 
 /// The allocations made under one call stack.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Allocation {
-    pub(super) stack: StackId,
-    pub(super) block: Block,
+pub(crate) struct Allocation {
+    pub(crate) stack: StackId,
+    pub(crate) block: Block,
 }
 
 /// What a profile says of one function.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Record {
+pub(crate) struct Record {
     /// Those made by the function, or by code that is inlined into it.
-    pub(super) allocations: Vec<Allocation>,
+    pub(crate) allocations: Vec<Allocation>,
     /// Its calls that lead to an allocation.
-    pub(super) calls: Vec<Call>,
+    pub(crate) calls: Vec<Call>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Call {
+pub(crate) struct Call {
     /// The call, with the frames that inlining put around it.
-    pub(super) stack: StackId,
+    pub(crate) stack: StackId,
     /// The functions that it is known to reach.
-    pub(super) callees: Vec<NameHash>,
+    pub(crate) callees: Vec<NameHash>,
 }
 
 /// How the order of a profile's maps becomes that of the chains of a hash table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Order {
+pub(crate) enum Order {
     /// They are in the order in which LLVM would insert them.
     #[default]
     Inserted,
@@ -84,18 +88,18 @@ pub(super) enum Order {
 /// Every id that a record or a stack mentions is a key of `stacks` or `frames`.
 #[derive(Clone, Debug, Default)]
 pub struct MemProf {
-    pub(super) frames: Map<FrameId, Frame>,
+    pub(crate) frames: Map<FrameId, Frame>,
     /// Each is innermost first.
-    pub(super) stacks: Map<StackId, Vec<FrameId>>,
-    pub(super) records: Map<NameHash, Record>,
-    pub(super) data: DataAccess,
-    pub(super) order: Order,
+    pub(crate) stacks: Map<StackId, Vec<FrameId>>,
+    pub(crate) records: Map<NameHash, Record>,
+    pub(crate) data: DataAccess,
+    pub(crate) order: Order,
     /// The newest version among the indexed sections that it came from.
-    pub(super) stored_version: Option<u32>,
+    pub(crate) stored_version: Option<u32>,
     /// Whether one of those had more than the fields of the default schema.
-    pub(super) stored_in_full: bool,
+    pub(crate) stored_in_full: bool,
     /// The summary of its section, while that still describes it.
-    pub(super) stored_summary: Option<Summary>,
+    pub(crate) stored_summary: Option<Summary>,
 }
 
 fn digest(bytes: &[u8]) -> u64 {
@@ -104,7 +108,7 @@ fn digest(bytes: &[u8]) -> u64 {
 }
 
 /// A function's name without the suffixes that are added after a profile is applied.
-pub(super) fn function_name(mut name: &[u8]) -> &[u8] {
+pub(crate) fn function_name(mut name: &[u8]) -> &[u8] {
     for suffix in [&b".llvm."[..], b".part."] {
         if let Some(at) = memmem::rfind(name, suffix)
             && !name[at + suffix.len()..].contains(&b'.')
@@ -121,35 +125,29 @@ pub(crate) fn function_hash(symbol: &[u8]) -> NameHash {
 }
 
 impl MemProf {
-    pub(super) fn add_frame(&mut self, frame: Frame) -> FrameId {
+    pub(crate) fn add_frame(&mut self, frame: Frame) -> FrameId {
         let id = FrameId(digest(&frame.bytes()));
         self.frames.entry(id).or_insert(frame);
         id
     }
 
-    pub(super) fn add_stack(&mut self, frames: Vec<FrameId>) -> StackId {
+    pub(crate) fn add_stack(&mut self, frames: Vec<FrameId>) -> StackId {
         let bytes: Vec<_> = frames.iter().flat_map(|frame| frame.0.to_le_bytes()).collect();
         let id = StackId(digest(&bytes));
         self.stacks.entry(id).or_insert(frames);
         id
     }
 
-    pub(super) fn stack(&self, id: StackId) -> impl ExactSizeIterator<Item = &Frame> {
+    pub(crate) fn stack(&self, id: StackId) -> impl ExactSizeIterator<Item = &Frame> {
         self.stacks[&id].iter().map(|frame| &self.frames[frame])
     }
 
-    pub(super) fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+    pub(crate) fn allocations(&self) -> impl Iterator<Item = &Allocation> {
         self.records.values().flat_map(|record| &record.allocations)
     }
 
-    pub(super) fn has_callees(&self) -> bool {
+    pub(crate) fn has_callees(&self) -> bool {
         self.records.values().flat_map(|record| &record.calls).any(|call| !call.callees.is_empty())
-    }
-
-    /// A warning if it has records of functions that now have other names.
-    pub(crate) fn stale_names(&self, is_renamed: impl Fn(NameHash) -> bool) -> Option<Warning> {
-        let count = self.records.keys().filter(|&&function| is_renamed(function)).count();
-        (count > 0).then_some(Warning::MemProfNotRenamed { count })
     }
 
     /// Adds a later input. Its allocations stay apart from earlier ones under the same stack, so
@@ -177,7 +175,7 @@ impl MemProf {
 }
 
 impl Record {
-    pub(super) fn absorb(&mut self, later: Self) {
+    pub(crate) fn absorb(&mut self, later: Self) {
         self.allocations.extend(later.allocations);
         let mut calls = Map::<StackId, Set<NameHash>>::default();
         for Call { stack, callees } in self.calls.drain(..).chain(later.calls) {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use foldhash::HashSet;
 
 use super::block::{Block, Field};
-use super::model::{MemProf, StackId};
+use super::{MemProf, StackId};
 
 /// A context is cold below this many accesses for each byte and second...
 const COLD_DENSITY: f32 = 0.05;
@@ -24,7 +24,7 @@ const LABELS: [&str; 6] = [
 
 /// A number for each of [`LABELS`]. By default, LLVM calls no context hot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Summary(pub(super) [u64; LABELS.len()]);
+pub(crate) struct Summary(pub(crate) [u64; LABELS.len()]);
 
 /// In single precision, as the compiler decides it.
 fn is_cold(block: &Block) -> bool {
@@ -36,7 +36,7 @@ fn is_cold(block: &Block) -> bool {
 
 impl Summary {
     /// Judges each context by its first block. Stacks with equal keys are one context.
-    pub(super) fn of<K: Hash + Eq>(profile: &MemProf, key: impl Fn(StackId) -> K) -> Self {
+    pub(crate) fn of<K: Hash + Eq>(profile: &MemProf, key: impl Fn(StackId) -> K) -> Self {
         let (mut seen, mut cold, mut largest_cold, mut largest_warm) =
             (HashSet::default(), 0, 0, 0);
         for allocation in profile.allocations().filter(|one| seen.insert(key(one.stack))) {
@@ -52,7 +52,7 @@ impl Summary {
     }
 
     /// Opens a YAML document, with the numbers as comments.
-    pub(super) fn write_comments(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write_comments(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "---\n# MemProfSummary:")?;
         LABELS
             .iter()

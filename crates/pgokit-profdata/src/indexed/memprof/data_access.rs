@@ -12,8 +12,8 @@ use pgokit_base::bytes::{Cursor, padding};
 
 use super::table::Output;
 use crate::error::ReadError;
-use crate::memprof::data_access::{Accesses, DataAccess, Datum, Location};
-use crate::memprof::model::Set;
+use crate::model::memprof::Set;
+use crate::model::memprof::data_access::{Accesses, DataAccess, Datum, Location};
 use crate::names;
 use crate::zlib::{Decompressor, expansion_limit, inflate};
 

@@ -14,7 +14,7 @@ use std::io;
 
 use foldhash::HashMap;
 
-use crate::memprof::model::{FrameId, MemProf, StackId};
+use crate::model::memprof::{FrameId, MemProf, StackId};
 
 pub(super) struct Tree {
     /// The frames, in the order of their numbers.

@@ -5,9 +5,9 @@ use std::io;
 use super::table::{KeySize, Output};
 use super::tree::Tree;
 use super::{MemProfVersion, data_access};
-use crate::memprof::block::Field;
-use crate::memprof::model::{MemProf, StackId};
-use crate::memprof::summary::Summary;
+use crate::model::memprof::block::Field;
+use crate::model::memprof::summary::Summary;
+use crate::model::memprof::{MemProf, StackId};
 
 struct Writer<'a> {
     profile: &'a MemProf,

@@ -7,9 +7,9 @@ use super::table::{self, KeySize};
 use super::{MemProfVersion, READ_VERSIONS, data_access, tree};
 use crate::error::ReadError;
 use crate::hash::NameHash;
-use crate::memprof::block::{Block, Field};
-use crate::memprof::model::{Allocation, Call, Frame, FrameId, MemProf, Order, Record, StackId};
-use crate::memprof::summary::Summary;
+use crate::model::memprof::block::{Block, Field};
+use crate::model::memprof::summary::Summary;
+use crate::model::memprof::{Allocation, Call, Frame, FrameId, MemProf, Order, Record, StackId};
 
 /// Version 0 has no number, and starts with an offset, which is at least this.
 const SMALLEST_OFFSET: u64 = 24;

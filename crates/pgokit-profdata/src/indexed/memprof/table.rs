@@ -11,8 +11,8 @@ use pgokit_base::bytes::{ByteOrder, Cursor, padding};
 
 use crate::error::ReadError;
 use crate::hash::NameHash;
-use crate::indexed::Buckets;
-use crate::memprof::model::Order;
+use crate::indexed::placement::Buckets;
+use crate::model::memprof::Order;
 
 /// Whether each entry states the size of its key. Those of stacks do not.
 #[derive(Clone, Copy, PartialEq, Eq)]
