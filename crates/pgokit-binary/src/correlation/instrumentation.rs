@@ -1,8 +1,8 @@
 //! Which functions a binary counts, wherever it describes them.
 
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol};
 
-use super::{COUNTERS, DATA, NAMES, Probe, ProfileSection, Target, debug_probes, profile_sections};
+use super::{COUNTERS, DATA, NAMES, Probe, ProfileSection, debug_probes, profile_sections};
 use crate::{Error, sections};
 
 const ADVICE: &str = "name the instrumented program or library itself, not its debug file";
@@ -10,6 +10,8 @@ const LOADED_DATA: ProfileSection =
     ProfileSection { name: "__llvm_prf_data", windows_name: ".lprfd", advice: ADVICE };
 const LOADED_NAMES: ProfileSection =
     ProfileSection { name: "__llvm_prf_names", windows_name: ".lprfn", advice: ADVICE };
+const ALL_DATA: ProfileSection =
+    ProfileSection { name: ".data", windows_name: ".data", advice: ADVICE };
 const VTABLE_NAMES: ProfileSection =
     ProfileSection { name: "__llvm_prf_vns", windows_name: ".lprfvn", advice: ADVICE };
 
@@ -23,6 +25,14 @@ pub enum Functions {
         /// The names section.
         names: Vec<u8>,
     },
+    /// In records that lie among other data, where only the hashes of their names show them.
+    /// LLVM's runtime for MSVC has the linker merge their section into `.data`.
+    Merged {
+        /// All of that data.
+        data: Vec<u8>,
+        /// The names section.
+        names: Vec<u8>,
+    },
     /// In debug info.
     Probes(Vec<Probe>),
 }
@@ -30,8 +40,10 @@ pub enum Functions {
 /// What an instrumented binary would put in a profile, apart from the counts.
 #[derive(Debug)]
 pub struct Instrumentation {
-    /// The binary's layout.
-    pub target: Target,
+    /// Whether pointers take eight bytes, or four.
+    pub is_64_bit: bool,
+    /// The byte order.
+    pub big_endian: bool,
     /// The functions.
     pub functions: Functions,
     /// The name section of its vtables; empty unless those are profiled.
@@ -44,10 +56,13 @@ pub struct Instrumentation {
 pub fn instrumentation(file: &[u8]) -> Result<Option<Instrumentation>, Error> {
     let binary = sections::open(file)?;
     let has = |section: &ProfileSection| section.find(&binary).is_ok_and(|found| found.size() > 0);
-    if !has(&COUNTERS) {
+    let is_merged = binary.format() == BinaryFormat::Pe && has(&LOADED_NAMES) && !has(&LOADED_DATA);
+    if !has(&COUNTERS) && !is_merged {
         return Ok(None);
     }
-    let functions = if has(&LOADED_DATA) {
+    let functions = if is_merged {
+        Functions::Merged { data: ALL_DATA.read(&binary)?.1, names: LOADED_NAMES.read(&binary)?.1 }
+    } else if has(&LOADED_DATA) {
         Functions::Records {
             data: LOADED_DATA.read(&binary)?.1,
             names: LOADED_NAMES.read(&binary)?.1,
@@ -59,7 +74,8 @@ pub fn instrumentation(file: &[u8]) -> Result<Option<Instrumentation>, Error> {
         Functions::Probes(debug_probes(file)?.probes)
     };
     Ok(Some(Instrumentation {
-        target: Target::of(&binary)?,
+        is_64_bit: binary.is_64(),
+        big_endian: !binary.is_little_endian(),
         functions,
         vtable_names: if has(&VTABLE_NAMES) { VTABLE_NAMES.read(&binary)?.1 } else { Vec::new() },
         version_word: version_word(&binary),

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::{HashMap, HashSet};
 use pgokit_base::bytes::{ByteOrder, Cursor, put_padding};
-use pgokit_binary::correlation::{self, Functions, Probe, Target};
+use pgokit_binary::correlation::{self, Functions, Probe};
 
 use super::format::{RawFormat, VERSIONS};
 use super::records::{Origins, TIMESTAMP_SIZE, descriptors};
@@ -104,8 +104,12 @@ impl Build {
             Some(stated) => return Err(BuildError::Version(stated)),
             None => VERSIONS,
         };
+        let order = if found.big_endian { ByteOrder::Big } else { ByteOrder::Little };
+        let pointer_size = if found.is_64_bit { 8 } else { 4 };
+        let format = |version| RawFormat { version, order, pointer_size };
         let (mut functions, versions) = match found.functions {
-            Functions::Records { data, names } => records(data, &names, &found.target, versions)?,
+            Functions::Records { data, names } => records(data, false, &names, format, versions)?,
+            Functions::Merged { data, names } => records(data, true, &names, format, versions)?,
             Functions::Probes(probes) => (probes.into_iter().map(probed).collect(), versions),
         };
         let kind =
@@ -142,8 +146,9 @@ fn probed(probe: Probe) -> (Vec<u8>, Shape) {
 /// returns those of `versions` whose records are of that size, since nothing tells them apart.
 fn records(
     mut data: Vec<u8>,
+    is_merged: bool,
     names: &[u8],
-    target: &Target,
+    format: impl Fn(u32) -> RawFormat,
     versions: RangeInclusive<u32>,
 ) -> Result<(Named, RangeInclusive<u32>), BuildError> {
     let names = Names::decode(Cursor::new(names, ByteOrder::Little))?;
@@ -152,13 +157,15 @@ fn records(
     let length = data.len();
     put_padding(&mut data, length);
 
-    let order = if target.big_endian { ByteOrder::Big } else { ByteOrder::Little };
-    let pointer_size = if target.is_64_bit { 8 } else { 4 };
-    let format = |version| RawFormat { version, order, pointer_size };
     let size = |version| format(version).record_fields().size;
     let decode = |version| {
+        let data = match is_merged {
+            true => &pick_out(&data, size(version), |hash| by_hash.contains_key(&hash))?,
+            false => Some(&data).filter(|data| data.len().is_multiple_of(size(version)))?,
+        };
         let origins = Origins { counters: 0, bitmaps: 0, relative: false };
-        let records = descriptors(&Cursor::new(&data, order), format(version), origins);
+        let records =
+            descriptors(&Cursor::new(data, format(version).order), format(version), origins);
         let (mut functions, mut seen) = (Vec::new(), HashSet::default());
         for (record, bytes) in records.zip(data.chunks_exact(size(version))) {
             // On Windows an empty record marks each end of the section.
@@ -174,8 +181,8 @@ fn records(
         }
         Some((functions, version)).filter(|(functions, _)| !functions.is_empty())
     };
-    let mut fitting = versions.clone().rev().filter(|&v| data.len().is_multiple_of(size(v)));
-    let (functions, newest) = fitting.find_map(decode).ok_or(BuildError::UnknownLayout)?;
+    let (functions, newest) =
+        versions.clone().rev().find_map(decode).ok_or(BuildError::UnknownLayout)?;
     if functions.iter().map(|(name, _)| name.len()).sum::<usize>()
         > MAX_NAME_REPEATS * names.text.len() + data.len()
     {
@@ -184,6 +191,23 @@ fn records(
     let oldest = versions.into_iter().find(|&v| size(v) == size(newest)).unwrap_or(newest);
     let functions = functions.into_iter().map(|(name, shape)| (name.to_vec(), shape));
     Ok((functions.collect(), oldest..=newest))
+}
+
+/// The records of `size` bytes among other data. Each starts with the hash of a known name.
+/// `None` if two would overlap, so that the size is wrong.
+fn pick_out(data: &[u8], size: usize, is_name: impl Fn(NameHash) -> bool) -> Option<Vec<u8>> {
+    let (mut records, mut end) = (Vec::new(), 0);
+    for (start, &word) in (0..).step_by(8).zip(data.as_chunks().0) {
+        if is_name(NameHash(u64::from_le_bytes(word))) {
+            if start < end {
+                return None;
+            }
+            end = start + size;
+            // A PE file leaves out the zeros at the end of a section.
+            records.extend(data[start..].iter().chain(std::iter::repeat(&0)).take(size));
+        }
+    }
+    Some(records)
 }
 
 /// The kind of a stripped binary: that of the profile, unless its records say otherwise.

@@ -228,3 +228,32 @@ fn a_raw_front_end_profile_is_judged_as_its_merged_form() {
     assert_eq!(report["matched"]["share"], 1.0);
     clang.command("-fprofile-instr-use=rebased.profdata -c calls.c").succeeds_quietly();
 }
+
+#[test]
+#[ignore = "needs clang-16, clang-22 and lld-22"]
+fn records_are_found_where_a_windows_linker_merges_them_into_other_data() {
+    // Stands in for LLVM's runtime, which marks the ends of the sections.
+    const RUNTIME: &str = r#"
+        int __llvm_profile_runtime = 1;
+        void __llvm_profile_instrument_target(void) {}
+        #pragma section(".lprfd$A", read, write)
+        #pragma section(".lprfd$Z", read, write)
+        #pragma section(".lprfn$A", read)
+        __declspec(allocate(".lprfd$A")) long long first[8] = {0};
+        __declspec(allocate(".lprfd$Z")) long long last[8] = {0};
+        __declspec(allocate(".lprfn$A")) const char names = 0;
+    "#;
+    for release in RELEASES {
+        let clang = Clang::new(release);
+        clang.train("old", "", &[("app.c", DISPATCH)]);
+        clang.project.write("runtime.c", RUNTIME);
+        clang.command("--target=x86_64-pc-windows-msvc -c runtime.c").succeeds();
+        clang.command("--target=x86_64-pc-windows-msvc -c -fprofile-generate app.c").succeeds();
+        for merges in ["/merge:.lprfd=.data", "/merge:.lprfd=.data /merge:.lprfc=.data"] {
+            let words = format!("/nodefaultlib /entry:main app.o runtime.o /out:new {merges}");
+            clang.project.0.command("lld-link-22").args(words.split(' ')).succeeds();
+            let report = clang.project.json("check old.profdata --binary new --min-match=100");
+            assert_eq!(reasons(&report), [], "{release}: {merges}");
+        }
+    }
+}
