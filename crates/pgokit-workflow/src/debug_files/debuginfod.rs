@@ -85,13 +85,18 @@ impl Client {
     /// The inner error says why this server is no use; another may still be.
     fn download(&self, url: &str, destination: &Path) -> Result<Result<(), String>, Error> {
         let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
-        if !matches!(scheme.as_deref(), Some("http" | "https")) {
-            return Ok(Err("not an http or https URL".to_owned()));
-        }
+        // A server may not redirect to a local file. Such a file has no status, for which curl gives 000.
+        let (prefix, protocols, success) = match scheme.as_deref() {
+            None => ("http://", "=http,https", b"200"),
+            Some("http" | "https") => ("", "=http,https", b"200"),
+            Some("file") => ("", "=file", b"000"),
+            Some(_) => return Ok(Err("not an http, https or file URL".to_owned())),
+        };
+        let url = &format!("{prefix}{url}");
         let output = Command::new(&self.curl)
             // `--disable` keeps a .curlrc from changing the output, and must be first.
             .args(["--disable", "--silent", "--show-error", "--globoff", "--location"])
-            .args(["--proto", "=http,https", "--proto-redir", "=http,https"])
+            .args(["--compressed", "--proto", protocols, "--proto-redir", "=http,https"])
             .args(["--max-time", &self.timeout_seconds.to_string()])
             .args(&self.curl_arguments)
             .args(["--write-out", "%{http_code}", "--url", url, "--output"])
@@ -106,7 +111,7 @@ impl Client {
                 .lines()
                 .next()
                 .map_or_else(|| format!("curl: {}", output.status), String::from))
-        } else if output.stdout != b"200" {
+        } else if output.stdout != success {
             Err(format!("HTTP status {}", String::from_utf8_lossy(&output.stdout)))
         } else if !is_binary(destination) {
             // A proxy's sign-in page must not stay in the cache as the answer.

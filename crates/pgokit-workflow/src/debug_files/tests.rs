@@ -7,16 +7,19 @@ use super::*;
 
 const ID: &[u8] = &[0xab, 0xcd, 0x0f];
 const FILE: &str = "\x7fELF and the rest";
+const GZIPPED: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xab\x77\xf5\x71\x53\x48\xcc\x4b\
+    \x51\x28\xc9\x48\x55\x28\x4a\x2d\x2e\x01\x00\xe5\x6b\xb6\x84\x11\x00\x00\x00";
 
 /// Starts a server on loopback that answers one request. Joining it gives the request.
-fn serve(reply: String) -> (String, JoinHandle<String>) {
+fn serve(reply: impl Into<Vec<u8>>) -> (String, JoinHandle<String>) {
+    let reply = reply.into();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let server = thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
         let lines = BufReader::new(&stream).lines().map(Result::unwrap);
         let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        stream.write_all(reply.as_bytes()).unwrap();
+        stream.write_all(&reply).unwrap();
         if reply.is_empty() {
             // Stay silent until the client gives up.
             let _ = stream.read(&mut [0]);
@@ -141,12 +144,27 @@ fn a_bad_reply_is_reported_and_not_cached() {
 }
 
 #[test]
-fn only_http_and_https_are_used() {
-    let root = tempfile::tempdir().unwrap();
-    fs::create_dir_all(root.path().join("buildid/abcd0f")).unwrap();
-    fs::write(root.path().join("buildid/abcd0f/debuginfo"), FILE).unwrap();
-    let client = client_for(&format!("file://{}", root.path().display()), root.path());
-    assert!(download(&client).unwrap_err().to_string().contains("not an http or https URL"));
+#[ignore = "needs curl"]
+fn a_folder_a_bare_host_and_a_gzip_reply_give_the_file() {
+    let store = tempfile::tempdir().unwrap();
+    fs::create_dir_all(store.path().join("buildid/abcd0f")).unwrap();
+    fs::write(store.path().join("buildid/abcd0f/debuginfo"), FILE).unwrap();
+    let bare = serve(reply("200 OK", FILE)).0.replace("http://", "");
+    let head = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nConnection: close\r\n\r\n";
+    let gzip = serve([head, GZIPPED].concat()).0;
+    for url in [format!("file://{}", store.path().display()), bare, gzip] {
+        let cache = tempfile::tempdir().unwrap();
+        let path = download(&client_for(&url, cache.path())).unwrap();
+        assert_eq!(fs::read_to_string(path).unwrap(), FILE, "{url}");
+    }
+}
+
+#[test]
+fn other_schemes_are_not_used() {
+    let cache = tempfile::tempdir().unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let client = client_for(&format!("ftp://{}", listener.local_addr().unwrap()), cache.path());
+    assert!(download(&client).unwrap_err().to_string().contains("not an http, https or file URL"));
 }
 
 #[test]
