@@ -56,8 +56,8 @@ pub struct Binary {
 
 impl Binary {
     /// Reads the symbols, and the translation tables if BOLT has rewritten the binary.
-    pub fn open(path: &Path, allow_stripped: bool, strict: bool) -> Result<Self, Error> {
-        let program = Program::open(path)?.strict(strict);
+    pub fn open(path: &Path, allow_stripped: bool) -> Result<Self, Error> {
+        let program = Program::open(path)?;
         if program.is_stripped() && !allow_stripped {
             return Err(Error::Stripped);
         }
@@ -69,11 +69,6 @@ impl Binary {
             return Err(Error::Untranslatable);
         }
         Ok(Self { program, translation })
-    }
-
-    /// Changes [`Program::strict`] for the graphs that are built from now on.
-    pub fn strict(self, strict: bool) -> Self {
-        Self { program: self.program.strict(strict), ..self }
     }
 
     /// Its functions and code.

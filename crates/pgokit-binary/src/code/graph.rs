@@ -9,7 +9,9 @@ use super::instruction::Instruction;
 use super::references::References;
 use super::surroundings::Surroundings;
 use super::tables::Table;
-use super::{Architecture, Block, Cfg, Flow, FunctionId, Program, Transfer, aarch64, lsda, x86};
+use super::{
+    Architecture, Block, Cfg, Flow, FunctionId, GraphOptions, Program, Transfer, aarch64, lsda, x86,
+};
 use crate::{Address, Error};
 
 /// Why a block must start at an instruction.
@@ -39,6 +41,7 @@ pub(super) fn build(
     program: &Program,
     references: &References,
     id: FunctionId,
+    options: GraphOptions,
 ) -> Result<Option<Cfg>, Error> {
     if !references.is_decoded(program, id) {
         return Ok(None);
@@ -49,7 +52,7 @@ pub(super) fn build(
         return Ok(None);
     }
     let mut surroundings = Surroundings::new(program, references, id, &body);
-    let entries = surroundings.entries()?;
+    let entries = surroundings.entries(options)?;
     let tables = body.tables.iter().map(|&table| Ok((table, surroundings.targets(table, id)?)));
     let tables = tables.collect::<Result<_, Error>>()?;
 
@@ -68,7 +71,7 @@ pub(super) fn build(
     }
     builder.label_data_targets(tables);
     builder.label_landing_pads()?;
-    Ok(Some(builder.finish()))
+    Ok(Some(builder.finish(options.strict)))
 }
 
 /// The part of a sorted list whose addresses lie in `function`.
@@ -218,17 +221,17 @@ impl Builder<'_> {
         pointers.iter().any(|(_, at)| !self.table_extents.iter().any(|table| table.contains(at)))
     }
 
-    fn finish(mut self) -> Cfg {
+    fn finish(mut self, is_strict: bool) -> Cfg {
         let spans = self.cut();
         let mut blocks = self.link(&spans);
         let has_unclaimed_pointers = self.has_unclaimed_pointers();
         let settlement = Settlement {
-            program: self.program,
             address: self.function.address,
             spans: &spans,
             pointed_at: self.pointed_at.iter().map(|&index| block_of(&spans, index)).collect(),
             table_count: self.table_extents.len(),
             has_unclaimed_pointers,
+            is_strict,
         };
         let is_simple = settlement.settle(&mut self.body, &mut blocks);
         let transfer = |instruction: &Instruction| {

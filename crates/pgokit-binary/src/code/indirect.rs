@@ -5,10 +5,9 @@ use std::ops::Range;
 use super::body::Body;
 use super::instruction::Kind;
 use super::x86::patterns;
-use super::{Block, Flow, Program};
+use super::{Block, Flow};
 
 pub(super) struct Settlement<'a> {
-    pub(super) program: &'a Program,
     pub(super) address: u64,
     /// The instructions of each block.
     pub(super) spans: &'a [Range<usize>],
@@ -16,6 +15,7 @@ pub(super) struct Settlement<'a> {
     pub(super) pointed_at: Vec<u32>,
     pub(super) table_count: usize,
     pub(super) has_unclaimed_pointers: bool,
+    pub(super) is_strict: bool,
 }
 
 impl Settlement<'_> {
@@ -25,7 +25,7 @@ impl Settlement<'_> {
     /// With relocations perf2bolt is strict: it trusts that a jump within the function can
     /// only reach what data points to.
     pub(super) fn settle(&self, body: &mut Body, blocks: &mut [Block]) -> bool {
-        let is_strict = self.program.is_strict && self.program.elf.has_relocations;
+        let is_strict = self.is_strict;
         let mut jumps = 0;
         let mut demoted = None;
         for (span, block) in self.spans.iter().zip(blocks) {

@@ -31,7 +31,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-pub use model::{Architecture, Block, Cfg, CodeSection, Flow, FunctionId, Transfer};
+pub use model::{Architecture, Block, Cfg, CodeSection, Flow, FunctionId, GraphOptions, Transfer};
 
 use crate::{Address, CodeSegment, Error};
 use elf::{Elf, Source};
@@ -46,7 +46,6 @@ pub struct Program {
     symbols: Symbols,
     functions: Functions,
     references: OnceLock<References>,
-    is_strict: bool,
 }
 
 impl Program {
@@ -64,13 +63,7 @@ impl Program {
         let elf = Elf::read(source)?;
         let symbols = Symbols::read(&elf)?;
         let functions = Functions::discover(&elf, &symbols)?;
-        Ok(Program { elf, symbols, functions, references: OnceLock::new(), is_strict: true })
-    }
-
-    /// Sets BOLT's `--strict`, which trusts relocations to show where indirect jumps
-    /// can go. It is on unless set, as in perf2bolt.
-    pub fn strict(self, is_strict: bool) -> Program {
-        Program { is_strict, ..self }
+        Ok(Program { elf, symbols, functions, references: OnceLock::new() })
     }
 
     /// The processor that the code is for.
@@ -83,7 +76,7 @@ impl Program {
         self.elf.section_named(".symtab").is_none()
     }
 
-    /// Whether its code's relocations were kept. Without them, [`Program::strict`] has no effect.
+    /// Whether its code's relocations were kept. Without them, strictness has no effect.
     pub fn has_relocations(&self) -> bool {
         self.elf.has_relocations
     }
@@ -160,15 +153,21 @@ impl Program {
         self.functions[id].is_pseudo
     }
 
+    /// The function's graph as perf2bolt builds it when every function has a profile.
+    pub fn cfg(&self, id: FunctionId) -> Result<Option<Cfg>, Error> {
+        self.cfg_with(id, GraphOptions { strict: true, profiled: None })
+    }
+
     /// The function's graph, or `None` where BOLT builds none.
     ///
     /// The first call also searches all the code for references between functions.
-    pub fn cfg(&self, id: FunctionId) -> Result<Option<Cfg>, Error> {
+    pub fn cfg_with(&self, id: FunctionId, options: GraphOptions) -> Result<Option<Cfg>, Error> {
         if !self.functions[id].is_decodable() {
             return Ok(None);
         }
         let references = self.references.get_or_init(|| References::gather(self));
-        graph::build(self, references.complete()?, id)
+        let strict = options.strict && self.has_relocations();
+        graph::build(self, references.complete()?, id, GraphOptions { strict, ..options })
     }
 
     /// How the instruction at `address` transfers control, if it does.

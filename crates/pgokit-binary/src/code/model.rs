@@ -28,6 +28,16 @@ pub struct CodeSection<'a> {
     pub size: u64,
 }
 
+/// What a graph depends on, apart from the code.
+#[derive(Clone, Copy, Debug)]
+pub struct GraphOptions<'a> {
+    /// BOLT's strict mode, which trusts relocations to show where indirect jumps can go. It is
+    /// perf2bolt's default, and not llvm-bolt's.
+    pub strict: bool,
+    /// The functions that have a profile, sorted; `None` for all. BOLT reads the others less closely.
+    pub profiled: Option<&'a [FunctionId]>,
+}
+
 /// A function's control-flow graph. Offsets count from the function's start.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cfg {

@@ -5,7 +5,7 @@ use std::io;
 
 use super::hints::Hints;
 use super::relocations::Relocations;
-use super::{FunctionId, Program};
+use super::{FunctionId, GraphOptions, Program};
 use crate::Error;
 
 #[derive(Default)]
@@ -63,6 +63,12 @@ impl References {
     pub(super) fn is_decoded(&self, program: &Program, id: FunctionId) -> bool {
         program.functions[id].is_decodable()
             && (program.elf.has_relocations || !self.main_parts.contains_key(&id))
+    }
+
+    /// Whether a function, or another part of it, has a profile.
+    pub(super) fn is_profiled(&self, id: FunctionId, options: GraphOptions) -> bool {
+        let mut parts = self.parts(id).iter().chain([&id]);
+        options.profiled.is_none_or(|all| parts.any(|part| all.binary_search(part).is_ok()))
     }
 
     /// All the parts of a split function, given any one. Empty for other functions.

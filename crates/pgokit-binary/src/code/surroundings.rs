@@ -10,11 +10,13 @@ use super::body::Body;
 use super::references::References;
 use super::tables::{Table, TableReader};
 use super::x86::scan::{self, SHORT_REACH};
-use super::{Architecture, FunctionId, Program};
+use super::{Architecture, FunctionId, GraphOptions, Program};
 use crate::Error;
 
 /// Decoding that starts this far before an instruction is in step when it gets there.
 const RUN_UP: u64 = 48;
+/// The least size of an x86-64 branch with a 32-bit distance.
+const NEAR_JUMP_SIZE: u32 = 5;
 
 pub(super) struct Surroundings<'a> {
     program: &'a Program,
@@ -28,6 +30,33 @@ pub(super) struct Surroundings<'a> {
 fn between(hints: &[(u64, FunctionId)], start: u64, end: u64) -> &[(u64, FunctionId)] {
     let rest = &hints[hints.partition_point(|hint| hint.0 <= start)..];
     &rest[..rest.partition_point(|hint| hint.0 < end)]
+}
+
+/// The branch targets that BOLT notes in a function that it will not rewrite.
+///
+/// With relocations it would patch each branch to a function that it moves. A short jump cannot be
+/// patched, and BOLT reads no further than the first.
+fn skim(
+    program: &Program,
+    references: &References,
+    options: GraphOptions,
+    id: FunctionId,
+    body: &Body,
+) -> Vec<u64> {
+    let may_stop = program.has_relocations() && program.architecture() == Architecture::X86_64;
+    let mut targets = Vec::new();
+    for (index, branch) in body.instructions.iter().enumerate() {
+        let Some(target) = branch.target else { continue };
+        let is_moved = |&other: &FunctionId| other != id && references.is_profiled(other, options);
+        if program.functions.containing(target).filter(is_moved).is_some() {
+            targets.push(target);
+            let next = body.instructions.get(index + 1);
+            if may_stop && next.is_some_and(|next| next.offset - branch.offset < NEAR_JUMP_SIZE) {
+                break;
+            }
+        }
+    }
+    targets
 }
 
 impl<'a> Surroundings<'a> {
@@ -55,10 +84,11 @@ impl<'a> Surroundings<'a> {
     }
 
     /// The addresses inside the function that other functions' code and tables lead to.
-    pub(super) fn entries(&mut self) -> Result<Vec<u64>, Error> {
-        let function = &self.program.functions[self.id];
-        let hints = between(&self.references.hints.entries, function.address, function.end());
-        let is_plausible = |target: u64| self.body.index_at(target - function.address).is_some();
+    pub(super) fn entries(&mut self, options: GraphOptions) -> Result<Vec<u64>, Error> {
+        let Self { program, references, body: own, .. } = *self;
+        let function = &program.functions[self.id];
+        let hints = between(&references.hints.entries, function.address, function.end());
+        let is_plausible = |to: u64| own.index_at(to.wrapping_sub(function.address)).is_some();
         let mut sources: Vec<_> =
             hints.iter().filter(|hint| is_plausible(hint.0)).map(|hint| hint.1).collect();
         if self.program.architecture() == Architecture::X86_64 {
@@ -69,10 +99,19 @@ impl<'a> Surroundings<'a> {
 
         let mut entries = self.shared_targets()?;
         for source in sources {
+            let is_profiled = references.is_profiled(source, options);
             let body = self.body(source)?;
-            if !body.is_rejected {
+            if is_profiled && !body.is_rejected {
                 entries.extend(&body.outgoing);
+                continue;
             }
+            let found = match options.strict && !body.is_rejected {
+                true => body.outgoing.clone(),
+                false => skim(program, references, options, source, body),
+            };
+            // What leads into the middle of an instruction is data, such as a string at the
+            // end of hand-written assembly. It is no reason to give up on code that ran.
+            entries.extend(found.into_iter().filter(|&target| is_plausible(target)));
         }
         entries.retain(|&entry| function.contains(entry) && entry != function.address);
         Ok(entries)

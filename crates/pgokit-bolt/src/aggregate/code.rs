@@ -3,8 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use pgokit_base::ordered;
 use pgokit_binary::Address;
-use pgokit_binary::code::{Cfg, Flow, FunctionId, Transfer};
+use pgokit_binary::code::{Cfg, Flow, FunctionId, GraphOptions, Transfer};
 
+use super::Options;
 use crate::binary::{Binary, Error};
 
 pub(super) struct Code<'a> {
@@ -16,20 +17,24 @@ impl<'a> Code<'a> {
     pub(super) fn decode(
         binary: &'a Binary,
         functions: impl Iterator<Item = FunctionId>,
-        threads: usize,
+        options: Options,
     ) -> Result<Self, Error> {
         // What BOLT rewrote is known from its tables, and its new code says nothing of the old.
         let distinct: HashSet<_> = functions.collect();
         let mut functions: Vec<_> =
             distinct.into_iter().filter(|&f| binary.fragment(f).is_none()).collect();
         functions.sort_unstable();
+        let graph = GraphOptions { strict: options.strict, profiled: Some(&functions) };
         let batches: Vec<_> = functions.chunks(16).collect();
         let mut graphs = HashMap::default();
         ordered::for_each(
             batches.len(),
-            threads,
+            options.threads,
             |(): &mut (), index| {
-                batches[index].iter().map(|&f| binary.program().cfg(f)).collect::<Vec<_>>()
+                batches[index]
+                    .iter()
+                    .map(|&f| binary.program().cfg_with(f, graph))
+                    .collect::<Vec<_>>()
             },
             |index, decoded| {
                 for (&function, cfg) in batches[index].iter().zip(decoded) {

@@ -20,6 +20,8 @@ pub struct Options {
     pub mode: Mode,
     /// Whether to guess the run after a branch that has none recorded.
     pub impute_fall_throughs: bool,
+    /// Whether to build graphs as BOLT does in its strict mode.
+    pub strict: bool,
     /// The number of threads; 0 for one on each core.
     pub threads: usize,
 }
@@ -75,7 +77,7 @@ impl<'a> Aggregate<'a> {
             .iter()
             .flat_map(|(trace, _)| trace.origin.address().into_iter().chain([trace.start]));
         let functions = touched.filter_map(|address| binary.program().function_at(address));
-        let code = Code::decode(binary, functions, options.threads)?;
+        let code = Code::decode(binary, functions, options)?;
         if options.impute_fall_throughs {
             impute::fall_throughs(&mut traces, &code)?;
         }

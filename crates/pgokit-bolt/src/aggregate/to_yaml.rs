@@ -63,7 +63,7 @@ impl Aggregate<'_> {
         let sampled = Code::decode(
             self.binary,
             self.samples.iter().map(|(at, _)| at.function),
-            self.options.threads,
+            self.options,
         )?;
         let code = if self.options.mode == Mode::Addresses { &sampled } else { &self.code };
 

@@ -38,6 +38,11 @@ pub enum Error {
         list("; the most sampled files are", busiest)
     )]
     NotMapped { name: String, busiest: Vec<String> },
+    #[error(
+        "perf lost {count} records, and the mapping of {name} may be among them: \
+         {unplaced} samples are at addresses that no record maps"
+    )]
+    MappingLost { name: String, count: u64, unplaced: u64 },
     #[error("{file} was mapped with another layout than the binary of that name has")]
     OtherLayout { file: String },
     #[error("process {pid} does not map the binary{}", list("; some that do are", others))]
@@ -73,6 +78,9 @@ impl Error {
                 "pass the binary that was recorded, or --ignore-build-id if its code is the same"
             }
             Self::NotMapped { .. } => "pass the executable or library that ran while recording",
+            Self::MappingLost { .. } => {
+                "record again, at a lower rate or with a larger `perf record --mmap-pages`"
+            }
             Self::OtherLayout { .. } => "pass the build that was recorded",
             Self::NoSuchProcess { .. } => "pass another --pid, or none to use every process",
         }

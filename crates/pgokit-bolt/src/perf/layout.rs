@@ -26,6 +26,10 @@ const READ_GROUP: u64 = 1 << 3;
 
 // The bits of `branch_sample_type`.
 const BRANCH_ANY: u64 = 1 << 3;
+/// Calls, returns, indirect calls, aborts, conditional branches, indirect jumps and direct calls.
+const BRANCH_TYPES: u64 = 0b1111 << 4 | 1 << 10 | 0b11 << 12;
+/// Only within transactions.
+const BRANCH_IN_TX: u64 = 1 << 8;
 const BRANCH_CALL_STACK: u64 = 1 << 11;
 const BRANCH_HW_INDEX: u64 = 1 << 17;
 
@@ -88,9 +92,12 @@ impl Layout {
             Stacks::Absent
         } else if self.branch_type & BRANCH_CALL_STACK != 0 {
             Stacks::Calls
-        } else if self.branch_type & BRANCH_ANY == 0 {
+        } else if self.branch_type & BRANCH_ANY == 0
+            && self.branch_type & (BRANCH_TYPES | BRANCH_IN_TX) != 0
+        {
             Stacks::SomeBranches
         } else {
+            // The events that `perf inject --itrace` makes up name no type, and have every branch.
             Stacks::AllBranches
         }
     }

@@ -29,16 +29,18 @@ pub(super) fn judge(
 
     let mut warnings = timeline.objects.check()?;
     timeline.advance(Moment::END)?;
+    // Newer versions of perf report one loss in both kinds of record.
+    let lost = found.lost_records.max(found.lost_samples);
     if !timeline.mapped {
+        let name = timeline.objects.describe_binary();
+        let (busiest, unplaced) = busiest_files(found, timeline);
         return Err(match (found.truncated_at, namesake(timeline)) {
             (Some(offset), _) if found.samples == 0 => {
                 Error::Truncated { offset, part: "first records" }
             }
+            _ if lost > 0 && unplaced > 0 => Error::MappingLost { name, count: lost, unplaced },
             (_, Some(file)) => Error::OtherLayout { file },
-            _ => Error::NotMapped {
-                name: timeline.objects.describe_binary(),
-                busiest: busiest_files(found, timeline),
-            },
+            _ => Error::NotMapped { name, busiest },
         });
     }
     if let Some(pid) = options.pid
@@ -56,8 +58,6 @@ pub(super) fn judge(
         return Err(if calls { Error::CallStacks } else { Error::NoBranchStacks });
     }
 
-    // Newer versions of perf report one loss in both kinds of record.
-    let lost = found.lost_records.max(found.lost_samples);
     let late = timeline.misordered();
     let others = [
         found.truncated_at.map(|offset| Warning::Truncated { offset }),
@@ -82,8 +82,9 @@ fn namesake(timeline: &Timeline) -> Option<String> {
     })
 }
 
-/// The files with most samples. This is only a hint, so it goes by each process's last mappings.
-fn busiest_files(found: &Findings, timeline: &Timeline) -> Vec<String> {
+/// The files with most samples, and the number of user-space samples that are in no file.
+/// This is only a hint, so it goes by each process's last mappings.
+fn busiest_files(found: &Findings, timeline: &Timeline) -> (Vec<String>, u64) {
     /// How many changes are searched for one page.
     const REACH: usize = 4096;
 
@@ -105,12 +106,15 @@ fn busiest_files(found: &Findings, timeline: &Timeline) -> Vec<String> {
         None
     };
     let mut samples: HashMap<String, u64> = HashMap::default();
+    let mut unplaced = 0;
     for (&(pid, address), count) in &found.pages {
         if let Some(object) = object_at(pid, address) {
             *samples.entry(timeline.objects.describe(object)).or_default() += count;
+        } else if address.cast_signed() > 0 {
+            unplaced += count;
         }
     }
     let mut files: Vec<_> = samples.into_iter().map(|(path, n)| (Reverse(n), path)).collect();
     files.sort_unstable();
-    files.into_iter().take(LISTED).map(|(_, path)| path).collect()
+    (files.into_iter().take(LISTED).map(|(_, path)| path).collect(), unplaced)
 }

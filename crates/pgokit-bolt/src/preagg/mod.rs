@@ -10,6 +10,10 @@
 //! | `r start end count` | Code that ran, entered by a return |
 //! | `S address count` | A sampled address |
 //! | `E name` | The sampled event |
+//!
+//! `B ID:0 X:0 0 0` says that the plain addresses after it are in the binary with that build id.
+//! To LLVM's tools it is a branch outside the binary that was never taken. The id cannot go on
+//! each address, since perf2bolt 23 takes every address that has one for another object's.
 
 mod read;
 mod write;

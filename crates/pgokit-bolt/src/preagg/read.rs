@@ -54,11 +54,17 @@ impl Reader<'_> {
     pub fn read(&self, bytes: &[u8], recording: &mut Recording) -> Result<Leftovers, Error> {
         let own_id = self.build_id.map(hex);
         let mut leftovers = Leftovers::default();
-        for line in text::lines(&text::decode(bytes)) {
+        let (text, mut declared_id) = (text::decode(bytes), None);
+        for line in text::lines(&text) {
+            if let Some(id) = declaration(line.text) {
+                declared_id = Some(id);
+                continue;
+            }
             let mut fields = Fields {
                 line,
                 rest: line.text,
                 own_id: own_id.as_deref(),
+                declared_id,
                 ignore_build_id: self.ignore_build_id,
                 other_ids: &mut leftovers.other_build_ids,
             };
@@ -98,6 +104,12 @@ impl Reader<'_> {
     }
 }
 
+/// The build id that a line declares.
+fn declaration(line: &[u8]) -> Option<&str> {
+    let id = line.strip_suffix(b":0 X:0 0 0")?.strip_prefix(b"B ")?;
+    str::from_utf8(id).ok().filter(|_| !id.is_empty() && id.iter().all(u8::is_ascii_hexdigit))
+}
+
 enum Record<'a> {
     Event(&'a [u8]),
     Sample(Address, u64),
@@ -109,6 +121,8 @@ struct Fields<'a, 'r> {
     line: Line<'a>,
     rest: &'a [u8],
     own_id: Option<&'r str>,
+    /// The build id of the addresses that have none of their own.
+    declared_id: Option<&'a str>,
     ignore_build_id: bool,
     other_ids: &'r mut BTreeSet<String>,
 }
@@ -209,7 +223,8 @@ impl<'a> Fields<'a, '_> {
             };
             (object != Some("")).then_some((object, address))
         })?;
-        let ours = address >= SOME_RETURN || object.is_none_or(|id| self.is_own(id));
+        let ours =
+            address >= SOME_RETURN || object.or(self.declared_id).is_none_or(|id| self.is_own(id));
         Ok(if ours { Address(address) } else { OUTSIDE })
     }
 

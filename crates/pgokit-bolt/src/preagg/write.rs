@@ -1,4 +1,4 @@
-//! Writing pre-aggregated text that LLVM 22 reads too.
+//! Writing pre-aggregated text that LLVM 22 and 23 read too.
 
 use std::io::{self, Write};
 
@@ -8,54 +8,54 @@ use pgokit_binary::Address;
 use super::NOTHING;
 use crate::recording::{OUTSIDE, Origin, Recording, stored};
 
-/// An address, and the prefix that says which binary it is in.
-struct Place<'a>(Address, &'a str);
+/// An address as it is written.
+struct Field(Address);
 
-impl std::fmt::Display for Place<'_> {
+impl std::fmt::Display for Field {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.0 {
             OUTSIDE => formatter.write_str("X:0"),
-            Address(NOTHING) => write!(formatter, "{NOTHING:x}"),
-            Address(address) => write!(formatter, "{}{address:x}", self.1),
+            Address(address) => write!(formatter, "{address:x}"),
         }
     }
 }
 
 /// Writes a recording, sorted. Reading it back gives the same profile.
-/// Addresses carry `build_id`, so that no other binary is taken for theirs.
+/// The first line gives `build_id`, so that the text is refused for another binary.
 pub fn write(
     recording: &Recording,
     build_id: Option<&[u8]>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let prefix = build_id.filter(|id| !id.is_empty()).map_or_else(String::new, |id| hex(id) + ":");
-    let place = |address| Place(address, &prefix);
+    if let Some(id) = build_id.filter(|id| !id.is_empty()) {
+        writeln!(out, "B {}:0 X:0 0 0", hex(id))?;
+    }
     for event in &recording.events {
         writeln!(out, "E {}", event.replace(' ', "_"))?;
     }
     let mut addresses: Vec<_> = recording.addresses.iter().collect();
     addresses.sort_unstable();
     for (&address, &count) in addresses {
-        writeln!(out, "S {} {}", place(address), stored(count))?;
+        writeln!(out, "S {} {}", Field(address), stored(count))?;
     }
 
     let mut traces: Vec<_> = recording.traces.iter().collect();
     traces.sort_unstable_by_key(|&(trace, _)| trace);
     for (trace, hits) in traces {
-        let (start, end) = (place(trace.start), place(trace.end.unwrap_or(Address(NOTHING))));
+        let (start, end) = (Field(trace.start), Field(trace.end.unwrap_or(Address(NOTHING))));
         let (count, mispredicted) = (stored(hits.count), stored(hits.mispredicted));
         match trace.origin {
             Origin::Unknown => writeln!(out, "F {start} {end} {count}")?,
             Origin::OtherFunction => writeln!(out, "f {start} {end} {count}")?,
-            Origin::Return(from) => writeln!(out, "R {} {start} {end} {count}", place(from))?,
+            Origin::Return(from) => writeln!(out, "R {} {start} {end} {count}", Field(from))?,
             Origin::Branch(from) if trace.end.is_none() => {
-                writeln!(out, "B {} {start} {count} {mispredicted}", place(from))?;
+                writeln!(out, "B {} {start} {count} {mispredicted}", Field(from))?;
             }
             Origin::Branch(from) => {
-                writeln!(out, "T {} {start} {end} {count}", place(from))?;
+                writeln!(out, "T {} {start} {end} {count}", Field(from))?;
                 // LLVM 22 has no field for them in a T record.
                 if mispredicted > 0 {
-                    writeln!(out, "B {} {start} 0 {mispredicted}", place(from))?;
+                    writeln!(out, "B {} {start} 0 {mispredicted}", Field(from))?;
                 }
             }
         }

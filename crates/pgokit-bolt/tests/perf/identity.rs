@@ -91,3 +91,14 @@ fn a_namesake_with_another_layout_is_named() {
         format!("{APP} was mapped with another layout than the binary of that name has")
     );
 }
+
+#[test]
+fn a_mapping_that_perf_lost_is_reported_as_lost() {
+    let mut builder = recorded("/lib/other.so", &OTHER_ID, false);
+    let lost = builder.words(&[50, 7]);
+    builder.record(2, 0, &lost).hit(0xffff_ffff_8100_0000);
+    // Every sample is accounted for, so the loss explains nothing.
+    assert!(matches!(read(&builder.file(), Mode::Addresses), Err(Error::NotMapped { .. })));
+    let error = read(&builder.hit(0x9000).hit(0x9004).file(), Mode::Addresses).unwrap_err();
+    assert!(matches!(error, Error::MappingLost { count: 7, unplaced: 2, .. }), "{error}");
+}

@@ -145,6 +145,8 @@ fn recordings_without_usable_stacks_are_told_apart() {
     assert_eq!(addresses(&read(&calls, Mode::Addresses).unwrap().0), [(0x1700, 1)]);
     let filtered = with(Event { branch_type: 1 << 4, ..CYCLES });
     assert_eq!(read(&filtered, Mode::Branches).unwrap().1, [Warning::FilteredBranches]);
+    let decoded_trace = with(Event { branch_type: 1 << 17, ..CYCLES });
+    assert_eq!(read(&decoded_trace, Mode::Branches).unwrap().1, []);
     let anonymous = with(Event { fields: IP | STACK, ..CYCLES });
     assert!(matches!(read(&anonymous, Mode::Branches), Err(Error::Unsupported(_))));
 

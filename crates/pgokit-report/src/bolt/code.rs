@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use pgokit_base::ordered;
-use pgokit_binary::code::{Cfg, Flow, FunctionId, Program, Transfer};
+use pgokit_binary::code::{Cfg, Flow, FunctionId, GraphOptions, Program, Transfer};
 use pgokit_binary::{Address, Error};
 use pgokit_bolt::merge::{Kind, Merged};
 
@@ -38,23 +38,27 @@ pub(super) fn is_comparable(merged: &Merged) -> bool {
 pub(super) fn find(
     merged: &Merged,
     profile: &Profile,
-    mut program: Program,
+    program: Program,
 ) -> Result<(Vec<Match>, Program), Error> {
     let mut ids: HashMap<_, _> = program.functions().map(|id| (program.name(id), id)).collect();
     for id in program.functions() {
         ids.entry(program.name_with_file(id)).or_insert(id);
     }
     let mut matches = Vec::from_iter(profile.functions.iter().map(|_| Match::Gone));
+    let named = profile.functions.iter().filter_map(|it| ids.get(&*it.symbol).copied());
+    let mut profiled = Vec::from_iter(named);
+    profiled.sort_unstable();
     // A hash can depend on BOLT's `--strict`, and YAML does not say how that was set.
     for is_strict in [true, false] {
-        program = program.strict(is_strict);
+        let options = GraphOptions { strict: is_strict, profiled: Some(&profiled) };
         let pending = (0..matches.len())
             .filter(|&row| is_strict || matches!(matches[row], Match::Changed))
             .filter_map(|row| Some((row, *ids.get(&*profile.functions[row].symbol)?)));
         let pending = Vec::from_iter(pending);
         let batches = Vec::from_iter(pending.chunks(16));
-        let decode =
-            |&(row, id): &(usize, _)| decode(merged, &profile.functions[row], &program, id);
+        let decode = |&(row, id): &(usize, _)| {
+            decode(merged, &profile.functions[row], &program, id, options)
+        };
         ordered::for_each(
             batches.len(),
             0,
@@ -73,10 +77,11 @@ fn decode(
     counts: &Counts,
     program: &Program,
     id: FunctionId,
+    options: GraphOptions,
 ) -> Result<Match, Error> {
     let mut cfg = None;
     if is_comparable(merged) {
-        cfg = program.cfg(id)?;
+        cfg = program.cfg_with(id, options)?;
         let (hash, blocks) = cfg.as_ref().map_or((None, 0), |cfg| (cfg.hash, cfg.blocks.len()));
         if let Some(shape) = counts.shape
             && (shape.1 as usize != blocks || hash.is_some_and(|hash| hash != shape.0))

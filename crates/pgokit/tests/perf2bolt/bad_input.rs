@@ -3,7 +3,7 @@
 use pgokit_bolt::translation::Translation;
 
 use crate::harness::Random;
-use crate::profiles::{counts, demo};
+use crate::profiles::{counts, demo, text};
 
 #[test]
 fn a_bad_line_is_reported_with_its_number_and_nothing_is_written() {
@@ -131,7 +131,24 @@ fn pre_aggregated_output_is_refused_for_another_binary() {
         scratch
             .run(&format!("perf2bolt demo-nopie {mode} -p text -o out"))
             .fails(&["text: its addresses are in build id 9e7df945", "--ignore-build-id"]);
+        // perf2bolt 23 drops every address that has a build id.
+        let text = text(&scratch, "text");
+        assert!(
+            text.lines()
+                .skip(1)
+                .all(|line| !line.replace("X:0", "").contains(':') || line.starts_with('E'))
+        );
     }
+}
+
+#[test]
+fn commas_join_inputs_unless_they_are_in_a_name() {
+    let scratch = demo();
+    scratch.write("a", "B 1a03 1a0c 1 0").write("b", "B 1a03 1a0c 2 0");
+    let convert = || scratch.run("perf2bolt demo-pie -p a,b -o -").ok().text();
+    assert!(convert().ends_with(" 3\n"));
+    scratch.write("a,b", "B 1a03 1a0c 7 0");
+    assert!(convert().ends_with(" 7\n"));
 }
 
 #[test]

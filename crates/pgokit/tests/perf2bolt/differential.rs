@@ -264,3 +264,46 @@ fn real_samples_of_a_shared_library_agree() {
     let [ours, theirs] = convert(&scratch, "libspin.so --ba --allow-stripped -p perf.data", false);
     assert_eq!(counts(&ours), counts(&theirs));
 }
+
+#[test]
+#[ignore = "needs llvm-bolt-22, clang-22 and lld-22"]
+fn data_in_a_function_that_never_ran_costs_its_neighbour_nothing() {
+    // The string decodes as two short jumps into `hot`. llvm-bolt notes only the first.
+    for second in [".Linside + 1", ".Lleave"] {
+        let source = format!(
+            ".globl _start, banner, hot
+             .type _start, @function; .type banner, @function; .type hot, @function
+             _start: call hot; ud2; .size _start, . - _start
+             banner: ret; .byte 0x70, .Linside - . - 1, 0x72, {second} - . - 1
+             .size banner, . - banner
+             hot: push %r15
+             .Linside: push %r14; mov $100, %ecx
+             1: dec %ecx; jne 1b; pop %r14
+             .Lleave: pop %r15; ret; .size hot, . - hot"
+        );
+        let scratch = Scratch::new();
+        scratch.write("a.s", source).write("in", "T 1000 100c 1017 1\nT 1017 1015 1017 98\n");
+        let link = "clang-22 -nostdlib -static -fuse-ld=lld -Wl,-q,--image-base=0,-Ttext=0x1000";
+        scratch.shell(&format!("{link} a.s -o app")).ok();
+        scratch.run("perf2bolt app -p in -o fdata -w ours").warns(&["; 0.0% of traces"]);
+        assert!(text(&scratch, "fdata").contains("1 hot 4 1 hot 9 0 1\n"));
+        scratch.run_program("llvm-bolt-22", "app --pa -p in -w theirs -o out", b"").ok();
+        let [ours, theirs] = ["ours", "theirs"].map(|name| functions(&scratch.read(name)));
+        assert_eq!(ours["hot"].lines().next(), theirs["hot"].lines().next(), "{second}");
+    }
+}
+
+#[test]
+#[ignore = "needs perf2bolt-22"]
+fn the_build_id_in_pre_aggregated_output_changes_nothing_for_llvm() {
+    let scratch = demo();
+    for mode in ["", "--ba"] {
+        let words = format!("demo-pie {mode} -p demo-pie.perf.data --profile-format=preagg");
+        let with_id = scratch.run(&format!("perf2bolt {words} -o -")).ok().text();
+        let without = with_id.split_once('\n').unwrap().1;
+        let [first, second] = [&with_id, without].map(|text| {
+            convert(scratch.write("in", text), &format!("demo-pie {mode} --pa -p in"), false)
+        });
+        assert!(first == second && first[1].lines().count() > 30, "{mode}");
+    }
+}

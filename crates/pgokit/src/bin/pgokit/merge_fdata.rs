@@ -83,7 +83,7 @@ fn inputs(args: &Args) -> Result<Vec<(PathBuf, NonZeroU64)>, Failure> {
 }
 
 /// The paths in one argument. A comma may also be part of a path.
-fn split_at_commas(argument: &Path) -> Vec<PathBuf> {
+pub(crate) fn split_at_commas(argument: &Path) -> Vec<PathBuf> {
     let bytes = argument.as_os_str().as_encoded_bytes();
     if !bytes.contains(&b',') || argument.exists() {
         return vec![argument.to_owned()];

@@ -15,7 +15,7 @@ pub(crate) struct Args {
     #[arg(value_name = "BINARY", required = true)]
     pub(super) files: Vec<PathBuf>,
 
-    /// A perf.data file or pre-aggregated text; '-' is standard input
+    /// perf.data files or pre-aggregated text, which commas may join; '-' is standard input
     #[arg(short, long, value_name = "INPUT", required = true)]
     pub(super) perfdata: Vec<PathBuf>,
 

@@ -5,7 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::bytes::hex;
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::input;
+use pgokit_base::kind::Kind;
 use pgokit_binary::code::Architecture;
 use pgokit_bolt::binary::Binary;
 use pgokit_bolt::recording::{Mode, Recording};
@@ -19,7 +21,7 @@ const COMPRESSORS: [(&[u8], &str); 4] =
     [(b"\x1f\x8b", "gzip"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"\xfd7zXZ", "xz"), (b"BZh", "bzip2")];
 
 /// The binary and the inputs. A shell pattern after `-p` puts inputs among the plain arguments.
-pub(super) fn sort_out(args: &Args) -> Result<(&Path, Vec<&Path>), Failure> {
+pub(super) fn sort_out(args: &Args) -> Result<(&Path, Vec<PathBuf>), Failure> {
     let is_elf = |path: &&PathBuf| {
         let mut magic = [0; 4];
         path.is_file()
@@ -32,7 +34,8 @@ pub(super) fn sort_out(args: &Args) -> Result<(&Path, Vec<&Path>), Failure> {
         let message = format!("{} of the arguments are ELF files", binaries.len());
         return Err(Failure::new(message, "name the one binary that the profile is for"));
     };
-    Ok((binary, args.perfdata.iter().chain(others).map(PathBuf::as_path).collect()))
+    let listed = args.perfdata.iter().flat_map(|list| crate::merge_fdata::split_at_commas(list));
+    Ok((binary, listed.chain(others.into_iter().cloned()).collect()))
 }
 
 pub(super) struct Reader<'a> {
@@ -91,6 +94,7 @@ impl Reader<'_> {
             // One host of a fleet may not have run the binary. If none did, the result is empty.
             Err(
                 error @ (perf::Error::NotMapped { .. }
+                | perf::Error::MappingLost { .. }
                 | perf::Error::OtherLayout { .. }
                 | perf::Error::NoSuchProcess { .. }),
             ) => {
@@ -123,6 +127,13 @@ impl Reader<'_> {
             ignore_build_id: args.ignore_build_id,
             segments: program.code_segments(),
         };
+        let kind = Kind::of(source.head());
+        if !matches!(kind, Kind::Preaggregated | Kind::Text) {
+            return Err(kind
+                .instead_of("a perf recording or pre-aggregated text")
+                .in_file(path)
+                .into());
+        }
         let bytes = input::read_all(source).map_err(|error| Failure::reading(path, error))?;
         let inside_before = self.recording.samples_inside;
         let leftovers = (reader.read(&bytes, &mut self.recording))

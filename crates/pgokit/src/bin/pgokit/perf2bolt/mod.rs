@@ -4,7 +4,7 @@ mod args;
 mod inputs;
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pgokit_base::{input, output};
 use pgokit_bolt::aggregate::{Aggregate, Options, Runs};
@@ -43,8 +43,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         message: format!("{}: {error}", binary_path.display()),
         hint: error.hint().map(str::to_owned),
     };
-    let strict = args.strict.unwrap_or(true);
-    let mut binary = Binary::open(binary_path, args.allow_stripped, strict).map_err(unusable)?;
+    let binary = Binary::open(binary_path, args.allow_stripped).map_err(unusable)?;
 
     let mut reader = Reader {
         args,
@@ -58,6 +57,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let options = Options {
         mode: args.mode(),
         impute_fall_throughs: args.impute_trace_fall_through,
+        strict: args.strict.unwrap_or(true),
         threads: args.threads(),
     };
     let wants_yaml = args.outputs().any(|(_, format)| format == ProfileFormat::Yaml);
@@ -66,9 +66,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let mut yaml = None;
     // YAML's hashes must be of the graphs that llvm-bolt builds, and it is not strict by default.
     if wants_yaml && args.strict.is_none() && binary.program().has_relocations() {
-        binary = binary.strict(false);
+        let options = Options { strict: false, ..options };
         yaml = Some(to_yaml(&Aggregate::new(&binary, &recording, options).map_err(unusable)?)?);
-        binary = binary.strict(strict);
     }
     let aggregate = Aggregate::new(&binary, &recording, options).map_err(unusable)?;
     if aggregate.is_empty() && !args.allow_empty {
@@ -103,9 +102,10 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     Ok(())
 }
 
-fn check_outputs(args: &Args, binary: &Path, inputs: &[&Path]) -> Result<(), Failure> {
+fn check_outputs(args: &Args, binary: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
     for (output, _) in args.outputs() {
-        inputs.iter().chain([&binary]).try_for_each(|input| files::protect_input(input, output))?;
+        let mut inputs = inputs.iter().map(PathBuf::as_path).chain([binary]);
+        inputs.try_for_each(|input| files::protect_input(input, output))?;
     }
     let (Some(a), Some(b)) = (&args.output, &args.write_yaml) else { return Ok(()) };
     let is_same = input::is_standard_stream(a) && input::is_standard_stream(b)
