@@ -73,6 +73,18 @@ pub enum InputError {
 }
 
 impl Error {
+    /// The inputs at fault: one that is unusable, or two that disagree.
+    pub fn paths(&self) -> Vec<&PathBuf> {
+        match self {
+            Self::Input { path, .. } => vec![path],
+            Self::Mixed(sides) => sides.iter().map(|(path, _)| path).collect(),
+            Self::Convention(it) | Self::Renamed(it) | Self::Stale { disagreement: it, .. } => {
+                it.sides.iter().map(|(path, _)| path).collect()
+            }
+            Self::Nothing => Vec::new(),
+        }
+    }
+
     /// The next step for the user.
     pub fn hint(&self) -> &'static str {
         match self {

@@ -229,6 +229,11 @@ impl<'a> Merger<'a> {
         )
     }
 
+    /// The sum so far. More can be added afterwards, with the same result as if this were not called.
+    pub fn snapshot(&mut self) -> Merged {
+        self.total.snapshot()
+    }
+
     /// The sum of all that was added.
     pub fn finish(self, warn: &mut dyn FnMut(Warning)) -> Outcome {
         let Self { loader, total, tally, .. } = self;

@@ -8,6 +8,7 @@ use rand_mt::Mt;
 
 use crate::model::{Trace, Traces};
 
+#[derive(Clone)]
 pub(super) struct Reservoir {
     pub(super) traces: Traces,
     capacity: usize,

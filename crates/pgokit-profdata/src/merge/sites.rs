@@ -7,7 +7,7 @@ use crate::value_order::sort_by_value;
 
 /// A site's values so far, most frequent first. They are not cut to 255 until
 /// the end, so the result is the true top of the site.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct SiteSum {
     values: Vec<ValueCount>,
     /// Whether any record has been added.

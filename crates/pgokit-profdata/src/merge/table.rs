@@ -36,7 +36,7 @@ enum Action {
 }
 
 /// Where the records and sites of one layout go in the table.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Binding {
     records: Vec<(usize, Action)>,
     /// For each site that is merged: its index in the input and in the table, and its record.
@@ -46,7 +46,7 @@ pub(super) struct Binding {
     pub(super) mismatches: Vec<(String, Mismatch)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Table {
     layout: Layout,
     counters: Vec<u64>,

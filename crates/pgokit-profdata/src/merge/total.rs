@@ -18,18 +18,20 @@ use crate::model::{Format, Kind, KindConflict, Metadata, Omission, Profile};
 use crate::warning::Warning;
 
 /// A shared layout whose sums are still to be moved into the table.
+#[derive(Clone)]
 struct Bound {
     shared: Arc<Shared>,
     binding: Binding,
 }
 
 /// What a group of inputs have been.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sources {
     kind: Kind,
     formats: BTreeSet<Format>,
 }
 
+#[derive(Clone)]
 pub(super) struct Total<'a> {
     options: &'a MergeOptions,
     table: Table,
@@ -218,6 +220,16 @@ impl<'a> Total<'a> {
 
     pub(super) fn formats(&self) -> BTreeSet<Format> {
         &self.with_records.formats | &self.without_records.formats
+    }
+
+    /// What [`Self::finish`] would give now.
+    pub(super) fn snapshot(&mut self) -> Merged {
+        // A shared layout gives up its sums once, and both tables need them.
+        let bound = self.bound.clone();
+        self.flush(|_| true);
+        let copy = self.clone();
+        self.bound = bound;
+        copy.finish(&mut drop)
     }
 
     pub(super) fn finish(mut self, warn: &mut dyn FnMut(Warning)) -> Merged {

@@ -3,12 +3,14 @@
 //! A profile is written as a program exits, and a server exits only when it is told to. So the
 //! signal that stops it must reach the program, and must not end the process that reads the profile.
 
+mod orphans;
 #[cfg(unix)]
 mod signals;
 
 use std::io;
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 
+pub(crate) use self::orphans::Orphans;
 #[cfg(unix)]
 pub(crate) use self::signals::is_fatal;
 
@@ -31,10 +33,20 @@ impl Supervisor {
 
     /// Runs a program, passes signals on to it, and returns its status as a shell would.
     pub fn run(&mut self, command: &mut Command) -> io::Result<u8> {
+        self.run_with(command, Child::try_wait)
+    }
+
+    /// Like [`Self::run`], where `poll` says whether the program has ended, whenever a child has.
+    fn run_with(
+        &mut self,
+        command: &mut Command,
+        poll: fn(&mut Child) -> io::Result<Option<ExitStatus>>,
+    ) -> io::Result<u8> {
+        let mut child = command.spawn()?;
         #[cfg(unix)]
-        let status = self.signals.wait_for(&mut command.spawn()?);
+        let status = self.signals.wait_for(&mut child, poll);
         #[cfg(not(unix))]
-        let status = command.status();
+        let status = poll(&mut child).and_then(|_| child.wait());
         status.map(exit_code)
     }
 

@@ -41,9 +41,13 @@ impl Catcher {
         Ok(Self { signals, interrupts: 0 })
     }
 
-    pub(super) fn wait_for(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
+    pub(super) fn wait_for(
+        &mut self,
+        child: &mut Child,
+        poll: fn(&mut Child) -> io::Result<Option<ExitStatus>>,
+    ) -> io::Result<ExitStatus> {
         loop {
-            if let Some(status) = child.try_wait()? {
+            if let Some(status) = poll(child)? {
                 return Ok(status);
             }
             for signal in self.signals.wait() {

@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 
 use pgokit_base::output;
 
+use super::error::{Error, at};
 use super::writers::is_held;
-use super::{Error, at};
 
+/// The subfolder that holds the collector's own files.
+pub(super) const STATE: &str = ".pgokit-collect";
 /// The most files that are taken at once.
 const MAX_BATCH: usize = 1000;
 
 /// A folder that only this process takes files from.
-pub struct DropFolder {
+pub(super) struct DropFolder {
     root: PathBuf,
     pub(super) batch: PathBuf,
     pub(super) journal: PathBuf,
@@ -25,10 +27,10 @@ pub struct DropFolder {
 
 /// Why a file stays where it is.
 #[derive(Debug, thiserror::Error)]
-pub enum Obstacle {
+pub enum NotTaken {
     /// A process has it open or mapped for writing.
     #[error("it is still being written")]
-    Held,
+    Open,
     /// An instrumented program makes its file when it starts, and fills it when it exits.
     #[error("it is empty, so its program is still running or was killed")]
     Empty,
@@ -37,28 +39,28 @@ pub enum Obstacle {
     Unknown(io::Error),
     /// It cannot be renamed.
     #[error("it cannot be moved: {0}")]
-    Fixed(io::Error),
+    Unmovable(io::Error),
     /// Taking a link would leave its file behind.
     #[error("it is not a regular file")]
-    Irregular,
+    NotAFile,
 }
 
 /// What one look at the folder found.
 #[derive(Debug, Default)]
-pub struct Batch {
+pub(super) struct Batch {
     /// The files that have been taken, by name. Each must be deleted, put back or set aside.
-    pub files: Vec<PathBuf>,
+    pub(super) files: Vec<PathBuf>,
     /// The others.
-    pub left: Vec<(PathBuf, Obstacle)>,
+    pub(super) left: Vec<(PathBuf, NotTaken)>,
     /// Whether more may be waiting.
-    pub has_more: bool,
+    pub(super) has_more: bool,
 }
 
 impl DropFolder {
     /// Fails if another process has the folder.
-    pub fn open(root: &Path, output: &Path) -> Result<Self, Error> {
+    pub(super) fn open(root: &Path, output: &Path) -> Result<Self, Error> {
         let real = root.canonicalize().map_err(at(root))?;
-        let state = root.join(".pgokit-collect");
+        let state = root.join(STATE);
         let (batch, lock) = (state.join("batch"), state.join("lock"));
         fs::create_dir_all(&batch).map_err(at(&batch))?;
         let file = File::create(&lock).map_err(at(&lock))?;
@@ -84,11 +86,15 @@ impl DropFolder {
     }
 
     /// Takes the files that are complete, with any that a killed run had taken. Where writers cannot
-    /// be seen, a file is complete only if the caller `vouches` for it.
-    pub fn take(&self, vouches: bool, passed_over: &HashSet<PathBuf>) -> Result<Batch, Error> {
-        let obstacle = |path: &Path| match is_held(path) {
-            Ok(is_held) => is_held.then_some(Obstacle::Held),
-            Err(error) => (!vouches).then_some(Obstacle::Unknown(error)),
+    /// be seen, a file is taken only with `assume_complete`.
+    pub(super) fn take(
+        &self,
+        assume_complete: bool,
+        passed_over: &HashSet<PathBuf>,
+    ) -> Result<Batch, Error> {
+        let why_not = |path: &Path| match is_held(path) {
+            Ok(is_held) => is_held.then_some(NotTaken::Open),
+            Err(error) => (!assume_complete).then_some(NotTaken::Unknown(error)),
         };
         let (mut batch, mut taken) = (Batch::default(), 0);
         for entry in fs::read_dir(&self.root).map_err(at(&self.root))? {
@@ -107,14 +113,14 @@ impl DropFolder {
                     batch.has_more = true;
                     continue;
                 }
-                Ok(metadata) if !metadata.is_file() => Some(Obstacle::Irregular),
-                Ok(metadata) if metadata.len() == 0 => Some(Obstacle::Empty),
-                Ok(_) => obstacle(&path).or_else(|| {
+                Ok(metadata) if !metadata.is_file() => Some(NotTaken::NotAFile),
+                Ok(metadata) if metadata.len() == 0 => Some(NotTaken::Empty),
+                Ok(_) => why_not(&path).or_else(|| {
                     let moved =
                         fs::create_dir_all(&self.batch).and_then(|()| fs::rename(&path, claimed));
-                    moved.err().map(Obstacle::Fixed)
+                    moved.err().map(NotTaken::Unmovable)
                 }),
-                Err(error) => Some(Obstacle::Fixed(error)),
+                Err(error) => Some(NotTaken::Unmovable(error)),
             };
             match found {
                 // Its writer has renamed it meanwhile.
@@ -132,7 +138,7 @@ impl DropFolder {
         }
         // A writer may have opened a file between the first look and the rename.
         for path in self.claimed()? {
-            match obstacle(&path) {
+            match why_not(&path) {
                 Some(found) => batch.left.push((self.put_back(&path)?, found)),
                 None => batch.files.push(path),
             }
@@ -151,12 +157,12 @@ impl DropFolder {
     }
 
     /// Returns a file that was taken and not counted, and gives its path.
-    pub fn put_back(&self, path: &Path) -> Result<PathBuf, Error> {
+    pub(super) fn put_back(&self, path: &Path) -> Result<PathBuf, Error> {
         move_into(path, &self.root).map_err(at(path))
     }
 
     /// Deletes all that was taken, once it has been counted.
-    pub fn discard(&self) -> Result<(), Error> {
+    pub(super) fn discard(&self) -> Result<(), Error> {
         self.claimed()?.iter().try_for_each(|path| fs::remove_file(path).map_err(at(path)))
     }
 
@@ -173,7 +179,7 @@ pub(super) fn sync_folder(path: &Path) {
 }
 
 /// Moves a file into `folder`, which is made if need be, and gives its new path.
-pub fn set_aside(path: &Path, folder: &Path) -> Result<PathBuf, Error> {
+pub(super) fn set_aside(path: &Path, folder: &Path) -> Result<PathBuf, Error> {
     fs::create_dir_all(folder).and_then(|()| move_into(path, folder)).map_err(at(folder))
 }
 

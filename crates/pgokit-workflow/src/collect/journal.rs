@@ -14,19 +14,19 @@ use std::path::Path;
 use pgokit_base::output;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use super::error::{Error, at};
 use super::folder::{DropFolder, sync_folder};
-use super::{Error, at};
 
 /// Later releases must still read a journal that starts so.
 const HEADER: &str = "pgokit-collect 1";
 
 /// Stands for the content of an output. A missing one is like an empty one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Digest(u128);
+pub(super) struct Digest(u128);
 
 impl Digest {
     /// That of a file as it is now.
-    pub fn of(path: &Path) -> Result<Self, Error> {
+    pub(super) fn of(path: &Path) -> Result<Self, Error> {
         let mut hasher = Xxh3::new();
         match File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -44,7 +44,12 @@ impl Digest {
 impl DropFolder {
     /// Makes `content`, which counts all that was taken, the output. If the output is no longer what
     /// that was added to, nothing changes and the result is false.
-    pub fn commit(&self, output: &Path, before: Digest, content: &[u8]) -> Result<bool, Error> {
+    pub(super) fn commit(
+        &self,
+        output: &Path,
+        before: Digest,
+        content: &[u8],
+    ) -> Result<bool, Error> {
         let staged = output::stage(output, |out| out.write_all(content)).map_err(at(output))?;
         if Digest::of(output)? != before {
             return Ok(false);
@@ -59,7 +64,7 @@ impl DropFolder {
     }
 
     /// Finishes or forgets a commit that was cut short.
-    pub fn recover(&self, output: &Path) -> Result<(), Error> {
+    pub(super) fn recover(&self, output: &Path) -> Result<(), Error> {
         let entry = match fs::read(&self.journal) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             other => other.map_err(at(&self.journal))?,

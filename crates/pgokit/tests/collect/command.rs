@@ -4,14 +4,16 @@ use crate::harness::Ran;
 use crate::{Running, Scratch, assert_is_merge, files_in, scratch, wait_until};
 
 /// `$to` is the folder of profiles, and `taken NAME` waits until that one has gone from it.
-const PRELUDE: &str = r#"to=$(dirname "$LLVM_PROFILE_FILE")
+/// `saved` says whether a sum is on disk.
+pub(crate) const PRELUDE: &str = r#"to=$(dirname "$LLVM_PROFILE_FILE")
 taken() {
     for _ in $(seq 6000); do [ -z "$(find "$to" -name "$1" 2>/dev/null)" ] && return; sleep 0.01; done
     exit 99
 }
+saved() { [ -n "$(find "$to" -name '*.profdata' 2>/dev/null)" ]; }
 "#;
 
-fn collect(scratch: &Scratch, flags: &str, script: &str) -> Ran {
+pub(crate) fn collect(scratch: &Scratch, flags: &str, script: &str) -> Ran {
     scratch.write("script", format!("{PRELUDE}{script}"));
     scratch.shell(&format!(r#"mkdir -p tmp; TMPDIR=tmp "$0" collect {flags} -- sh script"#))
 }
@@ -84,7 +86,7 @@ fn without_profiles_the_old_output_stays() {
 #[test]
 fn an_output_that_fails_at_the_end_loses_nothing() {
     let scratch = scratch();
-    let script = r#"cp a "$to/1"; taken 1; rm -r "$to" drop; mkdir -p "$to"; cp b "$to/2""#;
+    let script = r#"cp a "$to/1"; until saved; do sleep 0.01; done; rm -r "$to" drop; mkdir -p "$to"; cp b "$to/2""#;
     collect(&scratch, "-o drop/out", script).fails(&["drop/out", "what was collected is in"]);
     scratch.run("merge tmp -o saved").ok();
     assert_is_merge(&scratch, "saved", "a b");
@@ -96,8 +98,4 @@ fn what_is_not_merged_is_named() {
     let script = r#"cp a "$to/1"; mkdir "$to/sub"; cp b "$to/sub/2"; echo '# log' >"$to/log""#;
     collect(&scratch, "-o out", script).warns(&["sub/2: not merged", "rejected/log: set aside"]);
     assert!(files_in(&scratch, "tmp")[0].ends_with("sub/2"));
-
-    let limited = r#"trap '' XFSZ; ulimit -S -f 0
-        TMPDIR=tmp "$0" collect -o out -- sh -c 'ulimit -S -f unlimited; cp a "$LLVM_PROFILE_FILE"'"#;
-    scratch.shell(limited).fails(&["the sum of 1 profile is lost", "File too large"]);
 }

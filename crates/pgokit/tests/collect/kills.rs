@@ -11,13 +11,13 @@ const ONCE: &str = "collect --watch drop -o out --once -j1";
 const CHANGES: &str = "?open openat write ?mkdir mkdirat ?rename ?renameat renameat2 ?unlink unlinkat \
                        fsync fdatasync";
 
-/// True if it was killed, just before its `nth` such call.
-fn kill_at(scratch: &Scratch, call: &str, nth: usize) -> bool {
+/// Runs pgokit under strace with more `flags`. True if it was killed, just before its `nth` such call.
+pub(crate) fn kill_at(scratch: &Scratch, flags: &str, words: &str, call: &str, nth: usize) -> bool {
     let strace = format!(
-        "strace -f -o /dev/null -e 'trace={call}' -e 'inject={call}:signal=KILL:when={nth}'"
+        "strace {flags} -o /dev/null -e 'trace={call}' -e 'inject={call}:signal=KILL:when={nth}'"
     );
     // The loader's search for libraries is of no interest.
-    let ran = scratch.shell(&format!(r#"unset LD_LIBRARY_PATH; {strace} "$0" {ONCE}; exit $?"#));
+    let ran = scratch.shell(&format!(r#"unset LD_LIBRARY_PATH; {strace} "$0" {words}; exit $?"#));
     assert!(matches!(ran.code, Some(0 | 137)), "{ran:?}");
     ran.code == Some(137)
 }
@@ -39,10 +39,10 @@ fn kill_everywhere(contents: [&[u8]; 2], has_output: bool, command: &str) {
             }
             scratch.write("drop/1", contents[0]).write("drop/2", contents[1]);
             write_old(&scratch, "drop/bad", "nonsense\n");
-            let was_killed = kill_at(&scratch, call, nth);
+            let was_killed = kill_at(&scratch, "-f", ONCE, call, nth);
             // A new file, under a name that the interrupted run may have taken.
             let name = if scratch.path("drop/2").exists() { "drop/3" } else { "drop/2" };
-            kill_at(scratch.write(name, contents[1]), call, nth);
+            kill_at(scratch.write(name, contents[1]), "-f", ONCE, call, nth);
             scratch.run(ONCE).ok();
 
             assert!(scratch.read("out") == expected, "killed at {call} number {nth}");

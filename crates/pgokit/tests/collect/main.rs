@@ -8,6 +8,7 @@ mod command;
 mod harness;
 mod kills;
 mod programs;
+mod recovery;
 mod watch;
 
 use std::fs::{self, File};

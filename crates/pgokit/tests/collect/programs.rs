@@ -52,10 +52,10 @@ fn parallel_runs_with_libraries_and_children_equal_a_merge_of_all() {
 
 #[test]
 #[ignore = "needs clang 22"]
-fn a_temporal_program_that_forks_needs_a_pattern_without_pools() {
+fn a_temporal_program_that_forks_keeps_the_counts_of_both() {
     let scratch = build("-fno-profile-instr-generate -fprofile-generate -ftemporal-profile");
     scratch.shell("LLVM_PROFILE_FILE=all/%p.profraw ./app 5").quiet();
-    scratch.shell(r#""$0" collect -o out --pattern=%p.profraw -- ./app 5"#).ok();
+    scratch.shell(r#""$0" collect -o out -- ./app 5"#).ok();
     let counts =
         |profile| scratch.run(&format!("show --all-functions --counts {profile}")).ok().text();
     scratch.run("merge all -o direct").ok();

@@ -1,23 +1,21 @@
 //! `pgokit collect`.
 
-mod bolt;
-mod command;
-mod sum;
-mod watch;
+mod messages;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use pgokit_base::{input, output};
-use pgokit_profdata::IndexedVersion;
-use pgokit_workflow::collect;
+use pgokit_profdata::merge::MergeOptions;
+use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
+use pgokit_workflow::collect::{self, Event, Options, WatchOptions};
 
-use self::sum::{Rejection, Settings};
-use crate::diagnostics::{self, Failure};
+use crate::diagnostics::{Failure, Warnings};
 use crate::{files, indexed_version};
 
+/// As many as `merge` prints by default.
+const CORRELATION_WARNINGS: usize = 5;
 const WATCHING: &str = "Watching a folder";
 const MERGING: &str = "Merging, as by the flags of merge";
 
@@ -26,7 +24,7 @@ const MERGING: &str = "Merging, as by the flags of merge";
 pub(crate) struct Args {
     /// The command to run, with LLVM_PROFILE_FILE set
     #[arg(last = true, value_name = "COMMAND")]
-    #[arg(required_unless_present = "watch", conflicts_with = "watch")]
+    #[arg(required_unless_present_any = ["watch", "recover"], conflicts_with = "watch")]
     command: Vec<OsString>,
 
     /// Where to write
@@ -38,25 +36,35 @@ pub(crate) struct Args {
     rejected: Option<PathBuf>,
 
     /// The file name in LLVM_PROFILE_FILE; add %c if every program is built for continuous mode
-    #[arg(long, value_name = "NAME", default_value = command::PATTERN, value_parser = pattern)]
+    #[arg(long, value_name = "NAME", default_value = collect::PATTERN, value_parser = pattern)]
     #[arg(conflicts_with = "watch")]
     pattern: String,
+
+    /// How long to wait for processes that outlive the command
+    #[arg(long, value_name = "SECONDS", default_value = "10", conflicts_with = "watch")]
+    #[arg(value_parser = |text: &str| seconds(text, 0.0))]
+    wait: Duration,
+
+    /// Finish a run that was killed or failed, from the folder that it left under TMPDIR
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["command", "watch"])]
+    recover: Option<PathBuf>,
 
     /// Add the raw profiles or fdata that arrive in DIR to the output, until stopped
     #[arg(long, value_name = "DIR", help_heading = WATCHING)]
     watch: Option<PathBuf>,
 
     /// The time from one checkpoint to the next
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    #[arg(conflicts_with = "command", help_heading = WATCHING)]
+    #[arg(long, value_name = "SECONDS", default_value = "10")]
+    #[arg(value_parser = |text: &str| seconds(text, 0.01))]
+    #[arg(conflicts_with_all = ["command", "recover"], help_heading = WATCHING)]
     interval: Duration,
 
     /// Take what is there now, and stop
-    #[arg(long, conflicts_with = "command", help_heading = WATCHING)]
+    #[arg(long, conflicts_with_all = ["command", "recover"], help_heading = WATCHING)]
     once: bool,
 
     /// Files get their names only when complete, so take even those whose writers cannot be seen
-    #[arg(long, conflicts_with = "command", help_heading = WATCHING)]
+    #[arg(long, conflicts_with_all = ["command", "recover"], help_heading = WATCHING)]
     renamed: bool,
 
     /// Leave out functions that never ran; for coverage, not for PGO
@@ -103,35 +111,77 @@ fn pattern(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.01..=1e6).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give from 0.01 to 1000000 seconds, such as 10")
+fn seconds(text: &str, least: f64) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|seconds| (least..=1e6).contains(seconds));
+    let advice = || format!("give from {least} to 1000000 seconds, such as 10");
+    seconds.map(Duration::from_secs_f64).ok_or_else(advice)
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    // Inputs are deleted, so an output that cannot be written must show before any is.
-    let path = &args.output;
-    if output::destination(path).is_none() {
-        let is_there = path.exists() || input::is_standard_stream(path);
-        let cause =
-            if is_there { "the output must be a regular file" } else { "its folder is missing" };
-        let message = format!("{}: {cause}", path.display());
-        return Err(Failure::new(message, "name a file, in a folder that exists"));
-    }
-    drop(output::stage(path, |_| Ok(())).map_err(|error| files::write_failure(path, &error))?);
-    let settings = Settings::new(args)?;
-    match &args.watch {
-        Some(folder) => watch::run(folder, args, &settings).map(|()| ExitCode::SUCCESS),
-        None => command::run(args, &settings),
-    }
+    let (options, mut warnings) = (args.options()?, Warnings::default());
+    let report = &mut |event: Event| messages::print(event, args, &mut warnings);
+    let status = if let Some(folder) = &args.watch {
+        let interval = (!args.once).then_some(args.interval);
+        let watching = WatchOptions { interval, renamed: args.renamed };
+        collect::watch(folder, &watching, &options, report).map(|()| 0)
+    } else if let Some(folder) = &args.recover {
+        collect::recover(folder, args.wait, &options, report).map(|()| 0)
+    } else {
+        let mut command = Command::new(&args.command[0]);
+        collect::run(command.args(&args.command[1..]), &args.pattern, args.wait, &options, report)
+    };
+    status.map(ExitCode::from).map_err(|error| Failure::new(&error, error.hint()))
 }
 
-fn set_aside(Rejection { path, cause }: &Rejection, folder: &Path) -> Result<(), Failure> {
-    let path = collect::set_aside(path, folder)?;
-    diagnostics::warning(format_args!("{}: set aside: {cause}", path.display()));
-    Ok(())
-}
+impl Args {
+    fn options(&self) -> Result<Options, Failure> {
+        let source = match (&self.debug_info, &self.binary_file) {
+            (Some(path), _) => Some((path, CorrelationSource::DebugInfo)),
+            (_, path) => path.as_ref().map(|path| (path, CorrelationSource::Binary)),
+        };
+        let correlation = source
+            .map(|(path, source)| files::read_correlation(path, source, CORRELATION_WARNINGS));
+        let merge = MergeOptions {
+            threads: self.num_threads,
+            correlator: correlation
+                .transpose()?
+                .map_or(Correlator::None, |it| Correlator::Fixed(it.into())),
+            keep_vtable_names: self.keep_vtable_symbols,
+            ..Options::merge_defaults()
+        };
+        let version = match self.indexed_version {
+            None => indexed_version::for_compiler(self.for_compiler.as_deref())?,
+            chosen => chosen,
+        };
+        let rejected = match (&self.rejected, &self.watch) {
+            (Some(folder), _) => folder.clone(),
+            (None, Some(watched)) => watched.join("rejected"),
+            (None, None) => self.output.with_added_extension("rejected"),
+        };
+        Ok(Options { output: self.output.clone(), rejected, merge, version, sparse: self.sparse })
+    }
 
-fn profiles(count: usize) -> String {
-    format!("{count} profile{}", if count == 1 { "" } else { "s" })
+    /// The command that finishes this run from its folder, for a shell.
+    fn recovery_command(&self, folder: &Path) -> String {
+        let version = self.indexed_version.map(|it| PathBuf::from(it.number().to_string()));
+        let values = [
+            ("--recover", Some(&folder.into())),
+            ("-o", Some(&self.output)),
+            ("--rejected", self.rejected.as_ref()),
+            ("--indexed-version", version.as_ref()),
+            ("--for-compiler", self.for_compiler.as_ref()),
+            ("--debug-info", self.debug_info.as_ref()),
+            ("--binary-file", self.binary_file.as_ref()),
+        ];
+        let mut line = "pgokit collect".to_owned();
+        for (flag, value) in values.into_iter().filter_map(|(flag, value)| Some((flag, value?))) {
+            let value = value.to_string_lossy();
+            // By itself, a value that starts with a dash would be taken for a flag.
+            let separator = if value.starts_with('-') { '=' } else { ' ' };
+            line += &format!(" {flag}{separator}{}", shlex::try_quote(&value).unwrap_or_default());
+        }
+        line.extend(self.sparse.then_some(" --sparse"));
+        line.extend(self.keep_vtable_symbols.then_some(" --keep-vtable-symbols"));
+        line
+    }
 }
