@@ -1,17 +1,16 @@
 //! Adding up BOLT's profiles. Their merge fails as a whole, so the files at fault are left out first.
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use pgokit_base::diagnostic::Message;
+use pgokit_base::input::Stream;
 use pgokit_bolt::merge::{self, Kind, Merged, Warning};
 
 use super::error::{Error, at};
 use super::sum::Checkpoint;
 use super::{Event, Options, Rejection, Report};
-
-const CUT_SHORT: &str = "it is cut short, since its last line is incomplete or missing";
 
 pub(super) fn add(
     earlier: Option<&Path>,
@@ -51,11 +50,18 @@ pub(super) fn add(
 
 /// Every writer ends its last line. A number that is cut short would still be a number.
 fn ends_a_line(path: &Path) -> io::Result<bool> {
-    // In UTF-16 the line's end has two bytes.
-    let (mut file, mut end) = (File::open(path)?, [0; 2]);
-    file.seek(SeekFrom::End(-2))?;
-    file.read_exact(&mut end)?;
-    Ok(matches!(end, [_, b'\n' | b'\r'] | [b'\n', 0]))
+    let mut stream = Stream::open(path)?;
+    let mut last = [0];
+    if let Some((mut file, _)) = stream.file() {
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)?;
+    } else {
+        let mut buffer = vec![0; 64 << 10];
+        while let count @ 1.. = stream.read(&mut buffer)? {
+            last = [buffer[count - 1]];
+        }
+    }
+    Ok(matches!(last, [b'\n' | b'\r']))
 }
 
 /// The sum, unless it has no counts, and its warnings; or the first file that cannot be added.
@@ -99,9 +105,10 @@ fn check_each(paths: &[PathBuf]) -> Result<Vec<Rejection>, Error> {
 }
 
 fn rejection(path: &Path, error: &merge::Error) -> Rejection {
-    Rejection { path: path.to_owned(), cause: format!("{error}; {}", error.hint()) }
+    Rejection::new(path, Message::new(error, error.hint()))
 }
 
 fn cut_short(path: PathBuf) -> Rejection {
-    Rejection { path, cause: CUT_SHORT.to_owned() }
+    let cause = "it is cut short, since its last line is incomplete or missing";
+    Rejection::new(path, Message::new(cause, "write or copy it again"))
 }

@@ -3,11 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::merge::MergeError;
 
 use super::Rejection;
 
-/// Why collecting stopped. [`Error::hint`] gives the next step.
+/// Why collecting stopped.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Error {
@@ -63,10 +64,9 @@ pub enum Error {
     Bolt(#[from] pgokit_bolt::merge::Error),
 }
 
-impl Error {
-    /// What the user can do about the error.
-    pub fn hint(&self) -> &'static str {
-        match self {
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::Io { .. } => {
                 "check that the folder exists and is writable, and that there is room"
             }
@@ -76,21 +76,20 @@ impl Error {
             Self::Run { .. } => "check the name, and give each word of the command by itself",
             Self::Signals(_) => "raise the limit on open files",
             Self::Taken(_) => "stop that one, or give each a folder of its own",
-            Self::RejectedIsWatched(_) => "give --rejected another folder",
+            Self::RejectedIsWatched(_) => "name another folder for them",
             Self::Stopped(_) => "they are kept for the next run",
             Self::OutputChanged { .. } => {
                 "put back the output as it was and run this again; or delete those files if they \
                  were counted, and the journal beside their folder"
             }
-            Self::Journal(_) => "finish with the release that wrote it, by running it with --once",
-            Self::NeedsRecovery(_) => "give the folder to --recover in place of --watch",
-            Self::NothingToRecover(_) => {
-                "to add the profiles in it to the output, give it to --watch, with --once"
-            }
-            Self::UnusableSaved(_) => "give the flags that the first run had",
-            Self::Merge(error) => error.hint(),
+            Self::Journal(_) => "finish with the release that wrote it",
+            Self::NeedsRecovery(_) => "recover that sum",
+            Self::NothingToRecover(_) => "watch it, to add the profiles in it to the output",
+            Self::UnusableSaved(_) => "give the options that the first run had",
+            Self::Merge(error) => return error.hint(),
             Self::Bolt(error) => error.hint(),
-        }
+        };
+        Some(hint.into())
     }
 }
 

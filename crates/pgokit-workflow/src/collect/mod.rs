@@ -25,6 +25,7 @@ mod writers;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::{input, output};
 use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::merge::MergeOptions;
@@ -76,11 +77,15 @@ impl Options {
 pub struct Rejection {
     /// Where it is.
     pub path: PathBuf,
-    /// Why, with the next step.
-    pub cause: String,
+    /// Why.
+    pub cause: Boxed,
 }
 
 impl Rejection {
+    fn new(path: impl Into<PathBuf>, cause: impl Diagnostic) -> Self {
+        Self { path: path.into(), cause: cause.into() }
+    }
+
     fn set_aside(self, options: &Options, report: Report) -> Result<(), Error> {
         let path = folder::set_aside(&self.path, &options.rejected)?;
         report(Event::SetAside(Self { path, ..self }));

@@ -1,13 +1,14 @@
 //! Adding up files of which any may be bad.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pgokit_base::text;
+use pgokit_base::diagnostic::Message;
+use pgokit_base::input::Stream;
+use pgokit_base::inputs::{self, Input};
+use pgokit_base::kind::{Family, Kind};
 use pgokit_profdata::Warning;
-use pgokit_profdata::merge::{self, Input, Merger, OutputFormat};
-use pgokit_receivers::native;
+use pgokit_profdata::merge::{Merger, OutputFormat};
 
 use super::error::{Error, at};
 use super::{Event, Options, Rejection, Report, bolt};
@@ -28,21 +29,22 @@ impl<'a> Instrumentation<'a> {
         files: &[PathBuf],
         report: Report,
     ) -> Result<Vec<Rejection>, Error> {
-        // A merge would take blank lines and comments for a text profile, and the file would be deleted.
-        let is_profile = |path: &&PathBuf| head(path).map_or(true, |head| native::recognise(&head));
-        let (profiles, others): (Vec<_>, Vec<_>) = files.iter().partition(is_profile);
-        let inputs =
-            Vec::from_iter(profiles.into_iter().map(|it| Input { path: it.clone(), weight: 1 }));
-        let cause = || "it does not start as a compiler's profile does".to_owned();
-        let mut rejections = Vec::from_iter(
-            others.into_iter().map(|it| Rejection { path: it.clone(), cause: cause() }),
-        );
-        self.merger.add(&inputs, |event| match event {
-            merge::Event::Warning(Warning::Skipped { path, error }) => {
-                rejections.push(Rejection { path, cause: format!("{error}; {}", error.hint()) });
+        let (mut inputs, mut rejections) = (Vec::new(), Vec::new());
+        for path in files {
+            // A merge would take blank lines and comments for a text profile, and the file would be deleted.
+            match kind_of(path) {
+                Ok(kind) if kind.is_text() && kind != Kind::TextProfile => {
+                    rejections.push(Rejection::new(path, kind.instead_of("a compiler's profile")));
+                }
+                _ => inputs.push(Input::new(path)),
             }
-            merge::Event::Warning(warning) => report(Event::Merge(warning)),
-            merge::Event::InputDone => {}
+        }
+        self.merger.add(&inputs, |event| match event {
+            inputs::Event::Warning(Warning::Skipped { path, error }) => {
+                rejections.push(Rejection::new(path, error));
+            }
+            inputs::Event::Warning(warning) => report(Event::Merge(warning)),
+            inputs::Event::InputDone => {}
         })?;
         Ok(rejections)
     }
@@ -81,7 +83,8 @@ pub(super) fn checkpoint(
     let (for_bolt, others): (Vec<_>, Vec<_>) =
         files.iter().cloned().partition(|it| is_for_bolt(it));
     let reject = |paths: Vec<PathBuf>, cause: &str| {
-        Vec::from_iter(paths.into_iter().map(|path| Rejection { path, cause: cause.to_owned() }))
+        let cause = || Message::new(cause, "collect each kind in a folder of its own");
+        Vec::from_iter(paths.into_iter().map(|path| Rejection::new(path, cause())))
     };
     if earlier.is_some_and(is_for_bolt) {
         let mut sum = bolt::add(earlier, for_bolt, options, report)?;
@@ -98,15 +101,15 @@ pub(super) fn checkpoint(
     Ok(second)
 }
 
-/// The start of a file, with room for a long symbol in its first line.
-fn head(path: &Path) -> io::Result<Vec<u8>> {
-    let mut head = Vec::new();
-    File::open(path)?.take(64 << 10).read_to_end(&mut head)?;
-    Ok(text::decode(&head).into_owned())
+fn kind_of(path: &Path) -> io::Result<Kind> {
+    let mut stream = Stream::open(path)?;
+    // The first line of a text may hold a long symbol.
+    let size = if stream.kind().is_text() { 64 << 10 } else { 0 };
+    stream.peek(size).map(Kind::of)
 }
 
 fn is_for_bolt(path: &Path) -> bool {
-    head(path).is_ok_and(|head| pgokit_bolt::merge::recognise(&head))
+    kind_of(path).is_ok_and(|kind| kind.family() == Some(Family::Bolt))
 }
 
 fn add_instrumentation(

@@ -6,11 +6,13 @@ use pgokit_base::inputs::Refusal;
 use pgokit_base::kind::{Family, Kind, WrongKind};
 use pgokit_profdata::{self as profdata, CorrelationSource};
 use pgokit_sampleprof as sampleprof;
+use pgokit_workflow::collect;
 
 /// The next step for someone at the command line.
 pub(crate) fn hint(item: &dyn Diagnostic) -> Option<String> {
     let own = (item.find().and_then(wrong_kind))
         .or_else(|| refusal(item.find()?))
+        .or_else(|| collecting(item.find()?))
         .or_else(|| reading(item.find()?))
         .or_else(|| warning(item.find()?))
         .or_else(|| reading_samples(item.find()?))
@@ -60,6 +62,19 @@ fn refusal(refusal: &Refusal) -> Option<&'static str> {
             Some("nothing was written; see the warnings above, or raise --max-skipped")
         }
     }
+}
+
+fn collecting(error: &collect::Error) -> Option<&'static str> {
+    use collect::Error::*;
+    Some(match error {
+        RejectedIsWatched(_) => "give --rejected another folder",
+        Journal(_) => "finish with the release that wrote it, by running it with --once",
+        NeedsRecovery(_) => "give the folder to --recover in place of --watch",
+        NothingToRecover(_) => {
+            "to add the profiles in it to the output, give it to --watch, with --once"
+        }
+        _ => return None,
+    })
 }
 
 fn reading(error: &profdata::ReadError) -> Option<&'static str> {

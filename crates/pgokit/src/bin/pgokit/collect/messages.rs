@@ -3,6 +3,7 @@
 use pgokit_workflow::collect::{Event, NotTaken, Rejection};
 
 use super::Args;
+use crate::advice;
 use crate::diagnostics::{Warnings, note, step, warning};
 
 pub(super) fn print(event: Event, args: &Args, warnings: &mut Warnings) {
@@ -10,12 +11,8 @@ pub(super) fn print(event: Event, args: &Args, warnings: &mut Warnings) {
     match event {
         Event::Merge(item) => warnings.print(&item),
         Event::Bolt(item) => warning(item),
-        Event::SetAside(Rejection { path, cause }) => {
-            warning(format!("{}: set aside: {cause}", path.display()));
-        }
-        Event::PutBack(Rejection { path, cause }) => {
-            warning(format!("{}: left, in case more is to come: {cause}", path.display()));
-        }
+        Event::SetAside(file) => rejected(&file, "set aside"),
+        Event::PutBack(file) => rejected(&file, "left, in case more is to come"),
         Event::Left { path, others, reason } => {
             let more = if others > 0 { format!(" with {others} more") } else { String::new() };
             warning(format!("{}: left{more}, since {reason}", path.display()));
@@ -78,6 +75,11 @@ pub(super) fn print(event: Event, args: &Args, warnings: &mut Warnings) {
             );
         }
     }
+}
+
+fn rejected(Rejection { path, cause }: &Rejection, action: &str) {
+    let hint = advice::hint(&**cause).map(|hint| format!("; {hint}")).unwrap_or_default();
+    warning(format!("{}: {action}: {cause}{hint}", path.display()));
 }
 
 fn profiles(count: usize) -> String {

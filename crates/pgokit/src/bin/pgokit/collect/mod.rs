@@ -130,7 +130,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         let mut command = Command::new(&args.command[0]);
         collect::run(command.args(&args.command[1..]), &args.pattern, args.wait, &options, report)
     };
-    status.map(ExitCode::from).map_err(|error| Failure::new(&error, error.hint()))
+    Ok(status?.into())
 }
 
 impl Args {
