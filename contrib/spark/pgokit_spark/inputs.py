@@ -16,8 +16,8 @@ _WHITE_SPACE = " \t\f"
 _GLOB = re.compile(r"[*?\[{\\]")
 
 
-def collect(storage: Storage, options: Options) -> tuple[list[Input], list[Rejection]]:
-    """The files to merge, and the inputs that are missing or empty."""
+def collect(storage: Storage, options: Options) -> tuple[list[Input], list[Rejection], list[str]]:
+    """The files to merge, the inputs that are missing or empty, and the hidden names left out."""
     outputs = [identity(storage.qualify(it)) for it in (options.output, options.rejected) if it]
     found = _Found(storage, outputs)
     for name in options.inputs:
@@ -32,7 +32,7 @@ def collect(storage: Storage, options: Options) -> tuple[list[Input], list[Rejec
             found.rejections.append(Rejection(uri, "missing", "the list names no input"))
         for weight, path in lines:
             found.add(weight, path, may_be_glob=False)
-    return found.inputs, found.rejections
+    return found.inputs, found.rejections, found.hidden
 
 
 def parse_list(content: bytes, name: str) -> Iterator[tuple[int, str]]:
@@ -58,12 +58,24 @@ def _weighted(text: str, place: str) -> tuple[int, str]:
     return int(match[1]), match[2]
 
 
+def _is_hidden(entry: Entry, glob: str) -> bool:
+    """Whether Hadoop's and Spark's readers leave it out of a listing.
+
+    `hdfs dfs -put` writes to `NAME._COPYING_`, and a job's `_temporary` folder may hold several
+    attempts at one file. As in a shell, a glob that starts with the mark asks for such names.
+    """
+    is_partition = entry.is_folder and entry.name.startswith("_") and "=" in entry.name
+    is_marked = entry.name.startswith((".", "_")) and not glob.startswith(entry.name[0])
+    return entry.name.endswith("._COPYING_") or (is_marked and not is_partition)
+
+
 class _Found:
     def __init__(self, storage: Storage, outputs: list[str]) -> None:
         self._storage = storage
         self._outputs = outputs
         self.inputs: list[Input] = []
         self.rejections: list[Rejection] = []
+        self.hidden: list[str] = []
 
     def add(self, weight: int, name: str, *, may_be_glob: bool) -> None:
         uri = self._storage.qualify(name)
@@ -88,9 +100,16 @@ class _Found:
                 self.inputs.append(Input(file.uri, file.size, weight))
 
     def _children(self, uri: str, glob: str = "*") -> list[Entry]:
-        """Leaves out the results of an earlier run, which must not count twice."""
-        entries = (it for it in self._storage.children(uri, glob) if not is_temporary(it.name))
-        return [it for it in entries if identity(it.uri) not in self._outputs]
+        """Leaves out hidden names, and the results of an earlier run, which would count twice."""
+        entries = []
+        for entry in self._storage.children(uri, glob):
+            if is_temporary(entry.name) or identity(entry.uri) in self._outputs:
+                continue
+            if _is_hidden(entry, glob):
+                self.hidden.append(entry.uri)
+            else:
+                entries.append(entry)
+        return entries
 
     def _files(self, entries: Iterable[Entry], above: tuple[Path, ...]) -> Iterator[Entry]:
         """`above` has the local folders being walked. A link back to one adds nothing new."""

@@ -68,7 +68,10 @@ def _run(context: SparkContext, chosen: Options, log: TextIO) -> None:
     output = outputs.check(storage, chosen.output, "-o")
     outputs.protect(output, "-o", "a list of inputs", lists)
     report = chosen.rejected and outputs.check(storage, chosen.rejected, "--rejected")
-    files, rejections = inputs.collect(storage, chosen)
+    files, rejections, hidden = inputs.collect(storage, chosen)
+    if hidden:
+        more = f" and {len(hidden) - 1} more" if len(hidden) > 1 else ""
+        print(f"note: left out {hidden[0]}{more}, as hidden or still being copied", file=log)
     if report:
         outputs.protect(report, "--rejected", "the output", [output])
         outputs.protect(report, "--rejected", "an input", [*lists, *(it.uri for it in files)])

@@ -7,8 +7,9 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
-from pgokit_spark import inputs, options
+from pgokit_spark import inputs, options, shards
 from pgokit_spark.main import run
 from pgokit_spark.model import JobError
 from pgokit_spark.storage import Storage
@@ -100,7 +101,8 @@ class ClusterTest(ScratchTest):
         self.write("in/_junk", b"\0\1\2\3" * 9)
 
         absent = [self.folder / "absent", self.folder / "none/*.profraw"]
-        merged = self.merge(self.folder / "in", *absent, "--shard-files=11")
+        hidden = [self.folder / "in/_*", self.folder / "in/.dot"]
+        merged = self.merge(self.folder / "in", *hidden, *absent, "--shard-files=11")
 
         self.assertEqual(merged, expected)
         rejected = self.rejected()
@@ -110,6 +112,26 @@ class ClusterTest(ScratchTest):
         self.assertIn("truncated", rejected["cut"][1])
         self.assertIn(f"rejected 5 of {len(names) + 5} inputs", self.log.getvalue())
         self.assertEqual({it.name for it in self.folder.iterdir()}, {"in", "out", "rejected"})
+
+    def test_an_upload_in_progress_and_hidden_names_are_left_out(self):
+        wanted = ["in/_day=1/b", "in/a"]
+        hidden = ["in/c._COPYING_", "in/.d", "in/_SUCCESS", "in/_temporary/0/a", "in/.stage/a"]
+        for number, name in enumerate(wanted + hidden):
+            self.write(name, counters(number))
+        for name in ("in", "in/*", "i?"):
+            self.assertEqual(self.found(self.folder / name), (wanted, {}))
+        self.assertEqual(self.found(self.folder / "in/.*"), (["in/.d", "in/.stage/a"], {}))
+
+        # The upload ends between the listing and the reading.
+        def finish_upload(*arguments):
+            (self.folder / "in/c._COPYING_").rename(self.folder / "in/c")
+            return cut(*arguments)
+
+        cut = shards.cut
+        with mock.patch.object(shards, "cut", finish_upload):
+            merged = self.merge(self.folder / "in", "--max-rejected=0")
+        self.assertEqual(merged, self.direct("merge", "--shardable", *wanted))
+        self.assertRegex(self.log.getvalue(), r"left out \S*/in/.d and 4 more")
 
     def test_order_is_kept_and_flags_reach_their_level(self):
         # Each `f<n>` has one shape in input n and another in the next, and the first is kept.
@@ -173,7 +195,7 @@ class ClusterTest(ScratchTest):
     def found(self, *words):
         """The driver's inputs and rejections, by their names in the test's folder."""
         chosen = options.parse([str(word) for word in ("-o", self.folder / "out", *words)])
-        files, rejections = inputs.collect(Storage(self.context), chosen)
+        files, rejections, _ = inputs.collect(Storage(self.context), chosen)
         root = f"file:{self.folder}/"
         return (
             [it.uri.removeprefix(root) for it in files],
