@@ -4,9 +4,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// What `perf record` needs in order to sample the branches of a user's program.
-pub const BRANCH_SAMPLING: [&str; 4] = ["-e", "cycles:u", "-j", "any,u"];
-
 fn is_program(path: &Path) -> bool {
     let Ok(file) = path.metadata() else { return false };
     #[cfg(unix)]
@@ -38,8 +35,18 @@ pub fn releases_of(name: &str) -> Vec<PathBuf> {
 
 /// Whether perf is installed and allowed to sample branches, and the processor can.
 pub fn can_sample_branches() -> bool {
-    let Ok(folder) = tempfile::tempdir() else { return false };
-    let mut perf = Command::new("perf");
-    perf.arg("record").args(BRANCH_SAMPLING).arg("-o").arg(folder.path().join("probe"));
-    perf.args(["--", "true"]).stdin(Stdio::null()).output().is_ok_and(|ran| ran.status.success())
+    branch_sampling().is_some()
+}
+
+/// The flags with which `perf record` samples the branches of a user's program here, if any do.
+pub(crate) fn branch_sampling() -> Option<[&'static str; 4]> {
+    let folder = tempfile::tempdir().ok()?;
+    // `save_type` tells returns from other branches, but needs Linux 4.14 and a perf as new.
+    let choices = ["any,u,save_type", "any,u"].map(|filter| ["-e", "cycles:u", "-j", filter]);
+    choices.into_iter().find(|flags| {
+        let mut perf = Command::new("perf");
+        perf.arg("record").args(flags).arg("-o").arg(folder.path().join("probe"));
+        perf.args(["--", "true"]).stdin(Stdio::null());
+        perf.output().is_ok_and(|ran| ran.status.success())
+    })
 }

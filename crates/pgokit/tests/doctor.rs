@@ -150,14 +150,17 @@ fn the_runtime_of_bolt_is_in_its_own_tree() {
     let real = machine.tool("llvm/bin/llvm-bolt", "echo 'Debian LLVM version 19.1.7'");
     let link = machine.path("bin/llvm-bolt-19");
     symlink(real, &link).expect("a link");
-    assert_eq!(remedy(&machine.json(""), "bolt-runtime"), Some("apt install libbolt-19-dev"));
+    assert_eq!(
+        machine.json("")["llvm_bolt"],
+        json!([{ "path": link, "llvm": 19, "runtime": null }])
+    );
 
     let runtime = machine.path("llvm/lib/libbolt_rt_instr.a");
     fs::write(&runtime, "").expect("a file");
     let report = machine.json("");
     assert_eq!(report["llvm_bolt"], json!([{ "path": link, "llvm": 19, "runtime": runtime }]));
     assert_eq!(report["optimize"]["llvm_bolt"], json!(link));
-    assert_eq!(remedy(&report, "bolt-runtime"), None);
+    assert_eq!(remedy(&report, "llvm-bolt"), None);
 
     machine.tool("bin/llvm-bolt", "exit 1");
     assert!(remedy(&machine.json(""), "llvm-bolt").is_some_and(|text| text.contains("repair")));

@@ -63,23 +63,12 @@ impl Survey {
     }
 
     fn missing_bolt(&self) -> Option<Missing> {
-        let newest = *RELEASES.end();
-        let chosen = self.bolts.iter().find(|bolt| Some(&bolt.path) == self.chosen_bolt.as_ref());
-        let Some(bolt) = chosen else {
-            let install = format!("apt install bolt-{newest} libbolt-{newest}-dev");
-            let remedy = match &self.chosen_bolt {
-                Some(broken) => {
-                    format!("repair or remove {}, which does not run", broken.display())
-                }
-                None => install,
-            };
-            return Some(Missing::new("llvm-bolt", "optimize --bolt", remedy));
+        let remedy = match &self.chosen_bolt {
+            Some(chosen) if self.bolts.iter().any(|bolt| bolt.path == *chosen) => return None,
+            Some(broken) => format!("repair or remove {}, which does not run", broken.display()),
+            None => format!("apt install bolt-{}", RELEASES.end()),
         };
-        let remedy = format!("apt install libbolt-{}-dev", bolt.llvm.unwrap_or(newest));
-        let needed_for = "optimize --bolt, where branches cannot be sampled";
-        bolt.runtime
-            .is_none()
-            .then(|| Missing::new("bolt-runtime", needed_for, remedy).of(&bolt.path))
+        Some(Missing::new("llvm-bolt", "optimize --bolt", remedy))
     }
 
     fn missing_branch_sampling(&self) -> Option<Missing> {

@@ -19,6 +19,7 @@ fn branches_are_sampled_where_perf_can() {
     let project = recorded();
     // Stands in for hardware that the test machine may lack.
     let perf = "echo \"$*\" >>perf.log\n\
+                case \"$*\" in *save_type*) [ -e old-perf ] && exit 129; esac\n\
                 while [ \"$1\" != -- ]; do [ \"$1\" = -o ] && cp recorded \"$2\"; shift; done\n\
                 shift\nexec \"$@\"\n";
     testkit::write_script(&project.path("tools/perf"), perf).unwrap();
@@ -29,7 +30,10 @@ fn branches_are_sampled_where_perf_can() {
     let summary = run("");
     assert_eq!(summary["bolt"]["source"], "sampling");
     assert!(summary["bolt"]["profiled_functions"].as_u64().unwrap() >= 3);
-    assert!(project.output_of("tail -1 perf.log").contains("-j any,u"));
+    assert!(project.output_of("tail -1 perf.log").contains("-j any,u,save_type "));
+    project.write("old-perf", "");
+    assert_eq!(run("")["bolt"]["source"], "sampling");
+    assert!(project.output_of("tail -1 perf.log").contains("-j any,u "));
     assert_eq!(project.output_of("./app 1000"), plain_output());
     assert_eq!(run("--bolt-instrument")["bolt"]["source"], "instrumentation");
 }

@@ -8,6 +8,7 @@
 mod harness;
 
 mod bolt;
+mod bolt_counts;
 mod builds;
 mod cargo;
 mod failures;

@@ -1,5 +1,13 @@
 //! Profiles the branches of the PGO program, and has llvm-bolt lay it out.
 
+mod counts;
+mod entries;
+mod fdata;
+mod instrument;
+mod log;
+mod runtime;
+mod tables;
+
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
@@ -57,17 +65,11 @@ pub struct BoltOutcome {
 impl Bolt {
     /// `arguments` go to the run of llvm-bolt that optimises, after pgokit's own.
     pub fn find(source: BoltSource, arguments: Vec<String>) -> Result<Self, Error> {
-        let install = "install it (apt install bolt-22 libbolt-22-dev), or pass --no-bolt";
+        let install = "install it (apt install bolt-22), or pass --no-bolt";
         let path = tools::releases_of("llvm-bolt").into_iter().next();
         let path = path.ok_or_else(|| Error::new("llvm-bolt is not on PATH", install))?;
         let tool = survey::Bolt::ask(path.clone())
             .ok_or_else(|| Error::new(format!("{} does not run", path.display()), install))?;
-        if matches!(source, BoltSource::Instrumentation(_)) && tool.runtime.is_none() {
-            return Err(Error::new(
-                format!("{} has no instrumentation runtime", path.display()),
-                format!("install it (apt install libbolt-{}-dev)", tool.llvm.unwrap_or(22)),
-            ));
-        }
         Ok(Self { tool, source, arguments })
     }
 }
@@ -89,7 +91,7 @@ impl Optimizer {
         let folder = self.work.empty_folder(FOLDER)?;
         let profiles = match &bolt.source {
             BoltSource::Sampling(command) => vec![self.sample(command, &pgo)?],
-            BoltSource::Instrumentation(command) => self.count_branches(bolt, command, &pgo)?,
+            BoltSource::Instrumentation(command) => vec![self.count_branches(bolt, command, &pgo)?],
             BoltSource::Files(files) => files.clone(),
         };
         let profile = self.merge_branches(&profiles, &pgo)?;
@@ -110,7 +112,7 @@ impl Optimizer {
         let warnings = log.lines().filter(|line| line.starts_with("BOLT-WARNING"));
         warnings.filter(|line| line.contains("profile")).for_each(|line| self.runner.warn(line));
 
-        let (profiled_functions, functions) = profiled(&log).unwrap_or_default();
+        let (profiled_functions, functions) = log::profiled(&log).unwrap_or_default();
         if profiled_functions == 0 {
             return Err(Error::new(
                 "BOLT's profile fits no function of the program",
@@ -126,48 +128,9 @@ impl Optimizer {
         self.runner.step("training for BOLT, with branch sampling");
         let samples = self.work.path(FOLDER).join("perf.data");
         let mut perf = Vec::from(["perf", "record"].map(OsString::from));
-        perf.extend(tools::BRANCH_SAMPLING.map(OsString::from));
+        perf.extend(tools::branch_sampling().into_iter().flatten().map(OsString::from));
         perf.extend(["-o".into(), samples.clone().into(), "--".into()]);
         self.train_on(text, pgo, &perf).map(|()| samples)
-    }
-
-    fn count_branches(
-        &mut self,
-        bolt: &Bolt,
-        text: &str,
-        pgo: &Stage,
-    ) -> Result<Vec<PathBuf>, Error> {
-        let instrumented = Stage::find(&self.work, Kind::Instrumented)?;
-        let is_killed =
-            instrumented.and_then(|it| it.facts.instrumentation).is_some_and(|it| it.continuous);
-        for is_periodic in [false, true].into_iter().skip(is_killed.into()) {
-            self.runner.step("training for BOLT, with its instrumentation");
-            let counts = self.work.empty_folder("bolt/counts")?;
-            let program = self.work.path("bolt/instrumented");
-            let mut command = Command::new(&bolt.tool.path);
-            command.arg(pgo.program()).arg("-o").arg(&program).arg("-instrument");
-            command.arg("-instrumentation-file").arg(counts.join("run.fdata"));
-            command.args(match is_periodic {
-                false => &["-instrumentation-file-append-pid"][..],
-                // A child process then writes the counts every second, and once the program dies.
-                true => &["-instrumentation-sleep-time=1", "-instrumentation-no-counters-clear"],
-            });
-            self.run_bolt(&mut command, "instrument.log")?;
-            let stage = pgo.with_program(&self.work, &program)?;
-            work::remove_file(&program)?;
-            self.train_on(text, &stage, &[])?;
-
-            let mut files = work::entries(&counts)?;
-            files.retain(|file| file.metadata().is_ok_and(|it| it.len() > 0));
-            if !files.is_empty() {
-                return Ok(files);
-            }
-            if !is_periodic {
-                self.runner
-                    .note("no run wrote BOLT's profile as it exited; trying periodic writes");
-            }
-        }
-        Err(train::never_ran(text, "the training run wrote no profile for BOLT"))
     }
 
     fn train_on(&mut self, text: &str, stage: &Stage, launcher: &[OsString]) -> Result<(), Error> {
@@ -193,7 +156,7 @@ impl Optimizer {
             }
             list.push(profile);
         }
-        // A training run of many processes has more files than a command line can hold.
+        // There may be more files than a command line can hold.
         let merged = folder.join("merged.fdata");
         for (index, batch) in list.chunks(1000).enumerate() {
             let mut merge = runner::pgokit("merge-fdata")?;
@@ -232,16 +195,4 @@ fn is_perf_data(path: &Path) -> Result<bool, Error> {
             .map_err(Error::file(path))?;
     }
     Ok(magic == b"PERFILE2")
-}
-
-/// From "BOLT-INFO: 7 out of 20 functions in the binary (35.0%) have non-empty execution profile",
-/// less those of "BOLT-WARNING: 2 (28.6% of all profiled) functions have invalid … profile".
-fn profiled(log: &str) -> Option<(u64, u64)> {
-    let word = |marker, index| {
-        let line = log.lines().find(|line| line.contains(marker))?;
-        line.split(' ').nth(index)?.parse::<u64>().ok()
-    };
-    const PROFILED: &str = "have non-empty execution profile";
-    let stale = word("invalid (possibly stale) profile. Use", 1).unwrap_or(0);
-    Some((word(PROFILED, 1)?.saturating_sub(stale), word(PROFILED, 4)?))
 }

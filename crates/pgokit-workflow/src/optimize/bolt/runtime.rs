@@ -1,0 +1,119 @@
+//! Compiles `runtime.c` for one training run, and finds it in the instrumented program.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use object::{Architecture, Object, ObjectSection, SectionKind};
+
+use crate::optimize::Error;
+use crate::tools;
+
+const SOURCE: &str = include_str!("runtime.c");
+const FLAGS: [&str; 9] = [
+    "-c",
+    "-O2",
+    "-fPIC",
+    "-ffreestanding",
+    "-fno-stack-protector",
+    "-fno-asynchronous-unwind-tables",
+    "-fno-unwind-tables",
+    "-fno-ident",
+    "-mgeneral-regs-only",
+];
+
+/// New bytes for an offset in the program's file.
+pub(super) type Patch = (u64, Vec<u8>);
+
+/// Returns an object in `folder`. It counts in the first of `files` that begins with `stamp`.
+pub(super) fn compile(
+    folder: &Path,
+    architecture: Architecture,
+    files: &[PathBuf; 2],
+    stamp: u64,
+) -> Result<PathBuf, Error> {
+    let object = folder.join("runtime.o");
+    let [private, shared] = files.each_ref().map(|path| escaped(path));
+    let text = format!(
+        "#define STAMP {stamp}U\n#define PRIVATE_FILE \"{private}\"\n\
+         #define SHARED_FILE \"{shared}\"\n{SOURCE}"
+    );
+    let source = tempfile::Builder::new().suffix(".c").tempfile_in(folder);
+    let source = source.map_err(Error::file(folder))?.into_temp_path();
+    fs::write(&source, text).map_err(Error::file(&source))?;
+
+    let (target, flags): (_, &[_]) = match architecture {
+        Architecture::X86_64 => ("x86_64-linux-gnu", &[]),
+        Architecture::Aarch64 => ("aarch64-linux-gnu", &["-mno-outline-atomics"]),
+        _ => {
+            return Err(Error::new(
+                "pgokit counts BOLT's branches only in x86-64 and AArch64 programs",
+                "pass --bolt-profile with a profile of your own, or --no-bolt",
+            ));
+        }
+    };
+    let mut complaint = String::new();
+    for mut compiler in compilers(target) {
+        compiler.args(FLAGS).args(flags).arg(&source).arg("-o").arg(&object).stdin(Stdio::null());
+        let Ok(ran) = compiler.output() else { continue };
+        if ran.status.success() && architecture_of(&object)? == architecture {
+            return Ok(object);
+        }
+        if let Some(line) = String::from_utf8_lossy(&ran.stderr).lines().next() {
+            complaint = format!(" ({} said: {line})", compiler.get_program().display());
+        }
+    }
+    Err(Error::new(
+        format!("no C compiler builds the runtime that counts branches on {target}{complaint}"),
+        "install clang, or a gcc for that target, or pass --no-bolt",
+    ))
+}
+
+pub(super) fn architecture_of(path: &Path) -> Result<Architecture, Error> {
+    let data = object::ReadCache::new(fs::File::open(path).map_err(Error::file(path))?);
+    Ok(object::File::parse(&data).map_or(Architecture::Unknown, |file| file.architecture()))
+}
+
+/// Those that may make code for `target`. A Cargo user has `cc` to link with, if not clang.
+fn compilers(target: &str) -> impl Iterator<Item = Command> {
+    let gcc = [Command::new("cc"), Command::new(format!("{target}-gcc"))];
+    let users = env::var("CC").unwrap_or_default();
+    let users = users.split_whitespace().take_while(|word| !word.starts_with('-')).last();
+    let clangs = users.map(PathBuf::from).into_iter().chain(tools::releases_of("clang"));
+    let flag = format!("--target={target}");
+    gcc.into_iter().chain(clangs.map(move |path| {
+        let mut clang = Command::new(path);
+        clang.arg(&flag);
+        clang
+    }))
+}
+
+/// The address of the routine that counts an entry into the function that calls it.
+pub(super) fn entry_counter(program: &object::File) -> Option<u64> {
+    after_mark(program, "pgokit: on entry").map(|(address, _)| address)
+}
+
+/// Makes the program begin in the runtime. BOLT does so only for some: not, in release 22, for
+/// a static program.
+pub(super) fn start_patches(program: &object::File) -> Option<[Patch; 2]> {
+    const E_ENTRY: u64 = 24;
+    let (word, offset) = after_mark(program, "pgokit: on start")?;
+    let patches = [(offset, program.entry().wrapping_sub(word)), (E_ENTRY, word + 8)];
+    Some(patches.map(|(offset, value)| (offset, value.to_le_bytes().to_vec())))
+}
+
+/// An address and a file offset. The runtime is the program's last code.
+fn after_mark(program: &object::File, mark: &str) -> Option<(u64, u64)> {
+    let code = program.sections().filter(|section| section.kind() == SectionKind::Text);
+    let found = code.filter_map(|section| {
+        let end =
+            (memchr::memmem::rfind(section.data().ok()?, mark.as_bytes())? + mark.len()) as u64;
+        Some((section.address() + end, section.file_range()?.0 + end))
+    });
+    found.max()
+}
+
+/// For a C string literal.
+fn escaped(path: &Path) -> String {
+    path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect()
+}
