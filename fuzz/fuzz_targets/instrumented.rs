@@ -1,8 +1,7 @@
 //! The reader of the records in an instrumented binary.
 #![no_main]
 
-use pgokit_profdata::Kind;
-use pgokit_profdata::rebase::Build;
+use pgokit_profdata::{Build, Kind};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for ir in [false, true] {

@@ -4,7 +4,6 @@
 use pgokit_receivers::iprof;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    iprof::recognise(bytes);
     if let Ok((profile, _)) = iprof::read(bytes) {
         assert!(profile.sites().all(|(_, site)| !site.tally.types().is_empty()));
     }

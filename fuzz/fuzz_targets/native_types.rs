@@ -4,7 +4,6 @@
 use pgokit_receivers::native;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    native::recognise(bytes);
     if let Ok((profile, _)) = native::read(bytes, None) {
         assert!(profile.sites().all(|(_, site)| site.full || site.tally.lost() == 0));
     }

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use pgokit_profdata::Profile;
 use pgokit_profdata::merge::Merged;
-use pgokit_profdata::rebase::{Build, Fate, Plan};
+use pgokit_profdata::{Build, Profile};
+use pgokit_stale::{Plan, Status};
 
 /// Gives all the names one shape, so that each is a rival of the others.
 fn profile<'a>(names: impl Iterator<Item = &'a [u8]>) -> Option<Merged> {
@@ -27,12 +27,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     // Whatever matched or was called renamed must match afterwards.
     let after = Plan::new(&rebased, &build);
-    let matched = after.fates().filter(|&(_, fate)| fate == Fate::Matched);
+    let matched = after.statuses().filter(|&(_, status)| status == Status::Matched);
     let matched = BTreeSet::from_iter(matched.map(|(function, _)| function.name()));
-    for (function, fate) in plan.fates() {
-        match fate {
-            Fate::Matched => assert!(matched.contains(function.name())),
-            Fate::Renamed { name, .. } => assert!(matched.contains(name)),
+    for (function, status) in plan.statuses() {
+        match status {
+            Status::Matched => assert!(matched.contains(function.name())),
+            Status::Renamed { name, .. } => assert!(matched.contains(name)),
             _ => {}
         }
     }

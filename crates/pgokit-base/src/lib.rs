@@ -8,6 +8,7 @@
 //! - [`input`] opens one file. It undoes compression and text encodings, and enforces the size limit.
 //! - [`kind`] tells what the content is, so that the right reader gets it or the error can name it.
 //! - [`bytes`], [`text`] and [`yaml`] help readers and writers, and [`ordered`] runs them in parallel.
+//! - [`symbol`] takes a function's name apart.
 //! - [`output`] replaces a file atomically.
 //! - [`diagnostic`] is the trait of every error and warning on the way.
 //!
@@ -29,5 +30,6 @@ pub mod inputs;
 pub mod kind;
 pub mod ordered;
 pub mod output;
+pub mod symbol;
 pub mod text;
 pub mod yaml;

@@ -15,11 +15,9 @@ pub mod inlining;
 pub mod lines;
 mod sections;
 mod split;
-mod symbol;
 pub mod value_sites;
 
 pub use address::{Address, CodeSegment};
-pub use demangle::demangle;
+pub use demangle::{demangle, demangle_or_keep};
 pub use dsym::locate;
 pub use error::Error;
-pub use symbol::Symbol;

@@ -1,7 +1,7 @@
 //! LLVM's instrumentation and MemProf profiles: reading, merging, comparing and writing them.
 //!
 //! ```text
-//! raw, indexed, text ─► Profile ─┬─► summary, overlap, order, rebase
+//! raw, indexed, text ─► Profile ─┬─► summary, overlap, order
 //!                                └─► merge ─► Merged ─► indexed, text
 //! raw MemProf, YAML ─► memprof ───────┘
 //! ```
@@ -35,7 +35,6 @@ pub mod order;
 pub mod overlap;
 mod raw;
 mod read;
-pub mod rebase;
 pub mod summary;
 mod text;
 mod value_order;
@@ -52,6 +51,6 @@ pub use model::{
     Omission, Profile, PseudoCount, Symbols, Trace, Traces, ValueCount, ValueKind,
 };
 pub use names::parse_names;
-pub use raw::{Correlation, Correlator, FindBinary};
+pub use raw::{Build, BuildError, Correlation, Correlator, FindBinary, Shape};
 pub use text::write_function;
 pub use warning::{Mismatch, Warning};

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use pgokit_base::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -21,11 +22,21 @@ const VERSION: u64 = 1;
 #[non_exhaustive]
 pub enum Error {
     /// A later pgokit wrote it.
-    #[error("it has format version {0}, and this pgokit reads up to {VERSION}; update pgokit")]
+    #[error("it has format version {0}, and this pgokit reads up to {VERSION}")]
     Newer(u64),
     /// It is cut off, or was edited.
-    #[error("the saved profile is damaged ({0}); restore it, or save its inputs again")]
+    #[error("the saved profile is damaged ({0})")]
     Damaged(String),
+}
+
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Newer(_) => "update pgokit",
+            Self::Damaged(_) => "restore it, or save its inputs again",
+        };
+        Some(hint.into())
+    }
 }
 
 #[derive(Deserialize)]
@@ -112,12 +123,6 @@ words! {
 fn member<T: Word>(word: &str) -> Result<T, Error> {
     let found = T::ALL.iter().copied().find(|member| member.word() == word);
     found.ok_or_else(|| Error::Damaged(format!("{word:?} is not a known word")))
-}
-
-/// Whether `bytes` are a saved file, whole or not, of any version.
-pub fn recognise(bytes: &[u8]) -> bool {
-    bytes.trim_ascii_start().starts_with(b"{")
-        && memchr::memmem::find(bytes, format!("\"{FORMAT}\"").as_bytes()).is_some()
 }
 
 /// Reads a saved file.

@@ -301,7 +301,7 @@ fn a_bad_entry_is_named_with_its_cause() {
         ("A.class", "A.class: a class file cannot be"),
     ] {
         let error = work.open(list).unwrap_err();
-        assert!(error.contains(message) && error.contains("--classpath"), "{error}");
+        assert!(error.contains(message), "{error}");
     }
     // An empty entry is the current folder.
     assert!(Classpath::open(":".as_ref()).is_ok());

@@ -1,5 +1,7 @@
 //! Native Image profiles.
 
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::Kind;
 use pgokit_receivers::iprof::{self, Warning};
 use pgokit_receivers::{Branch, Site, SiteKind, Switch};
 
@@ -96,9 +98,10 @@ fn each_defect_is_named() {
 fn the_version_is_checked_before_the_fields() {
     for (version, message) in [("0.2.0", "a newer GraalVM"), ("2.0.0", "update pgokit")] {
         let file = format!(r#"{{"types": [{{"typeName": "A"}}], "version": "{version}"}}"#);
-        assert!(iprof::recognise(file.as_bytes()));
-        let error = iprof::read(file.as_bytes()).unwrap_err().to_string();
-        assert!(error.contains(version) && error.contains(message), "{error}");
+        assert_eq!(Kind::of(file.as_bytes()), Kind::Iprof);
+        let error = iprof::read(file.as_bytes()).unwrap_err();
+        assert!(error.to_string().contains(version), "{error}");
+        assert!(error.hint().unwrap().contains(message), "{error}");
     }
     for version in ["0.4.0", "1.0.0", "1.9.2"] {
         assert_eq!(iprof::read(&edited("1.1.0", version)).unwrap().0.sites().count(), 2);
@@ -111,7 +114,7 @@ fn every_truncation_is_called_one() {
     for length in 0..whole.len() {
         let error = iprof::read(&whole[..length]).unwrap_err();
         assert!(matches!(error, iprof::Error::Truncated(_)), "{length}: {error}");
-        assert!(length < 40 || iprof::recognise(&whole[..length]), "{length}");
+        assert!(length < 40 || Kind::of(&whole[..length]) == Kind::Iprof, "{length}");
     }
-    assert!(!iprof::recognise(br#"{"version": "1.0.0", "types": "index.d.ts"}"#));
+    assert_eq!(Kind::of(br#"{"version": "1.0.0", "types": "index.d.ts"}"#), Kind::Json);
 }

@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 
 use fastrand::Rng;
+use pgokit_base::kind::Kind;
 use pgokit_receivers::store::{self, Word};
 use pgokit_receivers::{
     Branch, Certainty, Function, Language, Location, Profile, Site, SiteKind, Source, Stale,
@@ -168,7 +169,7 @@ fn a_saved_profile_loads_back_whole() {
     for seed in 0..CASES {
         let profile = profile(&mut Rng::with_seed(seed));
         let bytes = saved(&profile);
-        assert!(store::recognise(&bytes));
+        assert_eq!(Kind::of(&bytes), Kind::SavedTypes);
         assert_eq!(store::read(&bytes).unwrap(), profile, "seed {seed}");
     }
 }

@@ -6,11 +6,12 @@ use foldhash::{HashMap, HashSet};
 use pgokit_binary::code::Program;
 use pgokit_binary::lines::{LineSections, LineTable};
 
-use crate::{Report, names};
+use crate::model::Report;
+use crate::names;
 
 impl Report {
     /// Groups by the files of the program at `path`. One that has none to give changes nothing.
-    pub fn group_by_files_of(&mut self, path: &Path) {
+    pub(crate) fn group_by_files_of(&mut self, path: &Path) {
         let Ok(program) = Program::open(path) else { return };
         if program.has_section(".debug_line")
             && let Ok(file) = std::fs::read(path)

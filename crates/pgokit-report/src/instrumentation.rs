@@ -2,33 +2,56 @@
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
+use std::path::PathBuf;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use pgokit_profdata::merge::Merged;
-use pgokit_profdata::rebase::{Build, Fate, Plan};
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
+use pgokit_base::inputs::{Event, Input, Skipped};
+use pgokit_profdata::merge::{self, MergeOptions, Merged};
 use pgokit_profdata::{self as llvm, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind};
 use pgokit_receivers::Site;
 use pgokit_receivers::native::{self, Binary, Converted, Limits, Loss};
+use pgokit_stale::{Plan, Status};
 
 use crate::model::{Bar, Function, Label, Meaning, Report, Section, counted, grouped};
-use crate::{names, receivers, warnings};
-
-/// The instrumented program.
-pub struct Program<'a> {
-    /// Its functions, to measure the stale share by.
-    pub build: &'a Build,
-    /// Its files that give source lines and the names of vtables.
-    pub binaries: &'a [Binary],
-}
+use crate::{names, sites, warnings};
 
 /// The sites of each function, by symbol and CFG hash.
 type Sites<'a> = HashMap<(&'a str, Option<u64>), &'a [Site]>;
 
+/// Describes the sum of `inputs`. `binaries` are the instrumented program and its libraries.
+pub fn read(
+    inputs: &[Input],
+    binaries: &[PathBuf],
+    warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
+) -> Result<Report, Boxed> {
+    let options = MergeOptions { keep_vtable_names: true, ..MergeOptions::default() };
+    let mut skipped = Skipped::default();
+    let outcome = merge::merge(inputs, &options, |event| match event {
+        Event::Warning(llvm::Warning::Skipped { path, error }) => {
+            let is_empty = matches!(error, llvm::ReadError::Empty);
+            skipped.add(error.in_file(path), is_empty);
+        }
+        // The page has a warning of its own for these.
+        Event::Warning(llvm::Warning::Overflow { .. }) | Event::InputDone => {}
+        Event::Warning(warning) => warn(&warning),
+    })?;
+    skipped.settle(inputs.len(), warn)?;
+
+    let build = pgokit_stale::read_build(binaries, outcome.merged.profile().metadata().kind)?;
+    let plan = (!binaries.is_empty()).then(|| Plan::new(&outcome.merged, &build));
+    // Lines are read only from ELF, and the stale share needs none.
+    let lines = Vec::from_iter(binaries.iter().filter_map(|path| Binary::open(path).ok()));
+    let formats = Vec::from_iter(outcome.formats.iter().map(ToString::to_string)).join(", ");
+    let mut report = describe(&outcome.merged, &formats, &lines, plan);
+    binaries.iter().for_each(|path| report.group_by_files_of(path));
+    Ok(report)
+}
+
 /// A function's count is the sum of its counters. `formats` names those of the inputs.
-pub fn describe(merged: &Merged, formats: &str, program: Option<&Program>) -> Report {
+fn describe(merged: &Merged, formats: &str, binaries: &[Binary], plan: Option<Plan>) -> Report {
     let profile = merged.profile();
-    let binaries = program.map_or(&[][..], |program| program.binaries);
     let Converted { profile: mut values, targets, .. } = native::convert(profile, binaries.first());
     for binary in binaries {
         // A site without a line is shown without one.
@@ -69,7 +92,7 @@ pub fn describe(merged: &Merged, formats: &str, program: Option<&Program>) -> Re
         report.warn_if_thin("That does not matter for coverage; for PGO, train for longer.");
     }
     report.warn_if_saturated(MAX_COUNT);
-    receivers::warn_of_losses(&mut report, context.sites.values().copied().flatten());
+    sites::warn_of_losses(&mut report, context.sites.values().copied().flatten());
     let full = records.iter().flat_map(|&it| {
         size_sites(it)
             .filter(move |&(nth, sizes)| limits.loss(it, ValueKind::MemOpSize, nth, sizes).full)
@@ -81,8 +104,8 @@ pub fn describe(merged: &Merged, formats: &str, program: Option<&Program>) -> Re
         );
         report.warn(warnings::EVICTED, text);
     }
-    if let Some(program) = program {
-        mark_stale(&mut report, &records, &Plan::new(merged, program.build));
+    if let Some(plan) = plan {
+        mark_stale(&mut report, &records, &plan);
     }
     report
 }
@@ -145,8 +168,8 @@ impl Context<'_> {
         let symbol = String::from_utf8_lossy(record.name());
         let sites = self.sites.get(&(&*symbol, Some(hash))).copied().unwrap_or_default();
         let symbol_of = |name: &str| self.targets.get(name).cloned().flatten();
-        function.flag = sites.iter().find_map(receivers::flag);
-        function.sections.extend(receivers::sections(sites, &symbol_of));
+        function.flag = sites.iter().find_map(sites::flag);
+        function.sections.extend(sites::sections(sites, &symbol_of));
         let sizes = size_sites(record).map(|(nth, sizes)| self.sizes(record, nth, sizes));
         function.sections.extend(sizes);
         function
@@ -165,7 +188,7 @@ impl Context<'_> {
         Section::Bars {
             title: format!("Sizes at site {}", record.sites(ValueKind::CallTarget).len() + nth),
             note: "Of a memcpy, memset or memcmp".to_owned(),
-            rows: bars.chain([receivers::not_recorded(lost, certainty)]).collect(),
+            rows: bars.chain([sites::not_recorded(lost, certainty)]).collect(),
         }
     }
 }
@@ -181,30 +204,17 @@ fn size_range(value: u64) -> String {
 }
 
 fn mark_stale(report: &mut Report, records: &[llvm::Function], plan: &Plan) {
-    let fates: HashMap<_, _> =
-        plan.fates().map(|(it, fate)| ((it.name(), it.cfg_hash()), fate)).collect();
-    let (mut stale, mut renamed) = (0, 0);
-    for (function, record) in report.functions.iter_mut().zip(records) {
-        let (flag, reason) = match fates.get(&(record.name(), record.cfg_hash())) {
-            Some(Fate::Matched) => continue,
-            Some(Fate::Renamed { .. }) => {
-                renamed += function.count;
-                ("renamed", "it has another symbol, which `pgokit rebase` follows")
-            }
-            Some(Fate::Ambiguous(_)) => ("ambiguous", "it may be one of several functions"),
-            Some(Fate::Changed) => ("changed", "its control flow has changed"),
-            Some(Fate::Gone) | None => ("gone", "there is no such function"),
-        };
-        function.flag = Some(flag);
-        function.facts.push(("In the binary", reason.to_owned()));
-        stale += function.count;
-    }
-    let remedy = if renamed > 0 {
-        "`pgokit rebase` recovers the renamed functions."
-    } else {
-        "Train again."
+    let known: HashMap<_, _> =
+        plan.statuses().map(|(it, status)| ((it.name(), it.cfg_hash()), status)).collect();
+    let can_recover = plan
+        .statuses()
+        .any(|(it, status)| matches!(status, Status::Renamed { .. }) && it.total_count() > 0);
+    let remedy = match can_recover {
+        true => "`pgokit rebase` recovers the renamed functions.",
+        false => "Train again.",
     };
-    report.state_stale(stale, report.total(), remedy);
+    let statuses = records.iter().map(|it| known.get(&(it.name(), it.cfg_hash())).copied());
+    report.mark_stale(statuses.map(|status| status.unwrap_or(Status::Gone)), remedy);
 }
 
 #[cfg(test)]

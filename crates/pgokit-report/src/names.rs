@@ -1,6 +1,7 @@
 //! A function's readable name, and the group that it belongs to.
 
-use pgokit_binary::Symbol;
+use pgokit_base::symbol::{Symbol, crate_of_unit};
+use pgokit_binary::demangle_or_keep;
 
 use crate::model::Function;
 
@@ -24,10 +25,12 @@ pub(crate) fn native(symbol: &[u8]) -> Function {
     let symbol = symbol_text(symbol);
     let parts = Symbol::split(&symbol);
     // A name that is no symbol at all may have a separator anywhere.
-    let is_whole =
-        parts.mangled.is_empty() || parts.file.is_some_and(|it| it.is_empty() || it.ends_with(':'));
-    let (file, name) =
-        if is_whole { (None, symbol.clone()) } else { (parts.file, parts.demangled()) };
+    let is_whole = parts.mangled.is_empty() || parts.file == Some("");
+    let (file, name) = if is_whole {
+        (None, symbol.clone())
+    } else {
+        (parts.file, demangle_or_keep(parts.mangled))
+    };
     let group = scope(&name).unwrap_or(GLOBAL).to_owned();
     let mut function = Function { name, group, ..Function::default() };
     if let Some(file) = file {
@@ -38,8 +41,7 @@ pub(crate) fn native(symbol: &[u8]) -> Function {
 
 /// States a function's file, which becomes its group if it has no other.
 pub(crate) fn put_in_file(function: &mut Function, file: &str) {
-    // rustc gives a codegen unit in place of a file, and that starts with the crate.
-    let unit = file.split_once("-cgu.").and_then(|(unit, _)| unit.split('.').next());
+    let unit = crate_of_unit(file);
     if function.group == GLOBAL {
         unit.unwrap_or(file).clone_into(&mut function.group);
     }

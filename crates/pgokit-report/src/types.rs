@@ -5,11 +5,15 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use pgokit_receivers::native::{Binary, Fit};
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
+use pgokit_base::inputs::Input;
+use pgokit_receivers::load::{Loader, Options};
+use pgokit_receivers::native::Binary;
 use pgokit_receivers::{Language, Profile, SiteKind, Source, Verdict};
+use pgokit_stale::Status;
 
 use crate::model::{Cell, Column, Function, Report, Section, Style, grouped};
-use crate::{names, receivers};
+use crate::{names, sites};
 
 const BRANCHES: &[Column] = &[
     Column("Bytecode", Style::Number),
@@ -23,9 +27,22 @@ const SWITCHES: &[Column] = &[
     Column("Taken", Style::Heat),
 ];
 
+/// Describes the sum of `inputs`.
+pub fn read(
+    inputs: &[Input],
+    options: Options,
+    warn: &mut dyn FnMut(&dyn Diagnostic),
+) -> Result<Report, Boxed> {
+    let mut loader = Loader::new(options)?;
+    let profile = loader.load(inputs, warn)?;
+    let mut report = describe(&profile, &loader.formats(), loader.binary());
+    options.binary.into_iter().for_each(|path| report.group_by_files_of(path));
+    Ok(report)
+}
+
 /// A function's count is the executions of its sites, with a virtual call counted once. `formats`
 /// names those of the inputs.
-pub fn describe(profile: &Profile, formats: &str, binary: Option<&Binary>) -> Report {
+fn describe(profile: &Profile, formats: &str, binary: Option<&Binary>) -> Report {
     let symbols = symbols_by_name(profile);
     let mut report = Report {
         kind: "Receiver-type profile".to_owned(),
@@ -51,31 +68,14 @@ pub fn describe(profile: &Profile, formats: &str, binary: Option<&Binary>) -> Re
     report.fact("Megamorphic sites", shaped(Verdict::is_megamorphic));
     report.warn_if_thin("Record a longer run.");
     report.warn_if_saturated(u64::MAX);
-    receivers::warn_of_losses(&mut report, sites.into_iter());
-    if let Some(binary) = binary {
-        mark_stale(&mut report, &binary.fits(profile));
+    sites::warn_of_losses(&mut report, sites.into_iter());
+    let statuses = binary.map(|binary| binary.statuses(profile)).unwrap_or_default();
+    // A native program says nothing of Java's methods.
+    if statuses.iter().any(Option::is_some) {
+        let statuses = statuses.into_iter().map(|status| status.unwrap_or(Status::Matched));
+        report.mark_stale(statuses, "Name the binary that was profiled, or record this one.");
     }
     report
-}
-
-fn mark_stale(report: &mut Report, fits: &[Option<Fit>]) {
-    // A native program says nothing of Java's methods.
-    if fits.iter().all(Option::is_none) {
-        return;
-    }
-    let mut stale = 0;
-    for (function, fit) in report.functions.iter_mut().zip(fits) {
-        let (flag, reason) = match fit {
-            None | Some(Fit::Same) => continue,
-            Some(Fit::Changed) => ("changed", "its control flow has changed"),
-            Some(Fit::Gone) => ("gone", "there is no such function"),
-        };
-        function.flag = Some(flag);
-        function.facts.push(("In the binary", reason.to_owned()));
-        stale += function.count;
-    }
-    let remedy = "Name the binary that was profiled, or record this one.";
-    report.state_stale(stale, report.total(), remedy);
 }
 
 /// `None` where several functions have the name.
@@ -115,7 +115,7 @@ fn function(
         parts.push((key(None), site.tally.missing().saturating_add(site.tally.unattributed())));
     }
     let symbol_of = |name: &str| symbols.get(name).copied().flatten().cloned();
-    let sites = receivers::sections(&source.sites, &symbol_of).into_iter();
+    let sites = sites::sections(&source.sites, &symbol_of).into_iter();
     let megamorphic = source.sites.iter().filter(|site| Verdict::of(site).is_megamorphic());
     Function {
         count: parts.iter().map(|&(_, count)| u128::from(count)).sum(),
@@ -124,7 +124,7 @@ fn function(
             Some(source.sites.len() as u64),
             Some(megamorphic.count() as u64),
         ],
-        flag: source.sites.iter().find_map(receivers::flag),
+        flag: source.sites.iter().find_map(sites::flag),
         sections: sites.chain(control_flow(source)).collect(),
         shape: source.fingerprint,
         parts,

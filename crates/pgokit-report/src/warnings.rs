@@ -1,6 +1,8 @@
 //! The warnings that every kind of profile can draw.
 
-use crate::model::{Report, amount, counted, grouped, percent};
+use pgokit_stale::Status;
+
+use crate::model::{Function, Report, amount, counted, grouped, percent};
 
 pub(crate) const EVICTED: &str = "Evicted values";
 
@@ -47,6 +49,27 @@ impl Report {
         }
     }
 
+    /// Flags the stale functions and states their share. There is one status for each function.
+    pub(crate) fn mark_stale<'a>(
+        &mut self,
+        statuses: impl Iterator<Item = Status<'a>>,
+        remedy: &str,
+    ) {
+        let mut stale = 0;
+        for (function, status) in self.functions.iter_mut().zip(statuses) {
+            let reason = match status {
+                Status::Matched => continue,
+                Status::Renamed { .. } => "it has another symbol, which `pgokit rebase` follows",
+                Status::Ambiguous(_) => "it may be one of several functions",
+                Status::Changed => "its control flow has changed",
+                Status::Gone => "there is no such function",
+            };
+            function.flag_stale(status, reason.to_owned());
+            stale += function.count;
+        }
+        self.state_stale(stale, self.total(), remedy);
+    }
+
     /// States how much of the profile does not fit the binary, as a warning if any does not.
     pub(crate) fn state_stale(&mut self, stale: u128, whole: u128, remedy: &str) {
         let share = format!("{} of the {}", percent(stale, whole), self.unit);
@@ -55,5 +78,12 @@ impl Report {
             self.warnings.rotate_right(1);
         }
         self.fact("Stale", share);
+    }
+}
+
+impl Function {
+    pub(crate) fn flag_stale(&mut self, status: Status, reason: String) {
+        self.flag = Some(status.word());
+        self.facts.push(("In the binary", reason));
     }
 }

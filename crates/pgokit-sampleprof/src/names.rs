@@ -6,14 +6,6 @@ use std::ops::Range;
 use foldhash::HashMap;
 use pgokit_profdata::NameHash;
 
-/// What `-funique-internal-linkage-names` puts after a static function's name, before a number.
-pub(crate) const UNIQUE: &str = ".__uniq.";
-
-/// Where a symbol has that.
-pub(crate) fn unique_suffix(symbol: &[u8]) -> Option<usize> {
-    memchr::memmem::find(symbol, UNIQUE.as_bytes())
-}
-
 /// A symbol, or only its hash. The order is LLVM's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Name<'a> {

@@ -9,12 +9,13 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use md5::{Digest, Md5};
 use memchr::memmem;
+use pgokit_base::symbol::{UNIQUE, unique_suffix};
 use pgokit_profdata::merge::{Adjustment, Merged};
 use pgokit_profdata::summary::{COLD_CUTOFF, HOT_CUTOFF, Summary};
 use pgokit_profdata::{self as instr, PseudoCount};
 
 use crate::model::{Profile, Samples};
-use crate::names::{Name, NameId, UNIQUE, unique_suffix};
+use crate::names::{Name, NameId};
 
 /// How a static function's file ends in its name, in the order that LLVM tries them.
 const FILE_ENDINGS: [&str; 5] = [".cpp;", "cc;", ".c;", ".hpp;", ".h;"];

@@ -3,11 +3,13 @@
 
 mod gather;
 mod policy;
+mod skipped;
 
 use std::path::PathBuf;
 
 pub use self::gather::{Error, Gatherer, files_under};
 pub use self::policy::{FailureMode, Policy, Refusal, SkipLimit, Tally};
+pub use self::skipped::Skipped;
 use crate::text::{os_string, quote};
 
 /// A file to add.

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Index;
 
+use pgokit_base::symbol::parent_of_fragment;
+
 use super::elf::{Elf, Section};
 use super::frames::{self, Frame};
 use super::symbols::{Symbol, SymbolKind, Symbols};
@@ -284,8 +286,9 @@ impl Functions {
             let all = symbols.order.iter().copied();
             all.filter(|&index| symbols.get(index).kind == SymbolKind::Function)
         };
-        let fragments: Vec<_> =
-            named().filter_map(|index| Some((index, parent_name(symbols.name(index))?))).collect();
+        let fragments: Vec<_> = named()
+            .filter_map(|index| Some((index, parent_of_fragment(symbols.name(index))?)))
+            .collect();
         if fragments.is_empty() {
             return Vec::new();
         }
@@ -308,9 +311,4 @@ impl Functions {
         };
         fragments.iter().filter_map(pair).collect()
     }
-}
-
-fn parent_name(name: &[u8]) -> Option<&[u8]> {
-    let is_suffix = |window: &[u8]| window == b".cold" || window == b".warm";
-    Some(&name[..name.windows(5).rposition(is_suffix)?])
 }

@@ -4,6 +4,8 @@ mod deadline;
 
 use std::fmt::{self, Write};
 
+use pgokit_base::symbol::{Symbol, split_file};
+
 /// Back-references let a short name expand exponentially, so output is capped.
 const MAX_LENGTH: usize = 64 * 1024;
 
@@ -23,10 +25,9 @@ const SHORT_LENGTH: usize = 512;
 /// two copies apart. Returns `None` if the name is not mangled, would expand
 /// past 64 KiB, or is still not parsed after a second.
 pub fn demangle(name: &[u8]) -> Option<String> {
-    // A path may hold either separator, but a mangled name holds neither.
-    let start = name.iter().rposition(|byte| b";:".contains(byte)).map_or(0, |at| at + 1);
-    let (file, symbol) = name.split_at(start);
-    let (symbol, suffix) = split_suffix(str::from_utf8(symbol).ok()?);
+    let (file, rest) = name.split_at(name.len() - split_file(name).1.len());
+    let (symbol, suffix) =
+        Symbol { file: None, mangled: str::from_utf8(rest).ok()? }.split_suffixes();
     // Mach-O puts one more underscore before each symbol.
     let symbol = if symbol.starts_with("__") { &symbol[1..] } else { symbol };
     if symbol.len() > MAX_LENGTH {
@@ -41,26 +42,14 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     Some(text)
 }
 
-/// Cuts at the first dot that is not part of the name. Legacy Rust names have
-/// dots inside them, but always end in a hash.
-fn split_suffix(symbol: &str) -> (&str, &str) {
-    let from = legacy_hash_end(symbol).unwrap_or(0);
-    symbol.split_at(symbol[from..].find('.').map_or(symbol.len(), |dot| from + dot))
-}
-
-/// Where `17h`, sixteen hexadecimal digits and `E` end.
-fn legacy_hash_end(symbol: &str) -> Option<usize> {
-    symbol.rmatch_indices("17h").find_map(|(at, marker)| {
-        let digits = at + marker.len();
-        let (last, hash) = symbol.as_bytes().get(digits..digits + 17)?.split_last()?;
-        (*last == b'E' && hash.iter().all(u8::is_ascii_hexdigit)).then_some(digits + 17)
-    })
+/// The same, or else the name as it is.
+pub fn demangle_or_keep(name: &str) -> String {
+    demangle(name.as_bytes()).unwrap_or_else(|| name.to_owned())
 }
 
 fn rust(symbol: &str) -> Option<String> {
     // Without its hash a legacy name is C++, where `_GLOBAL__N_1` has a meaning.
-    let legacy = symbol.starts_with("_ZN") && legacy_hash_end(symbol) == Some(symbol.len());
-    if !legacy && !symbol.starts_with("_R") {
+    if !Symbol::split(symbol).is_rust() {
         return None;
     }
     let mut text = Capped::default();

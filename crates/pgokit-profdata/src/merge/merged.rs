@@ -27,7 +27,7 @@ pub enum OutputFormat {
 #[derive(Debug)]
 pub struct Merged {
     pub(super) profile: Profile,
-    pub(crate) default_version: DefaultVersion,
+    pub(super) default_version: DefaultVersion,
     /// How its MemProf data is written.
     pub memprof_options: MemProfOptions,
 }
@@ -55,6 +55,11 @@ impl Merged {
     /// The profile.
     pub fn profile(&self) -> &Profile {
         &self.profile
+    }
+
+    /// Whether its default version is one whose front-end hashes keep their top four bits.
+    pub fn predates_masked_hashes(&self) -> bool {
+        self.default_version.version < IndexedVersion::MASKED_HASHES
     }
 
     /// The number of distinct names.

@@ -253,6 +253,12 @@ impl Profile {
         })
     }
 
+    /// Every name that it holds, whether or not it has a record. A name may repeat.
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        let others = self.layout.other_names.iter().chain(&self.layout.vtable_names);
+        self.functions().map(Function::name).chain(others.map(Vec::as_slice))
+    }
+
     /// The names that call targets, vtables and traces refer to by hash.
     pub fn symbols(&self) -> Symbols<'_> {
         let layout = &self.layout;

@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use foldhash::{HashMap, HashSet};
 use pgokit_base::bytes::{ByteOrder, Cursor, put_padding};
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind;
 use pgokit_binary::correlation::{self, Functions, Probe};
 
 use super::format::{RawFormat, VERSIONS};
@@ -22,14 +24,18 @@ const MAX_NAME_REPEATS: usize = 16;
 
 /// What must agree for a record's counts to fit a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Shape {
-    pub(crate) cfg_hash: CfgHash,
-    pub(crate) counters: usize,
-    pub(crate) sites: SiteCounts,
+pub struct Shape {
+    /// The hash of its control flow.
+    pub cfg_hash: CfgHash,
+    /// The number of its counters.
+    pub counters: usize,
+    /// The number of its value sites of each kind.
+    pub sites: SiteCounts,
 }
 
 impl Shape {
-    pub(crate) fn of(function: Function) -> Self {
+    /// That of a record.
+    pub fn of(function: Function) -> Self {
         let (cfg_hash, counters) = (function.cfg_hash(), function.counters().len());
         Self { cfg_hash, counters, sites: function.record.site_counts }
     }
@@ -42,43 +48,53 @@ pub enum BuildError {
     #[error(transparent)]
     Binary(#[from] pgokit_binary::Error),
 
-    #[error("not an ELF, Mach-O or PE file; name the instrumented program or library itself")]
-    NotABinary,
+    #[error("not an ELF, Mach-O or PE file, but {0}")]
+    NotABinary(kind::Kind),
 
-    #[error(
-        "not instrumented; name a build made with -fprofile-generate, -Cprofile-generate, \
-         `pgokit cc` or `pgokit cargo`, not the plain or the optimised one"
-    )]
+    #[error("not instrumented")]
     NotInstrumented,
 
-    #[error("its function names cannot be read ({0}); copy or build it again")]
+    #[error("its function names cannot be read ({0})")]
     Names(#[from] ReadError),
 
     #[error(
-        "it writes raw version {0}, and pgokit reads {oldest} to {newest}; build it with clang 13 \
-         or later, or update pgokit",
+        "it writes raw version {0}, and pgokit reads {oldest} to {newest}",
         oldest = VERSIONS.start(), newest = VERSIONS.end()
     )]
     Version(u32),
 
-    #[error(
-        "its profile records are corrupt, or of an unknown raw version or several; build it again \
-         with one compiler, or update pgokit"
-    )]
+    #[error("its profile records are corrupt, or of an unknown raw version or several")]
     UnknownLayout,
 
-    #[error(
-        "it has {}, but the profile has {}; build it with the flags of the build that was trained",
-        .0.first, .0.second
-    )]
+    #[error("it has {}, but the profile has {}", .0.first, .0.second)]
     Kinds(KindConflict),
+}
+
+impl Diagnostic for BuildError {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Binary(_) => return None,
+            Self::NotABinary(_) => "name the instrumented program or library itself",
+            Self::NotInstrumented => {
+                "name a build made with -fprofile-generate, -Cprofile-generate, `pgokit cc` or \
+                 `pgokit cargo`, not the plain or the optimised one"
+            }
+            Self::Names(_) => "copy or build it again",
+            Self::Version(_) => "build it with clang 13 or later, or update pgokit",
+            Self::UnknownLayout => "build it again with one compiler, or update pgokit",
+            Self::Kinds(_) => "build it with the flags of the build that was trained",
+        };
+        Some(hint.into())
+    }
 }
 
 /// The counted functions of today's program and its libraries.
 #[derive(Debug, Default)]
 pub struct Build {
-    pub(crate) functions: Vec<(Vec<u8>, Shape)>,
-    pub(crate) vtable_names: Vec<Vec<u8>>,
+    /// Each with its name. One may repeat.
+    pub functions: Vec<(Vec<u8>, Shape)>,
+    /// The names of its vtables.
+    pub vtable_names: Vec<Vec<u8>>,
     pub(crate) kind: Kind,
     /// The raw versions that the oldest of its compilers may write, if any binary was read.
     pub(crate) raw_versions: Option<RangeInclusive<u32>>,
@@ -96,7 +112,9 @@ impl Build {
     pub fn add(&mut self, file: &[u8], wanted: Kind) -> Result<(), BuildError> {
         let found = match correlation::instrumentation(file) {
             // That error offers a debug file, which lacks the records.
-            Err(pgokit_binary::Error::NotABinary) => return Err(BuildError::NotABinary),
+            Err(pgokit_binary::Error::NotABinary) => {
+                return Err(BuildError::NotABinary(kind::Kind::of(file)));
+            }
             found => found?.ok_or(BuildError::NotInstrumented)?,
         };
         let versions = match found.version_word.map(|word| word as u32) {

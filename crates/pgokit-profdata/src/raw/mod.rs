@@ -11,8 +11,7 @@ mod template;
 
 use pgokit_base::bytes::{ByteOrder, Cursor};
 
-pub(crate) use self::build::Shape;
-pub use self::build::{Build, BuildError};
+pub use self::build::{Build, BuildError, Shape};
 pub use self::correlate::{Correlation, Correlator, FindBinary};
 pub(crate) use self::records::RawLayout;
 pub(crate) use self::run::{Run, counts, trace};

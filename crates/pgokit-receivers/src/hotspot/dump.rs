@@ -51,7 +51,7 @@ enum Unfinished {
 
 /// The last instruction.
 #[derive(Clone, Copy)]
-struct Place {
+struct LastInstruction {
     index: u32,
     kind: Option<SiteKind>,
     end_of_string: Option<u32>,
@@ -63,7 +63,7 @@ struct Place {
 #[derive(Default)]
 struct Block {
     method: Method,
-    place: Option<Place>,
+    last: Option<LastInstruction>,
     /// What the last instruction that can be a site names.
     target: Vec<u8>,
     unfinished: Option<Unfinished>,
@@ -132,8 +132,8 @@ impl Iterator for Reader<'_> {
 
 impl State {
     fn accept(&mut self, line: Line, text: &[u8]) {
-        let place = self.block.as_ref().and_then(|block| block.place);
-        let end_of_string = place.and_then(|place| place.end_of_string);
+        let last = self.block.as_ref().and_then(|block| block.last);
+        let end_of_string = last.and_then(|last| last.end_of_string);
         match line {
             Line::Opening(invocations) => self.open(invocations),
             Line::Instruction(next) if end_of_string.is_none_or(|index| index == next.index) => {
@@ -169,7 +169,7 @@ impl State {
             // Argument and return types make a record longer.
             block.rows_start = None;
             block.is_garbled |=
-                block.place.is_some_and(|p| p.is_fresh && p.end_of_string.is_none());
+                block.last.is_some_and(|it| it.is_fresh && it.end_of_string.is_none());
         }
     }
 
@@ -207,7 +207,7 @@ impl State {
         let Some(block) = &mut self.block else { return };
         let index = instruction.index;
         // The listing of another method, whose name was lost, must not be taken for this one's.
-        if block.place.is_some_and(|last| index <= last.index) {
+        if block.last.is_some_and(|last| index <= last.index) {
             return self.close(false);
         }
         self.listing.push(instruction);
@@ -215,7 +215,7 @@ impl State {
         if kind.is_some() {
             instruction.target().clone_into(&mut block.target);
         }
-        block.place = Some(Place { index, kind, end_of_string, is_fresh: true });
+        block.last = Some(LastInstruction { index, kind, end_of_string, is_fresh: true });
     }
 
     fn record(&mut self, offset: u32, index: u32, record: Record) {
@@ -236,11 +236,11 @@ impl State {
 impl Block {
     /// Returns whether the record belongs here.
     fn start_record(&mut self, offset: u32, index: u32, record: Record) -> bool {
-        let Some(place) = self.place.as_mut().filter(|place| place.index == index) else {
+        let Some(last) = self.last.as_mut().filter(|last| last.index == index) else {
             return false;
         };
-        place.is_fresh = false;
-        self.unfinished = match (record, place.kind) {
+        last.is_fresh = false;
+        self.unfinished = match (record, last.kind) {
             (Record::Types(types), Some(kind)) => {
                 // Before the rows come a header, the count, and perhaps the other count.
                 let cells = if types.nonprofiled.is_some() { 3 } else { 2 };

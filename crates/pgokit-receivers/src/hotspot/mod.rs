@@ -11,7 +11,7 @@ mod names;
 
 use std::num::NonZeroU64;
 
-use memchr::memmem;
+use pgokit_base::diagnostic::Diagnostic;
 
 use crate::{Profile, Stale};
 
@@ -19,48 +19,61 @@ use crate::{Profile, Stale};
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Error {
-    #[error(
-        "it holds no method data; run the JVM with -XX:+UnlockDiagnosticVMOptions \
-         -XX:+PrintMethodData and its JIT compiler on, and let it exit"
-    )]
+    #[error("it holds no method data")]
     NoMethods,
 
-    #[error("a site has {rows} types, so the JVM's width was not {width}; correct --width")]
+    #[error("a site has {rows} types, so the JVM's width was not {width}")]
     TooNarrow { width: u32, rows: u32 },
+}
+
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::NoMethods => {
+                "run the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+PrintMethodData and its JIT \
+                 compiler on, and let it exit"
+            }
+            Self::TooNarrow { .. } => "correct the width",
+        };
+        Some(hint.into())
+    }
 }
 
 /// Something that the profile leaves out, or had to assume.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Warning {
-    #[error(
-        "the dump is cut off, and only its first {0} method(s) were read; let the JVM exit, and \
-         keep its output up to `Total MDO size`"
-    )]
+    #[error("the dump is cut off, and only its first {0} method(s) were read")]
     CutOff(usize),
 
-    #[error(
-        "left out {count} damaged record(s), the first at line {line}; if the program prints \
-         while it exits, use `pgokit types record`, which keeps the dump apart"
-    )]
+    #[error("left out {count} damaged record(s), the first at line {line}")]
     Damaged { count: usize, line: usize },
 
-    #[error(
-        "the dump does not show the JVM's -XX:TypeProfileWidth, so {0} is assumed; state it with \
-         --width"
-    )]
+    #[error("the dump does not show the JVM's -XX:TypeProfileWidth, so {0} is assumed")]
     WidthAssumed(u32),
 
-    #[error("the dump shows a width of {shown}, so --width {stated} does not apply to it")]
+    #[error(
+        "the dump shows a width of {shown}, so the stated width of {stated} does not apply to it"
+    )]
     WidthIgnored { shown: u32, stated: u32 },
 
     #[error("among the dumps in this file, {first} ({count} method(s) in all)")]
     Stale { count: usize, first: Stale },
 }
 
-/// Whether `bytes` hold a dump, or are a log that should.
-pub fn recognise(bytes: &[u8]) -> bool {
-    [line::OPENING, b"<hotspot_log "].iter().any(|mark| memmem::find(bytes, mark).is_some())
+impl Diagnostic for Warning {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::CutOff(_) => "let the JVM exit, and keep its output up to `Total MDO size`",
+            Self::Damaged { .. } => {
+                "if the program prints while it exits, use `pgokit types record`, which keeps the \
+                 dump apart"
+            }
+            Self::WidthAssumed(_) => "state the width",
+            Self::WidthIgnored { .. } | Self::Stale { .. } => return None,
+        };
+        Some(hint.into())
+    }
 }
 
 /// Reads the dumps in `bytes`, each as one run. `width` is for those that do not show theirs.

@@ -4,7 +4,7 @@ mod convert;
 mod format;
 mod names;
 
-use memchr::memmem;
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::text::quote;
 
 use self::format::{File, Header};
@@ -14,26 +14,36 @@ use crate::Profile;
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Error {
-    #[error("the .iprof file is cut off at line {0}; let the program exit, and copy it again")]
+    #[error("the .iprof file is cut off at line {0}")]
     Truncated(usize),
 
-    #[error("not a valid .iprof file: {0}; run the instrumented image again for a new one")]
+    #[error("not a valid .iprof file: {0}")]
     Invalid(String),
 
     #[error(
         "the .iprof file has no type or method names, so its ids mean nothing outside the image \
-         that wrote it; use a profile whose `types` and `methods` are filled in"
+         that wrote it"
     )]
     Nameless,
 
-    #[error(
-        ".iprof version {0} is too old, and versions from 0.4 can be read; record the profile \
-         with a newer GraalVM"
-    )]
+    #[error(".iprof version {0} is too old, and versions from 0.4 can be read")]
     TooOld(String),
 
-    #[error(".iprof version {0} is newer than the 1.x that can be read; update pgokit")]
+    #[error(".iprof version {0} is newer than the 1.x that can be read")]
     TooNew(String),
+}
+
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Truncated(_) => "let the program exit, and copy it again",
+            Self::Invalid(_) => "run the instrumented image again for a new one",
+            Self::Nameless => "use a profile whose `types` and `methods` are filled in",
+            Self::TooOld(_) => "record the profile with a newer GraalVM",
+            Self::TooNew(_) => "update pgokit",
+        };
+        Some(hint.into())
+    }
 }
 
 /// Something that the profile leaves out.
@@ -46,8 +56,18 @@ pub enum Warning {
     )]
     Synthetic(usize),
 
-    #[error("no receiver types were recorded; build the image with --pgo-instrument")]
+    #[error("no receiver types were recorded")]
     NoSites,
+}
+
+impl Diagnostic for Warning {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::NoSites => "build the image with --pgo-instrument",
+            Self::Synthetic(_) => return None,
+        };
+        Some(hint.into())
+    }
 }
 
 impl Error {
@@ -57,19 +77,6 @@ impl Error {
             false => Self::Invalid(error.to_string()),
         }
     }
-}
-
-/// Whether this is a JSON object with two of the three required fields, as even a cut-off file has.
-pub fn recognise(bytes: &[u8]) -> bool {
-    let has = |key: &str, opening: &[u8]| {
-        memmem::find_iter(bytes, key).any(|at| {
-            let value = bytes[at + key.len()..].trim_ascii_start().strip_prefix(b":");
-            value.is_some_and(|value| value.trim_ascii_start().starts_with(opening))
-        })
-    };
-    let fields = [("\"version\"", b"\""), ("\"types\"", b"["), ("\"methods\"", b"[")];
-    bytes.trim_ascii_start().starts_with(b"{")
-        && fields.into_iter().filter(|(key, opening)| has(key, *opening)).nth(1).is_some()
 }
 
 /// Reads a file in UTF-8.

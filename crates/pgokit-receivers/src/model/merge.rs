@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::collections::btree_map::Range;
 use std::num::NonZeroU64;
 
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::symbol::Symbol;
 use pgokit_base::text::printable;
 
 use super::{Function, Key, Profile};
-use crate::native::is_rust_symbol;
 
 /// Counts that a merge has dropped. Each has the name of their function.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +26,8 @@ pub enum Stale {
     )]
     Unverified(String),
 }
+
+impl Diagnostic for Stale {}
 
 fn key(function: &Function) -> Key {
     let name = function.symbol.as_ref().unwrap_or(&function.name);
@@ -129,7 +132,7 @@ impl Profile {
     fn rust_functions_not_in(&self, other: &Self) -> HashMap<&str, Vec<&Function>> {
         let mut named = HashMap::<_, Vec<_>>::new();
         for (key, function) in &self.functions {
-            let is_rust = function.symbol.as_deref().is_some_and(is_rust_symbol);
+            let is_rust = function.symbol.as_deref().is_some_and(|it| Symbol::split(it).is_rust());
             if is_rust && other.versions(key).next().is_none() {
                 named.entry(function.name.as_str()).or_default().push(function);
             }

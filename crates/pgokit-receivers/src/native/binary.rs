@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_binary::value_sites::{self, ValueSites};
 use pgokit_profdata::{CfgHash, NameHash};
+use pgokit_stale::Status;
 
 use super::Warning;
 use super::names::Names;
@@ -16,19 +18,10 @@ use crate::{Function, Location, Profile, SiteKind, Source};
 #[error(transparent)]
 pub struct BinaryError(pgokit_binary::Error);
 
+impl Diagnostic for BinaryError {}
+
 /// One version of a function.
 type Key = (NameHash, CfgHash);
-
-/// What a program has under the symbol of a profile's function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fit {
-    /// The same control flow.
-    Same,
-    /// Another control flow.
-    Changed,
-    /// Nothing.
-    Gone,
-}
 
 /// An instrumented program or shared library.
 #[derive(Debug)]
@@ -91,15 +84,15 @@ impl Binary {
     }
 
     /// One for each of [`Profile::functions`], or `None` for one that LLVM did not record.
-    pub fn fits(&self, profile: &Profile) -> Vec<Option<Fit>> {
+    pub fn statuses(&self, profile: &Profile) -> Vec<Option<Status<'static>>> {
         let keys: HashSet<_> = self.keys().collect();
         let names: HashSet<_> = keys.iter().map(|&(name, _)| name).collect();
-        let fit = |key: Key| match (keys.contains(&key), names.contains(&key.0)) {
-            (true, _) => Fit::Same,
-            (false, true) => Fit::Changed,
-            (false, false) => Fit::Gone,
+        let status = |key: Key| match (keys.contains(&key), names.contains(&key.0)) {
+            (true, _) => Status::Matched,
+            (false, true) => Status::Changed,
+            (false, false) => Status::Gone,
         };
-        profile.functions().map(|function| key(function).map(fit)).collect()
+        profile.functions().map(|function| key(function).map(status)).collect()
     }
 
     /// The key of every record, among other pairs of words: the size of a record is not known.

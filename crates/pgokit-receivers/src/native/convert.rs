@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use pgokit_binary::Symbol;
+use pgokit_base::symbol::Symbol;
+use pgokit_binary::demangle_or_keep;
 use pgokit_profdata::{self as llvm, Omission, ValueKind};
 
 use super::loss::Limits;
@@ -59,7 +60,7 @@ pub fn convert(input: &llvm::Profile, binary: Option<&Binary>) -> Converted {
         }
         if !sites.is_empty() {
             let symbol = String::from_utf8_lossy(record.name());
-            let name = Symbol::split(&symbol).demangled();
+            let name = demangle_or_keep(Symbol::split(&symbol).mangled);
             profile.insert(Function {
                 has_namesakes: names.has_rust_namesakes(&symbol),
                 symbol: Some(symbol.into_owned()),

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use pgokit_binary::Symbol;
+use pgokit_base::symbol::Symbol;
+use pgokit_binary::demangle_or_keep;
 use pgokit_profdata::{NameHash, Symbols, ValueCount};
 
 use super::Warning;
-use super::symbol::type_name;
+use super::type_name::type_name;
 use super::warning::counted;
 use crate::SiteKind;
 use crate::model::nameless_vtable;
@@ -106,7 +107,7 @@ impl<'a> Names<'a> {
             known.iter().map(|v| (self.short_name(kind, NameHash(v.value)), v.count)).collect();
 
         // Two methods of one Rust type differ when written in full; two C++ destructors do not.
-        let in_full = |name: &str, _: &str| Symbol::split(name).demangled();
+        let in_full = |name: &str, _: &str| demangle_or_keep(Symbol::split(name).mangled);
         let with_symbol = |name: &str, shown: &str| format!("{shown} [{name}]");
         for lengthen in [in_full, with_symbol] {
             for row in clashes(&rows, &known) {

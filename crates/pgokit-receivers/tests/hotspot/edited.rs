@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use pgokit_base::kind::Kind;
 use pgokit_receivers::hotspot::{self, Error, Warning};
 use pgokit_receivers::{Certainty, Profile, Stale, Switch, Verdict, diff};
 
@@ -214,6 +215,6 @@ fn the_sites_of_an_edited_method_are_compared_by_what_they_call() {
 #[test]
 fn a_log_with_no_dump_is_an_error() {
     let log = b"<hotspot_log version='160 1'>\n<tty>\n";
-    assert!(hotspot::recognise(log));
+    assert_eq!(Kind::of(log), Kind::HotSpotDump);
     assert_eq!(hotspot::read(log, None), Err(Error::NoMethods));
 }

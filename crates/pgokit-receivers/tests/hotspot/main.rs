@@ -9,6 +9,7 @@ mod stored;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::kind::Kind;
 use pgokit_receivers::{Function, Profile, Site, hotspot};
 
 fn corpus() -> PathBuf {
@@ -23,7 +24,7 @@ fn dump(name: &str) -> String {
 /// Reads a dump that deserves no warning.
 #[track_caller]
 fn read(text: impl AsRef<[u8]>) -> Profile {
-    assert!(hotspot::recognise(text.as_ref()));
+    assert_eq!(Kind::of(text.as_ref()), Kind::HotSpotDump);
     let (profile, warnings) = hotspot::read(text.as_ref(), None).unwrap();
     assert_eq!(warnings, []);
     profile

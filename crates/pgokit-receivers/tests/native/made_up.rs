@@ -1,5 +1,6 @@
 //! Text profiles, for what the stored programs do not do.
 
+use pgokit_base::kind::Kind;
 use pgokit_receivers::Certainty::{Exact, Inexact, Unknown};
 use pgokit_receivers::Profile;
 use pgokit_receivers::SiteKind::{CallTarget, Vtable};
@@ -15,7 +16,7 @@ fn read(counters: &[u64], sites: &[(u32, &[String])]) -> (Profile, Vec<Warning>)
     for (kind, values) in sites {
         text += &format!("{kind}\n1\n{}\n{}\n", values.len(), values.join("\n"));
     }
-    assert!(native::recognise(text.as_bytes()));
+    assert_eq!(Kind::of(text.as_bytes()), Kind::TextProfile);
     native::read(text.as_bytes(), None).unwrap()
 }
 
@@ -87,6 +88,6 @@ fn distinct_targets_never_share_a_name() {
 #[test]
 fn a_profile_without_sites_says_how_to_get_some() {
     let text = b"main\n# Func Hash:\n1\n1\n1\n";
-    assert!(native::recognise(text) && !native::recognise(b"main\n1\n"));
+    assert_eq!((Kind::of(text), Kind::of(b"main\n1\n")), (Kind::TextProfile, Kind::Text));
     assert_eq!(native::read(text, None).unwrap(), (Profile::default(), vec![Warning::NoSites]));
 }

@@ -1,5 +1,7 @@
 //! Profiles of programs whose distributions are known by construction.
 
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::{Family, Kind};
 use pgokit_receivers::SiteKind::{CallTarget, Vtable};
 use pgokit_receivers::native::{self, Warning};
 use pgokit_receivers::{Profile, Verdict};
@@ -8,7 +10,7 @@ use crate::{rows, site, testdata};
 
 fn read(name: &str) -> (Profile, Vec<Warning>) {
     let bytes = std::fs::read(testdata(name)).unwrap();
-    assert!(native::recognise(&bytes), "{name}");
+    assert_eq!(Kind::of(&bytes).family(), Some(Family::Instrumentation), "{name}");
     native::read(&bytes, None).unwrap()
 }
 
@@ -109,7 +111,8 @@ fn damage_gives_an_error_or_a_sound_profile() {
     let mut random = fastrand::Rng::with_seed(1);
     for name in ["cpp/default.profraw", "cpp/with-names.profdata", "rust/legacy.profraw"] {
         let whole = std::fs::read(testdata(name)).unwrap();
-        let error = native::read(&whole[..200], None).unwrap_err().to_string();
+        let error = native::read(&whole[..200], None).unwrap_err();
+        let error = format!("{error}; {}", error.hint().unwrap());
         assert!(error.contains("truncated") && error.contains("copy it again"), "{error}");
         for _ in 0..300 {
             let mut bytes = whole.clone();

@@ -4,6 +4,7 @@ use pgokit_base::bytes::hex;
 use pgokit_base::text::printable;
 use pgokit_binary::code::Program;
 use pgokit_bolt::merge::Merged;
+use pgokit_stale::Status;
 
 use super::code::{self, Match};
 use super::counts::Profile;
@@ -15,9 +16,9 @@ pub(super) fn mark(report: &mut Report, profile: &Profile, matches: &[Match], pr
     for (row, (counts, found)) in profile.functions.iter().zip(matches).enumerate() {
         let misfits = counts.arrivals.iter().filter(|arrival| !code::fits(matches, row, arrival));
         stale += misfits.map(|arrival| u128::from(arrival.hits.count)).sum::<u128>();
-        let (flag, reason) = match found {
-            Match::Gone => ("gone", "there is no such function".to_owned()),
-            Match::Changed => ("changed", "its hash or number of blocks differs".to_owned()),
+        let (status, reason) = match found {
+            Match::Gone => (Status::Gone, "there is no such function".to_owned()),
+            Match::Changed => (Status::Changed, "its hash or number of blocks differs".to_owned()),
             Match::Found(code) => {
                 let arrivals = counts.arrivals.iter().filter(|it| !code.admits(it)).count();
                 let calls = counts.calls.iter().filter(|it| !code.can_call_from(it.from)).count();
@@ -25,12 +26,10 @@ pub(super) fn mark(report: &mut Report, profile: &Profile, matches: &[Match], pr
                     continue;
                 }
                 let misfits = grouped(arrivals + calls);
-                ("changed", format!("its code has no place for {misfits} of its records"))
+                (Status::Changed, format!("its code has no place for {misfits} of its records"))
             }
         };
-        let function = &mut report.functions[row];
-        function.flag = Some(flag);
-        function.facts.push(("In the binary", reason));
+        report.functions[row].flag_stale(status, reason);
     }
     let remedy = match program.is_stripped() {
         true => "The binary is stripped; name the one that has its symbols.",

@@ -3,9 +3,14 @@
 mod sections;
 mod tree;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
+use pgokit_base::inputs::{Event, Input, Skipped};
+use pgokit_base::symbol::without_unique_suffix;
 use pgokit_profdata::summary::HOT_CUTOFF;
+use pgokit_sampleprof::merge::{self, MergeOptions};
 use pgokit_sampleprof::{self as llvm, Attributes, NameId, Profile};
 
 use self::sections::{Describer, Hosts};
@@ -14,6 +19,30 @@ use crate::model::{Function, Report, counted, grouped};
 use crate::names;
 
 const ALWAYS_INLINED: &str = "always inlined";
+
+/// Describes the sum of `inputs`.
+pub fn read(
+    inputs: &[Input],
+    warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
+) -> Result<Report, Boxed> {
+    // A merge does not keep the format of its inputs.
+    if let [Input { path, .. }] = inputs {
+        let profile = Profile::read(path, llvm::ReadOptions::default());
+        return Ok(describe(&profile.map_err(|error| error.in_file(path))?));
+    }
+    let mut skipped = Skipped::default();
+    let outcome = merge::merge(inputs, &MergeOptions::default(), |event| match event {
+        Event::Warning(llvm::Warning::Skipped { path, error }) => {
+            let is_empty = matches!(error, llvm::ReadError::Empty);
+            skipped.add(error.in_file(path), is_empty);
+        }
+        // The page has a warning of its own for these.
+        Event::Warning(llvm::Warning::Overflow { .. }) | Event::InputDone => {}
+        Event::Warning(warning) => warn(&warning),
+    })?;
+    skipped.settle(inputs.len(), warn)?;
+    Ok(describe(&outcome.merged))
+}
 
 /// What a profile has under one name.
 #[derive(Default)]
@@ -25,7 +54,7 @@ struct Entries<'a> {
 }
 
 /// A function's count is the sum of its lines and those inlined in it, in all its contexts.
-pub fn describe(profile: &Profile) -> Report {
+fn describe(profile: &Profile) -> Report {
     // Ids have the order of names, and similar names compress better side by side.
     let mut by_name: BTreeMap<NameId, Entries> = BTreeMap::new();
     let mut hosts: BTreeMap<NameId, Hosts> = BTreeMap::new();
@@ -107,9 +136,8 @@ fn is_hash(profile: &Profile, name: NameId) -> bool {
 /// Profiles of probes give each static function a suffix of 39 digits, which only its symbol keeps.
 fn named(profile: &Profile, name: NameId) -> Function {
     let mut function = names::native(&profile.names.get(name).bytes());
-    if let Some((stem, suffix)) = function.symbol.split_once(".__uniq.") {
-        let rest = suffix.trim_start_matches(|it: char| it.is_ascii_digit());
-        function.name = names::native(format!("{stem}{rest}").as_bytes()).name;
+    if let Cow::Owned(symbol) = without_unique_suffix(&function.symbol) {
+        function.name = names::native(symbol.as_bytes()).name;
     }
     function
 }

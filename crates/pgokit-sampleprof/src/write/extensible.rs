@@ -1,6 +1,7 @@
 //! Writing the extensible binary format.
 
 use pgokit_base::bytes::put_uleb128;
+use pgokit_base::symbol::unique_suffix;
 use pgokit_profdata::zlib;
 
 use super::WriteOptions;
@@ -8,7 +9,7 @@ use super::binary::{self, Encoder, length, location, numbers};
 use crate::error::WriteError;
 use crate::format::{EXTENSIBLE_MAGIC, VERSION, flag, kind};
 use crate::model::{Frame, Function, Profile, Samples, Summary};
-use crate::names::{Name, unique_suffix};
+use crate::names::Name;
 
 /// The order of the sections in the file, by their places in the table. The table has offsets
 /// before their functions, as a compiler needs them; LLVM's writer knows them only afterwards.

@@ -7,6 +7,7 @@ use std::path::Path;
 use aho_corasick::AhoCorasick;
 use memchr::memmem;
 use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::symbol::split_file;
 use pgokit_profdata::Profile;
 
 use super::{Error, work};
@@ -105,9 +106,7 @@ fn found_among(
     if clumps.is_empty() {
         return Ok(Vec::new());
     }
-    // Only rustc has threads, and its symbols hold neither separator.
-    let split = |name: &[u8]| name.iter().rposition(|byte| b";:".contains(byte));
-    let symbols = records.iter().map(|(name, _)| &name[split(name).map_or(0, |at| at + 1)..]);
+    let symbols = records.iter().map(|(name, _)| split_file(name).1);
     let symbols = AhoCorasick::new(symbols).map_err(|cause| {
         Error::new(format_args!("cannot search the compiler's reports: {cause}"), "build with -j1")
     })?;
@@ -116,7 +115,7 @@ fn found_among(
         for symbol in symbols.find_overlapping_iter(clump) {
             let record @ (name, hash) = records[symbol.pattern().as_usize()];
             let rest = &clump[symbol.end()..];
-            let module = &name[..split(name).unwrap_or(0)];
+            let module = split_file(name).0.unwrap_or_default();
             let rest = memmem::find(rest, hash.to_string().as_bytes()).map(|at| &rest[at..]);
             if rest.is_some_and(|rest| memmem::find(rest, module).is_some()) {
                 found.push(record.clone());

@@ -69,6 +69,7 @@ fn bad_input_is_named_and_leaves_the_saved_file_untouched() {
         ("dump --filter f(int -o saved", &["f(int", "parenthesis"]),
         ("dump --filter Sites -o saved", &["selects no function", "Class.*"]),
         ("dump --update -o notes", &["notes: it is not a saved type profile"]),
+        ("dump --classpath absent.jar -o saved", &["absent.jar: cannot read", "--classpath"]),
         ("dump -o ./dump", &["it is an input too"]),
         ("saved --update -o saved", &["reads it already"]),
         ("--weighted-input 0,dump -o saved", &["weight"]),
@@ -85,4 +86,16 @@ fn a_recording_that_could_not_be_saved_does_not_start() {
         scratch.run(&format!("types record -o {output} -- touch started")).fails(&[&output[..4]]);
         assert!(!scratch.path("started").exists());
     }
+}
+
+#[test]
+fn an_empty_input_among_others_is_passed_over_and_every_invalid_one_is_named() {
+    let scratch = scratch();
+    scratch.write("empty", "").write("perf.data", "PERFILE2").write("samples", "f:1:1\n 1: 1\n");
+    scratch.run("types save dump empty -o both").warns(&["empty: passed over"]);
+    assert_eq!(scratch.read("both"), scratch.read("saved"));
+    scratch.run("types show dump perf.data samples").fails(&[
+        "error: perf.data: a perf recording, not a type profile",
+        "warning: samples: a sample profile, not a type profile",
+    ]);
 }

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 use pgokit_base::input;
 use pgokit_base::ordered::lock;
+use pgokit_base::symbol::without_late_suffixes;
 use pgokit_binary::inlining::{SourceFrame, Symbolizer};
 use pgokit_binary::{Address, Error};
 
 use crate::error::ReadError;
 use crate::hash::NameHash;
-use crate::model::memprof::{Frame, Set, function_name};
+use crate::model::memprof::{Frame, Set};
 
 /// The files of the runtime's own allocation functions, which are no part of a context.
 const RUNTIME_FILES: [&str; 3] =
@@ -70,7 +71,7 @@ fn place(frames: &[SourceFrame]) -> Place {
         return Place::default();
     }
     let convert = |(index, source): (usize, &SourceFrame)| {
-        let name = function_name(source.function.as_deref().unwrap_or(UNNAMED));
+        let name = without_late_suffixes(source.function.as_deref().unwrap_or(UNNAMED));
         let frame = Frame {
             function: NameHash::of(name),
             line_offset: source.line.wrapping_sub(source.first_line),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pgokit_base::symbol::canonical_data_symbol;
 use pgokit_base::text::{self, printable};
 use pgokit_base::yaml::reader_options;
 use serde::{Deserialize, Deserializer};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use super::scalars::{FieldName, Function, Name, Number};
 use crate::error::ReadError;
 use crate::model::memprof::block::Block;
-use crate::model::memprof::data_access::{Accesses, Datum, Location, symbol_name};
+use crate::model::memprof::data_access::{Accesses, Datum, Location};
 use crate::model::memprof::{Allocation, Call, Frame, MemProf, Record, StackId};
 
 pub(in crate::memprof) fn read(bytes: &[u8]) -> Result<MemProf, ReadError> {
@@ -166,7 +167,7 @@ struct LocationEntry {
 impl DataEntry {
     fn add_to(self, profile: &mut MemProf) -> Result<(), ReadError> {
         for entry in self.sampled_records {
-            let datum = match symbol_name(&entry.symbol.0) {
+            let datum = match canonical_data_symbol(&entry.symbol.0) {
                 [] => Datum::Literal(entry.hash.0),
                 name => Datum::Symbol(name.to_vec()),
             };
@@ -178,7 +179,7 @@ impl DataEntry {
             if name.is_empty() {
                 return Err(ReadError::Yaml("a symbol of KnownColdSymbols is empty".to_owned()));
             }
-            profile.data.cold_symbols.insert(symbol_name(&name).to_vec());
+            profile.data.cold_symbols.insert(canonical_data_symbol(&name).to_vec());
         }
         profile.data.cold_literals.extend(self.known_cold_str_hashes.iter().map(|hash| hash.0));
         Ok(())

@@ -1,7 +1,5 @@
 //! Data-access profiles: which static data was sampled, and which is known to be cold.
 
-use memchr::{memchr, memmem};
-
 use super::{Map, Set};
 
 /// A piece of static data.
@@ -29,16 +27,6 @@ pub(crate) struct DataAccess {
     pub(crate) sampled: Map<Datum, Accesses>,
     pub(crate) cold_symbols: Set<Vec<u8>>,
     pub(crate) cold_literals: Set<u64>,
-}
-
-/// A symbol without its suffixes, except the one that tells local symbols apart.
-pub(crate) fn symbol_name(name: &[u8]) -> &[u8] {
-    const UNIQUE: &[u8] = b".__uniq.";
-    let kept = memmem::find(name, UNIQUE).map_or(0, |at| at + UNIQUE.len());
-    match memchr(b'.', &name[kept..]).map(|at| kept + at) {
-        None | Some(0) => name,
-        Some(end) => &name[..end],
-    }
 }
 
 impl DataAccess {

@@ -6,7 +6,7 @@ mod hotness;
 pub(crate) mod summary;
 
 use foldhash::fast::RandomState;
-use memchr::memmem;
+use pgokit_base::symbol::without_late_suffixes;
 
 use self::block::Block;
 use self::data_access::DataAccess;
@@ -107,21 +107,9 @@ fn digest(bytes: &[u8]) -> u64 {
     u64::from_le_bytes(std::array::from_fn(|index| digest.as_bytes()[index]))
 }
 
-/// A function's name without the suffixes that are added after a profile is applied.
-pub(crate) fn function_name(mut name: &[u8]) -> &[u8] {
-    for suffix in [&b".llvm."[..], b".part."] {
-        if let Some(at) = memmem::rfind(name, suffix)
-            && !name[at + suffix.len()..].contains(&b'.')
-        {
-            name = &name[..at];
-        }
-    }
-    name
-}
-
 /// How a profile refers to the function of a symbol.
 pub(crate) fn function_hash(symbol: &[u8]) -> NameHash {
-    NameHash::of(function_name(symbol))
+    NameHash::of(without_late_suffixes(symbol))
 }
 
 impl MemProf {
@@ -183,22 +171,5 @@ impl Record {
         }
         let call = |(stack, callees)| Call { stack, callees: Vec::from_iter(callees) };
         self.calls = calls.into_iter().map(call).collect();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::function_name;
-
-    #[test]
-    fn only_final_suffixes_of_later_passes_are_dropped() {
-        for (symbol, name) in [
-            ("f.llvm.12", "f"),
-            ("f.part.1.llvm.12", "f"),
-            ("f.llvm.12.cold", "f.llvm.12.cold"),
-            ("f.__uniq.7.llvm.12", "f.__uniq.7"),
-        ] {
-            assert_eq!(function_name(symbol.as_bytes()), name.as_bytes());
-        }
     }
 }

@@ -5,6 +5,8 @@ use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::inputs::Refusal;
 use pgokit_base::kind::{Family, Kind, WrongKind};
 use pgokit_profdata::{self as profdata, CorrelationSource};
+use pgokit_receivers::{classpath, hotspot, native};
+use pgokit_report::OutputIsInput;
 use pgokit_sampleprof as sampleprof;
 use pgokit_workflow::collect;
 
@@ -13,6 +15,9 @@ pub(crate) fn hint(item: &dyn Diagnostic) -> Option<String> {
     let own = (item.find().and_then(wrong_kind))
         .or_else(|| refusal(item.find()?))
         .or_else(|| collecting(item.find()?))
+        .or_else(|| staleness(item.find()?))
+        .or_else(|| receivers(item))
+        .or_else(|| item.find::<OutputIsInput>().map(|_| "give another name to --output"))
         .or_else(|| reading(item.find()?))
         .or_else(|| warning(item.find()?))
         .or_else(|| reading_samples(item.find()?))
@@ -72,6 +77,39 @@ fn collecting(error: &collect::Error) -> Option<&'static str> {
         NeedsRecovery(_) => "give the folder to --recover in place of --watch",
         NothingToRecover(_) => {
             "to add the profiles in it to the output, give it to --watch, with --once"
+        }
+        _ => return None,
+    })
+}
+
+fn staleness(warning: &pgokit_stale::Warning) -> Option<&'static str> {
+    use pgokit_stale::Warning::*;
+    Some(match warning {
+        TooNew(_) => "`pgokit rebase` writes a version that it reads",
+        OtherPass(_) => {
+            "to cover them, give both the ordinary and the context-sensitive build to --binary"
+        }
+        Mangling { .. } => return None,
+    })
+}
+
+fn receivers(item: &dyn Diagnostic) -> Option<&'static str> {
+    if let Some(error) = item.find() {
+        return Some(match error {
+            classpath::Error::Unreadable { .. } => "correct it, or take it out of --classpath",
+            classpath::Error::Corrupt { .. } => {
+                "build or fetch it again, or take it out of --classpath"
+            }
+            classpath::Error::LoneClass { .. } => {
+                "give --classpath the folder in which its package starts"
+            }
+        });
+    }
+    Some(match (item.find(), item.find(), item.find()) {
+        (Some(hotspot::Error::TooNarrow { .. }), ..) => "correct --width",
+        (_, Some(hotspot::Warning::WidthAssumed(_)), _) => "state it with --width",
+        (.., Some(native::Warning::NamelessVtables(_))) => {
+            "merge with --keep-vtable-symbols, or pass --binary with the instrumented program"
         }
         _ => return None,
     })

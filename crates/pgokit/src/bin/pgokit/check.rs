@@ -1,14 +1,11 @@
 //! `pgokit check`.
 
-use std::io::Write;
-
-use pgokit_profdata::rebase::{Fate, Plan};
-use serde_json::json;
+use pgokit_stale::Percent;
 
 use crate::cli::Format;
 use crate::diagnostics::{self, Failure};
 use crate::files;
-use crate::staleness::{Inputs, Percent, Report};
+use crate::staleness::{Inputs, json, text};
 
 /// Measure how much of a profile still matches today's build
 #[derive(clap::Args)]
@@ -22,18 +19,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    let stored = files::read_profile(&args.inputs.profile)?;
-    let format = stored.metadata().format;
-    let (profile, build) = args.inputs.with_build(stored)?;
-    if matches!(format, pgokit_profdata::Format::Indexed(version) if build.predates(version)) {
-        diagnostics::warning(format_args!(
-            "{}: it is {format}, which the compiler of this build is too old to read",
-            args.inputs.profile.display()
-        ));
-        diagnostics::note("`pgokit rebase` writes a version that it reads");
-    }
-    let report = Report::new(&args.inputs, &Plan::new(&profile, &build))?;
-    let (matched, rebased) = (report.share(report.matched), report.share_after_rebase());
+    let warn = &mut diagnostics::printer();
+    let inputs = pgokit_stale::Inputs::read(&args.inputs.profile, &args.inputs.binary, warn)?;
+    inputs.version_warning().iter().for_each(|warning| warn(warning));
+    let (_, summary) = inputs.compare(warn)?;
+    let (matched, rebased) = (summary.share_matched(), summary.share_after_rebase());
     let missed = args.min_match.filter(|&least| matched < least);
     // With as many decimals as the gate has, the figure shown is on the same side of it.
     let decimals = args.min_match.map_or(0, Percent::decimals);
@@ -42,16 +32,16 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         Format::Json => {
             let passed = args.min_match.map(|_| missed.is_none());
             let gate =
-                json!({ "min_match": args.min_match.map(Percent::fraction), "passed": passed });
-            files::write_json("-".as_ref(), &report.json(gate))
+                json::Command::Check { min_match: args.min_match.map(Percent::fraction), passed };
+            files::write_json("-".as_ref(), &json::Report::new(&args.inputs, &summary, gate))
         }
-        Format::Text => files::write("-".as_ref(), |out: &mut dyn Write| {
+        Format::Text => files::write("-".as_ref(), |out| {
             writeln!(out, "{} of the profile's counts match this build.", matched.shown(decimals))?;
             if rebased > matched {
                 writeln!(out, "`pgokit rebase` would raise that to {}.", rebased.shown(decimals))?;
             }
-            report.table(decimals, out)?;
-            report.list("Lost functions", |fate| fate != Fate::Matched, out)
+            text::table(&summary, decimals, out)?;
+            text::list(&summary, "Lost functions", |_| true, args.inputs.topn, out)
         }),
     };
     // A closed pipe ends quietly, which must not open the gate.

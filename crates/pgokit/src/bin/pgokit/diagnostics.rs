@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::text::printable_lines;
 
 use crate::advice;
@@ -42,9 +42,9 @@ impl Failure {
     }
 }
 
-impl<E: Diagnostic> From<E> for Failure {
+impl<E: Into<Boxed>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::of(&error)
+        Self::of(&*error.into())
     }
 }
 
@@ -93,4 +93,10 @@ impl Warnings {
             .into_iter()
             .for_each(note);
     }
+}
+
+/// The same, as the callback that a library takes.
+pub(crate) fn printer() -> impl FnMut(&dyn Diagnostic) {
+    let mut warnings = Warnings::default();
+    move |item| warnings.print(item)
 }

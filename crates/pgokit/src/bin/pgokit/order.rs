@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use pgokit_base::symbol::split_file_as_llvm;
 use pgokit_profdata::{NameHash, order};
 
 use crate::diagnostics::{self, Failure};
@@ -66,14 +67,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         for &function in &functions {
             let name = symbols.get(&NameHash(function)).copied().unwrap_or_default();
             // A local function's name starts with its file, which a linker must not see.
-            let lines = match name.iter().position(|&byte| byte == b';') {
-                Some(0) if name.len() > 1 => name[1..].to_vec(),
-                Some(at) if at + 1 < name.len() => {
-                    [b"# ", &name[..at], b"\n", &name[at + 1..]].concat()
-                }
-                _ => name.to_vec(),
-            };
-            out.write_all(&lines)?;
+            let (file, symbol) = split_file_as_llvm(name);
+            if !file.is_empty() {
+                out.write_all(&[b"# ", file, b"\n"].concat())?;
+            }
+            out.write_all(symbol)?;
             writeln!(out)?;
         }
         Ok(())

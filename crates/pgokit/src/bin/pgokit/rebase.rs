@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use pgokit_base::input::is_standard_stream;
 use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::merge::OutputFormat;
-use pgokit_profdata::rebase::{Fate, Plan};
-use serde_json::json;
+use pgokit_stale::Status;
 
 use crate::cli::Format;
-use crate::diagnostics::{Failure, Warnings};
-use crate::staleness::{Inputs, Report};
+use crate::diagnostics::{self, Failure};
+use crate::staleness::{Inputs, json, text};
 use crate::{files, indexed_version};
 
 /// Carry a stored profile over to today's build, without training again
@@ -43,13 +42,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         None => indexed_version::for_compiler(args.for_compiler.as_deref())?,
         chosen => chosen,
     };
-    let stored = files::read_profile(&args.inputs.profile)?;
-    let (profile, build) = args.inputs.with_build(stored)?;
-    let plan = Plan::new(&profile, &build);
-    let report = Report::new(&args.inputs, &plan)?;
+    let print = &mut diagnostics::printer();
+    let inputs = pgokit_stale::Inputs::read(&args.inputs.profile, &args.inputs.binary, print)?;
+    let (plan, summary) = inputs.compare(print)?;
 
-    let mut warnings = Warnings::default();
-    let mut warn = |warning| warnings.print(&warning);
+    let mut warn = |warning| print(&warning);
     let rebased = plan.apply(&args.inputs.profile, &mut warn);
     files::write(&args.output, |out| {
         rebased.write(OutputFormat::Indexed(version), out, &mut warn)
@@ -57,24 +54,21 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 
     match args.inputs.format {
         Format::Json => {
-            let output = json!({ "output": args.output.to_string_lossy() });
-            files::write_json("-".as_ref(), &report.json(output))
+            let output = json::Command::Rebase { output: args.output.to_string_lossy() };
+            files::write_json("-".as_ref(), &json::Report::new(&args.inputs, &summary, output))
         }
         Format::Text => files::write("-".as_ref(), |out| {
             writeln!(
                 out,
                 "Wrote {}: {} of the profile's counts match this build, where {} did.",
                 args.output.display(),
-                report.share_after_rebase().shown(0),
-                report.share(report.matched).shown(0)
+                summary.share_after_rebase().shown(0),
+                summary.share_matched().shown(0)
             )?;
-            report.table(0, out)?;
-            report.list("Recovered", |fate| matches!(fate, Fate::Renamed { .. }), out)?;
-            report.list(
-                "Not recovered",
-                |f| !matches!(f, Fate::Matched | Fate::Renamed { .. }),
-                out,
-            )
+            text::table(&summary, 0, out)?;
+            let is_renamed = |status: Status| matches!(status, Status::Renamed { .. });
+            text::list(&summary, "Recovered", is_renamed, args.inputs.topn, out)?;
+            text::list(&summary, "Not recovered", |it| !is_renamed(it), args.inputs.topn, out)
         }),
     }
 }

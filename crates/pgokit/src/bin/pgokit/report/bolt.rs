@@ -6,28 +6,27 @@ use pgokit_binary::Error;
 use pgokit_binary::code::Program;
 use pgokit_binary::lines::LineSections;
 use pgokit_bolt::binary::BOLT_NOTE;
-pub(super) use pgokit_bolt::merge::recognise;
 use pgokit_bolt::merge::{self, Warning};
-use pgokit_report::Report;
 use pgokit_report::bolt::{self, Binary};
+use pgokit_report::{Remarks, Report};
 
-use super::Remarks;
 use crate::diagnostics::Failure;
 
-pub(super) fn describe(paths: &[PathBuf], binary: Option<&Path>) -> Result<Report, Failure> {
-    let mut remarks = Remarks::default();
+pub(super) fn describe(
+    paths: &[PathBuf],
+    binary: Option<&Path>,
+    remarks: &mut Remarks,
+) -> Result<Report, Failure> {
     let merged = merge::merge(paths, 0, &mut |warning| match warning {
         // The page has a warning of its own for these.
         Warning::Saturated { .. } => {}
-        warning => remarks.add(warning),
+        warning => remarks.add_text(warning.to_string()),
     })
     .map_err(|error| Failure::new(&error, error.hint()))?;
-    let mut report = match binary {
-        None => bolt::describe(&merged, None).map_err(Failure::complete)?,
-        Some(path) => describe_with(&merged, path)?,
-    };
-    remarks.put_in(&mut report);
-    Ok(report)
+    match binary {
+        None => bolt::describe(&merged, None).map_err(Failure::complete),
+        Some(path) => describe_with(&merged, path),
+    }
 }
 
 fn describe_with(merged: &merge::Merged, path: &Path) -> Result<Report, Failure> {

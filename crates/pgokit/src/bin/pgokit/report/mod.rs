@@ -1,20 +1,17 @@
 //! `pgokit report`.
 
 mod bolt;
-mod inputs;
-mod instrumentation;
-mod sample;
-mod types;
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pgokit_base::{input, text};
-use pgokit_report::Report;
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::input;
+use pgokit_receivers::load;
+use pgokit_report::{Inputs, ProfileKind as Kind, Remarks, Report, instrumentation, sample, types};
 
-use self::inputs::Kind;
 use crate::diagnostics::{self, Failure};
-use crate::files;
+use crate::{advice, files};
 
 /// Write a page that shows an instrumentation, sample, BOLT or type profile
 #[derive(clap::Args)]
@@ -65,8 +62,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Report, Failure> {
-    let paths = inputs::files(inputs, &args.output)?;
-    let kind = inputs::kind_of(&paths)?;
+    let Inputs { files, kind, title } =
+        Inputs::find(inputs, &args.output, &mut diagnostics::printer())?;
     if kind == Kind::Sample && !binaries.is_empty() {
         return Err(Failure::new("--binary is not for sample profiles", "leave it out"));
     }
@@ -80,46 +77,22 @@ fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Rep
         return Err(Failure::new("--classpath is only for Java type profiles", "leave it out"));
     }
     let binary = binaries.first().map(PathBuf::as_path);
+    let mut remarks = Remarks::new(advice::hint);
+    let warn = &mut |warning: &dyn Diagnostic| remarks.add(warning);
     let mut report = match kind {
-        Kind::Instrumentation => instrumentation::describe(&paths, binaries),
-        Kind::Sample => sample::describe(&paths),
-        Kind::Bolt => bolt::describe(&paths, binary),
-        Kind::Types => types::describe(&paths, binary, args.classpath.clone()),
-    }?;
-    // A page is made to be passed on, so it does not say where its inputs lay.
-    let name = |path: &Path| {
-        text::printable(path.file_name().unwrap_or(path.as_os_str()).as_encoded_bytes())
+        Kind::Instrumentation => instrumentation::read(&files, binaries, warn)?,
+        Kind::Sample => sample::read(&files, warn)?,
+        Kind::Bolt => bolt::describe(
+            &Vec::from_iter(files.into_iter().map(|it| it.path)),
+            binary,
+            &mut remarks,
+        )?,
+        Kind::Types => {
+            let classpath = args.classpath.as_deref();
+            types::read(&files, load::Options { classpath, binary, ..Default::default() }, warn)?
+        }
     };
-    report.title = match inputs {
-        [first, _, _, ..] => format!("{} and {} more", name(first), inputs.len() - 1),
-        _ => Vec::from_iter(inputs.iter().map(|path| name(path))).join(" and "),
-    };
+    remarks.put_in(&mut report);
+    report.title = title;
     Ok(report)
-}
-
-/// Keeps what readers say for the page, which its reader sees without the terminal.
-#[derive(Default)]
-struct Remarks(Vec<String>);
-
-impl Remarks {
-    const SHOWN: usize = 5;
-
-    fn add(&mut self, remark: impl std::fmt::Display) {
-        self.0.push(remark.to_string());
-    }
-
-    fn advise(&mut self, warning: &impl std::fmt::Display, hint: Option<&str>) {
-        match hint {
-            Some(hint) => self.add(format_args!("{warning}; {hint}")),
-            None => self.add(warning),
-        }
-    }
-
-    fn put_in(self, report: &mut Report) {
-        const TITLE: &str = "From reading the inputs";
-        self.0.iter().take(Self::SHOWN).for_each(|remark| report.warn(TITLE, remark));
-        if let more @ 1.. = self.0.len().saturating_sub(Self::SHOWN) {
-            report.warn(TITLE, format!("And {more} more like these, which a merge lists."));
-        }
-    }
 }

@@ -1,16 +1,15 @@
 //! `pgokit types diff`.
 
 use std::io::{self, Write};
-use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::inputs::Input;
 use pgokit_receivers::diff::{Change, changes};
 
-use super::inputs::{Loader, Options};
+use super::inputs::{Options, files_of};
 use super::{Format, json, show};
-use crate::diagnostics::Failure;
+use crate::diagnostics::{self, Failure};
 use crate::files;
-use crate::merge::files_under;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Gate {
@@ -39,11 +38,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<(), Failure> {
-    let (stdout, mut loader) = (Path::new("-"), Loader::new(&args.options)?);
-    let mut load = |path: &PathBuf| {
-        let files = files_under([path.clone()], stdout)?.into_iter();
-        loader.load(&files.map(|file| (file, NonZeroU64::MIN)).collect::<Vec<_>>())
-    };
+    let (stdout, mut loader) = (Path::new("-"), args.options.loader()?);
+    let warn = &mut diagnostics::printer();
+    let mut load = |path| loader.load(&files_of(Input::new(path), stdout)?, warn);
     let (mut old, mut new) = (load(&args.old)?, load(&args.new)?);
     old.name_vtables(new.vtables().clone());
     new.name_vtables(old.vtables().clone());

@@ -9,7 +9,6 @@ mod show;
 
 use std::process::ExitCode;
 
-pub(crate) use self::inputs::load;
 use crate::diagnostics::Failure;
 
 /// Record, save, show and compare the types that reach call sites

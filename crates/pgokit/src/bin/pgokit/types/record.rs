@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use pgokit_workflow::java;
 
-use super::inputs::{Loader, Options};
+use super::inputs::Options;
 use super::save::Destination;
 use crate::diagnostics::{self, Failure};
 
@@ -23,13 +23,17 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let mut loader = Loader::new(&args.options)?;
+    let mut loader = args.options.loader()?;
     args.destination.check()?;
     let recording = java::record(&args.command, args.options.width).map_err(Failure::complete)?;
     // Nothing can be done about a standard error that is closed.
     _ = io::stderr().write_all(recording.vm_output.as_bytes());
     recording.warnings.iter().for_each(diagnostics::warning);
-    args.destination.save(loader.load_dumps(&recording.dumps, recording.width)?)?;
+    args.destination.save(loader.load_dumps(
+        &recording.dumps,
+        recording.width,
+        &mut diagnostics::printer(),
+    )?)?;
     if recording.status != 0 {
         diagnostics::note(format_args!(
             "the command ended with status {}; the profile of what it ran was saved",

@@ -3,11 +3,13 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
-use pgokit_base::{output, text};
-use pgokit_receivers::{Profile, store};
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::Kind;
+use pgokit_base::output;
+use pgokit_receivers::{Profile, load, store};
 
-use super::inputs::{self, Inputs, Loader, Options};
-use crate::diagnostics::Failure;
+use super::inputs::{Inputs, Options};
+use crate::diagnostics::{self, Failure};
 use crate::files;
 
 /// Merge type profiles into one saved file
@@ -38,14 +40,14 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
     let Destination { output, update, .. } = &args.destination;
     let files = args.inputs.files(output)?;
     let target = output::destination(output);
-    if target.is_some() && files.iter().any(|(path, _)| output::destination(path) == target) {
+    if target.is_some() && files.iter().any(|file| output::destination(&file.path) == target) {
         let hint = match update {
             true => "leave it out of the inputs: --update reads it already",
             false => "save to another file, or leave it out of the inputs and pass --update",
         };
         return Err(Failure::new(format!("{}: it is an input too", output.display()), hint));
     }
-    args.destination.save(Loader::new(&args.options)?.load(&files)?)
+    args.destination.save(args.options.loader()?.load(&files, &mut diagnostics::printer())?)
 }
 
 impl Destination {
@@ -60,16 +62,15 @@ impl Destination {
             return Ok(Profile::default());
         }
         let bytes = files::read(path)?;
-        let text = text::decode(&bytes);
-        // A script may have made the file with `touch` or `mktemp`.
-        if text.is_empty() {
-            return Ok(Profile::default());
+        match Kind::of(&bytes) {
+            Kind::SavedTypes => Ok(store::read(&bytes).map_err(|error| error.in_file(path))?),
+            // A script may have made the file with `touch` or `mktemp`.
+            Kind::Empty => Ok(Profile::default()),
+            kind => Err(Failure::new(
+                format!("{}: it is not a saved type profile, but {kind}", path.display()),
+                "give --output another name",
+            )),
         }
-        if !store::recognise(&text) {
-            let message = format!("{}: it is not a saved type profile", path.display());
-            return Err(Failure::new(message, "give --output another name"));
-        }
-        store::read(&text).map_err(|error| inputs::failure(path, error))
     }
 
     /// Fails now if [`Self::save`] is bound to, so that a long run is not wasted.
@@ -88,7 +89,13 @@ impl Destination {
         let lock = self.update.then(|| output::update_lock(&self.output)).flatten();
         let _turn = lock.filter(|folder| folder.lock().is_ok());
         let mut total = self.existing()?;
-        inputs::merge(&mut total, profile, NonZeroU64::MIN, &self.output);
+        load::merge(
+            &mut total,
+            profile,
+            NonZeroU64::MIN,
+            &self.output,
+            &mut diagnostics::printer(),
+        );
         let holds_data = self.output.metadata().is_ok_and(|file| file.len() > 0);
         if total.functions().next().is_none() && holds_data && !self.update {
             let message = format!("{}: an empty profile would replace it", self.output.display());

@@ -9,9 +9,9 @@ use pgokit_base::text::printable;
 use pgokit_receivers::store::Word;
 use pgokit_receivers::{Certainty, Function, Site, Source, Verdict};
 
-use super::inputs::{Inputs, Loader, Options};
+use super::inputs::{Inputs, Options};
 use super::{Format, json};
-use crate::diagnostics::Failure;
+use crate::diagnostics::{self, Failure};
 use crate::files;
 
 const SITES_SHOWN: usize = 20;
@@ -37,7 +37,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<(), Failure> {
     let stdout = Path::new("-");
-    let mut profile = Loader::new(&args.options)?.load(&args.inputs.files(stdout)?)?;
+    let mut profile =
+        args.options.loader()?.load(&args.inputs.files(stdout)?, &mut diagnostics::printer())?;
     if let Some(most) = args.max_types {
         profile.truncate(most.get());
     }

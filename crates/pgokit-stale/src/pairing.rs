@@ -7,39 +7,39 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use pgokit_profdata::Shape;
 
-use super::files;
-use super::name::{MAX_PATH_DEPTH, Name, parting_places};
-use crate::raw::Shape;
+use crate::files;
+use crate::name::{MAX_PATH_DEPTH, Name, distinguishing_origins};
 
 /// A record of the profile or of the build.
 #[derive(Clone, Copy)]
-pub(super) struct Item<'a> {
-    pub(super) name: Name<'a>,
-    pub(super) shape: Shape,
+pub(crate) struct Item<'a> {
+    pub(crate) name: Name<'a>,
+    pub(crate) shape: Shape,
     /// The compiler already finds it on the other side.
-    pub(super) is_matched: bool,
+    pub(crate) is_matched: bool,
 }
 
 /// The copies of one function, as indexes of items. Never empty.
-pub(super) type Copies = Vec<usize>;
+pub(crate) type Copies = Vec<usize>;
 
 /// The functions of one group that have no partner yet.
 #[derive(Default)]
-pub(super) struct Group {
-    pub(super) old: Vec<Copies>,
-    pub(super) new: Vec<Copies>,
+pub(crate) struct Group {
+    pub(crate) old: Vec<Copies>,
+    pub(crate) new: Vec<Copies>,
 }
 
-pub(super) struct Pairing<'a> {
-    pub(super) pairs: Vec<(Copies, Copies)>,
+pub(crate) struct Pairing<'a> {
+    pub(crate) pairs: Vec<(Copies, Copies)>,
     /// Groups with functions left on both sides.
-    pub(super) undecided: Vec<Group>,
-    /// Today's name of each file or codegen unit whose fate is beyond doubt.
-    pub(super) files: HashMap<&'a str, &'a str>,
+    pub(crate) undecided: Vec<Group>,
+    /// Today's name of each file or codegen unit, where that is beyond doubt.
+    pub(crate) files: HashMap<&'a str, &'a str>,
 }
 
-pub(super) fn pair<'a>(old: &[Item<'a>], new: &[Item<'a>]) -> Pairing<'a> {
+pub(crate) fn pair<'a>(old: &[Item<'a>], new: &[Item<'a>]) -> Pairing<'a> {
     let (mut pairs, mut groups) = group(old, new);
     groups.retain_mut(|group| !group.settle(&mut pairs));
     let files = files::follow(&pairs, old, new);
@@ -55,7 +55,7 @@ pub(super) fn pair<'a>(old: &[Item<'a>], new: &[Item<'a>]) -> Pairing<'a> {
             if group.settle(&mut pairs) {
                 return false;
             }
-            group.pair_by(|i| old[i].name.place(depth), |i| new[i].name.place(depth), &mut pairs);
+            group.pair_by(|i| old[i].name.origin(depth), |i| new[i].name.origin(depth), &mut pairs);
         }
         !group.settle(&mut pairs)
     });
@@ -66,13 +66,13 @@ pub(super) fn pair<'a>(old: &[Item<'a>], new: &[Item<'a>]) -> Pairing<'a> {
 /// Undoes the pair of a static function if a namesake that is left over has a closer path. That
 /// one is the function with a changed body, and the shape of its partner is a coincidence.
 fn drop_contradicted(pairs: &mut Vec<(Copies, Copies)>, old: &[Item], new: &[Item]) {
-    type Places<'a> = HashSet<(u128, Option<&'a str>)>;
-    fn left_over<'a>(items: &[Item<'a>], paired: &HashSet<usize>, others: &[Item]) -> Places<'a> {
+    type Origins<'a> = HashSet<(u128, Option<&'a str>)>;
+    fn left_over<'a>(items: &[Item<'a>], paired: &HashSet<usize>, others: &[Item]) -> Origins<'a> {
         let kept = HashSet::from_iter(others.iter().map(|item| item.name.identity));
         let names = (0..items.len()).filter(|i| !paired.contains(i)).map(|i| items[i].name);
         let names = names.filter(|name| !name.is_rust() && !kept.contains(&name.identity));
         names
-            .flat_map(|name| (1..=MAX_PATH_DEPTH).map(move |d| (name.stem, name.place(d))))
+            .flat_map(|name| (1..=MAX_PATH_DEPTH).map(move |d| (name.stem, name.origin(d))))
             .collect()
     }
     let in_old = left_over(old, &pairs.iter().flat_map(|pair| &pair.0).copied().collect(), new);
@@ -80,7 +80,7 @@ fn drop_contradicted(pairs: &mut Vec<(Copies, Copies)>, old: &[Item], new: &[Ite
     pairs.retain(|(from, to)| {
         let (from, to) = (old[from[0]].name, new[to[0]].name);
         from.is_rust()
-            || parting_places(from, to).is_none_or(|(a, b)| {
+            || distinguishing_origins(from, to).is_none_or(|(a, b)| {
                 !in_new.contains(&(from.stem, a)) && !in_old.contains(&(to.stem, b))
             })
     });
@@ -122,28 +122,29 @@ impl Group {
         self.old.is_empty() || self.new.is_empty()
     }
 
-    /// Pairs the functions that are alone, on both sides, in the set of places of their copies.
+    /// Pairs the functions that are alone, on both sides, in the set of origins of their copies.
     fn pair_by<'a>(
         &mut self,
-        old_place: impl Fn(usize) -> Option<&'a str>,
-        new_place: impl Fn(usize) -> Option<&'a str>,
+        old_origin: impl Fn(usize) -> Option<&'a str>,
+        new_origin: impl Fn(usize) -> Option<&'a str>,
         pairs: &mut Vec<(Copies, Copies)>,
     ) {
-        let places = |copies: &Copies, place: &dyn Fn(usize) -> Option<&'a str>| {
-            let mut places = copies.iter().map(|&copy| place(copy)).collect::<Option<Vec<_>>>()?;
-            places.sort_unstable();
-            places.dedup();
-            Some(places)
+        let origins = |copies: &Copies, origin: &dyn Fn(usize) -> Option<&'a str>| {
+            let mut origins =
+                copies.iter().map(|&copy| origin(copy)).collect::<Option<Vec<_>>>()?;
+            origins.sort_unstable();
+            origins.dedup();
+            Some(origins)
         };
         let mut buckets = BTreeMap::<_, Self>::new();
         for copies in self.old.drain(..) {
-            buckets.entry(places(&copies, &old_place)).or_default().old.push(copies);
+            buckets.entry(origins(&copies, &old_origin)).or_default().old.push(copies);
         }
         for copies in self.new.drain(..) {
-            buckets.entry(places(&copies, &new_place)).or_default().new.push(copies);
+            buckets.entry(origins(&copies, &new_origin)).or_default().new.push(copies);
         }
-        for (places, mut bucket) in buckets {
-            if places.is_some() {
+        for (origins, mut bucket) in buckets {
+            if origins.is_some() {
                 bucket.settle(pairs);
             }
             self.old.append(&mut bucket.old);

@@ -13,7 +13,7 @@ const MAX_DEPTH: u32 = 400;
 
 /// What a digest covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Detail {
+pub(crate) enum Detail {
     /// All that tells a function from the others of its build.
     Exact,
     /// That, without crate disambiguators and the places of `impl` blocks.
@@ -22,14 +22,14 @@ pub(super) enum Detail {
 
 /// The digests of a symbol's two paths.
 #[derive(Clone, Copy)]
-pub(super) struct Digests {
-    pub(super) item: u128,
+pub(crate) struct Digests {
+    pub(crate) item: u128,
     /// The crate that made this copy, unless that is the item's own.
-    pub(super) instantiator: Option<u128>,
+    pub(crate) instantiator: Option<u128>,
 }
 
 /// Returns `None` for anything but a v0 symbol.
-pub(super) fn digests(symbol: &str, detail: Detail) -> Option<Digests> {
+pub(crate) fn digests(symbol: &str, detail: Detail) -> Option<Digests> {
     let text = symbol.strip_prefix("_R")?.as_bytes();
     let mut parser =
         Parser { text, at: 0, depth: 0, detail, parts: Vec::new(), seen: HashMap::default() };
@@ -243,8 +243,9 @@ fn base_62(digits: &[u8]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use pgokit_profdata::Profile;
+
     use super::{Detail, MAX_DEPTH, digests};
-    use crate::Profile;
 
     fn digest(symbol: &str, detail: Detail) -> Option<u128> {
         digests(symbol, detail).map(|digests| digests.item)

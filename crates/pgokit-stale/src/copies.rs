@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::pairing::{Copies, Item};
+use crate::pairing::{Copies, Item};
 
 /// The new records share the sum of the old ones evenly, so that the profile's total, and with it
 /// the compiler's idea of hot, stays the same. Neither list is empty.
-pub(super) struct Move {
-    pub(super) from: Copies,
-    pub(super) to: Copies,
+pub(crate) struct Move {
+    pub(crate) from: Copies,
+    pub(crate) to: Copies,
 }
 
 /// Moves for the copies in `from` that the compiler does not find.
-pub(super) fn share<'a>(
+pub(crate) fn share<'a>(
     (from, to): (&[usize], &[usize]),
     (old, new): (&[Item<'a>], &[Item<'a>]),
     files: &HashMap<&str, &str>,

@@ -1,28 +1,24 @@
 //! Which records the compiler finds, and what is compared to find the rest.
 
 use foldhash::{HashMap, HashSet};
+use pgokit_base::symbol::older_spelling;
+use pgokit_profdata::merge::Merged;
+use pgokit_profdata::{Build, CfgHash, Function, Shape};
 
-use super::name::Name;
-use super::pairing::Item;
-use crate::indexed::IndexedVersion;
-use crate::model::{CfgHash, Function, Profile};
-use crate::raw::{Build, Shape};
+use crate::name::Name;
+use crate::pairing::Item;
 
 /// The records of both sides, each with its item at the same index.
-pub(super) struct Sides<'a> {
-    pub(super) functions: Vec<Function<'a>>,
-    pub(super) old: Vec<Item<'a>>,
-    pub(super) names: Vec<&'a [u8]>,
-    pub(super) new: Vec<Item<'a>>,
+pub(crate) struct Sides<'a> {
+    pub(crate) functions: Vec<Function<'a>>,
+    pub(crate) old: Vec<Item<'a>>,
+    pub(crate) names: Vec<&'a [u8]>,
+    pub(crate) new: Vec<Item<'a>>,
 }
 
-/// `version` is the one in which a compiler would be given the profile.
-pub(super) fn look_up<'a>(
-    profile: &'a Profile,
-    version: IndexedVersion,
-    build: &'a Build,
-) -> Sides<'a> {
-    let ir = profile.metadata.kind.ir;
+pub(crate) fn look_up<'a>(merged: &'a Merged, build: &'a Build) -> Sides<'a> {
+    let profile = merged.profile();
+    let ir = profile.metadata().kind.ir;
     // A binary holds the records of one pass, and says nothing of the other's.
     let pass = |hash: CfgHash| ir && hash.is_context_sensitive();
     let passes = HashSet::from_iter(build.functions.iter().map(|(_, shape)| pass(shape.cfg_hash)));
@@ -30,11 +26,10 @@ pub(super) fn look_up<'a>(
     let functions = Vec::from_iter(functions);
 
     // Given an older profile, a newer clang computes the older front-end hashes.
-    let is_older = version < IndexedVersion::MASKED_HASHES;
-    let mask = if is_older && !ir { u64::MAX >> 4 } else { u64::MAX };
+    let mask = if merged.predates_masked_hashes() && !ir { u64::MAX >> 4 } else { u64::MAX };
     // Correlation and old formats leave out whole kinds of site, which is no disagreement.
     let compared: [bool; 3] = std::array::from_fn(|kind| {
-        functions.iter().any(|function| function.record.site_counts[kind] > 0)
+        functions.iter().any(|function| Shape::of(*function).sites[kind] > 0)
             && build.functions.iter().any(|(_, shape)| shape.sites[kind] > 0)
     });
     let comparable = |shape: Shape| Shape {
@@ -67,10 +62,4 @@ pub(super) fn look_up<'a>(
         new.push(Item { is_matched: found.is_some(), ..item(name, shape) });
     }
     Sides { functions, old, names, new }
-}
-
-/// `file:name`, which LLVM tries when a profile has no `file;name`.
-fn older_spelling(name: &[u8]) -> Option<Vec<u8>> {
-    let at = name.iter().rposition(|&byte| byte == b';')?;
-    Some([&name[..at], b":", &name[at + 1..]].concat())
 }

@@ -8,15 +8,16 @@ const WHOLE: u64 = 100 * ONE;
 
 /// Millionths of one percent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Percent(u64);
+pub struct Percent(u64);
 
 impl Percent {
-    pub(crate) fn of(part: u128, whole: u128) -> Self {
+    /// The share that `part` is of `whole`.
+    pub fn of(part: u128, whole: u128) -> Self {
         Self((part.saturating_mul(WHOLE.into()) / whole.max(1)).min(WHOLE.into()) as u64)
     }
 
     /// From 0 to 1.
-    pub(crate) fn fraction(self) -> f64 {
+    pub fn fraction(self) -> f64 {
         self.0 as f64 / WHOLE as f64
     }
 
@@ -25,12 +26,12 @@ impl Percent {
     }
 
     /// How many decimals it takes to write exactly.
-    pub(crate) fn decimals(self) -> usize {
+    pub fn decimals(self) -> usize {
         self.digits().trim_end_matches('0').len()
     }
 
     /// With that many decimals, and at least two.
-    pub(crate) fn shown(self, decimals: usize) -> String {
+    pub fn shown(self, decimals: usize) -> String {
         format!("{}.{}%", self.0 / ONE, &self.digits()[..decimals.clamp(2, MAX_DECIMALS)])
     }
 }

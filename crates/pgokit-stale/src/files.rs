@@ -1,13 +1,13 @@
 //! What has become of each source file and codegen unit.
 
 use foldhash::{HashMap, HashSet};
+use pgokit_profdata::Shape;
 
-use super::name::{MAX_PATH_DEPTH, Name, parting_places};
-use super::pairing::{Copies, Item};
-use crate::raw::Shape;
+use crate::name::{MAX_PATH_DEPTH, Name, distinguishing_origins};
+use crate::pairing::{Copies, Item};
 
-/// Today's name of each file whose fate is beyond doubt.
-pub(super) fn follow<'a>(
+/// Today's name of each file, where that is beyond doubt.
+pub(crate) fn follow<'a>(
     pairs: &[(Copies, Copies)],
     old: &[Item<'a>],
     new: &[Item<'a>],
@@ -27,10 +27,10 @@ pub(super) fn follow<'a>(
 
     // If a file with a closer path exists, it may be the voters that moved and not their file.
     let (old_files, new_files) = (files(old), files(new));
-    let (old_places, new_places) = (places(&old_files), places(&new_files));
+    let (old_origins, new_origins) = (origins(&old_files), origins(&new_files));
     let is_closest = |from, to| {
-        parting_places(old_files[from], new_files[to])
-            .is_none_or(|(from, to)| !new_places.contains(&from) && !old_places.contains(&to))
+        distinguishing_origins(old_files[from], new_files[to])
+            .is_none_or(|(from, to)| !new_origins.contains(&from) && !old_origins.contains(&to))
     };
     let elected = forward.into_iter().filter_map(|(from, to)| Some((from, to?)));
     elected.filter(|&(from, to)| backward[to] == Some(from) && is_closest(from, to)).collect()
@@ -72,6 +72,6 @@ fn files<'a>(items: &[Item<'a>]) -> HashMap<&'a str, Name<'a>> {
     items.iter().filter_map(|item| Some((item.name.file?, item.name))).collect()
 }
 
-fn places<'a>(files: &HashMap<&'a str, Name<'a>>) -> HashSet<Option<&'a str>> {
-    files.values().flat_map(|name| (1..=MAX_PATH_DEPTH).map(|depth| name.place(depth))).collect()
+fn origins<'a>(files: &HashMap<&'a str, Name<'a>>) -> HashSet<Option<&'a str>> {
+    files.values().flat_map(|name| (1..=MAX_PATH_DEPTH).map(|depth| name.origin(depth))).collect()
 }

@@ -2,8 +2,8 @@
 
 use pgokit_receivers::{Certainty, Site, SiteKind, Source, Verdict};
 
-use crate::model::{Bar, Label, Section, counted};
-use crate::{Report, warnings};
+use crate::model::{Bar, Label, Report, Section, counted};
+use crate::warnings;
 
 pub(crate) fn not_recorded(count: u64, certainty: Certainty) -> Bar {
     let text = match certainty {

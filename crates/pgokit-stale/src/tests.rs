@@ -1,12 +1,11 @@
 //! The rules of pairing, on profiles and builds that are made in code.
 
+use pgokit_base::inputs::Input;
+use pgokit_profdata::merge::{self, MergeOptions, Merged, OutputFormat};
+use pgokit_profdata::{Build, Function, NameHash, Profile, ValueKind, Warning};
 use proptest::prelude::*;
 
-use super::{Build, Fate, Plan};
-use crate::Warning;
-use crate::memprof::MemProfFile;
-use crate::merge::Merged;
-use crate::model::{Function, Profile, ValueKind};
+use crate::{Plan, Status};
 
 /// A name, a CFG hash, and the lines of a text record that follow: counters, then any sites.
 type Entry<'a> = (&'a str, u64, &'a str);
@@ -26,21 +25,21 @@ fn name(function: Function<'_>) -> &str {
     str::from_utf8(function.name()).unwrap()
 }
 
-/// The fate of each of `old`, in that order, and the rebased profile.
+/// The status of each of `old`, in that order, and the rebased profile.
 fn rebase(old: &[Entry], new: &[Entry]) -> (Vec<String>, Merged) {
     let (stored, build) = (profile(old), Build::of_profile(profile(new).profile()));
     let plan = Plan::new(&stored, &build);
-    let fate = |&(wanted, hash, _): &Entry| {
-        let mut fates = plan.fates();
-        match fates.find(|&(f, _)| name(f) == wanted && f.cfg_hash().0 == hash).unwrap().1 {
-            Fate::Renamed { name, .. } => String::from_utf8_lossy(name).into_owned(),
+    let status = |&(wanted, hash, _): &Entry| {
+        let mut statuses = plan.statuses();
+        match statuses.find(|&(f, _)| name(f) == wanted && f.cfg_hash().0 == hash).unwrap().1 {
+            Status::Renamed { name, .. } => String::from_utf8_lossy(name).into_owned(),
             other => format!("{other:?}"),
         }
     };
-    (old.iter().map(fate).collect(), plan.apply("test".as_ref(), &mut |w| panic!("{w}")))
+    (old.iter().map(status).collect(), plan.apply("test".as_ref(), &mut |w| panic!("{w}")))
 }
 
-fn fates(old: &[Entry], new: &[Entry]) -> Vec<String> {
+fn statuses(old: &[Entry], new: &[Entry]) -> Vec<String> {
     rebase(old, new).0
 }
 
@@ -54,7 +53,7 @@ fn targets<'a>(merged: &'a Merged, caller: &str) -> Vec<(Option<&'a [u8]>, u64)>
     let symbols = merged.profile().symbols();
     let caller = merged.profile().functions().find(|&f| name(f) == caller).unwrap();
     let values = caller.sites(ValueKind::CallTarget).flatten();
-    values.map(|entry| (symbols.get(&crate::NameHash(entry.value)).copied(), entry.count)).collect()
+    values.map(|entry| (symbols.get(&NameHash(entry.value)).copied(), entry.count)).collect()
 }
 
 /// The legacy symbol of `app::ITEM`, after the prefix of a codegen unit.
@@ -66,8 +65,8 @@ fn legacy(unit: &str, item: &str, hash: u64) -> String {
 fn a_record_moves_only_with_its_hash_and_counter_count() {
     let old = [("a.c;f", 1, "5 6"), ("a.c;g", 2, "7"), ("a.c;h", 3, "8"), ("a.c;i", 4, "9")];
     let new = [("b.c;f", 1, "0 0"), ("b.c;g", 9, "0"), ("b.c;h", 3, "0 0"), ("b.c;j", 4, "0")];
-    let (fates, rebased) = rebase(&old, &new);
-    assert_eq!(fates, ["b.c;f", "Changed", "Changed", "Gone"]);
+    let (statuses, rebased) = rebase(&old, &new);
+    assert_eq!(statuses, ["b.c;f", "Changed", "Changed", "Gone"]);
     let expected = [("a.c;g", &[7][..]), ("a.c;h", &[8]), ("a.c;i", &[9]), ("b.c;f", &[5, 6])];
     assert_eq!(records(&rebased), expected);
 }
@@ -76,14 +75,14 @@ fn a_record_moves_only_with_its_hash_and_counter_count() {
 fn namesakes_are_told_apart_by_the_ends_of_their_paths() {
     let old = [("x/a/u.c;f", 1, "5"), ("x/b/u.c;f", 1, "6"), ("x/v.c;f", 1, "7")];
     let new = [("y/v.c;f", 1, "0"), ("y/b/u.c;f", 1, "0"), ("y/a/u.c;f", 1, "0")];
-    assert_eq!(fates(&old, &new), ["y/a/u.c;f", "y/b/u.c;f", "y/v.c;f"]);
+    assert_eq!(statuses(&old, &new), ["y/a/u.c;f", "y/b/u.c;f", "y/v.c;f"]);
 }
 
 #[test]
 fn namesakes_follow_the_other_functions_of_their_files() {
     let old = [("a.c;f", 1, "5"), ("b.c;f", 1, "6"), ("a.c;only", 2, "1")];
     let new = [("c.c;f", 1, "0"), ("d.c;f", 1, "0"), ("d.c;only", 2, "0")];
-    assert_eq!(fates(&old, &new), ["d.c;f", "c.c;f", "d.c;only"]);
+    assert_eq!(statuses(&old, &new), ["d.c;f", "c.c;f", "d.c;only"]);
 }
 
 #[test]
@@ -93,46 +92,51 @@ fn nothing_moves_without_evidence() {
     let (both, rebased) = rebase(&old, &new);
     assert_eq!(both, ["Ambiguous(2)"; 2]);
     assert_eq!(records(&rebased), [("a.c;f", &[5][..]), ("b.c;f", &[6])]);
-    assert_eq!(fates(&old[..1], &new), ["Ambiguous(2)"]);
-    assert_eq!(fates(&old, &new[..1]), ["Ambiguous(1)"; 2]);
+    assert_eq!(statuses(&old[..1], &new), ["Ambiguous(2)"]);
+    assert_eq!(statuses(&old, &new[..1]), ["Ambiguous(1)"; 2]);
 }
 
 #[test]
 fn a_changed_function_does_not_pass_for_its_namesake() {
     let old = [("a.c;f", 1, "5")];
-    assert_eq!(fates(&old, &[("a.c;f", 2, "0"), ("b.c;f", 1, "0")]), ["Changed"]);
-    assert_eq!(fates(&old, &[("src/a.c;f", 2, "0"), ("src/b.c;f", 1, "0")]), ["Changed"]);
+    assert_eq!(statuses(&old, &[("a.c;f", 2, "0"), ("b.c;f", 1, "0")]), ["Changed"]);
+    assert_eq!(statuses(&old, &[("src/a.c;f", 2, "0"), ("src/b.c;f", 1, "0")]), ["Changed"]);
     let old = [("a.c;f", 1, "5"), ("b.c;f", 2, "6")];
-    assert_eq!(fates(&old, &[("src/a.c;f", 2, "0")]), ["Changed"; 2]);
+    assert_eq!(statuses(&old, &[("src/a.c;f", 2, "0")]), ["Changed"; 2]);
 }
 
 #[test]
 fn a_function_that_has_its_record_takes_no_other() {
     let old = [("a.c;f", 1, "5"), ("b.c;f", 1, "6")];
-    assert_eq!(fates(&old, &[("a.c;f", 1, "0")]), ["Matched", "Gone"]);
+    assert_eq!(statuses(&old, &[("a.c;f", 1, "0")]), ["Matched", "Gone"]);
 }
 
 #[test]
 fn the_older_separator_is_found_by_newer_compilers_only() {
-    assert_eq!(fates(&[("a.c:f", 1, "5")], &[("a.c;f", 1, "0")]), ["Matched"]);
-    assert_eq!(fates(&[("a.c;f", 1, "5")], &[("a.c:f", 1, "0")]), ["a.c:f"]);
+    assert_eq!(statuses(&[("a.c:f", 1, "5")], &[("a.c;f", 1, "0")]), ["Matched"]);
+    assert_eq!(statuses(&[("a.c;f", 1, "5")], &[("a.c:f", 1, "0")]), ["a.c:f"]);
 }
 
 #[test]
 fn hashed_suffixes_are_followed() {
     let old = [("_ZL1fv.__uniq.123", 1, "5"), ("g.llvm.45", 1, "6"), ("h.1", 1, "7")];
     let new = [("_ZL1fv.__uniq.987", 1, "0"), ("g.llvm.6", 1, "0"), ("h.2", 1, "0")];
-    assert_eq!(fates(&old, &new), ["_ZL1fv.__uniq.987", "g.llvm.6", "Gone"]);
+    assert_eq!(statuses(&old, &new), ["_ZL1fv.__uniq.987", "g.llvm.6", "Gone"]);
 }
 
 #[test]
 fn memprof_data_is_kept_and_its_renamed_functions_are_counted() {
     let (old, new) = (legacy("", "run", 1), legacy("", "run", 2));
     let yaml = format!("HeapProfileRecords: [ {{ GUID: {old} }}, {{ GUID: moved }} ]");
-    let heap = MemProfFile::parse(yaml.as_bytes(), None).unwrap().into_profile();
-    let mut stored = profile(&[(&old, 1, "5"), ("old/a.c;moved", 2, "5")]).profile().clone();
-    stored.metadata.memprof = Some(heap);
-    let stored = Merged::from_profile(stored, "test".as_ref(), &mut |w| panic!("{w}"));
+    let mut text = Vec::new();
+    let counters = profile(&[(&old, 1, "5"), ("old/a.c;moved", 2, "5")]);
+    counters.write(OutputFormat::Text, &mut text, &mut |w| panic!("{w}")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let inputs = [("counters", text), ("heap", yaml.into_bytes())].map(|(name, content)| {
+        std::fs::write(folder.path().join(name), content).unwrap();
+        Input::new(folder.path().join(name))
+    });
+    let stored = merge::merge(&inputs, &MergeOptions::default(), drop).unwrap().merged;
     let build = Build::of_profile(profile(&[(&new, 1, "0"), ("a.c;moved", 2, "0")]).profile());
 
     let mut warnings = Vec::new();
@@ -145,10 +149,10 @@ fn memprof_data_is_kept_and_its_renamed_functions_are_counted() {
 fn legacy_instances_of_one_shape_move_only_if_their_counts_are_equal() {
     let [a, b, c, d] = [1, 2, 3, 4].map(|hash| legacy("", "push", hash));
     let new = [(&*c, 1, "0"), (&*d, 1, "0")];
-    assert_eq!(fates(&[(&a, 1, "5"), (&b, 1, "6")], &new), ["Ambiguous(2)"; 2]);
+    assert_eq!(statuses(&[(&a, 1, "5"), (&b, 1, "6")], &new), ["Ambiguous(2)"; 2]);
     let (_, rebased) = rebase(&[(&a, 1, "5"), (&b, 1, "5")], &new);
     assert_eq!(records(&rebased), [(&*c, &[5][..]), (&*d, &[5])]);
-    assert_eq!(fates(&[(&a, 1, "5"), (&b, 2, "6")], &[(&c, 2, "0"), (&d, 1, "0")]), [&*d, &*c]);
+    assert_eq!(statuses(&[(&a, 1, "5"), (&b, 2, "6")], &[(&c, 2, "0"), (&d, 1, "0")]), [&*d, &*c]);
 }
 
 #[test]
@@ -156,15 +160,15 @@ fn v0_instances_are_told_apart_by_their_arguments() {
     // The longer disambiguator also shifts the back-reference to the type.
     let old = [("_RINvCs1_3app1fNtB2_1ABc_E", 1, "5"), ("_RINvCs1_3app1fNtB2_1BBc_E", 1, "6")];
     let new = [("_RINvCs12_3app1fNtB2_1BBd_E", 1, "0"), ("_RINvCs12_3app1fNtB2_1ABd_E", 1, "0")];
-    assert_eq!(fates(&old, &new), [new[1].0, new[0].0]);
+    assert_eq!(statuses(&old, &new), [new[1].0, new[0].0]);
 }
 
 #[test]
 fn two_versions_of_a_crate_are_not_confused() {
     let old = [("_RNvCs1_3dep1f", 1, "5"), ("_RNvCs2_3dep1f", 1, "6")];
     let (three, four) = (("_RNvCs3_3dep1f", 1, "0"), ("_RNvCs4_3dep1f", 1, "0"));
-    assert_eq!(fates(&old, &[three, four]), ["Ambiguous(2)"; 2]);
-    assert_eq!(fates(&old, &[three, old[1]]), [three.0, "Matched"]);
+    assert_eq!(statuses(&old, &[three, four]), ["Ambiguous(2)"; 2]);
+    assert_eq!(statuses(&old, &[three, old[1]]), [three.0, "Matched"]);
 }
 
 #[test]
@@ -210,7 +214,7 @@ fn repeated_rebasing_does_not_multiply_counts() {
         stored = Plan::new(&stored, &build).apply("test".as_ref(), &mut |w| panic!("{w}"));
         assert_eq!(records(&stored), [(&*names[0], &[5][..]), (&names[1], &[5])]);
         for function in stored.profile().functions() {
-            let sizes = function.value_kinds().flat_map(|kind| function.sites(kind)).flatten();
+            let sizes = ValueKind::ALL.into_iter().flat_map(|kind| function.sites(kind)).flatten();
             assert_eq!(Vec::from_iter(sizes.map(|entry| (entry.value, entry.count))), [(8, 5)]);
         }
     }
@@ -220,7 +224,7 @@ fn repeated_rebasing_does_not_multiply_counts() {
 fn a_function_that_changes_files_does_not_take_its_neighbours_along() {
     let old = [("a.c;f", 1, "5"), ("b.c;f", 1, "6"), ("b.c;g", 2, "7")];
     let new = [("src/a.c;f", 1, "0"), ("src/b.c;f", 1, "0"), ("src/a.c;g", 2, "0")];
-    assert_eq!(fates(&old, &new), ["src/a.c;f", "src/b.c;f", "src/a.c;g"]);
+    assert_eq!(statuses(&old, &new), ["src/a.c;f", "src/b.c;f", "src/a.c;g"]);
 }
 
 #[test]
@@ -232,7 +236,7 @@ fn call_targets_follow_even_a_changed_function() {
     let caller = rebased.profile().functions().find(|&f| name(f) == "main").unwrap();
     let hashes = caller.sites(ValueKind::CallTarget).flatten().map(|e| (e.value, e.count));
     let expected = [("b.c;f", 5), ("b.c;g", 3), ("a.c;h", 1)];
-    let expected = expected.map(|(name, count)| (crate::NameHash::of(name.as_bytes()).0, count));
+    let expected = expected.map(|(name, count)| (NameHash::of(name.as_bytes()).0, count));
     assert_eq!(Vec::from_iter(hashes), expected);
 }
 
@@ -265,20 +269,20 @@ proptest! {
     #[test]
     fn what_is_called_renamed_matches_afterwards(old in program(), new in program()) {
         let (old, new) = (entries(&old), entries(&new));
-        let (fates, rebased) = rebase(&old, &new);
+        let (statuses, rebased) = rebase(&old, &new);
         let build = Build::of_profile(profile(&new).profile());
         let plan = Plan::new(&rebased, &build);
-        for (&(_, hash, _), fate) in old.iter().zip(&fates).filter(|(_, f)| f.contains('f')) {
-            let mut now = plan.fates().filter(|&(f, _)| name(f) == fate && f.cfg_hash().0 == hash);
-            prop_assert_eq!(now.next().map(|(_, fate)| fate), Some(Fate::Matched));
+        for (&(_, hash, _), status) in old.iter().zip(&statuses).filter(|(_, f)| f.contains('f')) {
+            let mut now = plan.statuses().filter(|&(f, _)| name(f) == status && f.cfg_hash().0 == hash);
+            prop_assert_eq!(now.next().map(|(_, status)| status), Some(Status::Matched));
         }
     }
 
     #[test]
     fn a_profile_of_the_same_build_is_unchanged(program in program()) {
         let program = entries(&program);
-        let (fates, rebased) = rebase(&program, &program);
-        prop_assert!(fates.iter().all(|fate| fate == "Matched"));
+        let (statuses, rebased) = rebase(&program, &program);
+        prop_assert!(statuses.iter().all(|status| status == "Matched"));
         let stored = profile(&program);
         prop_assert_eq!(records(&rebased), records(&stored));
     }

@@ -1,48 +1,60 @@
-//! Writing a plan into a profile.
+//! Moves a profile's records to other names. Which ones move is for the caller to decide.
 
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
+use pgokit_base::symbol::split_file;
 
-use super::Plan;
-use super::references::renames;
+use super::merged::Merged;
 use crate::hash::NameHash;
-use crate::merge::Merged;
 use crate::model::memprof::function_hash;
 use crate::model::{Function, MAX_COUNT, Profile, Record, ValueCount, ValueKind, extend};
+use crate::raw::Build;
 use crate::warning::Warning;
 
-impl Plan<'_> {
-    /// The profile under today's names. Records that cannot move stay as they are, so that a later
-    /// check still counts them as lost. Its default version is one that the build's compiler
-    /// reads. Warnings give `label` as its path.
-    pub fn apply(&self, label: &Path, warn: &mut dyn FnMut(Warning)) -> Merged {
-        let renames = renames(self);
+/// Records of one shape, and the names that share their sum evenly.
+pub struct Rename<'a> {
+    /// The records, which are of the profile that is renamed.
+    pub from: Vec<Function<'a>>,
+    /// The new names.
+    pub to: Vec<&'a [u8]>,
+}
+
+impl Merged {
+    /// The profile with `records` moved. `references` has the new names of call targets, vtables and
+    /// traced functions, by the hashes of the old. The default version becomes one that the compiler
+    /// of `build` reads. Warnings give `label` as the path.
+    pub fn renamed(
+        &self,
+        records: &[Rename],
+        references: &HashMap<NameHash, &[u8]>,
+        build: &Build,
+        label: &Path,
+        warn: &mut dyn FnMut(Warning),
+    ) -> Self {
         let hashes: HashMap<_, _> =
-            renames.iter().map(|(&old, new)| (old, NameHash::of(new))).collect();
+            references.iter().map(|(&old, new)| (old, NameHash::of(new))).collect();
         let follow = |hash: NameHash| hashes.get(&hash).copied().unwrap_or(hash);
 
         let mut out = Profile::new(self.profile.metadata.clone());
         let key = |function: Function| (function.name_hash(), function.cfg_hash());
-        let moving = self.moves.iter().flat_map(|one| &one.from);
-        let moving = HashSet::from_iter(moving.map(|&index| key(self.sides.functions[index])));
+        let moving = HashSet::from_iter(records.iter().flat_map(|it| &it.from).copied().map(key));
         for function in self.profile.functions().filter(|&f| !moving.contains(&key(f))) {
             add(&mut out, &[function], [function.name()].into_iter(), &follow);
         }
-        for one in &self.moves {
-            let from = Vec::from_iter(one.from.iter().map(|&index| self.sides.functions[index]));
-            add(&mut out, &from, one.to.iter().map(|&index| self.sides.names[index]), &follow);
+        for Rename { from, to } in records {
+            add(&mut out, from, to.iter().copied(), &follow);
         }
 
         for hash in out.metadata.traces.kept.iter_mut().flat_map(|trace| &mut trace.functions) {
             *hash = follow(*hash);
         }
         let rename = |name: &Vec<u8>| {
-            renames.get(&NameHash::of(name)).map_or_else(|| name.clone(), |new| new.to_vec())
+            references.get(&NameHash::of(name)).map_or_else(|| name.clone(), |new| new.to_vec())
         };
         out.layout.vtable_names = self.profile.layout.vtable_names.iter().map(rename).collect();
         if let Some(memprof) = &out.metadata.memprof {
-            let renamed = self.renamed_symbols();
+            let renamed = renamed_symbols(records);
             memprof
                 .stale_names(|function| renamed.contains(&function))
                 .into_iter()
@@ -50,24 +62,22 @@ impl Plan<'_> {
         }
         // They name the binaries that were trained, which the profile no longer fits.
         out.metadata.binary_ids.clear();
-        let mut merged = Merged::from_profile(out, label, warn);
-        merged.default_version = self.version.clone();
+        let mut merged = Self::from_profile(out, label, warn);
+        merged.default_version = self.default_version.readable_by(build);
         merged
     }
+}
 
-    /// The functions that move to another symbol, as MemProf data refers to them.
-    fn renamed_symbols(&self) -> HashSet<NameHash> {
-        // Counters know a local function by its file too, and MemProf does not.
-        let hash =
-            |name: &[u8]| function_hash(name.rsplit(|&byte| byte == b';').next().unwrap_or(name));
-        let mut renamed = HashSet::default();
-        for one in &self.moves {
-            let new = HashSet::from_iter(one.to.iter().map(|&index| hash(self.sides.names[index])));
-            let old = one.from.iter().map(|&index| hash(self.sides.functions[index].name()));
-            renamed.extend(old.filter(|old| !new.contains(old)));
-        }
-        renamed
+/// The functions that move to another symbol, as MemProf data refers to them.
+fn renamed_symbols(records: &[Rename]) -> HashSet<NameHash> {
+    // Counters know a local function by its file too, and MemProf does not.
+    let hash = |name: &[u8]| function_hash(split_file(name).1);
+    let mut renamed = HashSet::default();
+    for Rename { from, to } in records {
+        let new = HashSet::from_iter(to.iter().map(|name| hash(name)));
+        renamed.extend(from.iter().map(|it| hash(it.name())).filter(|old| !new.contains(old)));
     }
+    renamed
 }
 
 /// Shares the sum of `copies`, which have one shape, among the names. Shares are rounded up, since

@@ -1,25 +1,23 @@
 //! Today's names for the call targets, vtables and traced functions of a profile.
 
 use foldhash::{HashMap, HashSet};
+use pgokit_profdata::{Build, CfgHash, NameHash, Profile, Shape};
 
-use super::Plan;
-use super::copies::{self, Move};
-use super::name::Name;
-use super::pairing::{self, Item};
-use crate::hash::NameHash;
-use crate::model::{CfgHash, Function};
-use crate::raw::Shape;
+use crate::copies::{self, Move};
+use crate::lookup::Sides;
+use crate::name::Name;
+use crate::pairing::{self, Item};
 
-/// New names by the hashes of the old.
-pub(super) type Renames<'a> = HashMap<NameHash, &'a [u8]>;
-
-pub(super) fn renames<'a>(plan: &Plan<'a>) -> Renames<'a> {
-    let (layout, sides) = (&plan.profile.layout, &plan.sides);
+/// New names by the hashes of the old. `identified` are the moves that follow a function.
+pub(crate) fn renames<'a>(
+    profile: &'a Profile,
+    build: &'a Build,
+    sides: &Sides<'a>,
+    identified: &[Move],
+) -> HashMap<NameHash, &'a [u8]> {
     // A reference needs no counters, so it also follows a function whose body has changed.
-    let others = layout.other_names.iter().map(Vec::as_slice);
-    let old = plan.profile.functions().map(Function::name).chain(others);
-    let old = old.chain(layout.vtable_names.iter().map(Vec::as_slice));
-    let new = sides.names.iter().copied().chain(plan.build.vtable_names.iter().map(Vec::as_slice));
+    let old = profile.names();
+    let new = sides.names.iter().copied().chain(build.vtable_names.iter().map(Vec::as_slice));
     let ((old, in_old), (new, in_new)) = (distinct(old), distinct(new));
 
     let (old_items, new_items) = (shapeless(&old, &in_new), shapeless(&new, &in_old));
@@ -28,10 +26,10 @@ pub(super) fn renames<'a>(plan: &Plan<'a>) -> Renames<'a> {
     for (from, to) in &pairing.pairs {
         copies::share((from, to), (&old_items, &new_items), &pairing.files, &mut moves);
     }
-    let mut renames = Renames::default();
+    let mut renames = HashMap::default();
     let by_name = single(&moves).map(|(from, to)| (old[from], new[to]));
-    let by_record = single(&plan.moves[..plan.identified])
-        .map(|(from, to)| (sides.functions[from].name(), sides.names[to]));
+    let by_record =
+        single(identified).map(|(from, to)| (sides.functions[from].name(), sides.names[to]));
     // Records come last, since their evidence is the stronger.
     for (from, to) in by_name.chain(by_record).filter(|(from, _)| !in_new.contains(from)) {
         renames.insert(NameHash::of(from), to);

@@ -1,10 +1,11 @@
 //! The type that a name in a profile belongs to.
 
-use pgokit_binary::Symbol;
+use pgokit_base::symbol::Symbol;
+use pgokit_binary::demangle_or_keep;
 
 /// The class of a vtable, the type of a Rust trait method, or else the function.
 pub(super) fn type_name(symbol: Symbol) -> String {
-    let name = symbol.demangled();
+    let name = demangle_or_keep(symbol.mangled);
     let receiver = || symbol.is_rust().then(|| rust_receiver(&name)).flatten();
     name.strip_prefix("vtable for ").or_else(receiver).unwrap_or(&name).to_owned()
 }
