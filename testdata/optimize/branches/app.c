@@ -52,6 +52,8 @@ KEEP void take_signals(int number, void (*handler)(int), long count) {
     raise(number);
 }
 
+KEEP void tail_call(void (*target)(void)) { target(); }
+
 KEEP void interrupting_handler(int number) { step(number); }
 
 // A process that is ended at any instruction must not hold up the others.
@@ -89,6 +91,7 @@ KEEP void live(const char *how, char *count) {
     take_signals(SIGUSR1, straight_handler, rounds);
     take_signals(SIGUSR1, choosy_handler, rounds);
     take_signals(SIGUSR2, choosy_handler, 1);
+    tail_call(targets[1]);
   } else if (!strcmp(how, "spin")) {
     signal(SIGALRM, SIG_DFL);
     ualarm(20000, 0);

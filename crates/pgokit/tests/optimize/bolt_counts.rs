@@ -80,7 +80,7 @@ fn assert_handlers_are_counted(profile: &Profile) {
     assert_eq!(profile.between(UNKNOWN, "empty_handler"), [50]);
     assert_eq!(profile.between(UNKNOWN, "straight_handler"), [50]);
     assert_eq!(profile.between(UNKNOWN, "choosy_handler"), [51]);
-    assert_eq!(profile.entries("rarely"), 1);
+    assert_eq!([profile.entries("rarely"), profile.entries("odd")], [1, 1]);
 }
 
 #[test]
@@ -93,7 +93,11 @@ fn every_process_of_a_c_program() {
     assert_eq!(profile.entries("early"), 4);
     assert_eq!(project.output_of("ls -A"), files);
 
-    assert_handlers_are_counted(&trained(&project, &settings, "{bin} handlers 50"));
+    let profile = trained(&project, &settings, "{bin} handlers 50");
+    assert_handlers_are_counted(&profile);
+    // On AArch64, BOLT does not instrument an indirect tail call.
+    let caller = if cfg!(target_arch = "x86_64") { "tail_call" } else { UNKNOWN };
+    assert_eq!(profile.between(caller, "odd"), [1]);
 
     // These end in the middle of their work, and work in a signal handler too.
     let profile = trained(&project, &settings, "{bin} spin 0 spin 0 spin 0 spin 0");
