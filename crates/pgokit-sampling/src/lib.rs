@@ -11,6 +11,7 @@ mod helpers;
 mod job;
 mod llvm;
 mod pipeline;
+pub mod runtime;
 mod updates;
 
 pub use adaptive::WRAPPED;

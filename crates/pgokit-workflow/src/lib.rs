@@ -13,6 +13,8 @@ pub mod java;
 mod llvm;
 mod lookups;
 pub mod optimize;
+mod raw_versions;
+mod runtime;
 pub mod survey;
 pub mod toolchain;
 pub mod tools;

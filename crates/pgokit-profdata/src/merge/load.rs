@@ -127,7 +127,8 @@ impl<'a> Loader<'a> {
         weight: u64,
         hasher: &mut NameHasher,
     ) -> Result<Loaded, ReadError> {
-        let mut file = Cursor::new(bytes, ByteOrder::Little);
+        let bytes = raw::live::settled(bytes)?;
+        let mut file = Cursor::new(&bytes, ByteOrder::Little);
         let mut loaded = Loaded::default();
         let (mut to_add, mut timestamps) = (Vec::new(), Vec::new());
         while let Some(segment) = Segment::next(&mut file)? {

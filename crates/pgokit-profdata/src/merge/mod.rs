@@ -13,6 +13,7 @@ mod rename;
 mod reservoir;
 mod shared;
 mod sites;
+mod subtract;
 mod table;
 mod total;
 
@@ -30,6 +31,7 @@ use self::load::Loader;
 pub use self::merged::{Merged, OutputFormat};
 pub use self::remap::Remapping;
 pub use self::rename::Rename;
+pub use self::subtract::NotEarlier;
 use self::total::Total;
 use crate::error::ReadError;
 use crate::indexed::IndexedVersion;

@@ -11,6 +11,9 @@ use crate::model::{SiteCounts, Sites, ValueKind};
 
 /// Replaces each address in `sites`, which hold the value data of `blocks`.
 pub(super) fn resolve(segment: &Segment, blocks: &[SiteCounts], sites: &mut Sites) {
+    if holds_names(segment) {
+        return;
+    }
     let mut targets = HashMap::default();
     for_each_value(blocks, sites, ValueKind::CallTarget, |address| {
         targets.insert(*address, 0);
@@ -26,6 +29,15 @@ pub(super) fn resolve(segment: &Segment, blocks: &[SiteCounts], sites: &mut Site
         let before = vtables[..vtables.partition_point(|v| v.start <= *value)].last();
         *value = before.filter(|v| *value - v.start < v.size.into()).map_or(0, |v| v.name_hash);
     });
+}
+
+/// pgokit's runtime writes the hash of a name in place of each address, in records and in values.
+/// A value may then name a function of another library, which has no record here.
+fn holds_names(segment: &Segment) -> bool {
+    let (format, records) = (segment.format, segment.records.rest());
+    !records.is_empty()
+        && format.pointer_at(records, format.record_fields().function_pointer)
+            == format.u64_at(records, 0)
 }
 
 fn for_each_value(

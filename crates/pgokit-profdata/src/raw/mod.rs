@@ -4,6 +4,7 @@ mod addresses;
 mod build;
 mod correlate;
 mod format;
+pub mod live;
 mod records;
 mod run;
 mod segment;
@@ -23,7 +24,8 @@ use crate::model::{Format, Metadata, Profile};
 
 /// Reads every segment of a raw file into one profile, keeping their order.
 pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
-    let mut file = Cursor::new(bytes, ByteOrder::Little);
+    let bytes = live::settled(bytes)?;
+    let mut file = Cursor::new(&bytes, ByteOrder::Little);
     let mut whole = Profile::new(Metadata::new(Format::Raw(0), 0));
     let mut timestamps = Vec::new();
     while let Some(segment) = Segment::next(&mut file)? {

@@ -2,21 +2,28 @@
 
 use super::Error;
 use super::rustc_args::RustcArgs;
-use crate::instrumentation::Instrumentation;
+use crate::instrumentation::{Instrumentation, NO_PROMOTION, apple_alignment};
 
 /// Keeps each counter update one instruction, which the transform can find.
 pub(super) const ATOMIC_UPDATES: &str = "instrprof-atomic-counter-update-all";
 
 /// The flags to put after the user's.
-pub(super) fn additions(settings: Instrumentation, args: &RustcArgs) -> Result<Vec<String>, Error> {
+pub(super) fn additions(
+    settings: &Instrumentation,
+    args: &RustcArgs,
+) -> Result<Vec<String>, Error> {
     check_instrumentation(args)?;
     let mut flags = Vec::new();
     let folder = args.last("-Cprofile-generate");
-    if settings.continuous {
+    if settings.continuous && !args.supports_runtime() {
         // `%c` turns continuous mode on from anywhere in the name, and expands to nothing.
         let folder = folder.filter(|folder| !folder.is_empty()).unwrap_or(".");
         flags.push(format!("-Cprofile-generate=%c{}", folder.replace("%c", "")));
-        flags.push("-Cllvm-args=-runtime-counter-relocation".into());
+        if args.last("--target").is_some_and(|target| target.contains("-apple-")) {
+            flags.extend(apple_alignment().map(|option| format!("-Clink-arg={option}")));
+        } else {
+            flags.push("-Cllvm-args=-runtime-counter-relocation".into());
+        }
     } else if folder.is_none() {
         flags.push("-Cprofile-generate".into());
     }
@@ -32,6 +39,8 @@ pub(super) fn additions(settings: Instrumentation, args: &RustcArgs) -> Result<V
         if args.is_on("-Csplit-debuginfo") {
             flags.push("-Csplit-debuginfo=off".into());
         }
+    } else {
+        flags.extend(NO_PROMOTION.map(|option| format!("-Cllvm-args={option}")));
     }
     Ok(flags)
 }

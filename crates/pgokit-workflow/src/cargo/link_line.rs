@@ -18,7 +18,6 @@ pub(super) struct LinkLine {
 }
 
 impl LinkLine {
-    /// Reads the arguments, less those for LTO, which a linker with no LLVM plugin rejects.
     pub(super) fn parse(arguments: Vec<OsString>) -> Result<Self, Error> {
         let mut line = Self { words: Vec::new(), had_response_file: false };
         for word in arguments {
@@ -32,8 +31,22 @@ impl LinkLine {
                 None => line.words.push(word),
             }
         }
-        line.words.retain(|word| !word.to_str().is_some_and(is_rustc_plugin_option));
         Ok(line)
+    }
+
+    /// A linker with no LLVM plugin rejects rustc's options for LTO.
+    pub(super) fn remove_plugin_options(&mut self) {
+        self.words.retain(|word| !word.to_str().is_some_and(is_rustc_plugin_option));
+    }
+
+    /// Puts an object before all others.
+    pub(super) fn add_first(&mut self, object: &Path) {
+        self.words.insert(self.flavour_words(), object.into());
+    }
+
+    /// lld needs its flavour before anything else.
+    fn flavour_words(&self) -> usize {
+        if self.words.first().is_some_and(|word| word == "-flavor") { 2 } else { 0 }
     }
 
     pub(super) fn is_for_library(&self) -> bool {
@@ -83,10 +96,8 @@ impl LinkLine {
             command.args(&self.words);
             return Ok(command);
         }
-        // lld needs its flavour before it can read the file.
-        let has_flavour = self.words.first().is_some_and(|word| word == "-flavor");
         let mut words = self.words.iter();
-        command.args(words.by_ref().take(if has_flavour { 2 } else { 0 }));
+        command.args(words.by_ref().take(self.flavour_words()));
         let path = scratch.join(RESPONSE_FILE);
         fs::write(&path, words.flat_map(escape).collect::<Vec<_>>()).map_err(Error::file(&path))?;
         let mut argument = OsString::from("@");
@@ -139,6 +150,7 @@ mod tests {
         fs::write(&file, text).unwrap();
         let words = ["-flavor".into(), "gnu".into(), format!("@{}", file.display()).into()];
         let mut line = LinkLine::parse(words.into()).unwrap();
+        line.remove_plugin_options();
         assert_eq!(line.files_ending(".rlib"), [Path::new("a b.rlib")]);
         line.replace(Path::new("a b.rlib"), Path::new("it's.rlib"));
 

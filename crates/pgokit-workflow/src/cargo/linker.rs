@@ -1,4 +1,4 @@
-//! Stands in front of the linker, and gives it machine code in place of bitcode.
+//! Stands in front of the linker. It adds the runtime, and machine code in place of bitcode.
 //!
 //! Conversion waits until now because only a link knows whether the code is for an executable,
 //! where thread-local variables are cheaper.
@@ -32,16 +32,19 @@ pub(super) struct Request {
     linker: String,
     /// For the crate that is being linked.
     recipe: Recipe,
+    /// The object of pgokit's profile runtime.
+    runtime: Option<PathBuf>,
 }
 
 impl Request {
-    pub(super) fn of(args: &RustcArgs) -> Self {
+    pub(super) fn of(args: &RustcArgs, runtime: Option<PathBuf>) -> Self {
         let default = match args.last("-Clinker-flavor") {
             Some("ld") => "ld",
             Some("ld.lld") => "lld",
             _ => "cc",
         };
-        Self { linker: args.last("-Clinker").unwrap_or(default).into(), recipe: Recipe::of(args) }
+        let linker = args.last("-Clinker").unwrap_or(default).into();
+        Self { linker, recipe: Recipe::of(args), runtime }
     }
 
     pub(super) fn linker(&self) -> &Path {
@@ -62,7 +65,7 @@ pub(super) fn link(
     arguments: Vec<OsString>,
     workers: &Workers,
 ) -> Result<u8, Error> {
-    let (Some(request), Some(sampler)) = (Request::receive(), &settings.sampler) else {
+    let Some(request) = Request::receive() else {
         return Err(Error::refused(
             "pgokit's linker shim",
             "was started without the environment that its rustc wrapper sets",
@@ -73,6 +76,14 @@ pub(super) fn link(
     let output =
         if line.is_for_library() { Output::LibraryObject } else { Output::ExecutableObject };
     let scratch = scratch_beside(line.output())?;
+    if let Some(object) = &request.runtime {
+        line.add_first(object);
+        pgokit_sampling::runtime::linker_options().for_each(|option| line.add(&option));
+    }
+    let Some(sampler) = &settings.sampler else {
+        return process::wait_for(&mut line.command(request.linker(), scratch.path())?);
+    };
+    line.remove_plugin_options();
     let link = Link {
         converter: Converter::new(sampler, output)?,
         recipe: &request.recipe,

@@ -25,6 +25,7 @@ mod link_line;
 mod linker;
 mod process;
 mod project;
+mod runtime;
 mod rustc_args;
 mod shims;
 mod workers;

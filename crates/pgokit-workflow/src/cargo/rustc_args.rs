@@ -70,6 +70,10 @@ impl RustcArgs {
         self.is_on("--test") || types.any(|kind| !matches!(kind, "lib" | "rlib"))
     }
 
+    pub(super) fn supports_runtime(&self) -> bool {
+        self.last("--target").is_some_and(pgokit_sampling::runtime::supports)
+    }
+
     /// Whether the linker is a C compiler, as opposed to `ld` or `lld` itself.
     pub(super) fn links_through_compiler(&self) -> bool {
         let name = self.last("-Clinker-flavor").or(self.last("-Clinker")).unwrap_or("cc");

@@ -111,6 +111,10 @@ impl Shims {
         Ok(Self { folder: folder.to_owned(), settings })
     }
 
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub(super) fn rustc_wrapper(&self) -> Result<PathBuf, Error> {
         self.link(WRAPPERS, RUSTC_WRAPPER.as_ref())
     }

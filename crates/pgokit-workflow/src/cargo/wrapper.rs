@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 
@@ -15,7 +15,7 @@ use super::linker::Request;
 use super::rustc_args::RustcArgs;
 use super::shims::{STAMP_VARIABLE, Settings, Shims};
 use super::workers::Workers;
-use super::{Error, apply, flags, process};
+use super::{Error, apply, flags, process, runtime};
 use crate::instrumentation::Instrumentation;
 use crate::treatment::Treatment;
 
@@ -50,7 +50,7 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
             apply::compile(application, rest, &args, command)?
         }
         Treatment::Instrument(instrumentation) => {
-            instrument(shims, *instrumentation, &args, command.args(rest))?;
+            instrument(shims, instrumentation, &args, command.args(rest))?;
             compile_instrumented(settings, &args, &mut command, workers)?
         }
     };
@@ -95,7 +95,7 @@ pub(super) fn rustdoc(shims: &Shims, arguments: &[OsString]) -> Result<u8, Error
     let args = RustcArgs::parse(arguments);
     let libraries = args.all("--extern").filter_map(|library| library.split_once('='));
     let mut folders = libraries.filter_map(|(_, path)| Path::new(path).parent());
-    if let Treatment::Instrument(instrumentation) = settings.treatment
+    if let Treatment::Instrument(instrumentation) = &settings.treatment
         && args.is_on("--test")
         && args.last("--target").is_some()
         && folders.any(|folder| is_ours(settings, folder))
@@ -114,13 +114,20 @@ fn is_ours(settings: &Settings, folder: &Path) -> bool {
 
 fn instrument(
     shims: &Shims,
-    instrumentation: Instrumentation,
+    instrumentation: &Instrumentation,
     args: &RustcArgs,
     command: &mut Command,
 ) -> Result<(), Error> {
     command.args(flags::additions(instrumentation, args)?);
-    if shims.settings.sampler.is_some() && args.is_final() {
-        let request = Request::of(args);
+    let links = args.is_final() && args.supports_runtime();
+    let runtime = links.then(|| runtime::object(instrumentation, args, shims.folder()));
+    if let Some(Err(cause)) = &runtime {
+        // Cargo shows what a compiler prints. If that fails, there is nobody to tell.
+        let _ = writeln!(io::stderr(), "warning: {}: {cause}", crate::runtime::MISSING);
+    }
+    let runtime = runtime.and_then(Result::ok);
+    if runtime.is_some() || shims.settings.sampler.is_some() && args.is_final() {
+        let request = Request::of(args, runtime);
         let mut flag = OsString::from("-Clinker=");
         flag.push(shims.linker(request.linker())?);
         request.send(command.arg(flag));

@@ -58,6 +58,12 @@ pub(crate) fn describe(compiler: &OsStr, arguments: &[OsString]) -> Result<Descr
     })
 }
 
+/// The objects and archives that a link may take code from.
+pub(super) fn static_inputs(link: &Job) -> impl Iterator<Item = PathBuf> {
+    let is_archive = |path: &PathBuf| path.extension().is_some_and(|it| it == "a");
+    files(link, &["o", "a"]).chain(searched(link).into_iter().filter(is_archive))
+}
+
 fn files(job: &Job, extensions: &[&str]) -> impl Iterator<Item = PathBuf> {
     let words = job.flags().filter(|word| !word.as_encoded_bytes().starts_with(b"-"));
     words.map(PathBuf::from).filter(|path| {

@@ -10,6 +10,7 @@ use super::error::{Error, exit_code};
 use super::plan::Plan;
 use crate::lookups;
 
+#[derive(Clone)]
 pub(super) struct Driver<'a> {
     program: &'a OsStr,
     /// The words before the first flag. Under a launcher such as ccache, they name the compiler.
@@ -43,6 +44,12 @@ impl<'a> Driver<'a> {
     /// Whether the user wants only to see the plan.
     pub(super) fn is_dry_run(&self) -> bool {
         self.rest.iter().any(|word| word == "-###" || word == "-fdriver-only")
+    }
+
+    pub(super) fn is_verbose(&self) -> bool {
+        let is_flag = |word: &OsString| word == "-v" || word == "--verbose";
+        let is_value = |index: usize| index > 0 && self.rest[index - 1] == "-Xlinker";
+        self.rest.iter().enumerate().any(|(index, word)| is_flag(word) && !is_value(index))
     }
 
     /// Asks for the jobs, whose temporary files will be in `scratch`.

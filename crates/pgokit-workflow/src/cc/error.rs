@@ -60,6 +60,8 @@ pub enum Error {
          clang and no profile flags"
     )]
     Instrumented(PathBuf),
+    #[error(transparent)]
+    Mixed(#[from] crate::raw_versions::Mixed),
     /// The library did not load, or the transform failed on a source.
     #[error("{file}: {error}")]
     Sampling { file: PathBuf, error: pgokit_sampling::Error },

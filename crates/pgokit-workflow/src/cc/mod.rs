@@ -1,8 +1,8 @@
 //! Instrumented and optimised builds with clang.
 //!
 //! Clang's driver knows what a command line means, so it is asked for its plan (`-###`). A plan
-//! that generates no code is left to the driver. Any other is run here, job by job, with the
-//! sampling transform in the middle of each job that generates code.
+//! that samples or links is run here, job by job: the sampling transform goes in the middle of each
+//! job that generates code, and pgokit's runtime into the link. Any other is left to the driver.
 
 mod apply;
 mod describe;
@@ -10,6 +10,7 @@ mod driver;
 mod error;
 mod job;
 mod library;
+mod link;
 mod plan;
 mod scratch;
 mod split;
@@ -17,9 +18,6 @@ mod support;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::path::Path;
-
-use pgokit_sampling::{Llvm, Sampling};
 
 pub(crate) use self::apply::apply;
 pub(crate) use self::describe::{Description, describe};
@@ -28,13 +26,13 @@ pub use self::error::Error;
 use self::job::Job;
 use self::plan::Plan;
 use self::scratch::Scratch;
-use crate::instrumentation::Instrumentation;
+use crate::instrumentation::{Instrumentation, NO_PROMOTION};
 
 /// Runs `compiler` with instrumentation, and returns the status to exit with.
 ///
 /// An error that concerns one source goes to `report`, and the other sources are still compiled.
 pub fn run(
-    instrumentation: Instrumentation,
+    instrumentation: &Instrumentation,
     compiler: &OsStr,
     arguments: &[OsString],
     report: &mut dyn FnMut(Error),
@@ -53,25 +51,48 @@ pub fn run(
         return Ok(plan.status);
     }
 
-    let Some(first) = plan.compilations().next() else { return driver.run() };
     plan.compilations().try_for_each(support::check_instrumented)?;
-    let Some(sampling) = instrumentation.sampling.filter(|_| !driver.is_dry_run()) else {
+    let sampled = plan.compilations().next().zip(instrumentation.sampling);
+    let links = plan.jobs.iter().any(|job| link::takes_runtime(&plan, job));
+    if driver.is_dry_run() || sampled.is_none() && !links {
         return driver.run();
+    }
+    let sampler = match sampled {
+        None => None,
+        Some((first, sampling)) => {
+            let version = support::check_version(compiler, &plan)?;
+            plan.compilations().try_for_each(support::check_sampled)?;
+            Some((library::load(&first.program, version)?, sampling))
+        }
     };
-    let version = support::check_version(compiler, &plan)?;
-    plan.compilations().try_for_each(support::check_sampled)?;
-    let llvm = library::load(&first.program, version)?;
 
     driver.write_compilation_database()?;
-    if first.has("-v") {
+    let verbose = driver.is_verbose() || plan.compilations().any(|job| job.has("-v"));
+    if verbose {
         pass_on(&plan.banner);
     }
     pass_on(&plan.messages);
-    Ok(execute(&plan, &llvm, sampling, scratch.path(), report))
+    let scratch = scratch.path();
+    let run = |job: &Job| {
+        // The line is without the runtime, or libtool would add that to its own links.
+        if verbose {
+            pass_on(&job.line());
+        }
+        match &sampler {
+            Some((llvm, sampling)) if plan.is_compilation(job) => {
+                split::compile(job, llvm, *sampling, scratch)
+            }
+            _ if link::takes_runtime(&plan, job) => {
+                link::with_runtime(job, &driver, instrumentation, scratch)?.run(scratch)
+            }
+            _ => job.run(scratch),
+        }
+    };
+    Ok(execute(&plan, run, report))
 }
 
 /// The driver flags whose need only a first plan can show.
-fn adjustments(plan: &Plan, instrumentation: Instrumentation) -> Vec<OsString> {
+fn adjustments(plan: &Plan, instrumentation: &Instrumentation) -> Vec<OsString> {
     let mut flags = Vec::new();
     // Two partial links that each held the runtime could not be linked together.
     if plan.jobs.iter().any(Job::is_partial_link) {
@@ -85,9 +106,15 @@ fn adjustments(plan: &Plan, instrumentation: Instrumentation) -> Vec<OsString> {
     {
         flags.push("-fPIC".into());
     }
-    if let Some(job) = plan.compilations().next().filter(|_| instrumentation.continuous)
-        && !job.has("-fprofile-continuous")
-    {
+    let Some(job) = plan.compilations().next() else { return flags };
+    let is_unset = |option: &&str| {
+        let name = option.split('=').next().unwrap_or(option);
+        !job.values("-mllvm").any(|given| given.to_string_lossy().contains(name))
+    };
+    let options = NO_PROMOTION.into_iter().filter(|_| instrumentation.sampling.is_none());
+    let mut words: Vec<OsString> =
+        options.filter(is_unset).flat_map(|option| ["-mllvm".into(), option.into()]).collect();
+    if instrumentation.continuous && !plan.supports_runtime() && !job.has("-fprofile-continuous") {
         let flag = "-fprofile-instrument-path=";
         let name = job.joined(flag).unwrap_or_else(|| "default_%m.profraw".into());
         let mut named = OsString::from(flag);
@@ -95,22 +122,22 @@ fn adjustments(plan: &Plan, instrumentation: Instrumentation) -> Vec<OsString> {
             named.push("%c");
         }
         named.push(name);
-        for word in ["-mllvm".into(), "-runtime-counter-relocation".into(), named] {
-            flags.extend(["-Xclang".into(), word]);
+        words.push(named);
+        // Apple's systems map the counters in place, and clang's driver aligns them for that.
+        if !plan.target().contains("-apple-") {
+            words.extend(["-mllvm".into(), "-runtime-counter-relocation".into()]);
         }
     }
+    flags.extend(words.into_iter().flat_map(|word| ["-Xclang".into(), word]));
     flags
 }
 
 /// Runs the jobs as the driver would: a failure stops only those that need its output.
 fn execute(
     plan: &Plan,
-    llvm: &Llvm,
-    sampling: Sampling,
-    scratch: &Path,
+    run: impl Fn(&Job) -> Result<u8, Error>,
     report: &mut dyn FnMut(Error),
 ) -> u8 {
-    let verbose = plan.compilations().any(|job| job.has("-v"));
     let mut missing: Vec<&OsStr> = Vec::new();
     let mut first_failure = None;
     for job in &plan.jobs {
@@ -118,15 +145,7 @@ fn execute(
             missing.extend(job.output());
             continue;
         }
-        if verbose {
-            pass_on(&job.line());
-        }
-        let outcome = if plan.is_compilation(job) {
-            split::compile(job, llvm, sampling, scratch)
-        } else {
-            job.run(scratch)
-        };
-        let status = outcome.unwrap_or_else(|error| {
+        let status = run(job).unwrap_or_else(|error| {
             let status = error.status();
             report(error);
             status

@@ -63,6 +63,16 @@ impl Plan {
         Some((next()?, next()?, next()?))
     }
 
+    /// The target's triple.
+    pub(super) fn target(&self) -> String {
+        let banner = String::from_utf8_lossy(&self.banner);
+        banner.lines().find_map(|line| line.strip_prefix(BANNER[0])).unwrap_or_default().to_owned()
+    }
+
+    pub(super) fn supports_runtime(&self) -> bool {
+        pgokit_sampling::runtime::supports(&self.target())
+    }
+
     /// The jobs in which clang places counters.
     pub(super) fn compilations(&self) -> impl Iterator<Item = &Job> {
         self.jobs.iter().filter(|job| self.is_compilation(job))

@@ -32,7 +32,7 @@ impl Error {
         Self { hint: Some(hint.to_string()), ..Self::complete(message) }
     }
 
-    fn complete(message: impl Display) -> Self {
+    pub(super) fn complete(message: impl Display) -> Self {
         Self { message: message.to_string(), hint: None, is_interrupt: false }
     }
 

@@ -10,9 +10,9 @@ mod backup;
 mod bench;
 mod bolt;
 mod command;
-#[allow(dead_code)]
 mod destination;
 mod error;
+mod out_of_memory;
 mod place;
 mod processes;
 mod project;
@@ -31,6 +31,7 @@ use self::backup::Backup;
 pub use self::bench::Timings;
 pub use self::bolt::{Bolt, BoltOutcome, BoltSource};
 pub use self::command::run_as_compiler;
+use self::destination::Destination;
 pub use self::error::Error;
 use self::project::Project;
 use self::runner::Runner;
@@ -79,8 +80,9 @@ impl Optimizer {
             &folder.map_or_else(|| project.default_folder(), Path::to_owned),
             project.subject(),
         )?;
-        // A run that was killed outright has done neither of these.
+        // A run that was killed outright has done none of these.
         project.tidy(&work)?;
+        Destination::of(&work)?.remove();
         let backup = Backup::open(&work)?;
         Ok(Self { project, runner, backup, has_fresh_plain: false, work })
     }
@@ -103,8 +105,13 @@ impl Optimizer {
     }
 
     /// Builds the program with counters.
-    pub fn instrument(&mut self, instrumentation: Instrumentation) -> Result<(), Error> {
-        let mut stage = self.build(Kind::Instrumented, &Treatment::Instrument(instrumentation))?;
+    pub fn instrument(&mut self, mut instrumentation: Instrumentation) -> Result<(), Error> {
+        let destination = Destination::of(&self.work)?;
+        instrumentation.training_files = destination.paths().into();
+        // The build may run programs that it has compiled. What they count is discarded with these.
+        let _files = destination.open()?;
+        let treatment = Treatment::Instrument(instrumentation.clone());
+        let mut stage = self.build(Kind::Instrumented, &treatment)?;
         stage.facts.instrumentation = Some(instrumentation);
         stage.save()
     }

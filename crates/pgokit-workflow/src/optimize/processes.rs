@@ -33,7 +33,7 @@ impl Process {
         let is_place = |line: &[u8]| {
             places.iter().any(|place| line.ends_with(place.as_os_str().as_encoded_bytes()))
         };
-        self.read("maps").split(|&byte| byte == b'\n').any(is_place)
+        !places.is_empty() && self.read("maps").split(|&byte| byte == b'\n').any(is_place)
     }
 
     pub(super) fn parent(&self) -> Option<u32> {

@@ -148,14 +148,20 @@ impl Runner {
     pub(super) fn stop_stragglers(&mut self, stage: &Stage) -> Result<(), Error> {
         let setting = format!("{MARK_VARIABLE}={}", self.mark);
         let places = &stage.facts.places;
+        let counts_in =
+            stage.facts.instrumentation.as_ref().map_or(&[][..], |it| &it.training_files);
         // A server that sets its title overwrites its environment, so the mark alone will not do.
-        let find = || {
-            processes::find(|process| {
-                process.runs(&places[0])
-                    || process.has_setting(&setting) && process.maps_any(places)
-            })
+        let is_program = |process: &Process| {
+            process.runs(&places[0])
+                || process.maps_any(counts_in)
+                || process.has_setting(&setting) && process.maps_any(places)
         };
-        if self.wait_until_gone(&find, LINGER) {
+        let find = || processes::find(is_program);
+        // A script in the background may be about to run the program.
+        let is_training = !counts_in.is_empty();
+        let find_any =
+            || processes::find(|it| is_program(it) || is_training && it.has_setting(&setting));
+        if self.wait_until_gone(&find_any, LINGER) || find().is_empty() {
             return self.check_interrupt();
         }
         self.note("the command has ended and the program still runs, so it is sent SIGTERM");

@@ -14,6 +14,7 @@ use super::backup::Backup;
 use super::work::{self, Work};
 use super::{Error, place};
 use crate::instrumentation::Instrumentation;
+use crate::raw_versions;
 
 const FACTS: &str = "stage.json";
 
@@ -195,11 +196,19 @@ impl Stage {
         })
     }
 
+    /// Whether the program was linked with pgokit's profile runtime.
+    pub(super) fn has_runtime(&self) -> Result<bool, Error> {
+        has_section(&self.program(), |name| name == pgokit_sampling::runtime::SECTION)
+    }
+
     /// The instrumented program must have counters, and no other may.
     pub(super) fn check_counters(&self) -> Result<(), Error> {
         let mut counted = None;
         for place in &self.facts.places {
-            counted = counted.or(has_counters(place)?.then_some(place));
+            if has_counters(place)? {
+                raw_versions::check_linked(place).map_err(Error::complete)?;
+                counted = counted.or(Some(place));
+            }
         }
         match (self.kind, counted) {
             (Kind::Instrumented, None) => Err(Error::new(

@@ -1,8 +1,17 @@
-//! Runs the training command, and sees that every run of the program left its profile.
+//! Runs the training command, and gathers what the program's processes have counted.
+//!
+//! They count in the [destination](super::destination) as they run, so it does not matter how they
+//! end. Afterwards each program's and library's counts become one ordinary raw profile.
 
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use pgokit_profdata::live;
+
+use super::destination::Destination;
+use super::out_of_memory::{Kills, Victim};
 use super::runner::{self, Runner};
 use super::stage::{Kind, Stage};
 use super::work::{self, MERGED, RAW, TRAINING};
@@ -10,54 +19,46 @@ use super::{Error, Optimizer};
 use crate::instrumentation::Instrumentation;
 use crate::treatment::Treatment;
 
+const KILLED: u8 = 137;
 /// The statuses of `timeout`, and of a program ended by SIGHUP, SIGINT, SIGKILL or SIGTERM.
-const STOPPED: [u8; 5] = [124, 129, 130, 137, 143];
-
-/// How many processes ran the program, by whether they wrote a profile.
-#[derive(Default)]
-struct Runs {
-    written: usize,
-    lost: usize,
-}
+const STOPPED: [u8; 5] = [124, 129, 130, KILLED, 143];
 
 impl Optimizer {
-    /// Runs `command` on the instrumented program. If a process ends without writing its profile
-    /// and `may_rebuild`, this starts again with counters that are kept in the file.
-    /// Returns the folder of the profiles.
-    pub fn train(&mut self, command: &str, may_rebuild: bool) -> Result<PathBuf, Error> {
+    /// Runs `command` on the instrumented program, and returns the folder of the profiles.
+    pub fn train(&mut self, command: &str) -> Result<PathBuf, Error> {
         let stage = Stage::load(&self.work, Kind::Instrumented)?;
-        let exact = Instrumentation { sampling: None, continuous: false };
-        let instrumentation = stage.facts.instrumentation.unwrap_or(exact);
-        let Runs { written, lost } = self.run_instrumented(command, &stage, instrumentation)?;
+        let destination = Destination::of(&self.work)?;
+        let paths = destination.paths();
+        let instrumentation = stage.facts.instrumentation.clone();
+        let instrumentation = instrumentation.filter(|it| it.training_files == paths);
+        let instrumentation = instrumentation.ok_or_else(|| {
+            let message = "the instrumented program was built for another work folder";
+            Error::new(message, "run `--phase instrument` again")
+        })?;
 
-        let loss = format!(
-            "{lost} of {} runs of the program ended without writing a profile, as happens on a \
-             signal, abort or _exit",
-            written + lost
-        );
-        let can_be_saved = lost > 0 && !instrumentation.continuous;
-        if can_be_saved && may_rebuild {
-            self.runner.note(format_args!(
-                "{loss}; starting again with --continuous, which keeps the counts of such runs \
-                 but records no call targets or sizes"
-            ));
-            self.instrument(Instrumentation { continuous: true, ..instrumentation })?;
-            return self.train(command, false);
-        }
-        let remedy = match can_be_saved {
-            true => "run `--phase instrument --continuous`, and train again",
-            false => "see the program's messages above, and check the free space",
-        };
-        match (written, lost) {
-            (0, 0) => return Err(never_ran(command, "the training run wrote no profile")),
-            (0, _) => return Err(Error::new(loss, remedy)),
-            (_, 0) => {}
-            _ => self.runner.warn(format_args!("{loss}; {remedy}")),
+        let folder = self.work.empty_folder(TRAINING)?;
+        let files = destination.open()?;
+        paths.iter().try_for_each(|path| clear_failure(path).map_err(Error::file(path)))?;
+        let ran = self.run_instrumented(command, &stage, instrumentation, &folder);
+        let gathered = paths.iter().enumerate().try_for_each(|it| gather(it, &folder));
+        drop(files);
+        let has_profiles = !work::entries(&folder)?.is_empty();
+        ran.map_err(|mut error| {
+            if error.is_interrupt && has_profiles && gathered.is_ok() {
+                let folder = folder.display();
+                error.hint =
+                    Some(format!("to go on with the profiles so far, pass --use {folder}"));
+            }
+            error
+        })?;
+        gathered?;
+        if !has_profiles {
+            return Err(never_ran(command, "the training run wrote no profile"));
         }
         // No later phase may take the earlier training's profile for this one's.
         work::remove_file(&self.work.path(MERGED))?;
         let raw = self.work.path(RAW);
-        work::replace_folder(&self.work.path(TRAINING), &raw).map(|()| raw)
+        work::replace_folder(&folder, &raw).map(|()| raw)
     }
 
     /// Whether the last training has yet to be merged.
@@ -70,42 +71,80 @@ impl Optimizer {
         text: &str,
         stage: &Stage,
         instrumentation: Instrumentation,
-    ) -> Result<Runs, Error> {
+        folder: &Path,
+    ) -> Result<(), Error> {
         self.runner.step("training");
         stage.stand(&self.backup)?;
-        let folder = self.work.empty_folder(TRAINING)?;
         let mut command = self.runner.workload(text, stage, &[])?;
+        // This name is for code that has only LLVM's runtime, as on systems other than Linux.
+        let has_runtime = stage.has_runtime()?;
+        let mode = if instrumentation.continuous && !has_runtime { "%c" } else { "" };
+        let pattern = format!("{}/{mode}%p-%m.profraw", self.runner.aliases.plain(folder)?);
+        if !has_runtime && !instrumentation.continuous {
+            self.runner.warn(
+                "this program has only LLVM's profile runtime, which writes nothing for a process \
+                 that ends by a signal or `_exit`; if any does, pass --continuous",
+            );
+        }
         let treatment = Treatment::Instrument(instrumentation);
         let _session = self.project.resume(treatment, &self.work, &self.backup, &mut command)?;
-        // The runtime makes a process's folder as it starts, and writes the file as it exits.
-        let mode = if instrumentation.continuous { "%c" } else { "" };
-        let pattern = format!("{}/%p/{mode}%m.profraw", self.runner.aliases.plain(&folder)?);
-        let ran = run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage);
-
-        let mut runs = Runs::default();
-        for process in work::entries(&folder)? {
-            let files = work::entries(&process)?;
-            match files.iter().any(|file| file.metadata().is_ok_and(|it| it.len() > 0)) {
-                true => runs.written += 1,
-                false => runs.lost += 1,
-            }
-        }
-        match ran {
-            Err(mut error) if error.is_interrupt && runs.written > 0 => {
-                let folder = folder.display();
-                error.hint =
-                    Some(format!("to go on with the profiles so far, pass --use {folder}"));
-                Err(error)
-            }
-            other => other.map(|()| runs),
-        }
+        run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage)
     }
+}
+
+/// A process that cannot count in a file writes the system's reason in its first bytes. They are
+/// written now, so that they have room on a disk that fills up.
+fn clear_failure(path: &Path) -> io::Result<()> {
+    match File::options().write(true).open(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        file => file?.write_all(&[0; 8]),
+    }
+}
+
+/// Writes the profiles in one of the destination's files to `folder`.
+fn gather((number, path): (usize, &PathBuf), folder: &Path) -> Result<(), Error> {
+    let mut file = match File::open(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound && number > 0 => return Ok(()),
+        file => file.map_err(Error::file(path))?,
+    };
+    let mut reason = [0; 4];
+    file.read_exact(&mut reason).map_err(Error::file(path))?;
+    if reason != [0; 4] {
+        let cause = io::Error::from_raw_os_error(i32::from_ne_bytes(reason));
+        return Err(Error::new(
+            format!("a process of the training could not count in {}: {cause}", path.display()),
+            "check the free space there, and any limit on the program's memory or file sizes; a \
+             linker script must keep __llvm_prf_cnts_end right after __llvm_prf_cnts",
+        ));
+    }
+    let mut names = (0..).map(|index| folder.join(format!("{number}-{index}.profraw")));
+    let written = live::rewrite(file, |profile| match names.next() {
+        Some(name) if !profile.bytes.is_empty() => fs::write(name, profile.bytes),
+        _ => Ok(()),
+    });
+    written.map_err(|cause| {
+        let message = format!("cannot turn {} into profiles: {cause}", path.display());
+        Error::new(message, "check the free space, and train again")
+    })
 }
 
 /// Runs a training command until every process of the program has ended.
 pub(super) fn run(runner: &mut Runner, command: &mut Command, stage: &Stage) -> Result<(), Error> {
+    let kills = Kills::now();
     let status = runner.run(command)?;
     runner.stop_stragglers(stage)?;
+    match Kills::now().since(kills, status == KILLED) {
+        Victim::None => {}
+        Victim::Unknown => runner.warn(
+            "the out-of-memory killer ended a process of another control group during the training",
+        ),
+        Victim::Ours => {
+            return Err(Error::new(
+                "the out-of-memory killer ended a process during the training",
+                "train on a smaller input, or with more memory; `dmesg` names the process",
+            ));
+        }
+    }
     let hint = match status {
         0 => return Ok(()),
         _ if STOPPED.contains(&status) => {
@@ -123,10 +162,7 @@ pub(super) fn run(runner: &mut Runner, command: &mut Command, stage: &Stage) -> 
 
 pub(super) fn never_ran(command: &str, message: &str) -> Error {
     let hint = match runner::names_program(command) {
-        true => {
-            "check that the command gets as far as running the program, and that it neither \
-                 sets LLVM_PROFILE_FILE nor clears the environment"
-        }
+        true => "check that the command gets as far as running the program",
         false => "write {bin} in the command, where it is to run the program",
     };
     Error::new(message, hint)

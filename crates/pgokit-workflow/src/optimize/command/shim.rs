@@ -132,7 +132,7 @@ fn compile(
     match treatment {
         Treatment::Plain => plainly(),
         Treatment::Instrument(instrumentation) => {
-            Ok(cc::run(instrumentation, name, &words, report)?)
+            Ok(cc::run(&instrumentation, name, &words, report)?)
         }
         Treatment::Apply(application) => Ok(cc::apply(&application, &description, name, &words)?),
     }

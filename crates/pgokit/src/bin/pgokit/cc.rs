@@ -24,6 +24,6 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         return Err(Failure::new("no compiler was named", "give a clang command after `--`"));
     };
     let mut report = |error: cc::Error| diagnostics::error(&error.to_string(), None);
-    let status = cc::run(instrumentation, compiler, arguments, &mut report);
+    let status = cc::run(&instrumentation, compiler, arguments, &mut report);
     status.map(ExitCode::from).map_err(Failure::complete)
 }

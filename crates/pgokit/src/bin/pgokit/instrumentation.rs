@@ -44,7 +44,7 @@ pub(crate) struct Options {
     /// For adaptive sampling, make every run sample the same passes
     #[arg(long, value_name = "N", env = SEED_VARIABLE)]
     seed: Option<u32>,
-    /// Keep the counters in the profile file, so that a killed program leaves a profile
+    /// Keep the counters in the profile file throughout; on Linux, even after the program writes it
     #[arg(long)]
     continuous: bool,
 }
@@ -68,6 +68,6 @@ impl Options {
             (None | Some(Mode::Adaptive), None) => Some(Sampling::Adaptive { seed: self.seed }),
             (Some(Mode::Off), None) => None,
         };
-        Ok(Instrumentation { sampling, continuous: self.continuous })
+        Ok(Instrumentation::new(sampling, self.continuous))
     }
 }

@@ -54,6 +54,10 @@ pub(crate) struct Args {
     #[arg(short = 'f', long, value_name = "LIST", help_heading = INPUTS)]
     pub(super) input_files: Vec<PathBuf>,
 
+    /// Subtract an earlier merge of the same running program, which leaves a time window
+    #[arg(long, value_name = "PROFILE", conflicts_with = "sample", help_heading = INPUTS)]
+    pub(super) subtract: Option<PathBuf>,
+
     /// Print the inputs and their weights, and stop
     #[arg(long, help_heading = INPUTS)]
     pub(super) dump_input_file_list: bool,

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
 use pgokit_base::inputs::Tally;
-use pgokit_profdata::merge::{self, Input, MergeOptions, Outcome, OutputFormat, Remapping};
+use pgokit_profdata::merge::{self, Input, MergeOptions, Merged, Outcome, OutputFormat, Remapping};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 use pgokit_workflow::debug_files;
 
@@ -61,6 +61,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let Outcome { mut merged, tally, .. } = outcome?;
     args.skipped.policy().judge(tally)?;
 
+    if let Some(path) = &args.subtract {
+        let earlier = files::read_profile(path)?;
+        let earlier = Merged::from_profile(earlier, path, &mut |it| warnings.print(&it));
+        merged.subtract(&earlier).map_err(|error| Failure::reading(path, error))?;
+    }
     if let Some(supplement) = supplement {
         supplement.apply(&mut merged);
     }

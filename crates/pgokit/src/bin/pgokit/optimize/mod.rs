@@ -64,11 +64,11 @@ fn run_phases(plan: &Plan, optimizer: &mut Optimizer, summary: &mut Summary) -> 
     let output = plan.output.as_deref();
     output.map_or(Ok(()), |output| optimizer.check_output(output))?;
 
-    if let Some(instrumentation) = plan.instrument {
-        optimizer.instrument(instrumentation)?;
+    if let Some(instrumentation) = &plan.instrument {
+        optimizer.instrument(instrumentation.clone())?;
     }
     if let Some(command) = &plan.train {
-        summary.raw_profiles = Some(optimizer.train(command, plan.instrument.is_some())?);
+        summary.raw_profiles = Some(optimizer.train(command)?);
     }
     let is_unmerged = plan.apply && optimizer.has_unmerged_training();
     if plan.merge.is_some() || is_unmerged {

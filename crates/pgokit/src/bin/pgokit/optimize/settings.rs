@@ -40,7 +40,7 @@ pub(super) struct Settings {
     /// How counter updates are sampled [default: off]
     #[arg(long, value_enum, value_name = "MODE")]
     pub(super) sampling: Option<Mode>,
-    /// Keep the counters in the profile file, so that a killed program leaves a profile
+    /// On systems other than Linux, keep the counters in the profile file while the program runs
     #[arg(long)]
     pub(super) continuous: bool,
     /// Where the phases keep their work [default: target/pgokit/optimize, or .pgokit with --build]

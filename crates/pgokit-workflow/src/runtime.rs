@@ -1,0 +1,48 @@
+//! Compiles pgokit's profile runtime for a build's target, once for each compiler and setting.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use pgokit_sampling::runtime::{self, FILES};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::instrumentation::Instrumentation;
+
+/// What a link says when it has to do with LLVM's runtime alone. The cause follows.
+pub(crate) const MISSING: &str = "pgokit's profile runtime could not be compiled, so this program \
+    writes its profile only when it exits normally; install a C compiler and the C library's \
+    headers for its target";
+
+/// The folder in which builds that have none of their own keep the object.
+pub(crate) fn user_cache() -> Option<PathBuf> {
+    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let folder = named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("pgokit");
+    fs::create_dir_all(&folder).ok()?;
+    tempfile::tempfile_in(&folder).is_ok().then_some(folder)
+}
+
+/// Returns the object in `folder`. `compile` lacks only `-o OBJECT SOURCE`.
+pub(crate) fn object(
+    instrumentation: &Instrumentation,
+    mut compile: Command,
+    folder: &Path,
+) -> io::Result<PathBuf> {
+    let settings = runtime::settings(instrumentation.continuous, &instrumentation.training_files);
+    let key = xxh3_128(format!("{compile:?} {settings} {FILES:?}").as_bytes());
+    let object = folder.join(format!("pgokit-runtime-{key:032x}.o"));
+    if object.is_file() {
+        return Ok(object);
+    }
+    let scratch = tempfile::Builder::new().prefix(".pgokit-").tempdir_in(folder)?;
+    FILES.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
+    let [source, new] = ["pgokit.c", "pgokit.o"].map(|name| scratch.path().join(name));
+    fs::write(&source, format!("{settings}#include \"{}\"\n", FILES[0].0))?;
+    let output = compile.arg("-o").arg(&new).arg(source).stdin(Stdio::null()).output()?;
+    if !output.status.success() {
+        return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
+    }
+    // The object outlives a crash of the system, and must not be empty after one.
+    fs::File::open(&new)?.sync_all()?;
+    fs::rename(new, &object).map(|()| object)
+}

@@ -1,0 +1,17 @@
+//! pgokit's profile runtime: whatever a process does, what it counted reaches the profile.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+#[allow(dead_code, reason = "shared with other test programs")]
+#[path = "../instr/harness.rs"]
+mod harness;
+
+mod files;
+mod interface;
+mod project;
+mod stored;
+mod toolchains;
+mod training;
+mod trees;
+mod values;
