@@ -78,17 +78,20 @@ impl Optimizer {
         let mut command = self.runner.workload(text, stage, &[])?;
         // This name is for code that has only LLVM's runtime, as on systems other than Linux.
         let has_runtime = stage.has_runtime()?;
-        let mode = if instrumentation.continuous && !has_runtime { "%c" } else { "" };
+        let is_mapped = instrumentation.continuous && !has_runtime;
+        let mode = if is_mapped { "%c" } else { "" };
         let pattern = format!("{}/{mode}%p-%m.profraw", self.runner.aliases.plain(folder)?);
-        if !has_runtime && !instrumentation.continuous {
-            self.runner.warn(
-                "this program has only LLVM's profile runtime, which writes nothing for a process \
-                 that ends by a signal or `_exit`; if any does, pass --continuous",
-            );
-        }
         let treatment = Treatment::Instrument(instrumentation);
         let _session = self.project.resume(treatment, &self.work, &self.backup, &mut command)?;
-        run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage)
+        run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage)?;
+        if !is_mapped && !work::entries(folder)?.is_empty() {
+            let remedy = if has_runtime { "let each process exit" } else { "pass --continuous" };
+            self.runner.warn(format_args!(
+                "part of the training used LLVM's own profile runtime, which writes nothing for a \
+                 process that ends by a signal or `_exit`; if any does, {remedy}"
+            ));
+        }
+        Ok(())
     }
 }
 

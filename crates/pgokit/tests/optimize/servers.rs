@@ -13,14 +13,14 @@ fn a_killed_server_yields_profiles_for_pgo_and_bolt() {
     let project = Project::new("c");
     let train = format!("--train '{}; kill -9 $!; wait $!'", start("serve"));
     let ran = project.optimize(&format!("{MAKE} {train} --bolt --bolt-instrument --format json"));
-    let summary = json(&ran.warns(&["starting again with --continuous"]));
+    let summary = json(&ran.warns(&["deliberate stop"]));
     assert_all_applied(&summary);
     assert!(summary["bolt"]["profiled_functions"].as_u64().unwrap() >= 3);
     assert_eq!(project.output_of("./app 1000"), plain_output());
 
     project.summary(&format!("{MAKE} --phase instrument"));
-    let ran = project.optimize(&format!("{MAKE} {train} --phase train"));
-    ran.fails(&["1 of 1 runs", "--phase instrument --continuous"]);
+    project.summary(&format!("{MAKE} {train} --phase train"));
+    assert_all_applied(&project.summary(&format!("{MAKE} --phase use")));
 }
 
 #[test]

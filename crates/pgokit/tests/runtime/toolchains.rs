@@ -4,7 +4,7 @@ use crate::project::Project;
 
 /// Builds a C++ program with virtual calls and copies both ways, and runs it twice.
 #[track_caller]
-fn assert_same_as_stock(release: u32, flags: &str) {
+fn assert_same_as_stock(release: u32, flags: &str, name: &str) {
     let project = Project::new();
     let source = format!("{}/../../testdata/instr/src/shapes.cpp", env!("CARGO_MANIFEST_DIR"));
     let compile = format!("clang++-{release} -O2 {flags} '{source}'");
@@ -15,7 +15,7 @@ fn assert_same_as_stock(release: u32, flags: &str) {
     project.run(&format!(
         "{compile} -fprofile-generate -o theirs; \"$0\" cc --sampling off -- {compile} -o ours
          for rounds in 100 37; do
-           LLVM_PROFILE_FILE=stock/%p ./theirs $rounds; LLVM_PROFILE_FILE=kept/%m ./ours $rounds
+           LLVM_PROFILE_FILE=stock/%p ./theirs $rounds; LLVM_PROFILE_FILE=kept/{name} ./ours $rounds
          done"
     ));
     assert_eq!(text("kept"), text("stock"), "{release} {flags}");
@@ -36,7 +36,7 @@ fn assert_survives_a_kill(compiler: &str) {
 #[ignore = "needs clang 16, 19 and 22"]
 fn each_release_gives_its_own_profile() {
     for release in [16, 19, 22] {
-        assert_same_as_stock(release, "");
+        assert_same_as_stock(release, "", "%m");
         assert_survives_a_kill(&format!("clang-{release} steps.c"));
     }
 }
@@ -44,9 +44,9 @@ fn each_release_gives_its_own_profile() {
 #[test]
 #[ignore = "needs clang"]
 fn vtables_and_other_kinds_of_counter_are_kept() {
-    for option in ["-enable-vtable-value-profiling", "-pgo-block-coverage"] {
-        assert_same_as_stock(22, &format!("-mllvm {option}"));
-    }
+    assert_same_as_stock(22, "-mllvm -enable-vtable-value-profiling", "%m");
+    // This kind is left to LLVM's runtime.
+    assert_same_as_stock(22, "-mllvm -pgo-block-coverage", "%p");
 }
 
 #[test]
