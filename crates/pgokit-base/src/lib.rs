@@ -10,7 +10,7 @@
 //! - [`bytes`], [`text`] and [`yaml`] help readers and writers, and [`ordered`] runs them in parallel.
 //! - [`symbol`] takes a function's name apart.
 //! - [`output`] replaces a file atomically.
-//! - [`diagnostic`] is the trait of every error and warning on the way.
+//! - [`diagnostic`] is the trait of every error and warning on the way, and [`phase`] logs the time of each step.
 //!
 //! ```
 //! use pgokit_base::{input, kind::Kind};
@@ -30,6 +30,7 @@ pub mod inputs;
 pub mod kind;
 pub mod ordered;
 pub mod output;
+pub mod phase;
 pub mod symbol;
 pub mod text;
 pub mod yaml;

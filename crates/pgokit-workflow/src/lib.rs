@@ -5,17 +5,15 @@
 
 pub mod cargo;
 pub mod cc;
-pub mod child;
 pub mod collect;
 pub mod debug_files;
 pub mod instrumentation;
 pub mod java;
-mod llvm;
 mod lookups;
 pub mod optimize;
+pub mod process;
 mod raw_versions;
 mod runtime;
 pub mod survey;
 pub mod toolchain;
-pub mod tools;
 mod treatment;

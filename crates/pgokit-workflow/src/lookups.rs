@@ -28,11 +28,11 @@ const JSON: &[u8] = b"{\"";
 /// Runs a compiler. Its lookups go to a new file in `reports`, and its other messages pass.
 pub(crate) fn record(compiler: &mut Command, reports: &Path) -> io::Result<ExitStatus> {
     let report = tempfile::Builder::new().suffix(REPORT_SUFFIX).tempfile_in(reports)?.keep()?.0;
-    let mut child = compiler.stderr(Stdio::piped()).spawn()?;
-    let sifted = child.stderr.take().map_or(Ok(()), |stderr| {
+    let mut running = crate::process::spawn(compiler.stderr(Stdio::piped()))?;
+    let sifted = running.child.stderr.take().map_or(Ok(()), |stderr| {
         sift(BufReader::new(stderr), &mut io::stderr(), &mut BufWriter::new(report))
     });
-    let status = child.wait()?;
+    let status = running.wait()?;
     sifted.map(|()| status)
 }
 

@@ -1,13 +1,14 @@
 //! Compiles pgokit's profile runtime for a build's target, once for each compiler and setting.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs, io};
 
 use pgokit_sampling::runtime::{self, FILES};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::instrumentation::Instrumentation;
+use crate::process;
 
 /// What a link says when it has to do with LLVM's runtime alone. The cause follows.
 pub(crate) const MISSING: &str = "pgokit's profile runtime could not be compiled, so this program \
@@ -38,7 +39,7 @@ pub(crate) fn object(
     FILES.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
     let [source, new] = ["pgokit.c", "pgokit.o"].map(|name| scratch.path().join(name));
     fs::write(&source, format!("{settings}#include \"{}\"\n", FILES[0].0))?;
-    let output = compile.arg("-o").arg(&new).arg(source).stdin(Stdio::null()).output()?;
+    let output = process::output(compile.arg("-o").arg(&new).arg(source))?;
     if !output.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
     }

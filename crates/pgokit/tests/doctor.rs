@@ -127,6 +127,57 @@ fn cc_comes_first_even_if_it_is_unusable() {
 }
 
 #[test]
+fn doctor_and_optimize_choose_the_same_clang() {
+    let machine = Machine::new();
+    let old = machine.clang("clang++-15", 15, "true");
+    let new = machine.clang("clang-16", 16, "true");
+    let gcc = machine.tool("bin/g++", "echo 'g++ 12.2.0'; echo 'Free Software Foundation'");
+    let quoted = machine.clang("my clang", 16, "true");
+    symlink("/bin/sh", machine.path("bin/sh")).expect("a link");
+    for (cc, cxx, chosen, refusal) in [
+        ("", "", &new, None),
+        ("", "clang++-15", &old, None),
+        ("ccache 'my clang' -m64", "", &quoted, None),
+        ("", "g++", &gcc, Some("it is GCC")),
+        ("clang-16", "g++", &new, Some("it is GCC")),
+        ("clang-16", "clang++-15", &new, Some("different profile formats")),
+    ] {
+        let set_up = |mut command: Command| {
+            command.env_clear().env("PATH", machine.path("bin")).env("CC", cc).env("CXX", cxx);
+            command.current_dir(machine.path("."));
+            command
+        };
+        let text = doctor(set_up(pgokit()).args(["--format", "json"]));
+        let report: Value = serde_json::from_str(&text).expect("JSON");
+        assert_eq!(report["optimize"]["clang"], json!(chosen), "{cc} {cxx}");
+        assert_eq!(
+            remedy(&report, "clang").is_some_and(|it| it.contains("CXX")),
+            refusal.is_some()
+        );
+
+        let mut optimize = set_up(Command::new(env!("CARGO_BIN_EXE_pgokit")));
+        optimize.args(["optimize", "--phase=instrument", "--bin=app", "--build=$CC -cc1"]);
+        let said = optimize.env("PGOKIT_LOG", "debug").output().expect("it starts").stderr;
+        let said = String::from_utf8(said).expect("UTF-8");
+        let ran_chosen = |line: &str| {
+            line.contains(&format!("running {chosen:?}")) && line.ends_with("\"-cc1\"")
+        };
+        assert!(refusal.map_or(said.lines().any(ran_chosen), |it| said.contains(it)), "{said}");
+    }
+}
+
+#[test]
+fn rustc_is_the_one_in_the_configuration_of_cargo() {
+    let machine = Machine::new();
+    machine.tool("bin/rustc", "exit 1");
+    let other = machine.tool("other/rustc", "exit 1");
+    fs::write(machine.path(".cargo/config.toml"), "build.rustc = 'other/rustc'").expect("a file");
+    let mut command = pgokit();
+    command.env_clear().env("PATH", machine.path("bin")).current_dir(machine.path("."));
+    assert!(doctor(&mut command).contains(&format!("{}: no version", other.display())));
+}
+
+#[test]
 fn a_rustc_says_why_it_cannot_link_or_sample() {
     let machine = Machine::new();
     let script = r#"case "$1" in

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use super::Error;
 use super::rustc_args::RustcArgs;
-use crate::child::exit_code;
 use crate::lookups;
+use crate::process::exit_code;
 use crate::treatment::{self, Application};
 
 /// Refuses the user's own profile flags, which would apply beside or in place of pgokit's.

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::output;
+use pgokit_base::phase::Phase;
 use pgokit_sampling::{Job, Llvm, OptLevel, Output, Sampling, Tuning};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use super::crate_store::CrateStore;
 use super::rustc_args::RustcArgs;
 use super::shims::Sampler;
 use super::workers::Workers;
-use super::{Error, compiler, flags};
+use super::{Error, flags};
 
 /// The flags of one crate that matter after rustc has ended, and that its bitcode does not record.
 #[derive(Clone, Serialize, Deserialize)]
@@ -66,7 +67,10 @@ pub(super) struct Converter {
 
 impl Converter {
     pub(super) fn new(sampler: &Sampler, output: Output) -> Result<Self, Error> {
-        Ok(Self { llvm: compiler::load(&sampler.library)?, sampling: sampler.sampling, output })
+        let path = &sampler.library;
+        let llvm =
+            Llvm::load(path).map_err(|cause| Error::Transform { path: path.clone(), cause })?;
+        Ok(Self { llvm, sampling: sampler.sampling, output })
     }
 
     pub(super) fn job(&self, recipe: &Recipe) -> Job {
@@ -82,6 +86,7 @@ impl Converter {
         units: &[&[u8]],
         recipe: &Recipe,
     ) -> Result<Vec<u8>, Error> {
+        let _phase = Phase::start(format_args!("sampling {}", path.display()));
         pgokit_sampling::transform(&self.llvm, units, &self.job(recipe))
             .map_err(|cause| Error::Transform { path: path.to_owned(), cause })
     }

@@ -3,6 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::process;
+use crate::toolchain::RustcError;
+
 /// Why an instrumented build stopped. Each message ends with the next step.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -77,6 +80,30 @@ pub enum Error {
         /// The transform's reason.
         cause: pgokit_sampling::Error,
     },
+}
+
+impl From<process::Error> for Error {
+    fn from(error: process::Error) -> Self {
+        match error {
+            process::Error::Run { program, cause } => Self::Run { program, cause },
+            process::Error::Failed { command, report } => Self::Query { command, report },
+        }
+    }
+}
+
+impl From<RustcError> for Error {
+    fn from(error: RustcError) -> Self {
+        match error {
+            RustcError::Process(error) => error.into(),
+            RustcError::Target(target) => Self::refused(
+                format!("the target {target}"),
+                "is not a Unix system with ELF objects, which sampling needs",
+                "choose another target, or pass --sampling off",
+            ),
+            RustcError::Llvm(cause) => Self::Toolchain(cause),
+            RustcError::Load { path, cause } => Self::Transform { path, cause },
+        }
+    }
 }
 
 impl Error {

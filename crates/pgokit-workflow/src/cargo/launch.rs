@@ -5,13 +5,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::Error;
 use super::command_line::CommandLine;
-use super::compiler::Rustc;
 use super::config::{self, Config};
 use super::shims::{self, STAMP_VARIABLE, Sampler, Settings, Shims};
 use super::workspace::Folders;
-use super::{Error, process};
 use crate::instrumentation::Instrumentation;
+use crate::process;
+use crate::toolchain::Rustc;
 use crate::treatment::Treatment;
 
 /// How Cargo ended.
@@ -54,6 +55,15 @@ pub fn run(instrumentation: Instrumentation, arguments: &[OsString]) -> Result<O
     Ok(Outcome { status, products: products.collect() })
 }
 
+/// The rustc that Cargo uses in the working folder.
+pub(crate) fn configured_rustc() -> Result<PathBuf, Error> {
+    Ok(rustc_of(&Config::load(&[])?))
+}
+
+fn rustc_of(config: &Config) -> PathBuf {
+    config.program("rustc").unwrap_or_else(|| "rustc".into())
+}
+
 /// What a command line and the configuration say, whatever the treatment.
 pub(super) struct Invocation {
     pub(super) line: CommandLine,
@@ -67,8 +77,7 @@ pub(super) struct Invocation {
 impl Invocation {
     pub(super) fn open(line: CommandLine) -> Result<Self, Error> {
         let config = Config::load(&line.configs)?;
-        let rustc = config.program("rustc").unwrap_or_else(|| "rustc".into());
-        let rustc = Rustc::ask(rustc, line.toolchain.clone())?;
+        let rustc = Rustc::ask(rustc_of(&config), line.toolchain.clone())?;
         let mut targets =
             if line.targets.is_empty() { config.targets() } else { line.targets.clone() };
         // Only with a target does Cargo compile build scripts and macros apart from the program.

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::Error;
 use super::archive::{self, Contents, UNIT_SUFFIX};
 use super::convert::{Converter, Recipe};
 use super::crate_store::{CrateStore, IfBusy};
@@ -22,7 +23,7 @@ use super::link_line::LinkLine;
 use super::rustc_args::RustcArgs;
 use super::shims::Settings;
 use super::workers::Workers;
-use super::{Error, process};
+use crate::process;
 
 const REQUEST_VARIABLE: &str = "PGOKIT_CARGO_LINK";
 
@@ -81,7 +82,7 @@ pub(super) fn link(
         pgokit_sampling::runtime::linker_options().for_each(|option| line.add(&option));
     }
     let Some(sampler) = &settings.sampler else {
-        return process::wait_for(&mut line.command(request.linker(), scratch.path())?);
+        return Ok(process::wait_for(&mut line.command(request.linker(), scratch.path())?)?);
     };
     line.remove_plugin_options();
     let link = Link {
@@ -134,7 +135,7 @@ fn run(linker: &Path, mut line: LinkLine, scratch: &Path) -> Result<u8, Error> {
     // If rustc no longer listens, there is nobody to tell.
     let _ = io::stdout().write_all(&output.stdout);
     let _ = io::stderr().write_all(&output.stderr);
-    Ok(crate::child::exit_code(output.status))
+    Ok(process::exit_code(output.status))
 }
 
 /// Inputs of the link, each with the file to use in its place.

@@ -14,7 +14,6 @@
 mod apply;
 mod archive;
 mod command_line;
-mod compiler;
 mod config;
 mod convert;
 mod crate_store;
@@ -23,7 +22,6 @@ mod flags;
 mod launch;
 mod link_line;
 mod linker;
-mod process;
 mod project;
 mod runtime;
 mod rustc_args;
@@ -35,8 +33,8 @@ mod wrapper;
 use std::ffi::OsString;
 use std::path::Path;
 
-pub(crate) use compiler::check_sampling;
 pub use error::Error;
+pub(crate) use launch::configured_rustc;
 pub use launch::{Outcome, Products, run};
 pub(crate) use project::Project;
 use shims::{Role, Shims};

@@ -61,7 +61,7 @@ impl RustcArgs {
 
     /// Whether `-Cllvm-args` turns on LLVM's option `name`.
     pub(super) fn has_llvm_option(&self, name: &str) -> bool {
-        crate::llvm::turns_on(self.all("-Cllvm-args").flat_map(str::split_whitespace), name)
+        crate::toolchain::turns_on(self.all("-Cllvm-args").flat_map(str::split_whitespace), name)
     }
 
     /// Whether the result is more than an rlib, so that its code must be machine code.

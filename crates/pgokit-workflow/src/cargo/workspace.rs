@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::Error;
 use super::command_line::CommandLine;
 use super::config::Config;
-use super::{Error, process};
+use crate::process;
 
 const FOLDER: &str = "pgokit";
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n\

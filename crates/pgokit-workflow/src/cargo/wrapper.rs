@@ -15,8 +15,9 @@ use super::linker::Request;
 use super::rustc_args::RustcArgs;
 use super::shims::{STAMP_VARIABLE, Settings, Shims};
 use super::workers::Workers;
-use super::{Error, apply, flags, process, runtime};
+use super::{Error, apply, flags, runtime};
 use crate::instrumentation::Instrumentation;
+use crate::process;
 use crate::treatment::Treatment;
 
 /// The most names between the build folder and a crate's files, in Cargo's newer layout:
@@ -37,7 +38,7 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
     let from_cargo =
         env::var("CARGO_CRATE_NAME").is_ok_and(|name| args.last("--crate-name") == Some(&name));
     if !(from_cargo && args.last("--target").is_some() && is_ours(settings, args.out_dir())) {
-        return process::become_program(command.args(rest));
+        return Ok(process::become_program(command.args(rest))?);
     }
 
     let status = match &settings.treatment {
@@ -102,7 +103,7 @@ pub(super) fn rustdoc(shims: &Shims, arguments: &[OsString]) -> Result<u8, Error
     {
         instrument(shims, instrumentation, &args, &mut command)?;
     }
-    process::become_program(&mut command)
+    Ok(process::become_program(&mut command)?)
 }
 
 /// Whether a crate's folder belongs to this build, and not to a Cargo that runs inside it.

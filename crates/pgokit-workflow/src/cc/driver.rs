@@ -4,11 +4,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::path::Path;
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Command, ExitStatus, Output};
 
 use super::error::{Error, exit_code};
 use super::plan::Plan;
-use crate::lookups;
+use crate::{lookups, process};
 
 #[derive(Clone)]
 pub(super) struct Driver<'a> {
@@ -66,7 +66,7 @@ impl<'a> Driver<'a> {
 
     /// Leaves the whole command to the driver.
     pub(super) fn run(&self) -> Result<u8, Error> {
-        self.ended(self.command(&[]).status())
+        self.ended(process::status(&mut self.command(&[])))
     }
 
     /// The same, with the lookups in a profile going to a file in `reports`.
@@ -114,9 +114,8 @@ impl<'a> Driver<'a> {
     }
 
     fn ask(&self, command: &mut Command) -> Result<Output, Error> {
-        // Standard input may hold the source, and ccache may hide behind clang's name.
-        command.stdin(Stdio::null()).env("CCACHE_DISABLE", "1");
-        command.output().map_err(|error| self.cannot_run(error))
+        // ccache may hide behind clang's name.
+        process::output(command.env("CCACHE_DISABLE", "1")).map_err(|error| self.cannot_run(error))
     }
 
     fn cannot_run(&self, error: io::Error) -> Error {

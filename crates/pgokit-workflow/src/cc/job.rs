@@ -8,7 +8,7 @@ use std::{fs, io};
 use pgokit_base::text::os_string;
 
 use super::error::{Error, exit_code};
-use crate::llvm;
+use crate::{process, toolchain};
 
 /// The actions of `clang -cc1` that run the optimiser, and with it the instrumentation.
 pub(super) const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
@@ -52,7 +52,7 @@ impl Job {
 
     /// Whether an option after `-mllvm` is on.
     pub(super) fn sets(&self, option: &str) -> bool {
-        llvm::turns_on(self.values("-mllvm").filter_map(OsStr::to_str), option)
+        toolchain::turns_on(self.values("-mllvm").filter_map(OsStr::to_str), option)
     }
 
     pub(super) fn output(&self) -> Option<&OsStr> {
@@ -90,7 +90,7 @@ impl Job {
 
     /// Returns the status of a job that succeeded, or that has itself said why it did not.
     pub(super) fn run(&self, scratch: &Path) -> Result<u8, Error> {
-        let status = match Command::new(&self.program).args(&self.arguments).status() {
+        let status = match process::status(Command::new(&self.program).args(&self.arguments)) {
             Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
                 self.run_from_file(scratch)?
             }
@@ -108,7 +108,8 @@ impl Job {
         fs::write(&path, words.join(&b'\n')).map_err(Error::Scratch)?;
         let mut argument = OsString::from("@");
         argument.push(path);
-        Command::new(&self.program).arg(argument).status().map_err(|error| self.cannot_run(error))
+        process::status(Command::new(&self.program).arg(argument))
+            .map_err(|error| self.cannot_run(error))
     }
 
     fn cannot_run(&self, error: io::Error) -> Error {

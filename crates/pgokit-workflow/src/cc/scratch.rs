@@ -36,7 +36,7 @@ mod signals {
     use libc::{SIGHUP, SIGINT, SIGTERM};
     use signal_hook::iterator::{Handle, Signals};
 
-    use crate::child::is_fatal;
+    use crate::process::is_fatal;
 
     /// A thread that removes a folder on a signal, and then lets that signal end the process.
     pub(super) struct Watch {

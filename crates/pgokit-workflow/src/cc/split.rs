@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
+use pgokit_base::phase::Phase;
 use pgokit_sampling::{Llvm, OptLevel, Output, Sampling, Tuning};
 
 use super::error::Error;
@@ -58,8 +59,9 @@ pub(super) fn compile(
         tuning: tuning(job),
         output: if emits_ir { Output::LtoBitcode } else { Output::FinalBitcode },
     };
-    let bitcode = pgokit_sampling::transform(llvm, &[&bitcode], &settings)
-        .map_err(|error| Error::Sampling { file: job.label(), error })?;
+    let bitcode =
+        Phase::time("sampling", || pgokit_sampling::transform(llvm, &[&bitcode], &settings))
+            .map_err(|error| Error::Sampling { file: job.label(), error })?;
     fs::write(&sampled, bitcode).map_err(Error::Scratch)?;
     back_end(job, &sampled).run(scratch)
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, io, mem, thread};
 
 use pgokit_base::output;
+use pgokit_base::phase::Phase;
 use walkdir::WalkDir;
 
 use super::backup::Backup;
@@ -14,7 +15,7 @@ use super::error::{Error, at};
 use super::folder::{DropFolder, NotTaken, STATE, sync_folder};
 use super::sum::Instrumentation;
 use super::{Event, Options, POLL, Report};
-use crate::child::{Orphans, Supervisor};
+use crate::process::{Orphans, Supervisor};
 
 /// The file name that gives each process and library a file of its own.
 ///
@@ -182,6 +183,7 @@ impl<'a> Collector<'a> {
     }
 
     fn save(&mut self) -> Result<(), Error> {
+        let _phase = Phase::start(format_args!("saving the sum of {} files", self.backup.count));
         self.backup.save(|out| {
             // No file that the sum counts may be back under its old name after a power failure.
             self.folder.sync();
@@ -199,6 +201,7 @@ impl<'a> Collector<'a> {
         let setting =
             [VARIABLE.as_bytes(), b"=", self.root.as_os_str().as_encoded_bytes()].concat();
         let (start, interrupts, mut has_said) = (Instant::now(), supervisor.interrupts(), false);
+        let waiting = Phase::start("waiting for the last profiles");
         let (running, left) = loop {
             let running = orphans.running(&setting);
             let left = self.take(running.is_empty())?;
@@ -214,6 +217,7 @@ impl<'a> Collector<'a> {
             self.save_if_due();
             thread::sleep(POLL);
         };
+        drop(waiting);
         let has_strays = self.report_unmerged(&left);
         if !running.is_empty() {
             (self.report)(Event::StillRunning(&running));
@@ -227,6 +231,7 @@ impl<'a> Collector<'a> {
 
         let Self { root, options, report, folder: _lock, backup, sum, set_aside, .. } = self;
         if backup.count > 0 {
+            let _phase = Phase::start("writing the output");
             let written = output::write(&options.output, |out| sum.write(out, report));
             written.map_err(at(&options.output))?;
         }

@@ -9,13 +9,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use pgokit_base::output;
+use pgokit_base::phase::Phase;
 
 use super::backup::Backup;
 use super::folder::{DropFolder, NotTaken};
 use super::journal::Digest;
 use super::sum::{self, Checkpoint};
 use super::{Error, Event, Options, POLL, Rejection, Report};
-use crate::child::Supervisor;
+use crate::process::Supervisor;
 
 /// A writer may close a file and open it again for more. So one that is bad stays until it has not
 /// changed for this long.
@@ -106,6 +107,7 @@ impl<'a> Watcher<'a> {
         if batch.files.is_empty() {
             return Ok(false);
         }
+        let _phase = Phase::start(format_args!("a checkpoint of {} files", batch.files.len()));
         let output = &self.options.output;
         let _turn = self.wait_for_turn()?;
         let before = Digest::of(output)?;

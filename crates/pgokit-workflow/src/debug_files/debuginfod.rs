@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::Error;
 
@@ -93,17 +93,16 @@ impl Client {
             Some(_) => return Ok(Err("not an http, https or file URL".to_owned())),
         };
         let url = &format!("{prefix}{url}");
-        let output = Command::new(&self.curl)
+        let mut curl = Command::new(&self.curl);
+        curl
             // `--disable` keeps a .curlrc from changing the output, and must be first.
             .args(["--disable", "--silent", "--show-error", "--globoff", "--location"])
             .args(["--compressed", "--proto", protocols, "--proto-redir", "=http,https"])
             .args(["--max-time", &self.timeout_seconds.to_string()])
             .args(&self.curl_arguments)
             .args(["--write-out", "%{http_code}", "--url", url, "--output"])
-            .arg(destination)
-            .stdin(Stdio::null())
-            .output()
-            .map_err(Error::Curl)?;
+            .arg(destination);
+        let output = crate::process::output(&mut curl).map_err(Error::Curl)?;
 
         Ok(if !output.status.success() {
             let stderr = String::from_utf8_lossy(&output.stderr);

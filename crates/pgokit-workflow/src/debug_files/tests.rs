@@ -175,11 +175,12 @@ fn llvm_finds_what_is_in_our_cache() {
         panic!("the cache is empty");
     };
     fs::write(&tried[1], FILE).unwrap();
-    let output = std::process::Command::new("llvm-debuginfod-find-22")
-        .args(["--debuginfo", "abcd0f"])
-        .env_remove("DEBUGINFOD_URLS")
-        .env("DEBUGINFOD_CACHE_PATH", cache.path())
-        .output()
-        .expect("llvm-debuginfod-find-22 is not installed");
+    let output = crate::process::output(
+        std::process::Command::new("llvm-debuginfod-find-22")
+            .args(["--debuginfo", "abcd0f"])
+            .env_remove("DEBUGINFOD_URLS")
+            .env("DEBUGINFOD_CACHE_PATH", cache.path()),
+    )
+    .expect("llvm-debuginfod-find-22 is not installed");
     assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), tried[1]);
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub use self::error::{Error, Warning};
 use self::launch::Launch;
 use self::log::Log;
-use crate::child::Supervisor;
+use crate::process::Supervisor;
 
 /// What a run left behind.
 #[derive(Debug)]

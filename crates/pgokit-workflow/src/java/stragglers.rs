@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use super::LogFile;
-use crate::child::{self, Supervisor};
+use crate::process::{self, Supervisor};
 
 /// Whether the JVM still has its log open. A live process id alone might be a stranger's by now.
 /// Without `/proc` the answer is no.
@@ -23,7 +23,7 @@ pub(super) fn stop_if_interrupted(logs: &[LogFile], supervisor: &mut Supervisor)
         return;
     }
     // A JVM that is shutting down already takes no notice of this.
-    logs.iter().filter(|log| is_running(log)).for_each(|log| child::terminate(log.process));
+    logs.iter().filter(|log| is_running(log)).for_each(|log| process::terminate(log.process));
     while logs.iter().any(is_running) && supervisor.interrupts() == interrupts {
         thread::sleep(Duration::from_millis(20));
     }

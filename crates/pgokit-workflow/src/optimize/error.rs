@@ -6,6 +6,7 @@ use std::path::Path;
 
 use pgokit_base::diagnostic::Diagnostic;
 
+use crate::toolchain::ChoiceError;
 use crate::{cargo, cc};
 
 /// Why a phase stopped.
@@ -51,6 +52,12 @@ impl Error {
 impl From<cargo::Error> for Error {
     fn from(error: cargo::Error) -> Self {
         Self::complete(error)
+    }
+}
+
+impl From<ChoiceError> for Error {
+    fn from(error: ChoiceError) -> Self {
+        Self { hint: error.hint(), ..Self::complete(error) }
     }
 }
 

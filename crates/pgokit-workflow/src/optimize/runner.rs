@@ -13,7 +13,7 @@ use super::processes::{self, Process};
 use super::shell::Aliases;
 use super::stage::Stage;
 use super::{Error, Event};
-use crate::child::{self, Supervisor};
+use crate::process::{Supervisor, terminate};
 
 /// How long a program has to end by itself, once the command that started it has.
 const LINGER: Duration = Duration::from_secs(3);
@@ -108,7 +108,7 @@ impl Runner {
             // A compiler that ran on would write its object after the tree has been tidied.
             let setting = format!("{MARK_VARIABLE}={}", self.mark);
             let find = || processes::find(|process| process.has_setting(&setting));
-            find().iter().for_each(|process| child::terminate(process.id));
+            find().iter().for_each(|process| terminate(process.id));
             self.wait_until_gone(&find, SHUTDOWN);
             return Err(Error::interrupted());
         }
@@ -168,11 +168,11 @@ impl Runner {
         // A server stops its own workers, and BOLT's runtime has a child that writes the profile.
         let all = find();
         let is_leader = |process: &&Process| !all.iter().any(|it| Some(it.id) == process.parent());
-        all.iter().filter(is_leader).for_each(|process| child::terminate(process.id));
+        all.iter().filter(is_leader).for_each(|process| terminate(process.id));
         let leaders: Vec<_> = all.iter().filter(is_leader).map(|process| process.id).collect();
         let find_leaders = || find().into_iter().filter(|it| leaders.contains(&it.id)).collect();
         if self.wait_until_gone(&find_leaders, SHUTDOWN) && !self.wait_until_gone(&find, LINGER) {
-            find().iter().for_each(|process| child::terminate(process.id));
+            find().iter().for_each(|process| terminate(process.id));
             self.wait_until_gone(&find, SHUTDOWN);
         }
         self.check_interrupt()?;

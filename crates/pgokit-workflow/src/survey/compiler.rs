@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use super::probe;
-use crate::{cargo, toolchain};
+use pgokit_sampling::RELEASES;
+
+use crate::process;
+use crate::toolchain::{self, Rustc, RustcError};
 
 /// What a compiler was looked for as.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,9 +62,9 @@ impl Compiler {
         });
         let abilities = match known {
             Ok((llvm, indexed)) => Ok(abilities(kind, &path, pgokit, llvm, indexed)?),
-            Err(error) => Err(cause(&error.to_string())),
+            Err(error) => Err(error.to_string()),
         };
-        Ok(Self { kind, version: probe::version(&path, "--version"), path, abilities })
+        Ok(Self { kind, version: toolchain::version_line(&path, "--version"), path, abilities })
     }
 }
 
@@ -88,27 +90,34 @@ fn abilities(
     // The working folder stays the user's, since rustup picks the toolchain by it.
     let compile = |flags: &[&str], output: &Path| {
         let mut command = Command::new(compiler);
-        probe::run(command.arg(instrument).args(flags).arg(&source).arg("-o").arg(output)).map(drop)
+        succeeds(command.arg(instrument).args(flags).arg(&source).arg("-o").arg(output))
     };
     let ir = compile(emit_ir, &ir).ok().and_then(|()| fs::read_to_string(&ir).ok());
     let runtime = compile(&[], &product);
-    let sampling = match kind {
-        Kind::Rustc => cargo::check_sampling(compiler).map_err(|error| error.to_string()),
+    let sampling = match (kind, llvm) {
+        (Kind::Rustc, _) => check_sampling(compiler).map_err(|error| error.to_string()),
+        (Kind::Clang, Some(release)) if !RELEASES.contains(&release) => {
+            let (first, last) = RELEASES.into_inner();
+            Err(format!("it is clang {release}, and sampling needs clang {first} to {last}"))
+        }
         // Each clang has its own libLLVM, and two of those may not get on in one process.
-        Kind::Clang => {
+        (Kind::Clang, _) => {
             let mut command = Command::new(pgokit);
             command.args(["cc", "--sampling", "adaptive", "--"]).arg(compiler);
-            probe::run(command.arg("-c").arg(&source).arg("-o").arg(&product)).map(drop)
+            succeeds(command.arg("-c").arg(&source).arg("-o").arg(&product))
         }
     };
-    let sampling = sampling.map_err(|message| {
-        cause(message.strip_prefix(&format!("{}: ", compiler.display())).unwrap_or(&message))
-    });
     let raw_version = ir.as_deref().and_then(toolchain::raw_version);
     Ok(Abilities { llvm, raw_version, indexed_version, runtime, sampling })
 }
 
-/// One of pgokit's messages without its next step, which is about another command's flags.
-fn cause(message: &str) -> String {
-    message.split_once("; ").map_or(message, |(cause, _)| cause).to_owned()
+/// Checks that programs which `rustc` builds for its own host can be sampled.
+fn check_sampling(rustc: &Path) -> Result<(), RustcError> {
+    let rustc = Rustc::ask(rustc.into(), None)?;
+    rustc.check_target(rustc.host()?)?;
+    rustc.llvm_library().map(drop)
+}
+
+fn succeeds(command: &mut Command) -> Result<(), String> {
+    process::answer(command, "the compiler").map(drop).map_err(|error| error.reason())
 }

@@ -1,7 +1,9 @@
 //! What a survey did not find, what that costs, and how to get it.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_sampling::RELEASES;
 
 use super::{Compiler, Kind, Survey};
@@ -53,10 +55,15 @@ impl Survey {
         let works = |clang: &&Compiler| clang.kind == Kind::Clang && clang.abilities.is_ok();
         let (chosen, newest) = (self.chosen(Kind::Clang), RELEASES.end());
         let install = format!("apt install clang-{newest} libclang-rt-{newest}-dev");
+        let has_cxx = env::var_os("CXX").is_some_and(|value| !value.is_empty());
+        let unset = if has_cxx { ", and unset CXX" } else { "" };
         let remedy = match (chosen, self.compilers.iter().find(works)) {
-            (Some(chosen), _) if works(&chosen) => return None,
-            (_, Some(other)) => format!("set CC={}", other.path.display()),
-            (Some(_), None) => format!("{install}, and set CC=clang-{newest}"),
+            (Some(chosen), _) if works(&chosen) => {
+                let refusal = self.clang_refusal.as_ref()?;
+                format!("{refusal}; {}", refusal.hint().unwrap_or_default())
+            }
+            (_, Some(other)) => format!("set CC={}{unset}", other.path.display()),
+            (Some(_), None) => format!("{install}, and set CC=clang-{newest}{unset}"),
             (None, None) => install,
         };
         Some(Missing::new("clang", "optimize --build and cc, for C and C++", remedy))

@@ -9,7 +9,8 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Error, output_of};
+use super::error::Error;
+use crate::process;
 
 /// An unmasked hash has its top four bits clear one time in sixteen, so this
 /// many samples leave no doubt.
@@ -27,7 +28,7 @@ pub(super) fn indexed_version(clang: &Path) -> Result<u32, Error> {
     let compile = |flags: &[&str]| {
         // The driver mode lets clang-cl take the same flags.
         let common = ["--driver-mode=gcc", "-S", "-emit-llvm", "-o", "-", "-x", "c"];
-        output_of(Command::new(clang).args(common).args(flags).arg(source.path()))
+        process::answer(Command::new(clang).args(common).args(flags).arg(source.path()), "clang")
     };
 
     match raw_version(&compile(&["-fprofile-generate"])?).ok_or(Error::Undecided)? {

@@ -12,6 +12,7 @@ mod bolt_counts;
 mod builds;
 mod cargo;
 mod failures;
+mod log;
 mod phases;
 mod project;
 mod servers;

@@ -16,7 +16,7 @@ use std::process::Command;
 
 use super::stage::{self, Kind, Stage};
 use super::{Error, Optimizer, bench, place, runner, train, work};
-use crate::{survey, tools};
+use crate::toolchain;
 
 const FOLDER: &str = "bolt";
 const LAYOUT: [&str; 4] =
@@ -47,7 +47,7 @@ impl BoltSource {
 
 /// An llvm-bolt that can do what is asked.
 pub struct Bolt {
-    tool: survey::Bolt,
+    tool: toolchain::Bolt,
     source: BoltSource,
     arguments: Vec<String>,
 }
@@ -66,9 +66,9 @@ impl Bolt {
     /// `arguments` go to the run of llvm-bolt that optimises, after pgokit's own.
     pub fn find(source: BoltSource, arguments: Vec<String>) -> Result<Self, Error> {
         let install = "install it (apt install bolt-22), or pass --no-bolt";
-        let path = tools::releases_of("llvm-bolt").into_iter().next();
+        let path = toolchain::Bolt::candidates().into_iter().next();
         let path = path.ok_or_else(|| Error::new("llvm-bolt is not on PATH", install))?;
-        let tool = survey::Bolt::ask(path.clone())
+        let tool = toolchain::Bolt::ask(path.clone())
             .ok_or_else(|| Error::new(format!("{} does not run", path.display()), install))?;
         Ok(Self { tool, source, arguments })
     }
@@ -128,7 +128,7 @@ impl Optimizer {
         self.runner.step("training for BOLT, with branch sampling");
         let samples = self.work.path(FOLDER).join("perf.data");
         let mut perf = Vec::from(["perf", "record"].map(OsString::from));
-        perf.extend(tools::branch_sampling().into_iter().flatten().map(OsString::from));
+        perf.extend(toolchain::branch_sampling().into_iter().flatten().map(OsString::from));
         perf.extend(["-o".into(), samples.clone().into(), "--".into()]);
         self.train_on(text, pgo, &perf).map(|()| samples)
     }

@@ -1,13 +1,13 @@
 //! Compiles `runtime.c` for one training run, and finds it in the instrumented program.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::process::Command;
 
 use object::{Architecture, Object, ObjectSection, SectionKind};
 
 use crate::optimize::Error;
-use crate::tools;
+use crate::{process, toolchain};
 
 const SOURCE: &str = include_str!("runtime.c");
 const FLAGS: [&str; 9] = [
@@ -54,8 +54,8 @@ pub(super) fn compile(
     };
     let mut complaint = String::new();
     for mut compiler in compilers(target) {
-        compiler.args(FLAGS).args(flags).arg(&source).arg("-o").arg(&object).stdin(Stdio::null());
-        let Ok(ran) = compiler.output() else { continue };
+        compiler.args(FLAGS).args(flags).arg(&source).arg("-o").arg(&object);
+        let Ok(ran) = process::output(&mut compiler) else { continue };
         if ran.status.success() && architecture_of(&object)? == architecture {
             return Ok(object);
         }
@@ -77,9 +77,7 @@ pub(super) fn architecture_of(path: &Path) -> Result<Architecture, Error> {
 /// Those that may make code for `target`. A Cargo user has `cc` to link with, if not clang.
 fn compilers(target: &str) -> impl Iterator<Item = Command> {
     let gcc = [Command::new("cc"), Command::new(format!("{target}-gcc"))];
-    let users = env::var("CC").unwrap_or_default();
-    let users = users.split_whitespace().take_while(|word| !word.starts_with('-')).last();
-    let clangs = users.map(PathBuf::from).into_iter().chain(tools::releases_of("clang"));
+    let clangs = toolchain::Compiler::candidates().into_iter();
     let flag = format!("--target={target}");
     gcc.into_iter().chain(clangs.map(move |path| {
         let mut clang = Command::new(path);

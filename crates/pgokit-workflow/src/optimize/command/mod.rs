@@ -8,7 +8,6 @@
 //! - the [links] are then checked for inputs that were not remade.
 
 mod backdate;
-mod compilers;
 mod journal;
 mod links;
 mod shim;
@@ -17,7 +16,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use self::compilers::Compilers;
 use self::journal::Journal;
 pub(super) use self::shim::Session;
 pub use self::shim::run_as_compiler;
@@ -26,6 +24,7 @@ use super::runner::{self, Runner};
 use super::stage::{self, Kind, Stage};
 use super::work::{self, Work};
 use super::{Error, place};
+use crate::toolchain::Compilers;
 use crate::treatment::Treatment;
 
 pub(super) struct Project {

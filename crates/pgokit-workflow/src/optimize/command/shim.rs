@@ -11,17 +11,15 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::compilers::Compilers;
 use super::journal::{Entry, Journal};
-use crate::child::exit_code;
+use crate::cc;
 use crate::optimize::backup::Backup;
 use crate::optimize::work::{self, Work};
 use crate::optimize::{Error, place, runner, shell};
+use crate::process::{self, exit_code};
+use crate::toolchain::{self, C_STAND_IN, CXX_STAND_IN, Compilers};
 use crate::treatment::Treatment;
-use crate::{cc, tools};
 
-const C: &str = "pgokit-clang";
-const CXX: &str = "pgokit-clang++";
 const SETTINGS: &str = "settings.json";
 /// Locked for the length of a session, which thus ends even if pgokit is killed.
 const LOCK: &str = "session.lock";
@@ -57,7 +55,7 @@ impl Session {
         let lock = lock.map_err(Error::file(&path))?;
 
         let pgokit = runner::own_path()?;
-        for (variable, name) in [("CC", C), ("CXX", CXX)] {
+        for (variable, name) in [("CC", C_STAND_IN), ("CXX", CXX_STAND_IN)] {
             let path = folder.join(name);
             if fs::read_link(&path).ok().as_ref() != Some(&pgokit) {
                 place::symlink(&pgokit, &path)?;
@@ -79,10 +77,6 @@ impl Session {
     }
 }
 
-pub(super) fn is_shim(program: &Path) -> bool {
-    program.file_name().is_some_and(|name| name == C || name == CXX)
-}
-
 /// Compiles, if `program`, this process's name, is that of a build's compiler, and returns the
 /// status to exit with. An error that concerns one source goes to `report`.
 pub fn run_as_compiler(
@@ -90,7 +84,7 @@ pub fn run_as_compiler(
     arguments: impl Iterator<Item = OsString>,
     report: &mut dyn FnMut(cc::Error),
 ) -> Option<Result<u8, Error>> {
-    is_shim(program).then(|| compile(program, arguments, report))
+    toolchain::is_stand_in(program).then(|| compile(program, arguments, report))
 }
 
 fn compile(
@@ -98,7 +92,7 @@ fn compile(
     arguments: impl Iterator<Item = OsString>,
     report: &mut dyn FnMut(cc::Error),
 ) -> Result<u8, Error> {
-    let found = (program.components().count() == 1).then(|| tools::on_path(program)).flatten();
+    let found = toolchain::locate(program);
     let program = found.as_deref().unwrap_or(program);
     let path = program.with_file_name(SETTINGS);
     let Settings { compilers, treatment, journal, backup } =
@@ -106,11 +100,11 @@ fn compile(
             let hint = "configure the build again, or run `pgokit optimize`";
             Error::new(format!("{} is missing", path.display()), hint)
         })?;
-    let compiler = if program.ends_with(CXX) { compilers.cxx } else { compilers.c };
+    let compiler = if program.ends_with(CXX_STAND_IN) { compilers.cxx } else { compilers.c };
     let (name, mut words) = (compiler.program.as_os_str(), compiler.flags);
     words.extend(arguments);
     let plainly = || {
-        let status = Command::new(name).args(&words).status();
+        let status = process::status(Command::new(name).args(&words));
         Ok(exit_code(status.map_err(|error| cc::Error::Run { program: name.into(), error })?))
     };
     let lock = File::open(program.with_file_name(LOCK));

@@ -8,12 +8,13 @@ use pgokit_profdata::{self as profdata, CorrelationSource};
 use pgokit_receivers::{classpath, hotspot, native};
 use pgokit_report::OutputIsInput;
 use pgokit_sampleprof as sampleprof;
-use pgokit_workflow::collect;
+use pgokit_workflow::{collect, toolchain};
 
 /// The next step for someone at the command line.
 pub(crate) fn hint(item: &dyn Diagnostic) -> Option<String> {
     let own = (item.find().and_then(wrong_kind))
         .or_else(|| refusal(item.find()?))
+        .or_else(|| compiler(item.find()?))
         .or_else(|| collecting(item.find()?))
         .or_else(|| staleness(item.find()?))
         .or_else(|| receivers(item))
@@ -67,6 +68,21 @@ fn refusal(refusal: &Refusal) -> Option<&'static str> {
             Some("nothing was written; see the warnings above, or raise --max-skipped")
         }
     }
+}
+
+fn compiler(error: &toolchain::Error) -> Option<&'static str> {
+    use toolchain::Error::*;
+    Some(match error {
+        Failed(_) => "repair it, or pass --indexed-version",
+        Unrecognised(_) => "name a clang or rustc, or pass --indexed-version",
+        TooNew(_) => {
+            "update pgokit, or pass --indexed-version 14 and watch for the compiler's warnings about \
+             mismatched data"
+        }
+        Undecided => "pass --indexed-version",
+        Scratch(_) => "set TMPDIR, or pass --indexed-version",
+        _ => return None,
+    })
 }
 
 fn collecting(error: &collect::Error) -> Option<&'static str> {

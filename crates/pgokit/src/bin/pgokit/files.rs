@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use pgokit_base::phase::Phase;
 use pgokit_base::{input, output};
 use pgokit_profdata::{Correlation, CorrelationSource, Omission, Profile, ReadError, Warning};
 
@@ -54,6 +55,7 @@ pub(crate) fn write(
     path: &Path,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
+    let _phase = Phase::start(format_args!("writing {}", path.display()));
     output::write(path, content).map_err(|error| write_failure(path, &error))
 }
 

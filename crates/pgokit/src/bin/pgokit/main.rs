@@ -17,6 +17,7 @@ mod hotness;
 mod indexed_version;
 mod instrumentation;
 mod link_tools;
+mod logging;
 mod merge;
 mod merge_fdata;
 mod naming;
@@ -41,6 +42,8 @@ use crate::diagnostics::Failure;
 
 fn main() -> ExitCode {
     allocator::keep_freed_memory();
+    // SAFETY: no other thread has started.
+    let _whole = unsafe { logging::start() };
     match cargo::run_as_tool().or_else(optimize::run_as_compiler).unwrap_or_else(run) {
         Ok(status) => status,
         Err(Failure::ClosedPipe) => ExitCode::SUCCESS,

@@ -30,6 +30,6 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     })?;
     match args.format {
         Format::Text => files::write("-".as_ref(), |out| text::write(out, &survey)),
-        Format::Json => files::write_json("-".as_ref(), &json::report(&survey)),
+        Format::Json => files::write_json("-".as_ref(), &json::report(&survey, &survey.missing())),
     }
 }

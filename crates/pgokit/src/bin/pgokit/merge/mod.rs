@@ -14,6 +14,7 @@ use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
 use pgokit_base::inputs::Tally;
+use pgokit_base::phase::Phase;
 use pgokit_profdata::merge::{self, Input, MergeOptions, Merged, Outcome, OutputFormat, Remapping};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 use pgokit_workflow::debug_files;
@@ -56,7 +57,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 
     let mut warnings = Warnings::default();
     let mut progress = Progress::new(inputs.len());
-    let outcome = merge::merge(&inputs, &options, |event| progress.follow(event, &mut warnings));
+    let outcome = Phase::time("merging", || {
+        merge::merge(&inputs, &options, |event| progress.follow(event, &mut warnings))
+    });
     drop(progress);
     let Outcome { mut merged, tally, .. } = outcome?;
     args.skipped.policy().judge(tally)?;

@@ -8,6 +8,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use pgokit_base::phase;
 use pgokit_workflow::optimize::{self, Error, Event, Kind, Optimizer, Share};
 
 use self::plan::{Phase, Plan};
@@ -65,16 +66,20 @@ fn run_phases(plan: &Plan, optimizer: &mut Optimizer, summary: &mut Summary) -> 
     output.map_or(Ok(()), |output| optimizer.check_output(output))?;
 
     if let Some(instrumentation) = &plan.instrument {
+        let _phase = phase::Phase::start("the instrument phase");
         optimizer.instrument(instrumentation.clone())?;
     }
     if let Some(command) = &plan.train {
+        let _phase = phase::Phase::start("the train phase");
         summary.raw_profiles = Some(optimizer.train(command)?);
     }
     let is_unmerged = plan.apply && optimizer.has_unmerged_training();
     if plan.merge.is_some() || is_unmerged {
+        let _phase = phase::Phase::start("the merge phase");
         optimizer.merge(plan.merge.as_deref().unwrap_or_default())?;
     }
     if plan.apply {
+        let _phase = phase::Phase::start("the use phase");
         // Before the PGO build, so that the tree is left with that one's objects.
         if plan.for_bench {
             optimizer.build_plain()?;
@@ -82,9 +87,11 @@ fn run_phases(plan: &Plan, optimizer: &mut Optimizer, summary: &mut Summary) -> 
         summary.share = Some(optimizer.apply(plan.for_bolt, |it| accept(it, plan.min_match))?);
     }
     if let Some(bolt) = &plan.bolt {
+        let _phase = phase::Phase::start("the bolt phase");
         summary.bolt = Some(optimizer.bolt(bolt)?);
     }
     if let Some((command, runs)) = &plan.bench {
+        let _phase = phase::Phase::start("the bench phase");
         summary.timings = optimizer.bench(command, *runs)?;
     }
 

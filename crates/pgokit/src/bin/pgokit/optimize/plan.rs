@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use pgokit_workflow::instrumentation::Instrumentation;
 use pgokit_workflow::optimize::{Bolt, BoltSource, Build};
-use pgokit_workflow::tools;
+use pgokit_workflow::toolchain;
 
 use super::settings::Settings;
 use crate::diagnostics::Failure;
@@ -96,7 +96,7 @@ impl Plan {
         let bolt = || {
             let source = match trains_for_bolt.then(train).transpose()? {
                 None => BoltSource::Files(settings.bolt_profile.clone()),
-                Some(command) if !settings.bolt_instrument && tools::can_sample_branches() => {
+                Some(command) if !settings.bolt_instrument && toolchain::can_sample_branches() => {
                     BoltSource::Sampling(command)
                 }
                 Some(command) => BoltSource::Instrumentation(command),

@@ -8,7 +8,7 @@ use pgokit_workflow::java;
 
 use super::inputs::Options;
 use super::save::Destination;
-use crate::diagnostics::{self, Failure};
+use crate::diagnostics::{self, Failure, Warnings};
 
 /// Run a JVM, and save its type profile
 #[derive(clap::Args)]
@@ -25,10 +25,11 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut loader = args.options.loader()?;
     args.destination.check()?;
-    let recording = java::record(&args.command, args.options.width).map_err(Failure::complete)?;
+    let recording = java::record(&args.command, args.options.width)?;
     // Nothing can be done about a standard error that is closed.
     _ = io::stderr().write_all(recording.vm_output.as_bytes());
-    recording.warnings.iter().for_each(diagnostics::warning);
+    let mut warnings = Warnings::default();
+    recording.warnings.iter().for_each(|warning| warnings.print(warning));
     args.destination.save(loader.load_dumps(
         &recording.dumps,
         recording.width,
