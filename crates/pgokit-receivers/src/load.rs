@@ -43,9 +43,6 @@ impl Diagnostic for Error {
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Warning {
-    #[error("passed over, as it is empty")]
-    Empty,
-
     #[error("{0} more functions were stale")]
     MoreStale(usize),
 
@@ -110,8 +107,7 @@ impl<'a> Loader<'a> {
             let weight = NonZeroU64::new(*weight).unwrap_or(NonZeroU64::MIN);
             match self.read(path, warn) {
                 Ok(Some(profile)) => sum.add(profile, weight, self.options.filter, path, warn),
-                Ok(None) if inputs.len() == 1 => skipped.add(Error::Empty.in_file(path), true),
-                Ok(None) => skipped.add(Warning::Empty.in_file(path), true),
+                Ok(None) => skipped.add(Error::Empty.in_file(path), true),
                 Err(error) => skipped.add(error, false),
             }
         }

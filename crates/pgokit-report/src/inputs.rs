@@ -28,7 +28,7 @@ impl ProfileKind {
             (_, Some(Family::Samples)) => Self::Sample,
             (Kind::Fdata | Kind::BoltYaml, _) => Self::Bolt,
             (_, Some(Family::Types)) => Self::Types,
-            _ => return Err(kind.instead_of("a profile that a report shows")),
+            _ => return Err(kind.instead_of("a profile")),
         }))
     }
 

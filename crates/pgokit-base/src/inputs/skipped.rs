@@ -22,9 +22,18 @@ impl Skipped {
         let (invalid, empty) = (self.invalid.len(), self.empty.len());
         let tally = Tally { added: inputs - invalid - empty, invalid, empty };
         let mut reasons = self.invalid.into_iter().chain(self.empty);
-        let is_refused = Policy::default().judge(tally).is_err() || tally.added == 0;
-        let error = if is_refused { reasons.next() } else { None };
+        if Policy::default().judge(tally).is_ok() && tally.added > 0 {
+            reasons.for_each(|reason| warn(&PassedOver(reason)));
+            return Ok(());
+        }
+        let first = reasons.next();
         reasons.for_each(|reason| warn(&*reason));
-        error.map_or(Ok(()), Err)
+        first.map_or(Ok(()), Err)
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}, so it is passed over")]
+struct PassedOver(Boxed);
+
+impl Diagnostic for PassedOver {}

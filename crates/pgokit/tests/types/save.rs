@@ -92,8 +92,12 @@ fn a_recording_that_could_not_be_saved_does_not_start() {
 fn an_empty_input_among_others_is_passed_over_and_every_invalid_one_is_named() {
     let scratch = scratch();
     scratch.write("empty", "").write("perf.data", "PERFILE2").write("samples", "f:1:1\n 1: 1\n");
-    scratch.run("types save dump empty -o both").warns(&["empty: passed over"]);
-    assert_eq!(scratch.read("both"), scratch.read("saved"));
+    scratch
+        .run("types save dump empty -o both")
+        .warns(&["empty: it is empty, so it is passed over"]);
+    scratch.run("types save dump -o alone").quiet();
+    assert_eq!(scratch.read("both"), scratch.read("alone"));
+    scratch.run("types save empty empty -o none").fails(&["error: empty: it is empty\n"]);
     scratch.run("types show dump perf.data samples").fails(&[
         "error: perf.data: a perf recording, not a type profile",
         "warning: samples: a sample profile, not a type profile",
