@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pgokit_base::phase;
+use pgokit_stale::Percent;
 use pgokit_workflow::optimize::{self, Error, Event, Kind, Optimizer, Share};
 
 use self::plan::{Phase, Plan};
@@ -17,7 +18,6 @@ use self::summary::Summary;
 use crate::cli::Format;
 use crate::diagnostics::{self, Failure};
 use crate::files;
-use crate::staleness::Percent;
 
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use pgokit_stale::Percent;
 use pgokit_workflow::instrumentation::Instrumentation;
 use pgokit_workflow::optimize::{Bolt, BoltSource, Build};
 use pgokit_workflow::toolchain;
@@ -11,7 +12,6 @@ use pgokit_workflow::toolchain;
 use super::settings::Settings;
 use crate::diagnostics::Failure;
 use crate::instrumentation::Mode;
-use crate::staleness::Percent;
 
 const BENCH_RUNS: u16 = 10;
 

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use clap::ArgAction;
 use pgokit_base::text;
+use pgokit_stale::Percent;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::diagnostics::Failure;
 use crate::instrumentation::Mode;
-use crate::staleness::Percent;
 
 const FILE: &str = "pgokit.toml";
 

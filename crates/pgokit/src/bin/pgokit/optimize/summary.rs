@@ -4,10 +4,9 @@ use std::env;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use pgokit_stale::Percent;
 use pgokit_workflow::optimize::{BoltOutcome, Interval, Kind, Share, Timings};
 use serde_json::{Value, json};
-
-use crate::staleness::Percent;
 
 /// A part is absent if its phase did not run.
 #[derive(Default)]

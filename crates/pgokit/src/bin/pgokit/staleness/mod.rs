@@ -5,8 +5,6 @@ pub(crate) mod text;
 
 use std::path::PathBuf;
 
-pub(crate) use pgokit_stale::Percent;
-
 use crate::cli::Format;
 
 #[derive(clap::Args)]
