@@ -42,6 +42,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("lld-19", "ld.lld-19"),
     ("make", "make"),
     ("mold", "mold"),
+    ("musl-tools", "musl-gcc"),
     ("ninja-build", "ninja"),
     ("npm", "npm"),
     ("strace", "strace"),

@@ -1,7 +1,7 @@
 //! Functions in textual IR that the transform adds to a module. Their names start with `pgokit.`.
 
-use crate::llvm::{Linkage, Module, ThreadLocal, Value};
-use crate::{Error, Job, Output};
+use crate::llvm::{Linkage, Module, Value};
+use crate::{Error, Job};
 
 const PREFIX: &str = "pgokit.";
 
@@ -29,16 +29,5 @@ pub(crate) fn addition(job: &Job) -> &'static str {
         "%old = load i64, ptr %counter
          %new = add i64 %old, %step
          store i64 %new, ptr %counter"
-    }
-}
-
-/// The cheapest way to the transform's thread-local variables that is sure to link.
-pub(crate) fn thread_local(module: &Module, job: &Job) -> ThreadLocal {
-    let flag = |name| module.flag(name).unwrap_or(0) != 0;
-    match job.output {
-        Output::ExecutableObject => ThreadLocal::LocalExec,
-        Output::FinalBitcode if flag("PIE Level") || !flag("PIC Level") => ThreadLocal::LocalExec,
-        _ if job.static_tls => ThreadLocal::InitialExec,
-        _ => ThreadLocal::Any,
     }
 }

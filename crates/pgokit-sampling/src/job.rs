@@ -105,14 +105,10 @@ pub struct Tuning {
 /// The form of the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Output {
-    /// Optimised bitcode, from which the compiler will generate code with no further passes.
-    FinalBitcode,
-    /// Bitcode that the linker will optimise again.
-    LtoBitcode,
-    /// An object file for an executable, with a section for each function.
-    ExecutableObject,
-    /// The same, for a shared library or an archive that may end up in one.
-    LibraryObject,
+    /// Optimised bitcode.
+    Bitcode,
+    /// An object file, with a section for each function.
+    Object,
 }
 
 /// One run of [`transform`](crate::transform).
@@ -122,9 +118,6 @@ pub struct Job {
     pub sampling: Sampling,
     /// Whether the updates that remain are atomic, because the user asked for that.
     pub atomic: bool,
-    /// Whether the user vouches that a shared library is loaded with the program, never by
-    /// `dlopen`. Its thread-local variables are then as cheap as an executable's.
-    pub static_tls: bool,
     /// How to optimise.
     pub tuning: Tuning,
     /// The form of the result.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Context, Kind, Linkage, Machine, Module, Value};
+use crate::llvm::{Context, Kind, Linkage, Machine, Module};
 use crate::{Error, Job, Llvm, Output, Sampling, Tuning, adaptive, burst};
 
 /// Links `modules`, samples their instrumentation, optimises them, and returns [`Job::output`].
@@ -17,15 +17,14 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, E
         let context = Context::new(llvm);
         let module = link(&context, modules)?;
         let passes = Passes { machine: Machine::of(&module, job.tuning.level)?, job };
-        let functions = sampled_functions(&module);
         match job.sampling {
             Sampling::Burst(settings) => {
-                burst::apply(&module, &functions, settings, job)?;
+                burst::apply(&module, settings, job)?;
                 passes.run(&module, "always-inline")?;
-                passes.optimise(&module, job.tuning)?;
+                passes.optimise(&module, job.tuning, None)?;
             }
             Sampling::Adaptive { .. } => {
-                let invalid = adaptive::apply(&module, &functions, &passes, &rejected)?;
+                let invalid = adaptive::apply(&module, &passes, &rejected)?;
                 if !invalid.is_empty() {
                     rejected.extend(invalid);
                     continue;
@@ -34,8 +33,8 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, E
         }
         passes.run(&module, "globaldce,name-anon-globals")?;
         return match job.output {
-            Output::FinalBitcode | Output::LtoBitcode => Ok(module.bitcode()),
-            Output::ExecutableObject | Output::LibraryObject => {
+            Output::Bitcode => Ok(module.bitcode()),
+            Output::Object => {
                 separate_sections(&module);
                 passes.machine.object(&module)
             }
@@ -51,26 +50,6 @@ fn link<'c>(context: &'c Context, modules: &[&[u8]]) -> Result<Module<'c>, Error
         module.and_then(|module| whole.link(module)).map_err(Error::Bitcode)?;
     }
     Ok(whole)
-}
-
-/// What a static C library may call while it sets up thread-local storage. Some programs bring
-/// their own.
-const STARTUP: [&str; 8] =
-    ["brk", "memcpy", "memmove", "mempcpy", "memset", "mmap", "sbrk", "strlen"];
-
-/// All functions but those that may run before the thread has its thread-local storage: those in
-/// [`STARTUP`], the resolvers of indirect functions, and what they call.
-fn sampled_functions<'c>(module: &Module<'c>) -> Vec<Value<'c>> {
-    let (mut pending, mut early) = (module.resolvers(), HashSet::new());
-    pending.extend(STARTUP.into_iter().filter_map(|name| module.function(name)));
-    while let Some(function) = pending.pop() {
-        if function.kind() == Kind::Function && early.insert(function) {
-            pending.extend(function.instructions().into_iter().filter_map(Value::callee));
-        }
-    }
-    let mut functions = module.definitions();
-    functions.retain(|function| !early.contains(function));
-    functions
 }
 
 /// Lets the linker discard each global by itself. The C API cannot ask for function and data
@@ -104,17 +83,29 @@ pub(crate) struct Passes<'c> {
 impl Passes<'_> {
     /// Runs a pipeline in the syntax of `opt -passes`.
     pub(crate) fn run(&self, module: &Module, passes: &str) -> Result<(), Error> {
-        self.run_tuned(module, passes, self.job.tuning)
+        self.run_tuned(module, passes, self.job.tuning, None)
     }
 
-    /// Runs the whole of the compiler's usual pipeline.
-    pub(crate) fn optimise(&self, module: &Module, tuning: Tuning) -> Result<(), Error> {
-        self.run_tuned(module, &format!("default<{:?}>", tuning.level), tuning)
+    /// Runs the whole of the compiler's usual pipeline, with the level's own threshold for inlining
+    /// unless one is given.
+    pub(crate) fn optimise(
+        &self,
+        module: &Module,
+        tuning: Tuning,
+        inline_threshold: Option<u16>,
+    ) -> Result<(), Error> {
+        self.run_tuned(module, &format!("default<{:?}>", tuning.level), tuning, inline_threshold)
     }
 
-    fn run_tuned(&self, module: &Module, passes: &str, tuning: Tuning) -> Result<(), Error> {
+    fn run_tuned(
+        &self,
+        module: &Module,
+        passes: &str,
+        tuning: Tuning,
+        inline_threshold: Option<u16>,
+    ) -> Result<(), Error> {
         // Passes may crash or hang on a module that is not valid.
         module.verify().map_err(Error::Internal)?;
-        self.machine.run(module, passes, tuning)
+        self.machine.run(module, passes, tuning, inline_threshold)
     }
 }

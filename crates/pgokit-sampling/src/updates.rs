@@ -18,8 +18,8 @@ pub(crate) struct Increment<'c> {
     pub(crate) step: Value<'c>,
 }
 
-pub(crate) fn increments<'c>(functions: &[Value<'c>]) -> Vec<Increment<'c>> {
-    let instructions = functions.iter().flat_map(|function| function.instructions());
+pub(crate) fn increments<'c>(module: &Module<'c>) -> Vec<Increment<'c>> {
+    let instructions = module.definitions().into_iter().flat_map(Value::instructions);
     instructions
         .filter(|instruction| instruction.opcode() == Opcode::AtomicRmw)
         .filter_map(|instruction| {
@@ -29,19 +29,11 @@ pub(crate) fn increments<'c>(functions: &[Value<'c>]) -> Vec<Increment<'c>> {
         .collect()
 }
 
-/// The calls, in `functions`, of one of the runtime's entries. Some may be invokes.
-pub(crate) fn calls<'c>(
-    module: &Module<'c>,
-    functions: &[Value<'c>],
-    name: &str,
-) -> Vec<Value<'c>> {
+/// The calls of one of the runtime's entries. Some may be invokes.
+pub(crate) fn calls<'c>(module: &Module<'c>, name: &str) -> Vec<Value<'c>> {
     let Some(callee) = module.function(name) else { return Vec::new() };
-    let functions: HashSet<_> = functions.iter().collect();
     let mut calls = callee.users();
-    calls.retain(|user| {
-        user.callee() == Some(callee)
-            && user.block().is_some_and(|block| functions.contains(&block.function()))
-    });
+    calls.retain(|user| user.callee() == Some(callee));
     calls
 }
 

@@ -15,7 +15,7 @@ const THREADS: usize = 8;
 #[test]
 #[ignore = "needs llvm-22"]
 fn threads_that_load_llvm_at_once_all_get_the_same_working_library() {
-    let job = Job { output: Output::ExecutableObject, ..job(ADAPTIVE) };
+    let job = Job { output: Output::Object, ..job(ADAPTIVE) };
     let start = Barrier::new(THREADS);
     let object = || {
         start.wait();

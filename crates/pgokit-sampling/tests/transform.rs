@@ -69,7 +69,7 @@ fn the_programs_own_atomics_are_left_alone() {
 
 #[test]
 #[ignore = "needs llvm-22"]
-fn a_burst_has_one_variable_of_the_narrowest_width_and_wraps_where_it_can() {
+fn a_burst_has_one_position_of_the_narrowest_width_and_wraps_where_it_can() {
     for (length, period, int, comparisons) in [
         (200, 65_535, "i16", 2),
         (200, 65_536, "i16", 1),
@@ -79,9 +79,11 @@ fn a_burst_has_one_variable_of_the_narrowest_width_and_wraps_where_it_can() {
         (1, u32::MAX, "i32", 1),
     ] {
         let module = transformed("", Sampling::Burst(Burst::new(length, period).unwrap()));
-        let variables: Vec<_> = module.lines().filter(|l| l.contains(" thread_local")).collect();
-        assert!(matches!(variables[..], [only] if only.contains(&format!(" {int} 0"))), "{module}");
-        assert_eq!(body(&module, "ordinary").matches("icmp").count(), comparisons, "{module}");
+        let body = body(&module, "ordinary");
+        assert_eq!(body.matches(&format!("store {int} ")).count(), 1, "{module}");
+        let (test, _) = body.split_once("br i1").expect("the test");
+        let on_position = |line: &&str| line.contains("icmp") && line.contains(&format!(" {int} "));
+        assert_eq!(test.lines().filter(on_position).count(), comparisons, "{module}");
     }
 }
 

@@ -33,7 +33,8 @@ int main(void) {
   pthread_t thread;
   uint32_t sum = 0;
   pthread_attr_init(&attributes);
-  int error = pthread_attr_setstacksize(&attributes, 16 << 10);
+  static _Alignas(4096) char stack[16 << 10];
+  int error = pthread_attr_setstack(&attributes, stack, sizeof stack);
   if (error || (error = pthread_create(&thread, &attributes, worker, &sum))) {
     fprintf(stderr, "no thread: %s\n", strerror(error));
     return 1;

@@ -60,7 +60,10 @@ fn duplicate(parts: Parts) -> Parts {
     Parts { head, main, tail: parts.tail.map(duplicate) }
 }
 
-fn duplicate_block<'c>(block: Block<'c>, values: &mut HashMap<Value<'c>, Value<'c>>) -> Block<'c> {
+pub(super) fn duplicate_block<'c>(
+    block: Block<'c>,
+    values: &mut HashMap<Value<'c>, Value<'c>>,
+) -> Block<'c> {
     let copy = block.function().append_block();
     let builder = Builder::at_end(copy);
     for instruction in block.instructions() {

@@ -5,10 +5,12 @@
 declare void @pgokit.count(ptr, i64) #0
 declare void @pgokit.target(i64, ptr, i32, i64) #0
 declare void @pgokit.size(i64, ptr, i32, i64) #0
-declare i1 @pgokit.due(ptr) #0
-declare i64 @pgokit.weight(ptr) #0
+declare i1 @pgokit.due(ptr, i64) #0
+declare i64 @pgokit.weight(ptr, i64) #0
 declare i64 @pgokit.magnitude(i64) #0
 declare i32 @pgokit.ordinal(ptr, ptr, i32, ptr) #0
+; It may be removed if nothing uses it, but not moved past a sample.
+declare ptr @pgokit.lane() nocallback nofree nosync nounwind willreturn memory(inaccessiblemem: read)
 
 attributes #0 = {
   nocallback nofree nomerge nosync nounwind willreturn memory(inaccessiblemem: readwrite)
@@ -22,9 +24,9 @@ define void @pgokit.nothing(i64, ptr, i32) alwaysinline nounwind {
 
 ; The linker copies only declarations that are used.
 define void @pgokit.anchor(ptr %p) {
-  store [7 x ptr] [
+  store [8 x ptr] [
     ptr @pgokit.count, ptr @pgokit.target, ptr @pgokit.size, ptr @pgokit.due, ptr @pgokit.weight,
-    ptr @pgokit.magnitude, ptr @pgokit.ordinal
+    ptr @pgokit.magnitude, ptr @pgokit.ordinal, ptr @pgokit.lane
   ], ptr %p
   ret void
 }

@@ -1,5 +1,6 @@
 //! Calls that stand for counting while the optimiser runs, and their replacement by real code.
 
+use crate::lanes::{self, Lanes};
 use crate::llvm::{Builder, Kind, Module, Opcode, Value};
 use crate::updates::{self, BIAS};
 use crate::{Error, Job, Sampling, helpers};
@@ -9,6 +10,7 @@ pub(super) struct Markers<'c> {
     pub(super) count: Value<'c>,
     target: Value<'c>,
     size: Value<'c>,
+    pub(super) lane: Value<'c>,
     pub(super) due: Value<'c>,
     pub(super) weight: Value<'c>,
     pub(super) magnitude: Value<'c>,
@@ -25,6 +27,7 @@ impl<'c> Markers<'c> {
             count: get("count")?,
             target: get("target")?,
             size: get("size")?,
+            lane: get("lane")?,
             due: get("due")?,
             weight: get("weight")?,
             magnitude: get("magnitude")?,
@@ -38,11 +41,11 @@ impl<'c> Markers<'c> {
     }
 }
 
-/// Replaces each update in `functions` by a marker with a weight of 1.
-pub(super) fn raise<'c>(module: &Module<'c>, functions: &[Value<'c>]) -> Result<(), Error> {
+/// Replaces each update by a marker with a weight of 1.
+pub(super) fn raise(module: &Module) -> Result<(), Error> {
     let markers = Markers::declare(module)?;
     let (bias, int) = (module.variable(BIAS), module.int(64));
-    for increment in updates::increments(functions) {
+    for increment in updates::increments(module) {
         let builder = Builder::before(increment.instruction);
         // A marker names the counter in its section, so that its address is a constant.
         let address = match bias {
@@ -58,7 +61,7 @@ pub(super) fn raise<'c>(module: &Module<'c>, functions: &[Value<'c>]) -> Result<
 
     let nothing = helpers::get(module, "nothing")?;
     for (marker, entry) in [(markers.target, updates::TARGET), (markers.size, updates::SIZE)] {
-        for call in updates::calls(module, functions, entry) {
+        for call in updates::calls(module, entry) {
             let [value, data, site, .., callee] = call.operands()[..] else { continue };
             Builder::before(call).call(marker, &[value, data, site, int.constant(1)]);
             call.map_operands(|operand| (operand == callee).then_some(nothing));
@@ -77,16 +80,26 @@ fn unbiased(address: Value) -> Option<Value> {
 
 /// Gives the markers their bodies, which are left to be inlined. `biased` is whether the module
 /// had a [`BIAS`] before markers made it unused.
-pub(super) fn lower(module: &Module, biased: bool, job: &Job) -> Result<(), Error> {
-    let triple = module.triple();
-    let has_convention = triple.starts_with("x86_64") || triple.starts_with("aarch64");
-    let convention = if has_convention { "preserve_mostcc" } else { "" };
-    let entropy = match job.sampling {
-        Sampling::Adaptive { seed: Some(seed) } => seed.to_string(),
-        _ => "%page.32".into(),
+pub(super) fn lower(module: &Module, lanes: &Lanes, biased: bool, job: &Job) -> Result<(), Error> {
+    let seed = match job.sampling {
+        Sampling::Adaptive { seed } => seed,
+        Sampling::Burst(_) => None,
     };
-    let runtime =
-        include_str!("runtime.ll").replace("RARE", convention).replace("ENTROPY", &entropy);
+    // On x86-64, `nest` passes a value in a register that holds none of the caller's arguments.
+    let aside = if lanes::is_x86_64(module) { "nest" } else { "" };
+    let address = lanes::address(module, "pgokit.sites");
+    let runtime = include_str!("runtime.ll")
+        .replace("ASIDE", aside)
+        .replace("SEEDED", &seed.is_some().to_string())
+        .replace("ENTROPY", &seed.map_or("%random".into(), |seed| seed.to_string()));
+    let state = format!(
+        "@pgokit.sites = internal {}
+         define ptr @pgokit.state() alwaysinline nounwind {{
+           %state = {address}
+           ret ptr %state
+         }}\n",
+        lanes.variable("")
+    );
 
     let (declaration, bias) = if biased {
         let variable = format!("@{BIAS} = linkonce_odr hidden global i64 0, comdat");
@@ -104,5 +117,5 @@ pub(super) fn lower(module: &Module, biased: bool, job: &Job) -> Result<(), Erro
          }}",
         helpers::addition(job)
     );
-    helpers::define(module, &(runtime + &count))
+    helpers::define(module, &lanes.text(module, &(runtime + &state + &count)))
 }

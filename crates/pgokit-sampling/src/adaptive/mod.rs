@@ -1,7 +1,7 @@
 //! Adaptive sampling: counted and uncounted copies of each function, and checks that choose.
 //!
-//! The optimiser runs twice. The first run sees updates as markers that cost nothing, so it
-//! inlines as it would in a plain build, and the checks then go only where calls remain. The second
+//! The optimiser runs twice. The first run sees updates as markers that cost nothing, so they
+//! do not hold back inlining, and the checks then go only where calls remain. The second
 //! sees the uncounted copy with no updates at all, and vectorises and unrolls it.
 
 mod body;
@@ -13,8 +13,9 @@ mod graph;
 mod induction;
 mod markers;
 mod plan;
+mod promote;
+mod sites;
 mod spill;
-mod stacks;
 mod weave;
 mod weights;
 
@@ -22,39 +23,42 @@ use std::collections::{HashMap, HashSet};
 
 use crate::llvm::{Builder, Module, Value};
 use crate::pipeline::Passes;
-use crate::{Error, Job, OptLevel, Output, Tuning, helpers, updates};
+use crate::{Error, Job, OptLevel, Tuning, updates};
 use body::Body;
 use copies::Copies;
 use markers::Markers;
-pub use stacks::WRAPPED;
+use sites::Sites;
 use weave::Pieces;
 
-/// Samples `functions`, and optimises the module.
+/// Above LLVM's 225 and 250, since a call that remains also pays for finding the lane and for a
+/// check.
+const INLINE_THRESHOLD: u16 = 700;
+
+/// Samples the functions of a module, and optimises it.
 ///
 /// Functions named in `rejected` stay fully counted. Returns the names of any more that LLVM
 /// rejects. If there are some, the module is not valid, and the work must start again.
-pub(crate) fn apply<'c>(
-    module: &Module<'c>,
-    functions: &[Value<'c>],
+pub(crate) fn apply(
+    module: &Module,
     passes: &Passes,
     rejected: &HashSet<Vec<u8>>,
 ) -> Result<Vec<Vec<u8>>, Error> {
     let job = passes.job;
     let biased = module.variable(updates::BIAS).is_some();
-    stacks::pad(module, job)?;
-    markers::raise(module, functions)?;
+    markers::raise(module)?;
     forget_memory_effects(module);
     passes.run(module, "always-inline")?;
     let scalar =
         Tuning { vectorize_loops: false, vectorize_slp: false, unroll_loops: false, ..job.tuning };
-    passes.optimise(module, scalar)?;
+    let for_speed = matches!(job.tuning.level, OptLevel::O2 | OptLevel::O3);
+    passes.optimise(module, scalar, for_speed.then_some(INLINE_THRESHOLD))?;
 
     let markers = Markers::declare(module)?;
-    let mut invalid = Vec::new();
+    let (mut sites, mut invalid) = (Sites::default(), Vec::new());
     for function in module.definitions() {
         let name = function.name();
         if !rejected.contains(&name) && eligible::can_be_copied(function) {
-            sample_function(module, function, &markers, biased, job);
+            sample_function(module, function, &markers, &mut sites, job);
             if !function.is_valid_function() {
                 invalid.push(name);
             }
@@ -69,7 +73,7 @@ pub(crate) fn apply<'c>(
         let markers = Markers::declare(module)?;
         module.definitions().into_iter().for_each(|f| frequencies::annotate(f, &markers));
     }
-    markers::lower(module, biased, job)?;
+    markers::lower(module, &sites.lanes(), biased, job)?;
     forget_memory_effects(module);
     passes.run(module, "always-inline")?;
     Ok(Vec::new())
@@ -109,7 +113,7 @@ fn sample_function<'c>(
     module: &Module<'c>,
     function: Value<'c>,
     markers: &Markers<'c>,
-    continuous: bool,
+    sites: &mut Sites,
     job: &Job,
 ) {
     let body = Body::read(function, markers);
@@ -141,20 +145,17 @@ fn sample_function<'c>(
         bounded.push(natural);
     }
 
+    let crowded = loops.iter().any(|(natural, _)| spill::is_huge(&body, natural));
     loops.iter().rev().for_each(|(natural, _)| spill::idle_variables(&body, natural));
 
     let demoted = &demote::demote(&body, &plan.heads);
     let copies = &Copies::make(demoted, plan, markers);
     let weight = demoted.slot(module.int(64));
-    let pieces = Pieces { markers, plan, demoted, copies, rounds: &rounds, weight };
-    let sites = weave::weave(module, &pieces);
-    // A program that expects to be killed must have every count in memory.
-    bounded.into_iter().filter(|_| !continuous).for_each(|natural| pieces.promote(natural));
+    let pieces = Pieces { markers, plan, demoted, copies, rounds: &rounds, weight, crowded };
+    weave::weave(module, &pieces, sites);
+    let sums: Vec<_> = bounded.iter().map(|natural| pieces.promote(natural)).collect();
     pieces.weigh_updates();
-
-    sites.set_thread_local(helpers::thread_local(module, job));
-    // The linker's optimiser may inline the function, and then discard its group.
-    if job.output != Output::LtoBitcode {
-        sites.join_group_of(function);
+    for (natural, sums) in bounded.iter().zip(&sums).filter(|(_, sums)| !sums.is_empty()) {
+        pieces.flush(natural, sums);
     }
 }

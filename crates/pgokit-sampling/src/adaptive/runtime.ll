@@ -1,14 +1,21 @@
-; What the markers in `markers.ll` do. `markers.rs` adds `pgokit.count`, and replaces RARE with a
-; calling convention that leaves the caller's registers alone, so that a call that is seldom made
-; costs the code around it nothing. ENTROPY becomes the user's seed, or else a part of an address
-; that the system randomises.
+; What the markers in `markers.ll` do. `markers.rs` adds `pgokit.count` and `pgokit.state`, and it
+; and `lanes.rs` replace the words in capitals.
 ;
-; A site is a thread-local 32-bit word that starts at zero. Its upper half is the passes to skip
+; A site is a 32-bit word in a lane, and starts at zero. Its upper half is the passes to skip
 ; before the next sample, and its lower half the samples taken. The test is on the whole word,
 ; since processors forward a 32-bit store to the next load faster than a 16-bit one.
 
+; The empty assembly hides the parts of the address, which the code generator would otherwise keep
+; in registers as well.
+define ptr @pgokit.lane() alwaysinline nounwind {
+  %found = call ptr @pgokit.find()
+  %lane = call ptr asm "", "=r,0"(ptr %found) nounwind willreturn memory(none)
+  ret ptr %lane
+}
+
 ; Whether this pass through a site is a sample.
-define i1 @pgokit.due(ptr %site) alwaysinline nounwind {
+define i1 @pgokit.due(ptr %lane, i64 %offset) alwaysinline nounwind {
+  %site = getelementptr i8, ptr %lane, i64 %offset
   %old = load i32, ptr %site
   %new = add i32 %old, -65536
   store i32 %new, ptr %site
@@ -17,42 +24,46 @@ define i1 @pgokit.due(ptr %site) alwaysinline nounwind {
 }
 
 ; Draws the gap to a site's next sample, which is the number of passes that this one stands for.
-define i64 @pgokit.weight(ptr %site) alwaysinline nounwind {
-  %gap = call RARE i64 @pgokit.draw(ptr %site)
+define i64 @pgokit.weight(ptr %lane, i64 %offset) alwaysinline nounwind {
+  %site = getelementptr i8, ptr %lane, i64 %offset
+  %gap = call RARE i64 @pgokit.draw(ptr ASIDE %site)
   ret i64 %gap
 }
 
-; Stirred whenever a site of any thread stops being cold, so that threads and runs which do the same
+; Stirred whenever a site of any lane stops being cold, so that threads and runs which do the same
 ; work still sample different passes. A lost update does no harm.
 @pgokit.noise = internal global i32 0, align 64
 
-define RARE i64 @pgokit.draw(ptr %site) #0 {
+; Threads that share a lane may both find a site due. Only one of them gets to set the next gap and
+; to stand for it, and the other's pass stands for itself.
+define RARE i64 @pgokit.draw(ptr ASIDE %site) #0 {
 start:
-  %state = load i32, ptr %site
-  %samples = and i32 %state, 65535
-  %more = add i32 %samples, 1
-  %is.cold = icmp ult i32 %samples, 256
-  br i1 %is.cold, label %cold, label %hot
+  %state = load volatile i32, ptr %site
+  %samples = add i32 %state, 65536
+  %is.alone = icmp ult i32 %samples, 65536
+  br i1 %is.alone, label %alone, label %raced, !prof !0
+raced:
+  call RARE void @pgokit.leave(ptr ASIDE %site)
+  ret i64 1
 
+alone:
+  %more = add i32 %state, 65537
+  %beat = and i32 %state, 63
+  %is.time = icmp eq i32 %beat, 0
+  br i1 %is.time, label %look, label %choose, !prof !1
+look:
+  call RARE void @pgokit.look(ptr ASIDE %site)
+  br label %choose
+choose:
+  %warm = sub i32 %samples, 256
+  %is.cold = icmp slt i32 %warm, 0
+  br i1 %is.cold, label %cold, label %hot
 cold:
   store i32 %more, ptr %site
-  %is.last = icmp eq i32 %more, 256
-  br i1 %is.last, label %stir, label %exact
-stir:
-  %address = ptrtoint ptr %site to i64
-  %page = lshr i64 %address, 12
-  %page.32 = trunc i64 %page to i32
-  %old = load atomic i32, ptr @pgokit.noise monotonic, align 4
-  %sum = add i32 %old, ENTROPY
-  %product = mul i32 %sum, 747796405
-  %new = add i32 %product, 1
-  store atomic i32 %new, ptr @pgokit.noise monotonic, align 4
-  br label %exact
-exact:
   ret i64 1
 
 hot:
-  %noise = load atomic i32, ptr @pgokit.noise monotonic, align 4
+  %noise = load volatile i32, ptr @pgokit.noise
   %key = add i32 %noise, %samples
   %mixed = mul i32 %key, -1640531535
   %upper = lshr i32 %mixed, 16
@@ -62,21 +73,105 @@ hot:
 
   ; Skip a random number of passes below (samples - 256) / 32. The mean gap then grows as the
   ; square root of the passes.
-  %warm = sub i32 %samples, 256
   %scaled = mul i32 %fraction, %warm
   %skip = lshr i32 %scaled, 21
 
-  ; The top bit stays set, so a site with many samples goes round the upper half of the range, and
-  ; its mean gap stays at about 750.
-  %top = and i32 %samples, 32768
-  %kept = or i32 %more, %top
-  %low = and i32 %kept, 65535
+  ; A site with many samples goes round the upper half of the range, so its mean gap stays at
+  ; about 750.
+  %is.full = icmp eq i32 %more, 65536
+  %low = select i1 %is.full, i32 32768, i32 %more
   %high = shl i32 %skip, 16
   %both = or i32 %high, %low
-  store i32 %both, ptr %site
+  %swap = cmpxchg ptr %site, i32 %state, i32 %both monotonic monotonic
+  %won = extractvalue { i32, i1 } %swap, 1
+  br i1 %won, label %drawn, label %raced, !prof !0
+drawn:
   %gap.32 = add i32 %skip, 1
   %gap = zext i32 %gap.32 to i64
   ret i64 %gap
+}
+
+; Another thread passed this site during a sample. Moves to another lane, and makes sure that the
+; site has a next sample.
+define RARE void @pgokit.leave(ptr ASIDE %site) #0 {
+start:
+  %state = call ptr @pgokit.state()
+  %slot = call i32 @pgokit.slot()
+  %offset = call WORD @pgokit.move(ptr %state, i32 %slot)
+  %owner.at = call ptr @pgokit.owner(ptr %state, WORD %offset)
+  %self = add i32 %slot, 2
+  store volatile i32 %self, ptr %owner.at
+
+  %now = load volatile i32, ptr %site
+  %is.due = icmp slt i32 %now, 0
+  br i1 %is.due, label %reset, label %done
+reset:
+  %samples = and i32 %now, 65535
+  cmpxchg ptr %site, i32 %now, i32 %samples monotonic monotonic
+  br label %done
+done:
+  ret void
+}
+
+; The word that holds 2 more than the slot which last looked at a lane, or 0.
+define ptr @pgokit.owner(ptr %state, WORD %offset) alwaysinline nounwind {
+  %lane = getelementptr i8, ptr %state, WORD %offset
+  %owner.at = getelementptr i8, ptr %lane, i32 FIRST
+  ret ptr %owner.at
+}
+
+; The work of every 64th sample: stirs the noise, and leaves a lane that another stack is using.
+;
+; Which stacks share a slot depends on address randomisation. A seeded build therefore leaves a
+; lane only after a race, which a deterministic program does not have.
+define RARE void @pgokit.look(ptr ASIDE %site) #0 {
+start:
+  %slot = call i32 @pgokit.slot()
+  %samples = load volatile i32, ptr %site
+  %is.last = icmp eq i32 %samples, -65280
+  br i1 %is.last, label %stir, label %stirred
+stir:
+  %address = ptrtoint ptr %site to i32
+  %page = lshr i32 %address, 12
+  %random = add i32 %page, %slot
+  %old = load volatile i32, ptr @pgokit.noise
+  %sum = add i32 %old, ENTROPY
+  %product = mul i32 %sum, 747796405
+  %new = add i32 %product, 1
+  store volatile i32 %new, ptr @pgokit.noise
+  br label %stirred
+stirred:
+  br i1 SEEDED, label %done, label %compare
+
+compare:
+  %state = call ptr @pgokit.state()
+  %entry = call ptr @pgokit.entry(ptr %state, i32 %slot)
+  %offset = load volatile WORD, ptr %entry
+  %owner.at = call ptr @pgokit.owner(ptr %state, WORD %offset)
+  %owner = load volatile i32, ptr %owner.at
+  %self = add i32 %slot, 2
+  ; The slots on either side are most likely the same stack.
+  %above = add i32 %self, 1
+  %distance = sub i32 %above, %owner
+  %is.near = icmp ule i32 %distance, 2
+  %is.free = icmp eq i32 %owner, 0
+  %stays = or i1 %is.near, %is.free
+  br i1 %stays, label %claim, label %move
+move:
+  %moved = call WORD @pgokit.move(ptr %state, i32 %slot)
+  ; The caller's frame may be in the next slot.
+  %next = add i32 %slot, 1
+  %next.slot = and i32 %next, LAST_SLOT
+  %next.entry = call ptr @pgokit.entry(ptr %state, i32 %next.slot)
+  store volatile WORD %moved, ptr %next.entry
+  %moved.at = call ptr @pgokit.owner(ptr %state, WORD %moved)
+  br label %claim
+claim:
+  %claimed.at = phi ptr [ %owner.at, %compare ], [ %moved.at, %move ]
+  store volatile i32 %self, ptr %claimed.at
+  br label %done
+done:
+  ret void
 }
 
 ; Which of four sites samples a loop of more than 64 rounds: one for each factor of 16.
@@ -153,6 +248,9 @@ found:
 }
 
 attributes #0 = { noinline nounwind uwtable }
+
+!0 = !{!"branch_weights", i32 1000, i32 1}
+!1 = !{!"branch_weights", i32 1, i32 63}
 
 declare void @__llvm_profile_instrument_target_value(i64, ptr, i32, i64)
 declare i64 @llvm.umin.i64(i64, i64)

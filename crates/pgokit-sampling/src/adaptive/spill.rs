@@ -18,8 +18,13 @@ const BLOCKS_PER_USE: usize = 16;
 /// The phis that make up one variable, by their nodes.
 type Web<'c> = BTreeMap<Node, Value<'c>>;
 
+/// Whether a loop has far more values in flight than there are registers.
+pub(super) fn is_huge(body: &Body, natural: &Loop) -> bool {
+    natural.body.len() >= HUGE_LOOP && natural.body.iter().any(|&node| body.facts[node].calls)
+}
+
 pub(super) fn idle_variables<'c>(body: &Body<'c>, natural: &Loop) {
-    if natural.body.len() < HUGE_LOOP || !natural.body.iter().any(|&node| body.facts[node].calls) {
+    if !is_huge(body, natural) {
         return;
     }
     for phi in body.phis(natural.header) {

@@ -7,6 +7,7 @@ use super::demote::Demoted;
 use super::graph::{Edge, Node};
 use super::markers::Markers;
 use super::plan::{Check, Plan, SHORT_ROUNDS, Step};
+use super::sites::{SITE, Sites};
 use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Value};
 
 /// A bounded loop has a site for each magnitude that `pgokit.magnitude` returns.
@@ -26,6 +27,8 @@ pub(super) struct Pieces<'a, 'c> {
     pub(super) rounds: &'a HashMap<Node, Value<'c>>,
     /// The slot that holds the weight of the segment being counted.
     pub(super) weight: Value<'c>,
+    /// Whether registers are so short that the lane is better left on the stack.
+    pub(super) crowded: bool,
 }
 
 /// What one site samples: the segments that start at a node, by way of one kind of check.
@@ -37,8 +40,8 @@ enum Place {
     Long,
 }
 
-/// Sends each branch to the right copy or check. Returns the variable that holds the sites.
-pub(super) fn weave<'c>(module: &Module<'c>, pieces: &Pieces<'_, 'c>) -> Value<'c> {
+/// Sends each branch to the right copy or check.
+pub(super) fn weave<'c>(module: &Module<'c>, pieces: &Pieces<'_, 'c>, sites: &mut Sites) {
     let on_edges = pieces.plan.edges.iter().filter_map(|(&(_, to), step)| match step {
         Step::Check(check) => Some((Place::Edge(*check), to)),
         Step::Repeat => Some((Place::Repeat, to)),
@@ -53,11 +56,13 @@ pub(super) fn weave<'c>(module: &Module<'c>, pieces: &Pieces<'_, 'c>) -> Value<'
             first
         });
     }
-    let sites = module.add_variable("pgokit.sites", module.int(32).array(count).zero());
-    let phase = pieces.demoted.slot(module.int(8));
+    let Pieces { demoted, markers, .. } = pieces;
+    let first_site = sites.take(demoted.entry.function(), count);
+    let (phase, lane) = (demoted.slot(module.int(8)), demoted.slot(markers.lane.ty()));
     let (checks, samples) = (HashMap::new(), HashMap::new());
-    Weaver { module, pieces, phase, sites, site_of, checks, samples }.redirect_branches();
-    sites
+    let mut weaver = Weaver { module, pieces, phase, lane, first_site, site_of, checks, samples };
+    weaver.find_lane(&Builder::before(demoted.entry.terminator()));
+    weaver.redirect_branches();
 }
 
 struct Weaver<'a, 'c> {
@@ -65,7 +70,9 @@ struct Weaver<'a, 'c> {
     pieces: &'a Pieces<'a, 'c>,
     /// The slot that holds which round of an unrolled loop the counted copy is in.
     phase: Value<'c>,
-    sites: Value<'c>,
+    /// The slot that holds the thread's lane.
+    lane: Value<'c>,
+    first_site: usize,
     site_of: HashMap<(Place, Node), usize>,
     /// The blocks made so far. A check's key says whether it serves only the counted copy.
     checks: HashMap<(Place, Node, bool), Block<'c>>,
@@ -155,15 +162,28 @@ impl<'c> Weaver<'_, 'c> {
         }
     }
 
-    fn site(&self, place: Place, node: Node, builder: &Builder<'c>) -> Value<'c> {
-        let (wide, site) = (self.module.int(64), self.module.int(32));
-        let index = wide.constant(self.site_of[&(place, node)] as u64);
-        let first = builder.element(site, self.sites, index);
+    fn find_lane(&self, builder: &Builder<'c>) {
+        let lane = builder.call(self.pieces.markers.lane, &[]);
+        if self.pieces.crowded {
+            builder.volatile_store(lane, self.lane);
+        } else {
+            builder.store(lane, self.lane);
+        }
+    }
+
+    /// The lane, and the offset of a site from it. They stay apart until the markers become code,
+    /// so that their sum is never worked out ahead of a check.
+    fn site(&self, place: Place, node: Node, builder: &Builder<'c>) -> [Value<'c>; 2] {
+        let load = if self.pieces.crowded { Builder::volatile_load } else { Builder::load };
+        let (wide, lane) = (self.module.int(64), load(builder, self.lane.ty(), self.lane));
+        let first = wide.constant((self.first_site + SITE * self.site_of[&(place, node)]) as u64);
         if place != Place::Long {
-            return first;
+            return [lane, first];
         }
         let rounds = builder.load(wide, self.pieces.rounds[&node]);
-        builder.element(site, first, builder.call(self.pieces.markers.magnitude, &[rounds]))
+        let magnitude = builder.call(self.pieces.markers.magnitude, &[rounds]);
+        let further = builder.binary(Opcode::Mul, magnitude, wide.constant(SITE as u64));
+        [lane, builder.binary(Opcode::Add, further, first)]
     }
 
     /// The block that tests a site, and goes on in the counted copy or the uncounted one.
@@ -177,7 +197,7 @@ impl<'c> Weaver<'_, 'c> {
         }
         let sample = self.sample(place, node);
         let (block, builder) = self.block_before(node);
-        let due = builder.call(self.pieces.markers.due, &[self.site(place, node, &builder)]);
+        let due = builder.call(self.pieces.markers.due, &self.site(place, node, &builder));
         builder.branch(due, [(sample, 1), (self.pieces.demoted.parts[node].main, ODDS)]);
         self.checks.insert(key, block);
         block
@@ -190,7 +210,11 @@ impl<'c> Weaver<'_, 'c> {
         }
         let Pieces { markers, plan, copies, weight, .. } = self.pieces;
         let (block, builder) = self.block_before(node);
-        builder.store(builder.call(markers.weight, &[self.site(place, node, &builder)]), *weight);
+        builder.store(builder.call(markers.weight, &self.site(place, node, &builder)), *weight);
+        // The sample may have moved the thread to another lane, and the function may never return.
+        if node != 0 {
+            self.find_lane(&builder);
+        }
         if plan.unrolled.contains_key(&node) {
             builder.store(self.module.int(8).zero(), self.phase);
         }

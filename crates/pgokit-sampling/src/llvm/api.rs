@@ -68,9 +68,6 @@ api! {
     GetNextGlobal(Ref) -> Ref;
     GetNamedGlobal(Ref, Str) -> Ref;
     AddGlobal(Ref, Ref, Str) -> Ref;
-    GetFirstGlobalIFunc(Ref) -> Ref;
-    GetNextGlobalIFunc(Ref) -> Ref;
-    GetGlobalIFuncResolver(Ref) -> Ref;
     IsDeclaration(Ref) -> Bool;
     GetInitializer(Ref) -> Ref;
     SetInitializer(Ref, Ref);
@@ -78,7 +75,6 @@ api! {
     GetLinkage(Ref) -> Enum;
     SetLinkage(Ref, Enum);
     GetSection(Ref) -> Str;
-    SetThreadLocalMode(Ref, Enum);
     GlobalGetValueType(Ref) -> Ref;
     GetComdat(Ref) -> Ref;
     SetComdat(Ref, Ref);
@@ -180,5 +176,6 @@ api! {
     PassBuilderOptionsSetLoopInterleaving(Ref, Bool);
     PassBuilderOptionsSetSLPVectorization(Ref, Bool);
     PassBuilderOptionsSetLoopUnrolling(Ref, Bool);
+    PassBuilderOptionsSetInlinerThreshold(Ref, c_int);
     RunPasses(Ref, Str, Ref, Ref) -> Ref;
 }

@@ -56,7 +56,13 @@ impl<'c> Machine<'c> {
     }
 
     /// Runs a pipeline in the syntax of `opt -passes`. The module must be valid.
-    pub(crate) fn run(&self, module: &Module, passes: &str, tuning: Tuning) -> Result<(), Error> {
+    pub(crate) fn run(
+        &self,
+        module: &Module,
+        passes: &str,
+        tuning: Tuning,
+        inline_threshold: Option<u16>,
+    ) -> Result<(), Error> {
         let (context, passes) = (self.context, c_string(passes));
         let options = call!(context, CreatePassBuilderOptions());
         let Tuning { vectorize_loops, vectorize_slp, unroll_loops, .. } = tuning;
@@ -64,6 +70,9 @@ impl<'c> Machine<'c> {
         call!(context, PassBuilderOptionsSetSLPVectorization(options, vectorize_slp.into()));
         call!(context, PassBuilderOptionsSetLoopUnrolling(options, unroll_loops.into()));
         call!(context, PassBuilderOptionsSetLoopInterleaving(options, unroll_loops.into()));
+        if let Some(threshold) = inline_threshold {
+            call!(context, PassBuilderOptionsSetInlinerThreshold(options, threshold.into()));
+        }
         let error = call!(context, RunPasses(module.raw, passes.as_ptr(), self.raw, options));
         call!(context, DisposePassBuilderOptions(options));
         if !error.is_null() {

@@ -23,7 +23,7 @@ use libloading::Library;
 
 pub(crate) use builder::{Builder, Predicate};
 pub(crate) use machine::Machine;
-pub(crate) use module::{Linkage, Module, ThreadLocal};
+pub(crate) use module::{Linkage, Module};
 pub(crate) use value::{Block, Kind, Opcode, Type, Value};
 
 use crate::Error;

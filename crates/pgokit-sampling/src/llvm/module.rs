@@ -21,17 +21,6 @@ pub(crate) enum Linkage {
     Common = 14,
 }
 
-/// How code reaches a thread-local variable.
-#[derive(Clone, Copy)]
-pub(crate) enum ThreadLocal {
-    /// The code generator picks the cheapest way that the relocation model allows.
-    Any = 1,
-    /// At an offset that is fixed when the program starts.
-    InitialExec = 3,
-    /// At a fixed offset, which only an executable has.
-    LocalExec = 4,
-}
-
 pub(crate) struct Module<'c> {
     pub(super) context: &'c Context<'c>,
     pub(super) raw: Ref,
@@ -114,16 +103,6 @@ impl<'c> Module<'c> {
     pub(crate) fn variables(&self) -> Vec<Value<'c>> {
         let first = call!(self.context, GetFirstGlobal(self.raw));
         self.values(first, |raw| call!(self.context, GetNextGlobal(raw)))
-    }
-
-    /// The functions that choose the targets of indirect functions.
-    pub(crate) fn resolvers(&self) -> Vec<Value<'c>> {
-        let context = self.context;
-        list(call!(context, GetFirstGlobalIFunc(self.raw)), |raw| {
-            call!(context, GetNextGlobalIFunc(raw))
-        })
-        .filter_map(|raw| Value::new(context, call!(context, GetGlobalIFuncResolver(raw))))
-        .collect()
     }
 
     pub(crate) fn function(&self, name: &str) -> Option<Value<'c>> {
@@ -209,10 +188,6 @@ impl<'c> Value<'c> {
 
     pub(crate) fn set_linkage(self, linkage: Linkage) {
         call!(self.context, SetLinkage(self.object(), linkage as c_uint));
-    }
-
-    pub(crate) fn set_thread_local(self, mode: ThreadLocal) {
-        call!(self.context, SetThreadLocalMode(self.of_kind(Kind::Variable), mode as c_uint));
     }
 
     pub(crate) fn section(self) -> String {

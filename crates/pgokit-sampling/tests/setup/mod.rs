@@ -12,5 +12,5 @@ pub(crate) fn job(sampling: Sampling) -> Job {
     let level = OptLevel::O0;
     let tuning =
         Tuning { level, vectorize_loops: false, vectorize_slp: false, unroll_loops: false };
-    Job { sampling, atomic: false, static_tls: false, tuning, output: Output::FinalBitcode }
+    Job { sampling, atomic: false, tuning, output: Output::Bitcode }
 }

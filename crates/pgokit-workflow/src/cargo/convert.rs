@@ -62,20 +62,23 @@ impl Recipe {
 pub(super) struct Converter {
     llvm: Llvm,
     sampling: Sampling,
-    output: Output,
 }
 
 impl Converter {
-    pub(super) fn new(sampler: &Sampler, output: Output) -> Result<Self, Error> {
+    pub(super) fn new(sampler: &Sampler) -> Result<Self, Error> {
         let path = &sampler.library;
         let llvm =
             Llvm::load(path).map_err(|cause| Error::Transform { path: path.clone(), cause })?;
-        Ok(Self { llvm, sampling: sampler.sampling, output })
+        Ok(Self { llvm, sampling: sampler.sampling })
     }
 
     pub(super) fn job(&self, recipe: &Recipe) -> Job {
-        let Self { sampling, output, .. } = *self;
-        Job { sampling, atomic: recipe.atomic, static_tls: false, tuning: recipe.tuning(), output }
+        Job {
+            sampling: self.sampling,
+            atomic: recipe.atomic,
+            tuning: recipe.tuning(),
+            output: Output::Object,
+        }
     }
 
     /// One object from several codegen units. Joining them first restores the inlining between

@@ -1,13 +1,11 @@
-//! What pgokit keeps beside a crate's rlib: how to optimise the crate, and its converted archives.
+//! What pgokit keeps beside a crate's rlib: how to optimise the crate, and its converted archive.
 //!
-//! A store holds at most one archive for executables and one for libraries, so the stores grow
-//! only as Cargo's own files do.
+//! A store holds at most one archive, so the stores grow only as Cargo's own files do.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use pgokit_base::output;
-use pgokit_sampling::Output;
 
 use super::Error;
 use super::convert::Recipe;
@@ -60,13 +58,11 @@ impl CrateStore {
     /// The archive with this `key`, which `make` provides if it is not stored. `None` if skipped.
     pub(super) fn archive(
         &self,
-        kind: Output,
         key: u128,
         if_busy: IfBusy,
         make: impl FnOnce() -> Result<Vec<u8>, Error>,
     ) -> Result<Option<PathBuf>, Error> {
-        let kind = if kind == Output::ExecutableObject { "executable" } else { "library" };
-        let folder = self.folder.join(kind);
+        let folder = self.folder.join("converted");
         let path = folder.join(format!("{key:032x}.rlib"));
         if path.exists() {
             return Ok(Some(path));

@@ -49,11 +49,6 @@ impl LinkLine {
         if self.words.first().is_some_and(|word| word == "-flavor") { 2 } else { 0 }
     }
 
-    pub(super) fn is_for_library(&self) -> bool {
-        let flags = ["-shared", "--shared", "-Wl,-shared", "-Wl,--shared", "-r"];
-        self.words.iter().any(|word| flags.iter().any(|flag| word == flag))
-    }
-
     pub(super) fn output(&self) -> &Path {
         let mut after_flag = self.words.iter().skip_while(|word| *word != "-o");
         after_flag.nth(1).map_or(Path::new("a.out"), Path::new)

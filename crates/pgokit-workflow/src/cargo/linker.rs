@@ -1,7 +1,4 @@
 //! Stands in front of the linker. It adds the runtime, and machine code in place of bitcode.
-//!
-//! Conversion waits until now because only a link knows whether the code is for an executable,
-//! where thread-local variables are cheaper.
 
 use std::cmp::Reverse;
 use std::ffi::OsString;
@@ -10,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use pgokit_sampling::{Output, Sampling};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use xxhash_rust::xxh3::Xxh3;
@@ -74,8 +70,6 @@ pub(super) fn link(
         ));
     };
     let mut line = LinkLine::parse(arguments)?;
-    let output =
-        if line.is_for_library() { Output::LibraryObject } else { Output::ExecutableObject };
     let scratch = scratch_beside(line.output())?;
     if let Some(object) = &request.runtime {
         line.add_first(object);
@@ -86,7 +80,7 @@ pub(super) fn link(
     };
     line.remove_plugin_options();
     let link = Link {
-        converter: Converter::new(sampler, output)?,
+        converter: Converter::new(sampler)?,
         recipe: &request.recipe,
         stamp: &settings.stamp,
         scratch: scratch.path(),
@@ -101,10 +95,6 @@ pub(super) fn link(
         true => link.convert_together(&units, &rlibs)?,
         false => link.convert_apart(&units, &rlibs, workers)?,
     };
-    let adaptive = matches!(sampler.sampling, Sampling::Adaptive { .. });
-    if adaptive && output == Output::ExecutableObject && !replacements.is_empty() {
-        line.add(&format!("--wrap={}", pgokit_sampling::WRAPPED));
-    }
     for (original, replacement) in replacements {
         line.replace(original, &replacement);
     }
@@ -216,9 +206,7 @@ impl Link<'_> {
         let mut key = Xxh3::new();
         key.update(format!("{} {job:?}", self.stamp).as_bytes());
         key.update(&bytes);
-        store.archive(job.output, key.digest128(), if_busy, || {
-            self.converter.rlib(path, &bytes, &store.recipe)
-        })
+        store.archive(key.digest128(), if_busy, || self.converter.rlib(path, &bytes, &store.recipe))
     }
 
     /// Writes a file with the name of `original`, which lasts until the link ends.

@@ -7,8 +7,6 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 
-use pgokit_sampling::Output;
-
 use super::convert::{Converter, Recipe};
 use super::crate_store::CrateStore;
 use super::linker::Request;
@@ -82,7 +80,7 @@ fn compile_instrumented(
         && !args.is_on("--test")
     {
         let path = args.out_dir().join(format!("lib{}.a", args.stem()));
-        let converter = Converter::new(sampler, Output::LibraryObject)?;
+        let converter = Converter::new(sampler)?;
         converter.static_library(&path, &recipe, &args.crate_folders(), workers)?;
     }
     Ok(0)

@@ -42,7 +42,7 @@ pub enum Error {
          compiler's own libLLVM, or pass --sampling off"
     )]
     LibraryVersion { library: PathBuf, found: String, expected: String },
-    /// The target has no thread-local storage of the kind that sampling uses.
+    /// Sampling does not know the target.
     #[error(
         "{file}: it is compiled for {target}, and sampling supports only ELF code for Linux and \
          the BSDs, with no offloading; pass --sampling off"

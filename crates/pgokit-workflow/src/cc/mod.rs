@@ -98,14 +98,6 @@ fn adjustments(plan: &Plan, instrumentation: &Instrumentation) -> Vec<OsString> 
     if plan.jobs.iter().any(Job::is_partial_link) {
         flags.push("-noprofilelib".into());
     }
-    // Simple code links into a library without this, but not once it has thread-local variables.
-    let is_for_executable = |job: &Job| job.has("-pic-is-pie") || !job.has("-pic-level");
-    if instrumentation.sampling.is_some()
-        && plan.jobs.iter().any(|job| job.has("-shared"))
-        && plan.compilations().any(is_for_executable)
-    {
-        flags.push("-fPIC".into());
-    }
     let Some(job) = plan.compilations().next() else { return flags };
     let is_unset = |option: &&str| {
         let name = option.split('=').next().unwrap_or(option);

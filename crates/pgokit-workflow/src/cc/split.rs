@@ -50,14 +50,12 @@ pub(super) fn compile(
     // The next source must never find this one's bitcode.
     fs::remove_file(&counted).map_err(Error::Scratch)?;
 
-    let emits_ir = job.has("-emit-llvm-bc") || job.has("-emit-llvm");
     let settings = pgokit_sampling::Job {
         sampling,
         atomic: job.has("-fprofile-update=atomic")
             || job.sets("-instrprof-atomic-counter-update-all"),
-        static_tls: job.has("-ftls-model=initial-exec"),
         tuning: tuning(job),
-        output: if emits_ir { Output::LtoBitcode } else { Output::FinalBitcode },
+        output: Output::Bitcode,
     };
     let bitcode =
         Phase::time("sampling", || pgokit_sampling::transform(llvm, &[&bitcode], &settings))

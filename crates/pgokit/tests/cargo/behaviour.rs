@@ -99,25 +99,3 @@ fn a_killed_server_leaves_a_profile_in_continuous_mode() {
     serve_and_kill("--continuous");
     project.collect("sampled.profdata").assert_sample_of(&full, "the server");
 }
-
-/// The sites of a large program are thread-local storage too, which glibc takes from each stack.
-#[test]
-#[ignore = "needs rustc's profiler runtime and libLLVM"]
-fn thread_local_storage_does_not_come_out_of_a_threads_stack() {
-    let project = Project::empty();
-    project.write("Cargo.toml", "[package]\nname = 'deep'\nedition = '2024'\n[workspace]\n");
-    project.write(
-        "src/main.rs",
-        r#"use std::{cell::Cell, hint::black_box, thread};
-           thread_local!(static BULK: Cell<[u8; 400_000]> = const { Cell::new([0; 400_000]) });
-           fn main() {
-               let worker = thread::Builder::new().stack_size(500_000).spawn(|| {
-                   BULK.with(|bulk| black_box(bulk.as_ptr()));
-                   black_box(&mut [0_u8; 300_000]).len()
-               });
-               println!("{}", worker.unwrap().join().unwrap());
-           }"#,
-    );
-    project.pgokit_cargo("-- build --release").succeeds();
-    assert_eq!(project.program("release/deep").succeeds().stdout, "300000\n");
-}

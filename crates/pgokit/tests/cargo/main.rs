@@ -5,6 +5,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod anywhere;
 mod behaviour;
 mod commands;
 mod configuration;

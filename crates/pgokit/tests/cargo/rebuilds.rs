@@ -18,7 +18,7 @@ pub(crate) fn compiled(command: &mut Command) -> Vec<String> {
 
 fn converted_rlibs(project: &Project) -> BTreeMap<PathBuf, SystemTime> {
     let files = files_in(&project.path("target"));
-    let stored = files.filter(|path| path.parent().is_some_and(|p| p.ends_with("executable")));
+    let stored = files.filter(|path| path.parent().is_some_and(|p| p.ends_with("converted")));
     let modified = |path: &PathBuf| fs::metadata(path).and_then(|file| file.modified());
     stored.map(|path| (path.clone(), modified(&path).expect("a time"))).collect()
 }

@@ -41,23 +41,11 @@ fn a_bounded_loop_is_still_vectorised() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
-#[ignore = "needs clang-22"]
-fn a_library_finds_its_sites_without_a_call_on_request() {
-    let project = Project::new();
-    let assembly = |flags: &str| {
-        project.run(&format!("pgokit cc -- clang-22 -O2 -fPIC {flags} -S hello.c -o -"))
-    };
-    assert!(assembly("").contains("__tls_get_addr"));
-    assert!(!assembly("-ftls-model=initial-exec").contains("__tls_get_addr"));
-}
-
-#[test]
 #[ignore = "needs clang-22"]
 fn a_loop_that_never_ends_keeps_its_counts() {
     let project = Project::new();
     for (options, bound, signal) in
-        [("--continuous", "limit", "SIGKILL"), ("", "1L << 60", "SIGINT")]
+        [("--continuous", "limit", "SIGKILL"), ("", "limit", "SIGINT"), ("", "1L << 60", "SIGINT")]
     {
         project.write(
             "endless.c",

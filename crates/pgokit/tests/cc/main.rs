@@ -3,10 +3,12 @@
 //! Nearly every test needs outside tools, so plain `cargo test` ignores it. `cargo xtask test`
 //! installs the tools and runs the tests.
 
+mod anywhere;
 mod build_systems;
 mod counts;
 mod driver;
 mod generated;
+mod lanes;
 mod loops;
 mod oniguruma;
 mod outputs;

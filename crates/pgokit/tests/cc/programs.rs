@@ -170,23 +170,3 @@ fn address_sanitizer() {
         assert!(report.contains("heap-buffer-overflow"), "{report}");
     }
 }
-
-#[test]
-#[ignore = "needs clang-22"]
-fn a_static_program_with_its_own_memcpy() {
-    let project = Project::new();
-    for mode in ["adaptive", "burst"] {
-        let clang = "clang-22 -O2 -fno-builtin -static own_memcpy.c -o program";
-        project.run(&format!("pgokit cc --sampling {mode} -- {clang}"));
-        assert!(project.train("./program").1.function("memcpy").counters.iter().any(|&n| n > 0));
-    }
-}
-
-#[test]
-#[ignore = "needs clang-22"]
-fn a_library_built_in_one_step_without_pic() {
-    let project = Project::new();
-    project.run("pgokit cc -- clang-22 -O2 -shared hello.c -o libhello.so");
-    project.run("clang-22 ./libhello.so -o program");
-    project.assert_sampled("./program");
-}
