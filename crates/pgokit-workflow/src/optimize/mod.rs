@@ -14,7 +14,6 @@ mod destination;
 mod error;
 mod out_of_memory;
 mod place;
-mod processes;
 mod project;
 mod runner;
 mod share;

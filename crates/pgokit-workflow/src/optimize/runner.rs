@@ -9,10 +9,10 @@ use std::process::{self, Command, Stdio};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, thread};
 
-use super::processes::{self, Process};
 use super::shell::Aliases;
 use super::stage::Stage;
 use super::{Error, Event};
+use crate::process::processes::{self, Process};
 use crate::process::{Supervisor, terminate};
 
 /// How long a program has to end by itself, once the command that started it has.

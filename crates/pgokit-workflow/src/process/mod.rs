@@ -5,6 +5,7 @@
 
 mod log_stream;
 mod orphans;
+pub(crate) mod processes;
 #[cfg(unix)]
 mod signals;
 mod supervisor;

@@ -4,10 +4,11 @@
 //! escape a subreaper: Linux makes it this process's child once its own parent has gone. Other
 //! systems have no such thing and no `/proc`, so there none are found.
 
+use std::io;
 use std::process::{Child, Command, ExitStatus};
-use std::{fs, io};
 
 use super::Supervisor;
+use super::processes::{self, Process};
 
 /// Makes this process the parent of its descendants' orphans, for the rest of its life. It must then
 /// wait for no child but through [`Orphans::run`].
@@ -23,7 +24,7 @@ impl Orphans {
         unsafe {
             libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
         }
-        Self { inherited: process_ids().filter(|&id| is_our_child(id)).collect() }
+        Self { inherited: ids(is_our_child) }
     }
 
     /// Like [`Supervisor::run`], and reaps the orphans that end meanwhile, as `init` would.
@@ -36,25 +37,20 @@ impl Orphans {
     pub(crate) fn running(&self, setting: &[u8]) -> Vec<u32> {
         // One that ends during the search stays as a zombie, so its own new child is not missed.
         let _ = reap(None);
-        let has_setting = |id| {
-            let variables = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-            variables.split(|&byte| byte == 0).any(|variable| variable.starts_with(setting))
-        };
-        let others =
-            process_ids().filter(|id| *id != std::process::id() && !self.inherited.contains(id));
-        others.filter(|&id| is_our_child(id) || has_setting(id)).collect()
+        ids(|it| {
+            it.id != std::process::id()
+                && !self.inherited.contains(&it.id)
+                && (is_our_child(it) || it.has_variable(|variable| variable.starts_with(setting)))
+        })
     }
 }
 
-fn process_ids() -> impl Iterator<Item = u32> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+fn ids(is_wanted: impl Fn(&Process) -> bool) -> Vec<u32> {
+    processes::find(is_wanted).into_iter().map(|process| process.id).collect()
 }
 
-fn is_our_child(id: u32) -> bool {
-    let status = fs::read(format!("/proc/{id}/status")).unwrap_or_default();
-    let line = format!("\nPPid:\t{}\n", std::process::id());
-    memchr::memmem::find(&status, line.as_bytes()).is_some()
+fn is_our_child(process: &Process) -> bool {
+    process.parent() == Some(std::process::id())
 }
 
 /// Reaps the children that have ended, and gives the status of `wanted` if it is among them.

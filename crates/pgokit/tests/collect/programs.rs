@@ -66,6 +66,19 @@ fn a_temporal_program_that_forks_keeps_the_counts_of_both() {
 
 #[test]
 #[ignore = "needs clang 22"]
+fn with_the_runtime_of_pgokit_a_killed_program_and_a_child_count_once() {
+    let scratch = scratch();
+    scratch.write("odd.c", LIBRARY).write("app.c", PROGRAM);
+    let build = r#"XDG_CACHE_HOME=$PWD "$0" cc --sampling off -- clang-22 odd.c app.c -o app"#;
+    scratch.shell(build).ok();
+    let suite = "./app 5; (sleep 0.2; ./app 20) & ./app 100 app.c; true";
+    scratch.shell(&format!(r#""$0" collect -o out --wait 60 -- sh -c '{suite}'"#)).ok();
+    let shown = scratch.run("show out --function step --counts").ok().text();
+    assert!(shown.contains("[126]"), "{shown}");
+}
+
+#[test]
+#[ignore = "needs clang 22"]
 fn a_mapped_file_is_left_until_its_program_has_ended() {
     let scratch = build("-mllvm -runtime-counter-relocation");
     let ran = scratch.shell(r#""$0" collect -o out --pattern=%c%p-%m.profraw -- ./app 5 app.c"#);

@@ -108,6 +108,16 @@ fn a_daemon_that_writes_only_at_its_exit_is_waited_for() {
 }
 
 #[test]
+fn a_signal_ends_the_wait() {
+    let scratch = scratch();
+    let script = r#"cp a "$to/1"; pgokit=$PPID
+        (while kill -0 $$; do sleep 0.01; done
+            until [ -e out ] || [ ! -e a ]; do kill $pgokit; sleep 0.05; done) >log 2>&1 &"#;
+    collect(&scratch, "-o out --wait 1000", script).warns(&["stopped waiting", "--recover"]);
+    assert_is_merge(&scratch, "out", "a");
+}
+
+#[test]
 fn an_orphan_that_ends_does_not_stay_a_zombie() {
     let script = r#"(sleep 0.05 & echo $! >id)
         for _ in $(seq 6000); do kill -0 "$(cat id)" 2>/dev/null || exit 5; sleep 0.01; done"#;

@@ -104,6 +104,18 @@ fn bad_fdata_adds_nothing() {
 }
 
 #[test]
+fn of_two_builds_in_yaml_the_later_is_set_aside() {
+    let scratch = scratch();
+    let yaml = String::from_utf8(corpus_bytes("../bolt/demo-pie.bf.yaml")).unwrap();
+    let other = yaml.replacen("nblocks:", "nblocks: 999 #", 1);
+    for (name, text) in [("1", &yaml), ("2", &other), ("3", &yaml), ("4", &other)] {
+        write_old(&scratch, &format!("drop/{name}"), text);
+    }
+    scratch.run(ONCE).warns(&["different builds", "added 2 profiles"]);
+    assert_eq!(files_in(&scratch, "drop"), ["rejected/2", "rejected/4"]);
+}
+
+#[test]
 fn a_backlog_is_taken_in_several_batches() {
     let scratch = scratch();
     for number in 0..2100 {
