@@ -1,6 +1,7 @@
 //! Records live JVMs, with the `java` and `javac` on `PATH`.
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+#![allow(clippy::disallowed_methods, reason = "a test's own commands need no log")]
 
 use std::ffi::OsString;
 use std::fs;

@@ -25,7 +25,10 @@ const SUM: &str = "profdata";
 const FILE: &str = "profraw";
 /// A sum is saved once this many times the cost of the last save has passed.
 const PAUSE_FACTOR: u32 = 30;
-/// It is saved sooner if the files take this much room, and more than the sum itself would.
+/// It is saved sooner once the files take this share of all so far, within these bounds. A short run
+/// then needs little room, and a long one little time.
+const SHARE_DIVISOR: u64 = 64;
+const MIN_BYTES: u64 = 8 << 20;
 const MAX_BYTES: u64 = 32 << 20;
 /// The least room that a file takes.
 const BLOCK: u64 = 4096;
@@ -34,7 +37,8 @@ pub(super) struct Backup {
     folder: PathBuf,
     /// How many files it counts.
     pub(super) count: usize,
-    /// The room taken by the files since the last attempt to save, and by the last sum.
+    /// The room taken by all the files, by those since the last attempt to save, and by the last sum.
+    total_bytes: u64,
     file_bytes: u64,
     sum_bytes: u64,
     next_save: Instant,
@@ -50,7 +54,8 @@ impl Backup {
         let folder = root.join(STATE).join(NAME);
         fs::create_dir_all(&folder).map_err(at(&folder))?;
         let next_save = Instant::now();
-        let mut backup = Self { folder, count: 0, file_bytes: 0, sum_bytes: 0, next_save };
+        let mut backup =
+            Self { folder, count: 0, total_bytes: 0, file_bytes: 0, sum_bytes: 0, next_save };
         let entries = backup.delete_obsolete().map_err(at(&backup.folder))?;
         backup.count = entries.last().map_or(0, |entry| entry.0);
         Ok((backup, entries.into_iter().map(|(_, _, path)| path).collect()))
@@ -58,19 +63,21 @@ impl Backup {
 
     /// Moves in a file that has been added to the sum in memory.
     pub(super) fn keep(&mut self, path: &Path) -> Result<(), Error> {
-        let bytes = path.metadata().map_err(at(path))?.len();
+        let bytes = path.metadata().map_err(at(path))?.len().next_multiple_of(BLOCK);
         // A test may clear out temporary files.
         fs::create_dir_all(&self.folder)
             .and_then(|()| fs::rename(path, self.path(self.count + 1, FILE)))
             .map_err(at(&self.folder))?;
         self.count += 1;
-        self.file_bytes += bytes.next_multiple_of(BLOCK);
+        self.file_bytes += bytes;
+        self.total_bytes += bytes;
         Ok(())
     }
 
     /// Whether it is time to replace the files by their sum.
     pub(super) fn is_due(&self) -> bool {
-        let limit = MAX_BYTES.max(self.sum_bytes).min(free_bytes(&self.folder) / 8);
+        let share = (self.total_bytes / SHARE_DIVISOR).clamp(MIN_BYTES, MAX_BYTES);
+        let limit = share.max(2 * self.sum_bytes).min(free_bytes(&self.folder) / 8);
         self.file_bytes > 0 && (self.file_bytes >= limit || Instant::now() >= self.next_save)
     }
 
