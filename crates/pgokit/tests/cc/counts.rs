@@ -168,7 +168,8 @@ fn threads_that_do_the_same_work_sample_different_passes() {
     let sampled = counts(&project, &format!("pgokit cc -- {clang}"));
     let (exact, sampled) = (&exact.function("step").counters, &sampled.function("step").counters);
     assert_ne!(exact, sampled);
-    assert!(exact.iter().zip(sampled).all(|(a, b)| a.abs_diff(*b) <= a / 4), "{sampled:?}");
+    // Each case gets a handful of samples. If the threads sampled alike, most would get none.
+    assert!(exact.iter().zip(sampled).all(|(&a, b)| (a / 2..a * 2).contains(b)), "{sampled:?}");
 }
 
 #[test]
