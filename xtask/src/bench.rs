@@ -13,6 +13,7 @@ mod raw;
 mod report;
 mod samples;
 mod sampling;
+mod server;
 mod table;
 mod types;
 mod unshared;
@@ -69,14 +70,16 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     collect::run(&bench)?;
     bolt::run(&bench)?;
     sampling::run(&bench)?;
+    sampling::exact::run(&bench)?;
     optimize::run(&bench)?;
+    server::run(&bench)?;
     report::run(&bench)?;
     types::run(&bench)
 }
 
 fn set_names() -> impl Iterator<Item = &'static str> {
     let names = merge::set_names().chain(samples::set_names()).chain(bolt::set_names());
-    let names = names.chain(sampling::set_names());
+    let names = names.chain(sampling::set_names()).chain([sampling::exact::SET, server::SET]);
     names.chain(optimize::set_names()).chain([collect::SET, report::SET, types::SET])
 }
 

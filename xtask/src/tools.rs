@@ -100,6 +100,12 @@ impl Package {
         Self::for_sampling_benchmarks().into_iter().chain(bolt).collect()
     }
 
+    /// What builds, loads and measures nginx.
+    pub(crate) fn for_server_benchmark() -> Vec<Self> {
+        let programs = ["curl", "make"].map(|name| Self::providing(name, name));
+        Self::for_sampling_benchmarks().into_iter().chain(programs).collect()
+    }
+
     /// What writes the dump of the benchmark of type profiles.
     pub(crate) fn jdk() -> Self {
         Self::providing(JDK.0, JDK.1)

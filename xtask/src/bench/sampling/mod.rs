@@ -1,6 +1,7 @@
 //! Adaptive sampling beside the plain build, full instrumentation and LLVM's fast burst.
 
 mod accuracy;
+pub(super) mod exact;
 mod workloads;
 
 use std::path::{Path, PathBuf};

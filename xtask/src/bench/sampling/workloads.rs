@@ -49,8 +49,16 @@ pub(super) enum Variant<'a> {
     /// LLVM's own sampling, with its defaults.
     FastBurst,
     Adaptive,
+    /// Every update, with pgokit's runtime.
+    Exact,
     /// The stock compiler's optimised build, from this profile.
     Optimised(&'a Path),
+}
+
+impl Variant<'_> {
+    fn sampling(self) -> &'static str {
+        if matches!(self, Self::Exact) { "--sampling=off" } else { "--sampling=adaptive" }
+    }
 }
 
 pub(super) struct Program {
@@ -103,9 +111,9 @@ fn clang(pgokit: &Path, variant: Variant, sources: &[&str], out: &Path) -> (Comm
         Variant::FastBurst => {
             command.args(["-fprofile-generate", "-mllvm", "-sampled-instrumentation"])
         }
-        Variant::Adaptive => {
+        Variant::Adaptive | Variant::Exact => {
             command = Command::new(pgokit);
-            command.args(["cc", "--", "clang-22"])
+            command.args(["cc", variant.sampling(), "--", "clang-22"])
         }
         Variant::Optimised(profile) => command.arg(format!("-fprofile-use={}", profile.display())),
     };
@@ -121,9 +129,9 @@ fn cargo(pgokit: &Path, variant: Variant, out: &Path) -> Result<(Command, PathBu
         Variant::Plain => String::new(),
         Variant::Full => "-Cprofile-generate".into(),
         Variant::FastBurst => "-Cprofile-generate\x1f-Cllvm-args=-sampled-instrumentation".into(),
-        Variant::Adaptive => {
+        Variant::Adaptive | Variant::Exact => {
             command = Command::new(pgokit);
-            command.args(["cargo", "--"]);
+            command.args(["cargo", variant.sampling(), "--"]);
             built.push("pgokit");
             String::new()
         }
