@@ -102,6 +102,8 @@ fn sources(build: &Path) -> Result<PathBuf> {
     let line = "deb-src $(REPO_URI) $(RELEASE) main";
     let mut mirrors = Command::new("apt-get");
     mirrors.args(["indextargets", "--format", line, "Created-By: Packages", "Component: main"]);
+    // The release's own version changes less often than that of its security updates.
+    mirrors.arg("Label: Debian");
     fs::write(&list, process::read(&mut mirrors)?)?;
     fs::create_dir(&lists)?;
     for step in [&["update"][..], &["source", "--download-only", "nginx"]] {
