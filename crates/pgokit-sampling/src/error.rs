@@ -1,27 +1,38 @@
 //! Why a module could not be transformed.
 
+use pgokit_base::diagnostic::Diagnostic;
+
 /// Why a module could not be transformed. The caller adds the path.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
 pub enum Error {
-    /// The library did not load, or is not LLVM.
-    #[error("cannot load it as libLLVM ({0}); repair the toolchain, or pass --sampling off")]
+    #[error("cannot load it as libLLVM ({0})")]
     Load(String),
-    /// The library is of a release that the transform does not know.
-    #[error(
-        "it is LLVM {0}, and sampling needs LLVM 19 to 22; use one of those, or pass --sampling off"
-    )]
+    #[error("it is LLVM {0}, and sampling needs LLVM 19 to 22")]
     Version(u32),
-    /// The input is not bitcode that this library reads or links.
-    #[error("cannot read its bitcode ({0}); rebuild it with the same toolchain")]
+    #[error("cannot read its bitcode ({0})")]
     Bitcode(String),
-    /// The module is for a target that cannot be served.
-    #[error("cannot generate code for its target ({0}); pass --sampling off")]
+    #[error("cannot generate code for its target ({0})")]
     Target(String),
     /// The code generator found a fault in the program, such as bad inline assembly.
-    #[error("{0}; check whether it builds without pgokit")]
+    #[error("{0}")]
     CodeGeneration(String),
     /// LLVM rejected what the transform did.
-    #[error("the sampling transform failed ({0}); please report this, and pass --sampling off")]
+    #[error("the sampling transform failed ({0})")]
     Internal(String),
+}
+
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Load(_) => "repair the toolchain, or pass --sampling off",
+            Self::Version(_) => "use one of those, or pass --sampling off",
+            Self::Bitcode(_) => "rebuild it with the same toolchain",
+            Self::Target(_) => "pass --sampling off",
+            Self::CodeGeneration(_) => "check whether it builds without pgokit",
+            Self::Internal(_) => "please report this, and pass --sampling off",
+        };
+        Some(hint.into())
+    }
 }

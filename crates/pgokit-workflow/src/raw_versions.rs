@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::{Build, BuildError, Kind};
 
 /// Each instrumented object defines this, as does the runtime. Its low half is the version.
@@ -15,14 +16,18 @@ const VARIABLE: &str = "__llvm_profile_raw_version";
 
 /// A program or library that no one runtime can write the profile of.
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "{}: it links code from compilers with incompatible profile runtimes{details}; build all of it \
-     with one compiler or one LLVM release, or build the other part without profile flags",
-    path.display()
-)]
+#[error("{path}: it links code from compilers with incompatible profile runtimes{details}")]
 pub struct Mixed {
     path: PathBuf,
     details: String,
+}
+
+impl Diagnostic for Mixed {
+    fn hint(&self) -> Option<String> {
+        let hint = "build all of it with one compiler or one LLVM release, or build the other part \
+                    without profile flags";
+        Some(hint.into())
+    }
 }
 
 /// Checks the objects and archives of a link, whose names the message can then give.

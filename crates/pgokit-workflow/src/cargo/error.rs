@@ -3,83 +3,60 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::Diagnostic;
+
 use crate::process;
 use crate::toolchain::RustcError;
 
-/// Why an instrumented build stopped. Each message ends with the next step.
+/// Why an instrumented build stopped.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Error {
-    /// The arguments hold no Cargo command.
-    #[error("no Cargo command was given; put build, run, test or bench after `--`")]
+    #[error("no Cargo command was given")]
     NoCommand,
-    /// The Cargo command is not one that builds or runs programs in the target folder.
-    #[error("`cargo {0}` cannot be instrumented; use build, run, test or bench")]
+    #[error("`cargo {0}` cannot be instrumented")]
     OtherCommand(String),
     /// A flag, profile setting or target would make the build wrong or uninstrumented.
-    #[error("{subject} {cause}; {remedy}")]
-    Refused {
-        /// What the user asked for.
-        subject: String,
-        /// What is wrong with it.
-        cause: &'static str,
-        /// What to do.
-        remedy: &'static str,
-    },
-    /// A program did not start.
-    #[error("cannot run {}: {cause}; check that it is installed and on PATH", program.display())]
-    Run {
-        /// The program.
-        program: PathBuf,
-        /// The system's reason.
-        cause: io::Error,
-    },
+    #[error("{subject} {cause}")]
+    Refused { subject: String, cause: &'static str, remedy: &'static str },
+    #[error("cannot run {program}: {cause}")]
+    Run { program: PathBuf, cause: io::Error },
     /// Cargo or rustc failed to describe the project or itself.
-    #[error("`{command}` failed; repair what it reports:\n{report}")]
-    Query {
-        /// The question.
-        command: String,
-        /// The program's diagnostics, or what was wrong with its answer.
-        report: String,
-    },
-    /// A file could not be read or written.
-    #[error("{}: {cause}; check the path, its permissions and the free space", path.display())]
-    File {
-        /// The file or folder.
-        path: PathBuf,
-        /// The system's reason.
-        cause: io::Error,
-    },
-    /// Cargo's configuration is not valid.
-    #[error("cannot read Cargo's configuration in {origin}: {cause}; correct it")]
-    Config {
-        /// The file or `--config` argument.
-        origin: String,
-        /// What is wrong with it.
-        cause: String,
-    },
+    #[error("`{command}` failed:\n{report}")]
+    Query { command: String, report: String },
+    #[error("{path}: {cause}")]
+    File { path: PathBuf, cause: io::Error },
+    #[error("cannot read Cargo's configuration in {origin}: {cause}")]
+    Config { origin: String, cause: String },
     /// A file that the build made earlier makes no sense.
-    #[error("{}: {cause}; delete target/pgokit, and build again", path.display())]
-    Damaged {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// rustc's LLVM cannot run the transform.
-    #[error(
-        "cannot sample with this rustc: {0}; use a rustup toolchain built on LLVM 19 to 22, or \
-         pass --sampling off"
-    )]
+    #[error("{path}: {cause}")]
+    Damaged { path: PathBuf, cause: String },
+    #[error("cannot sample with this rustc: {0}")]
     Toolchain(String),
-    /// The transform failed.
-    #[error("{}: {cause}", path.display())]
-    Transform {
-        /// The bitcode, or the library that could not be loaded.
-        path: PathBuf,
-        /// The transform's reason.
-        cause: pgokit_sampling::Error,
-    },
+    /// The path is of the bitcode, or of the library that could not be loaded.
+    #[error("{path}: {cause}")]
+    Transform { path: PathBuf, cause: pgokit_sampling::Error },
+}
+
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::NoCommand => "put build, run, test or bench after `--`",
+            Self::OtherCommand(_) => "use build, run, test or bench",
+            Self::Refused { remedy, .. } => remedy,
+            Self::Run { .. } => "check that it is installed and on PATH",
+            Self::Query { .. } => "repair what it reports",
+            Self::File { .. } => "check the path, its permissions and the free space",
+            Self::Config { .. } => "correct it",
+            Self::Damaged { .. } => "delete target/pgokit, and build again",
+            Self::Toolchain(_) => {
+                "use a rustup toolchain built on LLVM 19 to 22, or pass --sampling off"
+            }
+            Self::Transform { cause, .. } => return cause.hint(),
+        };
+        Some(hint.into())
+    }
 }
 
 impl From<process::Error> for Error {

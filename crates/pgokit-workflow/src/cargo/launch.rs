@@ -71,7 +71,7 @@ pub(super) struct Invocation {
     pub(super) targets: Vec<String>,
     /// Whether the user named no target, so that `targets` is the host.
     adds_target: bool,
-    rustc: Rustc,
+    pub(super) rustc: Rustc,
 }
 
 impl Invocation {
@@ -89,10 +89,6 @@ impl Invocation {
             rustc.host()?.clone_into(target);
         }
         Ok(Self { line, config, targets, adds_target, rustc })
-    }
-
-    pub(super) fn rustc_program(&self) -> PathBuf {
-        self.rustc.program.clone()
     }
 
     /// Refuses a target or a compiler that cannot be sampled, if `treatment` samples.

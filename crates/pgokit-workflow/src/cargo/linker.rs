@@ -115,10 +115,11 @@ fn scratch_beside(output: &Path) -> Result<TempDir, Error> {
 ///
 /// rustc turns `--gc-sections` off for an instrumented build, and a crate that is one object is
 /// linked whole. Dead code may then need a symbol that nothing defines, where the plain build
-/// links. Collecting sections always would drop the dead functions from the profile instead.
+/// links. So a link that fails is tried again with that option. To give it always would drop the
+/// dead functions from the profile.
 fn run(linker: &Path, mut line: LinkLine, scratch: &Path) -> Result<u8, Error> {
     let mut output = process::capture(&mut line.command(linker, scratch)?)?;
-    if !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("undefined") {
+    if !output.status.success() {
         line.add("--gc-sections");
         output = process::capture(&mut line.command(linker, scratch)?)?;
     }

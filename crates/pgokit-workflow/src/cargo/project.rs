@@ -11,6 +11,7 @@ use super::command_line::CommandLine;
 use super::launch::Invocation;
 use super::workspace::{self, Folders};
 use super::{Error, shims};
+use crate::toolchain::Rustc;
 use crate::treatment::Treatment;
 
 /// The folder of these builds, beside those of `pgokit cargo`.
@@ -70,9 +71,8 @@ impl Project {
         self.folders.target.join(FOLDER)
     }
 
-    /// The rustc, and the toolchain that it needs in `RUSTUP_TOOLCHAIN`.
-    pub(crate) fn compiler(&self) -> (PathBuf, Option<&str>) {
-        (self.invocation.rustc_program(), self.invocation.line.toolchain.as_deref())
+    pub(crate) fn rustc(&self) -> &Rustc {
+        &self.invocation.rustc
     }
 
     /// A command that builds in `folder`, and prints what [`Self::products`] reads. No other

@@ -31,7 +31,8 @@ impl<'a> Driver<'a> {
         let (leading, rest) =
             arguments.split_at(arguments.iter().position(is_flag).unwrap_or(arguments.len()));
         if rest.first().is_some_and(|flag| flag == "-cc1" || flag == "-cc1as") {
-            let reason = "bypasses the driver, which plans the build; give a driver command line";
+            let reason =
+                ["bypasses the driver, which plans the build", "give a driver command line"];
             return Err(Error::Flag { file: program.into(), flag: "-cc1", reason });
         }
         Ok(Self { program, leading, added, rest })

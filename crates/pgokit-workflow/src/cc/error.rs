@@ -4,70 +4,79 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
-/// Why a build was refused, or stopped. Each message names its file and the next step.
+use pgokit_base::diagnostic::Diagnostic;
+
+use crate::raw_versions::Mixed;
+
+/// Why a flag is refused, and what to do instead.
+pub(super) type Reason = [&'static str; 2];
+
+/// Why a build was refused, or stopped. Each message names its file.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs)]
+#[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Error {
-    /// The compiler, or a tool in its plan, did not start.
-    #[error("{program}: cannot run it: {error}; install it, or give its full path")]
+    #[error("{program}: cannot run it: {error}")]
     Run { program: PathBuf, error: io::Error },
     /// A tool other than clang failed, or clang was killed.
-    #[error("{program} failed ({status}); see its messages, and add -v to see its command line")]
+    #[error("{program} failed ({status})")]
     Failed { program: PathBuf, status: ExitStatus },
-    /// The compiler is something else, such as GCC.
-    #[error(
-        "{0}: it is not clang, and only clang writes LLVM profiles; name a clang after `--`, \
-         such as clang-22"
-    )]
+    #[error("{0}: it is not clang, and only clang writes LLVM profiles")]
     NotClang(PathBuf),
-    /// The transform does not know this clang's bitcode.
-    #[error(
-        "{compiler}: it is {found}, and sampling needs clang 19 to 22; use one of those, or pass \
-         --sampling off"
-    )]
+    #[error("{compiler}: it is {found}, and sampling needs clang 19 to 22")]
     Version { compiler: PathBuf, found: String },
-    /// The plan has a form that no known clang prints.
-    #[error("{0}: cannot read the jobs that it prints for -###; name clang itself, not a wrapper")]
+    #[error("{0}: cannot read the jobs that it prints for -###")]
     Plan(PathBuf),
     /// The clang is linked statically.
-    #[error(
-        "{0}: it loads no libLLVM and has none in ../lib, and sampling needs that library; use a \
-         clang that has one, such as a distribution's, or pass --sampling off"
-    )]
+    #[error("{0}: it loads no libLLVM and has none in ../lib, and sampling needs that library")]
     NoLibrary(PathBuf),
-    /// The library belongs to another clang.
-    #[error(
-        "{library}: it is LLVM {found}, but the compiler is clang {expected}; install the \
-         compiler's own libLLVM, or pass --sampling off"
-    )]
+    #[error("{library}: it is LLVM {found}, but the compiler is clang {expected}")]
     LibraryVersion { library: PathBuf, found: String, expected: String },
-    /// Sampling does not know the target.
     #[error(
         "{file}: it is compiled for {target}, and sampling supports only ELF code for Linux and \
-         the BSDs, with no offloading; pass --sampling off"
+         the BSDs, with no offloading"
     )]
     Target { file: PathBuf, target: String },
     /// A flag would leave the code uninstrumented, unsampled or wrong.
-    #[error("{file}: {flag} {reason}")]
-    Flag { file: PathBuf, flag: &'static str, reason: &'static str },
-    /// The driver rejects a flag of the user's beside the one that is added.
-    #[error("{0} cannot be combined with -fprofile-generate, which pgokit cc adds; remove it")]
+    #[error("{file}: {flag} {}", reason[0])]
+    Flag { file: PathBuf, flag: &'static str, reason: Reason },
+    #[error("{0} cannot be combined with -fprofile-generate, which pgokit cc adds")]
     Conflict(String),
-    /// An IR source has counters already.
-    #[error(
-        "{0}: this IR is instrumented already, and would be counted twice; compile it with plain \
-         clang and no profile flags"
-    )]
+    #[error("{0}: this IR is instrumented already, and would be counted twice")]
     Instrumented(PathBuf),
     #[error(transparent)]
-    Mixed(#[from] crate::raw_versions::Mixed),
+    Mixed(#[from] Mixed),
     /// The library did not load, or the transform failed on a source.
     #[error("{file}: {error}")]
     Sampling { file: PathBuf, error: pgokit_sampling::Error },
-    /// There is no room for the intermediate files.
-    #[error("cannot use a temporary file: {0}; set TMPDIR to a writable folder with free space")]
+    #[error("cannot use a temporary file: {0}")]
     Scratch(io::Error),
+}
+
+impl Diagnostic for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Run { .. } => "install it, or give its full path",
+            Self::Failed { .. } => "see its messages, and add -v to see its command line",
+            Self::NotClang(_) => "name a clang after `--`, such as clang-22",
+            Self::Version { .. } => "use one of those, or pass --sampling off",
+            Self::Plan(_) => "name clang itself, not a wrapper",
+            Self::NoLibrary(_) => {
+                "use a clang that has one, such as a distribution's, or pass --sampling off"
+            }
+            Self::LibraryVersion { .. } => {
+                "install the compiler's own libLLVM, or pass --sampling off"
+            }
+            Self::Target { .. } => "pass --sampling off",
+            Self::Flag { reason, .. } => reason[1],
+            Self::Conflict(_) => "remove it",
+            Self::Instrumented(_) => "compile it with plain clang and no profile flags",
+            Self::Mixed(error) => return error.hint(),
+            Self::Sampling { error, .. } => return error.hint(),
+            Self::Scratch(_) => "set TMPDIR to a writable folder with free space",
+        };
+        Some(hint.into())
+    }
 }
 
 impl Error {

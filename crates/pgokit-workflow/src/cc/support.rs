@@ -8,18 +8,20 @@ use std::fs;
 
 use pgokit_sampling::RELEASES;
 
-use super::error::Error;
+use super::error::{Error, Reason};
 use super::job::Job;
 use super::plan::Plan;
 
-const NO_COUNTERS: &str = "would leave the code with no counters; remove it";
-const OTHER_PROFILE: &str = "asks for another kind of profile, which cannot be sampled; remove it";
-const NOT_SAMPLED: &str = "cannot be combined with sampling; remove it, or pass --sampling off";
-const NO_COUNTS: &str =
-    "records coverage and no counts, so there is nothing to sample; pass --sampling off";
+const NO_COUNTERS: Reason = ["would leave the code with no counters", "remove it"];
+const OTHER_PROFILE: Reason =
+    ["asks for another kind of profile, which cannot be sampled", "remove it"];
+const NOT_SAMPLED: Reason =
+    ["cannot be combined with sampling", "remove it, or pass --sampling off"];
+const NO_COUNTS: Reason =
+    ["records coverage and no counts, so there is nothing to sample", "pass --sampling off"];
 
 /// How a word of a `-cc1` job starts, the flag that a user knows it by, and why it is refused.
-const CLANG_FLAGS: &[(&str, &str, &str)] = &[
+const CLANG_FLAGS: &[(&str, &str, Reason)] = &[
     ("-fprofile-sample-use=", "-fprofile-sample-use", NOT_SAMPLED),
     ("-coverage-data-file", "-fprofile-arcs or --coverage", NOT_SAMPLED),
     ("-ffat-lto-objects", "-ffat-lto-objects", NOT_SAMPLED),
@@ -29,16 +31,16 @@ const CLANG_FLAGS: &[(&str, &str, &str)] = &[
     (
         "-fthinlto-index=",
         "-fthinlto-index",
-        "compiles bitcode that has its counters already; run this step with plain clang",
+        ["compiles bitcode that has its counters already", "run this step with plain clang"],
     ),
 ];
 
 /// Options after `-mllvm`, and why each is refused unless it is set to false.
-const LLVM_OPTIONS: &[(&str, &str)] = &[
-    ("-sampled-instrumentation", "would sample twice; remove it, and pass --sampling burst"),
+const LLVM_OPTIONS: &[(&str, Reason)] = &[
+    ("-sampled-instrumentation", ["would sample twice", "remove it, and pass --sampling burst"]),
     (
         "-do-counter-promotion",
-        "has no effect on sampled counters; remove it, or pass --sampling off",
+        ["has no effect on sampled counters", "remove it, or pass --sampling off"],
     ),
     ("-pgo-block-coverage", NO_COUNTS),
     ("-pgo-function-entry-coverage", NO_COUNTS),
@@ -106,7 +108,8 @@ pub(super) fn check_no_profile(job: &Job) -> Result<(), Error> {
         ("-fprofile-sample-use=", "-fprofile-sample-use"),
         ("-fprofile-instrument=", "-fprofile-generate or -fprofile-instr-generate"),
     ];
-    let reason = "is in the build's own flags, and `pgokit optimize` adds those itself; remove it";
+    let reason =
+        ["is in the build's own flags, and `pgokit optimize` adds those itself", "remove it"];
     match flags.into_iter().find(|(start, _)| job.joined(start).is_some()) {
         Some((_, flag)) => Err(Error::Flag { file: job.label(), flag, reason }),
         None => Ok(()),
@@ -143,8 +146,11 @@ pub(super) fn check_sampled(job: &Job) -> Result<(), Error> {
     }
     // The front end would write two modules in one file.
     if job.has("-fsplit-lto-unit") && job.joined("-flto=").is_none_or(|mode| mode == "thin") {
-        let reason = "(which -fsanitize=cfi, -fwhole-program-vtables and -funified-lto imply) \
-                      cannot be sampled under ThinLTO; use -flto=full, or pass --sampling off";
+        let reason = [
+            "(which -fsanitize=cfi, -fwhole-program-vtables and -funified-lto imply) cannot be \
+             sampled under ThinLTO",
+            "use -flto=full, or pass --sampling off",
+        ];
         return refuse("-fsplit-lto-unit", reason);
     }
     Ok(())

@@ -4,41 +4,42 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::diagnostic::{Boxed, Diagnostic, Message};
 
-use crate::toolchain::ChoiceError;
 use crate::{cargo, cc};
 
 /// Why a phase stopped.
 #[derive(Debug, thiserror::Error)]
-#[error("{message}")]
-#[non_exhaustive]
-pub struct Error {
-    message: String,
-    /// The next step, unless the message has it.
-    pub hint: Option<String>,
-    /// Whether a signal asked for the stop.
-    pub is_interrupt: bool,
+pub enum Error {
+    /// Something went wrong.
+    #[error("{0}")]
+    Failed(Boxed),
+    /// A signal asked for the stop. The text says how to use what was done before it.
+    #[error("interrupted")]
+    Interrupted(Option<String>),
 }
 
 impl Diagnostic for Error {
     fn hint(&self) -> Option<String> {
-        self.hint.clone()
+        match self {
+            Self::Failed(cause) => cause.hint(),
+            Self::Interrupted(hint) => hint.clone(),
+        }
+    }
+
+    fn inner(&self) -> Option<&dyn Diagnostic> {
+        if let Self::Failed(cause) = self { Some(&**cause) } else { None }
     }
 }
 
 impl Error {
     /// A cause, and what to do about it.
     pub fn new(message: impl Display, hint: impl Display) -> Self {
-        Self { hint: Some(hint.to_string()), ..Self::complete(message) }
+        Self::of(Message::new(message, hint))
     }
 
-    pub(super) fn complete(message: impl Display) -> Self {
-        Self { message: message.to_string(), hint: None, is_interrupt: false }
-    }
-
-    pub(super) fn interrupted() -> Self {
-        Self { is_interrupt: true, ..Self::complete("interrupted") }
+    pub(super) fn of(cause: impl Diagnostic) -> Self {
+        Self::Failed(cause.into())
     }
 
     pub(super) fn file(path: &Path) -> impl FnOnce(io::Error) -> Self {
@@ -51,18 +52,12 @@ impl Error {
 
 impl From<cargo::Error> for Error {
     fn from(error: cargo::Error) -> Self {
-        Self::complete(error)
-    }
-}
-
-impl From<ChoiceError> for Error {
-    fn from(error: ChoiceError) -> Self {
-        Self { hint: error.hint(), ..Self::complete(error) }
+        Self::of(error)
     }
 }
 
 impl From<cc::Error> for Error {
     fn from(error: cc::Error) -> Self {
-        Self::complete(error)
+        Self::of(error)
     }
 }

@@ -26,6 +26,10 @@ mod work;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_profdata::IndexedVersion;
+use pgokit_profdata::merge::{Input, merge_files};
+
 use self::backup::Backup;
 pub use self::bench::Timings;
 pub use self::bolt::{Bolt, BoltOutcome, BoltSource};
@@ -53,10 +57,12 @@ pub enum Build {
 
 /// Something to tell the user at once.
 #[allow(missing_docs)]
-pub enum Event {
+pub enum Event<'a> {
     Step(String),
     Note(String),
     Warning(String),
+    /// A warning or a note from another library.
+    Diagnostic(&'a dyn Diagnostic),
 }
 
 /// One run. Dropping it puts back the programs that it replaced, unless it has delivered.
@@ -125,11 +131,14 @@ impl Optimizer {
             ));
         }
         self.runner.step("merging the profiles");
-        let mut merge = runner::pgokit("merge")?;
-        self.project.name_compiler(&mut merge);
-        merge.arg("-o").arg(self.work.path(work::MERGED));
-        merge.args(runner::operands(if inputs.is_empty() { &trained } else { inputs }));
-        self.runner.succeed(&mut merge, "merging", "correct what it reports above")
+        let version = IndexedVersion::new(self.project.indexed_version()?);
+        let inputs = if inputs.is_empty() { &trained } else { inputs };
+        let inputs = inputs.iter().map(|path| Input { path: path.clone(), weight: 1 });
+        let report = self.runner.report;
+        let mut warn = |warning: &dyn Diagnostic| report(Event::Diagnostic(warning));
+        merge_files(inputs, &self.work.path(work::MERGED), version, &mut warn)
+            .map_err(Error::Failed)?;
+        self.runner.check_interrupt()
     }
 
     /// Builds the program with the merged profile, and returns how much of that the compiler used.

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
+use pgokit_base::diagnostic::Diagnostic;
+
 use super::backup::Backup;
 use super::command::{self, Session};
 use super::runner::Runner;
@@ -11,6 +13,7 @@ use super::stage::Kind;
 use super::work::Work;
 use super::{Build, Error};
 use crate::cargo;
+use crate::toolchain::indexed_version_for;
 use crate::treatment::Treatment;
 
 pub(super) enum Project {
@@ -53,14 +56,17 @@ impl Project {
         }
     }
 
-    /// Tells `pgokit merge` which compiler will read its output.
-    pub(super) fn name_compiler(&self, merge: &mut Command) {
-        let (compiler, toolchain) = match self {
-            Self::Cargo(project) => project.compiler(),
-            Self::Command(project) => (project.compiler(), None),
+    /// The version of the indexed profiles that the compiler reads.
+    pub(super) fn indexed_version(&self) -> Result<u32, Error> {
+        let (compiler, version) = match self {
+            Self::Cargo(project) => {
+                (project.rustc().program.clone(), project.rustc().indexed_version())
+            }
+            Self::Command(project) => {
+                (project.compiler(), indexed_version_for(&project.compiler()))
+            }
         };
-        merge.arg("--for-compiler").arg(compiler);
-        merge.envs(toolchain.map(|name| ("RUSTUP_TOOLCHAIN", name)));
+        version.map_err(|error| Error::of(error.in_file(compiler)))
     }
 
     /// Returns the program, and the shared libraries that were built with it.

@@ -26,7 +26,7 @@ const MARK_VARIABLE: &str = "PGOKIT_RUN";
 
 pub(super) struct Runner {
     supervisor: Supervisor,
-    report: fn(Event),
+    pub(super) report: fn(Event),
     mark: String,
     warned: RefCell<HashSet<String>>,
     pub(super) aliases: Aliases,
@@ -97,7 +97,7 @@ impl Runner {
     }
 
     pub(super) fn check_interrupt(&mut self) -> Result<(), Error> {
-        if self.supervisor.interrupts() == 0 { Ok(()) } else { Err(Error::interrupted()) }
+        if self.supervisor.interrupts() == 0 { Ok(()) } else { Err(Error::Interrupted(None)) }
     }
 
     /// Returns the command's status. After an interrupt, it stops all that the run has started.
@@ -110,7 +110,7 @@ impl Runner {
             let find = || processes::find(|process| process.has_setting(&setting));
             find().iter().for_each(|process| terminate(process.id));
             self.wait_until_gone(&find, SHUTDOWN);
-            return Err(Error::interrupted());
+            return Err(Error::Interrupted(None));
         }
         status.map_err(|cause| {
             let message = format!("cannot run {}: {cause}", command.get_program().display());

@@ -206,7 +206,7 @@ impl Stage {
         let mut counted = None;
         for place in &self.facts.places {
             if has_counters(place)? {
-                raw_versions::check_linked(place).map_err(Error::complete)?;
+                raw_versions::check_linked(place).map_err(Error::of)?;
                 counted = counted.or(Some(place));
             }
         }

@@ -43,13 +43,12 @@ impl Optimizer {
         let gathered = paths.iter().enumerate().try_for_each(|it| gather(it, &folder));
         drop(files);
         let has_profiles = !work::entries(&folder)?.is_empty();
-        ran.map_err(|mut error| {
-            if error.is_interrupt && has_profiles && gathered.is_ok() {
-                let folder = folder.display();
-                error.hint =
-                    Some(format!("to go on with the profiles so far, pass --use {folder}"));
+        ran.map_err(|error| match error {
+            Error::Interrupted(_) if has_profiles && gathered.is_ok() => {
+                let hint = "to go on with the profiles so far, pass --use";
+                Error::Interrupted(Some(format!("{hint} {}", folder.display())))
             }
-            error
+            other => other,
         })?;
         gathered?;
         if !has_profiles {

@@ -48,6 +48,10 @@ impl Rustc {
         )?)
     }
 
+    pub(crate) fn indexed_version(&self) -> Result<u32, super::Error> {
+        super::version::for_rustc(&self.details)
+    }
+
     fn detail(&self, label: &str) -> Option<&str> {
         self.details.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(": "))
     }

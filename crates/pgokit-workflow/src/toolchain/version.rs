@@ -74,7 +74,7 @@ fn rustc_release(details: &str) -> Result<u32, Error> {
     Ok(llvm)
 }
 
-fn for_rustc(details: &str) -> Result<u32, Error> {
+pub(super) fn for_rustc(details: &str) -> Result<u32, Error> {
     // A later LLVM reads every earlier version, and the version does not affect
     // rustc's hashes, so the end of the table serves a newer rustc as well.
     for_release(rustc_release(details)?)

@@ -56,7 +56,7 @@ impl Project {
             build,
             clean,
             program,
-            compilers: Compilers::find()?,
+            compilers: Compilers::find().map_err(Error::of)?,
             keeps_instrumented_links: false,
         })
     }

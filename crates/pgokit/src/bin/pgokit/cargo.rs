@@ -20,7 +20,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let outcome = cargo::run(args.options.resolve()?, &args.command).map_err(Failure::complete)?;
+    let outcome = cargo::run(args.options.resolve()?, &args.command)?;
     for Products { target, folder } in &outcome.products {
         diagnostics::note(format_args!(
             "the instrumented build is in {}; its profile fits only a build with --target {target}",
@@ -34,5 +34,5 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
 pub(crate) fn run_as_tool() -> Option<Result<ExitCode, Failure>> {
     let mut words = env::args_os();
     let status = cargo::run_as_tool(words.next()?.as_ref(), words)?;
-    Some(status.map(ExitCode::from).map_err(Failure::complete))
+    Some(status.map(ExitCode::from).map_err(Failure::from))
 }

@@ -23,7 +23,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let Some((compiler, arguments)) = args.command.split_first() else {
         return Err(Failure::new("no compiler was named", "give a clang command after `--`"));
     };
-    let mut report = |error: cc::Error| diagnostics::error(&error.to_string(), None);
+    let mut report = |error: cc::Error| diagnostics::report(&error);
     let status = cc::run(&instrumentation, compiler, arguments, &mut report);
-    status.map(ExitCode::from).map_err(Failure::complete)
+    status.map(ExitCode::from).map_err(Failure::from)
 }

@@ -62,6 +62,11 @@ pub(crate) fn error(message: &str, hint: Option<&str>) {
     hint.into_iter().for_each(note);
 }
 
+/// Prints a library's error, which does not end the command.
+pub(crate) fn report(item: &dyn Diagnostic) {
+    error(&item.to_string(), advice::hint(item).as_deref());
+}
+
 pub(crate) fn warning(message: impl Display) {
     print("warning", AnsiColor::Magenta, message);
 }

@@ -1,5 +1,6 @@
 //! `pgokit optimize`.
 
+mod json;
 mod plan;
 mod settings;
 mod summary;
@@ -48,15 +49,15 @@ pub(crate) fn run(args: Args) -> Result<ExitCode, Failure> {
     let outcome = run_phases(&plan, &mut optimizer, &mut summary);
     drop(optimizer);
     match outcome {
-        Err(error) if error.is_interrupt => {
-            diagnostics::error(&error.to_string(), error.hint.as_deref());
+        Err(error @ Error::Interrupted(_)) => {
+            diagnostics::report(&error);
             return Ok(INTERRUPTED.into());
         }
         outcome => outcome?,
     }
     match args.format {
         Format::Text => files::write("-".as_ref(), |out| summary.write(out)),
-        Format::Json => files::write_json("-".as_ref(), &summary.json()),
+        Format::Json => files::write_json("-".as_ref(), &json::Run::of(&summary)),
     }?;
     Ok(ExitCode::SUCCESS)
 }
@@ -136,14 +137,14 @@ fn report(event: Event) {
         Event::Step(text) => diagnostics::step(text),
         Event::Note(text) => diagnostics::note(text),
         Event::Warning(text) => diagnostics::warning(text),
+        Event::Diagnostic(item) => diagnostics::Warnings::default().print(item),
     }
 }
 
 /// Does the work of `$CC` or `$CXX`, if a build started this process as one of those.
 pub(crate) fn run_as_compiler() -> Option<Result<ExitCode, Failure>> {
     let mut words = env::args_os();
-    let mut report =
-        |error: pgokit_workflow::cc::Error| diagnostics::error(&error.to_string(), None);
+    let mut report = |error: pgokit_workflow::cc::Error| diagnostics::report(&error);
     let status = optimize::run_as_compiler(words.next()?.as_ref(), words, &mut report)?;
     Some(status.map(ExitCode::from).map_err(Failure::from))
 }

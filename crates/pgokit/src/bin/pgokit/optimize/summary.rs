@@ -1,4 +1,4 @@
-//! What a run ends with, as a table or as JSON.
+//! What a run ends with, and the table that shows it.
 
 use std::env;
 use std::io::{self, Write};
@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 
 use pgokit_stale::Percent;
 use pgokit_workflow::optimize::{BoltOutcome, Interval, Kind, Share, Timings};
-use serde_json::{Value, json};
 
 /// A part is absent if its phase did not run.
 #[derive(Default)]
 pub(super) struct Summary {
-    work_dir: PathBuf,
+    pub(super) work_dir: PathBuf,
     pub(super) raw_profiles: Option<PathBuf>,
     pub(super) profile: Option<PathBuf>,
     pub(super) share: Option<Share>,
@@ -27,7 +26,7 @@ impl Summary {
     }
 
     /// Each program, with those that it is compared with.
-    fn comparisons(&self) -> impl Iterator<Item = (&Timings, &[Timings])> {
+    pub(super) fn comparisons(&self) -> impl Iterator<Item = (&Timings, &[Timings])> {
         self.timings.iter().enumerate().map(|(index, it)| (it, &self.timings[..index]))
     }
 
@@ -88,52 +87,6 @@ impl Summary {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn json(&self) -> Value {
-        let path = |path: &PathBuf| {
-            std::path::absolute(path).unwrap_or(path.clone()).to_string_lossy().into_owned()
-        };
-        let interval =
-            |it: Interval| json!({"estimate": it.estimate, "low": it.low, "high": it.high});
-        let bench = self.comparisons().map(|(timings, baselines)| {
-            let speedups = baselines.iter().map(|baseline| {
-                let speedup = timings.speedup_over(baseline);
-                json!({
-                    "over": baseline.kind.name(),
-                    "ratio": interval(speedup),
-                    "within_noise": speedup.is_within_noise(),
-                })
-            });
-            json!({
-                "build": timings.kind.name(),
-                "seconds": interval(timings.time()),
-                "runs": timings.seconds,
-                "speedups": speedups.collect::<Vec<_>>(),
-            })
-        });
-        let bench: Vec<_> = bench.collect();
-        let count = |count: u128| u64::try_from(count).unwrap_or(u64::MAX);
-        json!({
-            "program": self.program.as_ref().map(|(_, it)| path(it)),
-            "build": self.program.as_ref().map(|(kind, _)| kind.name()),
-            "profile": self.profile.as_ref().map(path),
-            "raw_profiles": self.raw_profiles.as_ref().map(path),
-            "work_dir": path(&self.work_dir),
-            "applied": self.share.map(|it| json!({
-                "share": Percent::of(it.applied_counts, it.counts).fraction(),
-                "counts": count(it.applied_counts),
-                "total_counts": count(it.counts),
-                "functions": it.applied_functions,
-                "total_functions": it.functions,
-            })),
-            "bolt": self.bolt.as_ref().map(|it| json!({
-                "source": it.source,
-                "profiled_functions": it.profiled_functions,
-                "functions": it.functions,
-            })),
-            "bench": (!bench.is_empty()).then_some(bench),
-        })
     }
 }
 
