@@ -9,7 +9,8 @@ const BINARY: &[u8] = include_bytes!("../../testdata/memprof/pie.debug");
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // A binary remembers addresses, so one that outlived a run would grow without end.
-    let binary = ProfiledBinary::parse(BINARY, "pie.debug".as_ref()).expect("a valid binary");
+    let file = pgokit_binary::Binary::from_bytes(BINARY.to_vec(), "pie.debug".as_ref());
+    let binary = file.and_then(|file| ProfiledBinary::read(&file)).expect("a valid binary");
     if bytes.starts_with(b"\x81rforpm")
         && let Ok(file) = MemProfFile::parse(bytes, Some(&binary))
     {

@@ -3,23 +3,23 @@
 
 use std::io::{Cursor, Write};
 
+use pgokit_base::input::Stream;
 use pgokit_binary::{Address, CodeSegment};
-use pgokit_bolt::perf::{self, Binary, Input, Options, Warning};
-use pgokit_bolt::recording::{Mode, Recording};
+use pgokit_perf::{Mode, Options, Recording, Target, Warning};
 
 const SEGMENTS: [CodeSegment; 2] = [
     CodeSegment { address: Address(0x1600), file_offset: 0x600, size: 0x2000 },
     CodeSegment { address: Address(0x40_0000), file_offset: 0x3000, size: 0x1000 },
 ];
 
-fn read(mut input: Input, options: &Options) -> Option<Recording> {
-    let binary = Binary { path: "demo-pie".as_ref(), build_id: Some(&[1; 8]), segments: &SEGMENTS };
+fn read(mut input: Stream, options: &Options) -> Option<Recording> {
+    let binary = Target { path: "demo-pie".as_ref(), build_id: Some(&[1; 8]), segments: &SEGMENTS };
     let mut recording = Recording::default();
-    let Ok(warnings) = perf::read(&mut input, &binary, options, &mut recording) else {
+    let Ok(summary) = recording.add_perf_data(&mut input, &binary, options) else {
         assert_eq!(recording, Recording::default());
         return None;
     };
-    let late = warnings.iter().any(|warning| matches!(warning, Warning::LateMappings { .. }));
+    let late = summary.warnings.iter().any(|warning| matches!(warning, Warning::LateMappings { .. }));
     (!late).then_some(recording)
 }
 
@@ -29,15 +29,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         mode: if choices & 1 == 0 { Mode::Branches } else { Mode::Addresses },
         pid: None,
         ignore_build_id: choices & 2 == 0,
-        ignore_interrupts: choices & 4 == 0,
+        highest_address: if choices & 4 == 0 { u64::MAX >> 1 } else { u64::MAX },
+        call_chains: choices & 32 != 0,
         max_samples: (choices & 8 != 0).then_some(3),
         skip_newest_of_32: choices & 16 != 0,
         threads: 1,
     };
     let mut file = tempfile::NamedTempFile::new().expect("a temporary file");
     file.write_all(bytes).expect("room for the input");
-    let from_file = read(Input::open(file.path()).expect("a readable file"), &options);
-    let pipe = Input::from_reader(Cursor::new(bytes.to_vec())).expect("readable memory");
+    // Damaged compression fails here already.
+    let Ok(file) = pgokit_perf::open(file.path()) else { return };
+    let Ok(pipe) = Stream::from_reader(Cursor::new(bytes.to_vec())) else { return };
+    let from_file = read(file, &options);
     if let (Some(from_file), Some(from_pipe)) = (from_file, read(pipe, &options)) {
         assert_eq!(from_file, from_pipe);
     }

@@ -1,8 +1,8 @@
 //! The reader of pre-aggregated text. What it accepts must survive being written and read.
 #![no_main]
 
-use pgokit_bolt::preagg::{self, Reader};
-use pgokit_bolt::recording::{Mode, Recording};
+use pgokit_perf::preagg::{self, Reader};
+use pgokit_perf::{Mode, Recording};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let reader = Reader {

@@ -31,6 +31,7 @@ pub mod kind;
 pub mod ordered;
 pub mod output;
 pub mod phase;
+pub mod prefetch;
 pub mod symbol;
 pub mod text;
 pub mod yaml;

@@ -1,91 +1,109 @@
 //! Why a binary could not be used.
 
+use std::io;
+use std::path::PathBuf;
+
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::Kind;
+
+use crate::locate;
+
 /// A failure to read a binary. The caller adds its path.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants and their fields")]
 pub enum Error {
-    /// The file is of some other kind.
-    #[error("not an ELF, Mach-O or PE file; name the instrumented program or its debug file")]
-    NotABinary,
-    /// The file holds a binary for each of several architectures.
-    #[error("a universal binary; extract the architecture that ran with `lipo -thin`")]
+    #[error("cannot read the binary: {0}")]
+    Unreadable(io::Error),
+    #[error("not an ELF, Mach-O or PE file, but {0}")]
+    NotABinary(Kind),
+    #[error("not an ELF file")]
+    NotElf,
+    #[error("a universal binary")]
     Universal,
-    /// The file is a compiler's output, whose counters have no addresses yet.
-    #[error("an object file that is not linked; name the program or shared library that ran")]
+    #[error("an object file that is not linked")]
     NotLinked,
-    /// The headers or the section table are damaged.
-    #[error("the binary is truncated or corrupt ({0}); copy or build it again")]
+    #[error("the binary is {0}")]
+    UnsupportedArchitecture(String),
+    #[error("the file has no code section with contents")]
+    NoCode,
+    #[error("the binary is truncated or corrupt ({0})")]
     Corrupt(String),
-    /// A compressed section does not expand to what its header says.
-    #[error("cannot decompress section {section}: {cause}; copy or build the binary again")]
-    Compression {
-        /// The section's name.
-        section: String,
-        /// What the decoder found.
-        cause: String,
-    },
-    /// The debug info is damaged.
-    #[error("the debug info is corrupt ({0}); copy or build the binary again")]
+    #[error("cannot decompress section {section}: {cause}")]
+    Compression { section: String, cause: String },
+    #[error("the debug info is corrupt ({0})")]
     Dwarf(String),
-    /// A section that correlation needs is absent or has no contents.
-    #[error("could not find section ({section}); {advice}")]
-    MissingSection {
-        /// The section's name in this file format.
-        section: &'static str,
-        /// How to get a binary that has it.
-        advice: &'static str,
-    },
-    /// Debug-info correlation was asked of a Windows binary.
-    #[error(
-        "debug-info correlation needs an ELF or Mach-O file; on Windows build with \
-         `-mllvm -profile-correlate=binary` and pass --binary-file"
-    )]
+    #[error("could not find section ({section})")]
+    MissingSection { section: &'static str, advice: &'static str },
+    #[error("debug-info correlation needs an ELF or Mach-O file")]
     UnsupportedDebugInfo,
-    /// The debug info describes no counters.
-    #[error(
-        "could not find any profile data metadata in debug info; name an unstripped binary \
-         or .dSYM bundle built with `-g -mllvm -profile-correlate=debug-info`"
-    )]
+    #[error("could not find any profile data metadata in debug info")]
     NoProbes,
-    /// The descriptions of the counters, if any, are in `.dwo` files.
     #[error(
-        "could not find any profile data metadata in debug info, which is split into .dwo \
-         files; build without -gsplit-dwarf"
+        "could not find any profile data metadata in debug info, which is split into .dwo files"
     )]
     SplitDwarf,
-    /// A `.dwo` file that describes some of the functions cannot be used.
-    #[error("cannot read {path}: {cause}; restore that file, or build without -gsplit-dwarf")]
-    SplitUnit {
-        /// Where the compiler wrote it.
-        path: String,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// A `.dSYM` bundle cannot be listed.
-    #[error("cannot list Contents/Resources/DWARF in the bundle: {0}; run dsymutil again")]
-    UnreadableBundle(std::io::Error),
-    /// A `.dSYM` bundle holds no object, or several.
-    #[error("the bundle holds {0} objects; name one file in its Contents/Resources/DWARF")]
-    AmbiguousBundle(usize),
-    /// The file cannot be opened or read.
-    #[error("cannot read the binary: {0}; check the path and its permissions")]
-    Unreadable(std::io::Error),
-    /// Code was asked of a file that is not ELF.
-    #[error("not an ELF file; name the program or shared library that was profiled")]
-    NotElf,
-    /// The code is for a processor whose instructions are not known here.
-    #[error("the binary is {0}; name a 64-bit little-endian binary for x86-64 or AArch64")]
-    UnsupportedArchitecture(String),
-    /// The file describes code but does not hold it.
-    #[error(
-        "the file has no code section with contents; name the binary that ran, not its \
-         separate debug file or a copy without section headers"
-    )]
-    NoCode,
+    #[error("cannot read {path}: {cause}")]
+    SplitUnit { path: String, cause: String },
+    #[error(transparent)]
+    Locate(#[from] locate::Error),
+    #[error("its debug file {}: {cause}", path.display())]
+    DebugFile { path: PathBuf, cause: Box<Error> },
+}
+
+impl Diagnostic for Error {
+    fn inner(&self) -> Option<&dyn Diagnostic> {
+        match self {
+            Self::Locate(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Unreadable(error) => match error.raw_os_error() {
+                Some(_) => "check the path and its permissions",
+                None => return error.hint(),
+            },
+            Self::NotABinary(kind @ (Kind::Xz | Kind::Bzip2 | Kind::Zip | Kind::Tar)) => {
+                return kind.instead_of("a binary").hint();
+            }
+            Self::NotABinary(_) => "name the instrumented program, or the one that was profiled",
+            Self::NotElf => "name the program or shared library that was profiled",
+            Self::Universal => "extract the architecture that ran with `lipo -thin`",
+            Self::NotLinked => "name the program or shared library that ran",
+            Self::UnsupportedArchitecture(_) => {
+                "name a 64-bit little-endian binary for x86-64 or AArch64"
+            }
+            Self::NoCode => {
+                "name the binary that ran, not its separate debug file or a copy without section headers"
+            }
+            Self::Corrupt(_) | Self::Compression { .. } | Self::Dwarf(_) => {
+                "copy or build it again"
+            }
+            Self::MissingSection { advice, .. } => advice,
+            Self::UnsupportedDebugInfo => {
+                "on Windows build with `-mllvm -profile-correlate=binary`, and correlate by sections"
+            }
+            Self::NoProbes => {
+                "name an unstripped binary or .dSYM bundle built with \
+                 `-g -mllvm -profile-correlate=debug-info`"
+            }
+            Self::SplitDwarf => "build without -gsplit-dwarf",
+            Self::SplitUnit { .. } => "restore that file, or build without -gsplit-dwarf",
+            Self::Locate(error) => return error.hint(),
+            Self::DebugFile { .. } => "replace or remove the debug file",
+        };
+        Some(hint.into())
+    }
 }
 
 // Conversions by `From` would make the parsers' versions part of the interface.
 impl Error {
+    /// Whether the file is sound, and only its code is of a kind that is not read here.
+    pub fn is_unsupported_code(&self) -> bool {
+        matches!(self, Self::NotElf | Self::UnsupportedArchitecture(_) | Self::NoCode)
+    }
+
     pub(crate) fn object(error: object::Error) -> Self {
         Self::Corrupt(error.to_string())
     }

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use pgokit_binary::Binary;
 use pgokit_binary::correlation::{DebugProbes, debug_probes, probes_yaml};
 
 const INSTRUMENT: &str =
@@ -27,7 +28,7 @@ fn compare(folder: &Path) -> (DebugProbes, Vec<String>) {
         "llvm-profdata-22 show --debug-info=a.out --show-format=yaml \
          --max-debug-info-correlation-warnings=0",
     );
-    let found = debug_probes(&fs::read(folder.join("a.out")).unwrap()).unwrap();
+    let found = debug_probes(&Binary::open(&folder.join("a.out")).unwrap()).unwrap();
     let ours = probes_yaml(&found.probes);
     ours.split('\n').zip(yaml.split('\n')).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
     assert_eq!(ours.len(), yaml.len());

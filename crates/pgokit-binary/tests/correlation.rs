@@ -4,8 +4,9 @@
 use std::path::PathBuf;
 
 use object::{Object, ObjectSection};
+use pgokit_binary::Binary;
 use pgokit_binary::Error;
-use pgokit_binary::correlation::{debug_probes, probes_yaml, profile_sections};
+use pgokit_binary::correlation::{self, DebugProbes, ProfileSections, probes_yaml};
 
 fn path(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "../../testdata/binaries", name].iter().collect()
@@ -78,7 +79,7 @@ fn data_records_point_into_the_counters() {
 #[test]
 fn each_wrong_kind_of_file_has_its_own_error() {
     let probes = |name| debug_probes(&read(name)).unwrap_err();
-    assert!(matches!(probes("src/probes.c"), Error::NotABinary));
+    assert!(matches!(probes("src/probes.c"), Error::NotABinary(_)));
     assert!(matches!(probes("ppc32-sections.bin"), Error::NoProbes));
     assert!(matches!(probes("x86_64-split.bin"), Error::SplitDwarf));
     assert!(matches!(probes("x86_64-pe-sections.bin"), Error::UnsupportedDebugInfo));
@@ -138,4 +139,12 @@ fn truncation_changes_nothing_silently_and_no_damage_panics() {
             }
         }
     }
+}
+
+fn debug_probes(file: &[u8]) -> Result<DebugProbes, Error> {
+    correlation::debug_probes(&Binary::from_bytes(file.to_vec(), "test".as_ref())?)
+}
+
+fn profile_sections(file: &[u8]) -> Result<ProfileSections, Error> {
+    correlation::profile_sections(&Binary::from_bytes(file.to_vec(), "test".as_ref())?)
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use pgokit_base::bytes::ShortRead;
-use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::kind::WrongKind;
 
 use crate::model::{CorrelationSource, KindConflict};
@@ -62,7 +62,7 @@ pub enum ReadError {
     NoFrames { binary: String },
 
     #[error("cannot find its frames in {binary}: {cause}")]
-    Symbolization { binary: String, cause: String },
+    Symbolization { binary: String, cause: Boxed },
 
     #[error("at byte {offset}: {what} exceed the limit of {limit}")]
     Limit { offset: u64, what: &'static str, limit: u64 },
@@ -80,7 +80,7 @@ pub enum ReadError {
     WrongBinary { binary: String, in_profile: String, in_binary: String },
 
     #[error("cannot correlate: {0}")]
-    Correlation(String),
+    Correlation(Boxed),
 
     #[error("{function}: excessively large counter value suggests corrupted profile data: {value}")]
     AbsurdCounter { function: String, value: u64 },
@@ -97,13 +97,17 @@ impl Diagnostic for ReadError {
         match self {
             Self::Io(error) => Some(error),
             Self::WrongKind(error) => Some(error),
+            Self::Correlation(cause) | Self::Symbolization { cause, .. } => Some(&**cause),
             _ => None,
         }
     }
 
     fn hint(&self) -> Option<String> {
         let hint = match self {
-            Self::Io(_) | Self::WrongKind(_) => return self.inner()?.hint(),
+            Self::Io(_)
+            | Self::WrongKind(_)
+            | Self::Correlation(_)
+            | Self::Symbolization { .. } => return self.inner()?.hint(),
             Self::Empty => "the program was killed or is still running; let it exit normally",
             Self::Truncated { .. } | Self::TruncatedText { .. } => {
                 "its writer was killed, ran out of disk or has not finished; write or copy it again"
@@ -134,7 +138,7 @@ impl Diagnostic for ReadError {
             Self::NeedsProfiledBinary(_) | Self::NeedsCorrelation(_) => {
                 "first merge it with its unstripped binary, into an indexed profile"
             }
-            Self::WrongBinary { .. } | Self::Correlation(_) | Self::Symbolization { .. } => {
+            Self::WrongBinary { .. } => {
                 "give the unstripped binary of the very build that wrote the profile"
             }
             Self::AbsurdCounter { .. } => {

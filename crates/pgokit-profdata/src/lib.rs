@@ -51,6 +51,6 @@ pub use model::{
     Omission, Profile, PseudoCount, Symbols, Trace, Traces, ValueCount, ValueKind,
 };
 pub use names::parse_names;
-pub use raw::{Build, BuildError, Correlation, Correlator, FindBinary, Shape, live};
+pub use raw::{Build, BuildError, Correlation, Correlator, Shape, live};
 pub use text::write_function;
 pub use warning::{Mismatch, Warning};

@@ -9,6 +9,7 @@ use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::input;
 use pgokit_base::inputs::{Input, Skipped};
 use pgokit_base::kind::{Family, Kind};
+use pgokit_binary::Binary;
 
 use crate::classpath::Classpath;
 use crate::filter::Filter;
@@ -64,8 +65,6 @@ pub struct Options<'a> {
     pub filter: Option<&'a Filter>,
     /// Folders and jars, as `java -cp` takes them.
     pub classpath: Option<&'a OsStr>,
-    /// The instrumented program.
-    pub binary: Option<&'a Path>,
     /// The JVM's `-XX:TypeProfileWidth`, for a dump that does not show it.
     pub width: Option<u32>,
 }
@@ -74,24 +73,26 @@ pub struct Options<'a> {
 pub struct Loader<'a> {
     options: Options<'a>,
     classpath: Option<Classpath>,
-    binary: Option<native::Binary>,
+    binary: Option<native::InstrumentedProgram>,
     formats: BTreeSet<&'static str>,
 }
 
 impl<'a> Loader<'a> {
-    /// Opens the class path and the binary.
-    pub fn new(options: Options<'a>) -> Result<Self, Boxed> {
-        let open = |path| native::Binary::open(path).map_err(|error| error.in_file(path));
+    /// Opens the class path, and reads the instrumented program.
+    pub fn new(options: Options<'a>, binary: Option<&Binary>) -> Result<Self, Boxed> {
+        let read = |binary: &Binary| {
+            native::InstrumentedProgram::read(binary).map_err(|error| error.in_file(binary.path()))
+        };
         Ok(Self {
             options,
             classpath: options.classpath.map(Classpath::open).transpose()?,
-            binary: options.binary.map(open).transpose()?,
+            binary: binary.map(read).transpose()?,
             formats: BTreeSet::new(),
         })
     }
 
     /// The instrumented program, if one was given.
-    pub fn binary(&self) -> Option<&native::Binary> {
+    pub fn binary(&self) -> Option<&native::InstrumentedProgram> {
         self.binary.as_ref()
     }
 
@@ -162,7 +163,8 @@ impl<'a> Loader<'a> {
         if let Some(classpath) = &mut self.classpath {
             classpath.locate(&mut total).iter().for_each(|warning| warn(warning));
         }
-        if let Some((binary, path)) = self.binary.as_ref().zip(self.options.binary) {
+        if let Some(binary) = &self.binary {
+            let path = &binary.path;
             binary.locate(&mut total).into_iter().for_each(|warning| warn(&warning.in_file(path)));
         }
         total

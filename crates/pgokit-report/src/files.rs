@@ -1,25 +1,28 @@
 //! Groups functions that have no scope by the file that a binary's DWARF gives them.
 
-use std::path::Path;
-
 use foldhash::{HashMap, HashSet};
+use pgokit_base::diagnostic::{Diagnostic, InFile};
 use pgokit_binary::code::Program;
-use pgokit_binary::lines::{LineSections, LineTable};
+use pgokit_binary::debug::LineTable;
+use pgokit_binary::{Binary, Error};
 
 use crate::model::Report;
 use crate::names;
 
 impl Report {
-    /// Groups by the files of the program at `path`. One that has none to give changes nothing.
-    pub(crate) fn group_by_files_of(&mut self, path: &Path) {
-        let Ok(program) = Program::open(path) else { return };
-        if program.has_section(".debug_line")
-            && let Ok(file) = std::fs::read(path)
-            && let Ok(Some(sections)) = LineSections::parse(&file)
-            && let Ok(lines) = sections.table()
-        {
-            self.group_by_files(&program, &lines);
-        }
+    /// Groups by the files of a binary. One that has none to give changes nothing.
+    pub(crate) fn group_by_files_of(&mut self, binary: &Binary) -> Result<(), InFile<Error>> {
+        let mut group = || {
+            let program = match Program::read(binary) {
+                Err(error) if error.is_unsupported_code() => return Ok(()),
+                program => program?,
+            };
+            if let Some(info) = binary.debug_info()? {
+                self.group_by_files(&program, &info.lines()?);
+            }
+            Ok(())
+        };
+        group().map_err(|error: Error| error.in_file(binary.path()))
     }
 
     pub(crate) fn group_by_files(&mut self, program: &Program, lines: &LineTable) {

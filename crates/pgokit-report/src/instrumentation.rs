@@ -2,16 +2,18 @@
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
-use std::path::PathBuf;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::inputs::{Event, Input, Skipped};
+use pgokit_binary::{Binary, Error};
 use pgokit_profdata::merge::{self, MergeOptions, Merged};
-use pgokit_profdata::{self as llvm, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind};
+use pgokit_profdata::{
+    self as llvm, Build, BuildError, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind,
+};
 use pgokit_receivers::Site;
-use pgokit_receivers::native::{self, Binary, Converted, Limits, Loss};
+use pgokit_receivers::native::{self, Converted, InstrumentedProgram, Limits, Loss};
 use pgokit_stale::{Plan, Status};
 
 use crate::model::{Bar, Function, Label, Meaning, Report, Section, counted, grouped};
@@ -23,7 +25,7 @@ type Sites<'a> = HashMap<(&'a str, Option<u64>), &'a [Site]>;
 /// Describes the sum of `inputs`. `binaries` are the instrumented program and its libraries.
 pub fn read(
     inputs: &[Input],
-    binaries: &[PathBuf],
+    binaries: &[Binary],
     warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
 ) -> Result<Report, Boxed> {
     let options = MergeOptions { keep_vtable_names: true, ..MergeOptions::default() };
@@ -39,18 +41,31 @@ pub fn read(
     })?;
     skipped.settle(inputs.len(), warn)?;
 
-    let build = pgokit_stale::read_build(binaries, outcome.merged.profile().metadata().kind)?;
+    let (mut build, mut lines) = (Build::default(), Vec::new());
+    for binary in binaries {
+        let unusable = |error: BuildError| error.in_file(binary.path());
+        build.add(binary, outcome.merged.profile().metadata().kind).map_err(unusable)?;
+        match InstrumentedProgram::read(binary) {
+            // Lines are read only from ELF code whose records are loaded. The stale share needs none.
+            Err(BuildError::Binary(Error::MissingSection { .. })) => {}
+            Err(BuildError::Binary(error)) if error.is_unsupported_code() => {}
+            program => lines.push(program.map_err(unusable)?),
+        }
+    }
     let plan = (!binaries.is_empty()).then(|| Plan::new(&outcome.merged, &build));
-    // Lines are read only from ELF, and the stale share needs none.
-    let lines = Vec::from_iter(binaries.iter().filter_map(|path| Binary::open(path).ok()));
     let formats = Vec::from_iter(outcome.formats.iter().map(ToString::to_string)).join(", ");
     let mut report = describe(&outcome.merged, &formats, &lines, plan);
-    binaries.iter().for_each(|path| report.group_by_files_of(path));
+    binaries.iter().try_for_each(|binary| report.group_by_files_of(binary))?;
     Ok(report)
 }
 
 /// A function's count is the sum of its counters. `formats` names those of the inputs.
-fn describe(merged: &Merged, formats: &str, binaries: &[Binary], plan: Option<Plan>) -> Report {
+fn describe(
+    merged: &Merged,
+    formats: &str,
+    binaries: &[InstrumentedProgram],
+    plan: Option<Plan>,
+) -> Report {
     let profile = merged.profile();
     let Converted { profile: mut values, targets, .. } = native::convert(profile, binaries.first());
     for binary in binaries {

@@ -7,8 +7,9 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::inputs::Input;
+use pgokit_binary::Binary;
 use pgokit_receivers::load::{Loader, Options};
-use pgokit_receivers::native::Binary;
+use pgokit_receivers::native::InstrumentedProgram;
 use pgokit_receivers::{Language, Profile, SiteKind, Source, Verdict};
 use pgokit_stale::Status;
 
@@ -31,18 +32,19 @@ const SWITCHES: &[Column] = &[
 pub fn read(
     inputs: &[Input],
     options: Options,
+    binary: Option<&Binary>,
     warn: &mut dyn FnMut(&dyn Diagnostic),
 ) -> Result<Report, Boxed> {
-    let mut loader = Loader::new(options)?;
+    let mut loader = Loader::new(options, binary)?;
     let profile = loader.load(inputs, warn)?;
     let mut report = describe(&profile, &loader.formats(), loader.binary());
-    options.binary.into_iter().for_each(|path| report.group_by_files_of(path));
+    binary.into_iter().try_for_each(|binary| report.group_by_files_of(binary))?;
     Ok(report)
 }
 
 /// A function's count is the executions of its sites, with a virtual call counted once. `formats`
 /// names those of the inputs.
-fn describe(profile: &Profile, formats: &str, binary: Option<&Binary>) -> Report {
+fn describe(profile: &Profile, formats: &str, binary: Option<&InstrumentedProgram>) -> Report {
     let symbols = symbols_by_name(profile);
     let mut report = Report {
         kind: "Receiver-type profile".to_owned(),

@@ -3,24 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
-use pgokit_base::input;
+use pgokit_binary::Binary;
+use pgokit_binary::locate::Search;
 use pgokit_profdata::merge::Merged;
-use pgokit_profdata::{self as profdata, Build, BuildError, Format, Kind, Omission, Profile};
+use pgokit_profdata::{self as profdata, Build, Format, Omission, Profile};
 
 use crate::error::{Error, Warning};
 use crate::plan::Plan;
 use crate::summary::Summary;
-
-/// The functions of some instrumented files, which must suit a profile of this kind.
-pub fn read_build(paths: &[PathBuf], kind: Kind) -> Result<Build, Boxed> {
-    let mut build = Build::default();
-    for path in paths {
-        let unreadable = |error| BuildError::Binary(pgokit_binary::Error::Unreadable(error));
-        let file = input::read(path).map_err(|error| unreadable(error).in_file(path))?;
-        build.add(&file, kind).map_err(|error| error.in_file(path))?;
-    }
-    Ok(build)
-}
 
 /// A stored profile, and today's build.
 pub struct Inputs<'a> {
@@ -35,6 +25,7 @@ impl<'a> Inputs<'a> {
     pub fn read(
         path: &'a Path,
         binaries: &[PathBuf],
+        search: &Search,
         warn: &mut dyn FnMut(&dyn Diagnostic),
     ) -> Result<Self, Boxed> {
         let stored = Profile::read(path).map_err(|error| error.in_file(path))?;
@@ -42,7 +33,11 @@ impl<'a> Inputs<'a> {
             return Err(Error::NoCounts.in_file(path).into());
         }
         let (format, kind) = (stored.metadata().format, stored.metadata().kind);
-        let build = read_build(binaries, kind)?;
+        let mut build = Build::default();
+        for path in binaries {
+            let binary = Binary::open_with(path, search).map_err(|error| error.in_file(path))?;
+            build.add(&binary, kind).map_err(|error| error.in_file(path))?;
+        }
         let profile = Merged::from_profile(stored, path, &mut |warning| match warning {
             profdata::Warning::Omitted { what, .. } if what != Omission::Values => {}
             warning => warn(&warning),

@@ -49,7 +49,7 @@ mod tests;
 mod v0;
 
 pub use error::Warning;
-pub use inputs::{Inputs, read_build};
+pub use inputs::Inputs;
 pub use name::Mangling;
 pub use percent::Percent;
 pub use plan::Plan;

@@ -6,7 +6,6 @@
 pub mod cargo;
 pub mod cc;
 pub mod collect;
-pub mod debug_files;
 pub mod instrumentation;
 pub mod java;
 mod lookups;

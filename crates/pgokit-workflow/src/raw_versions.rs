@@ -3,13 +3,14 @@
 //! It would link, with one release's runtime, and then write a profile that nothing can read.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
 use pgokit_base::diagnostic::Diagnostic;
-use pgokit_profdata::{Build, BuildError, Kind};
+use pgokit_binary::Binary;
+use pgokit_profdata::{Build, BuildError};
 
 /// Each instrumented object defines this, as does the runtime. Its low half is the version.
 const VARIABLE: &str = "__llvm_profile_raw_version";
@@ -50,8 +51,10 @@ pub(crate) fn check_inputs(
 
 /// Checks a linked file, which also shows what came from bitcode or from a build script.
 pub(crate) fn check_linked(path: &Path) -> Result<(), Mixed> {
-    match Build::default().add(&fs::read(path).unwrap_or_default(), Kind::default()) {
-        Err(BuildError::UnknownLayout) => Err(Mixed { path: path.into(), details: String::new() }),
+    match Binary::open(path).map(|binary| Build::of_binary(&binary)) {
+        Ok(Err(BuildError::UnknownLayout)) => {
+            Err(Mixed { path: path.into(), details: String::new() })
+        }
         _ => Ok(()),
     }
 }

@@ -1,10 +1,14 @@
 //! The headers of a 64-bit little-endian ELF file, and positioned reads of the rest.
+//!
+//! The `object` crate wants the whole file in memory, or keeps each piece that it has read, for one
+//! thread. Here several threads read just the sampled functions of a program that may have
+//! gigabytes, and tables pass through a small buffer. Only [`Program`](super::Program) uses this.
 
-use std::fs::File;
-use std::io;
-use std::path::Path;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::Architecture;
+use crate::file::Source;
 use crate::{Address, CodeSegment, Error};
 
 pub(super) const SHT_SYMTAB: u32 = 2;
@@ -49,70 +53,6 @@ pub(super) fn string_at(table: &[u8], offset: u32) -> &[u8] {
     std::ffi::CStr::from_bytes_until_nul(rest).map_or(rest, |string| string.to_bytes())
 }
 
-pub(super) enum Source {
-    File { file: File, length: u64 },
-    Memory(Vec<u8>),
-}
-
-impl Source {
-    pub(super) fn open(path: &Path) -> Result<Self, Error> {
-        // Asked before opening, because opening a pipe waits for a writer.
-        let metadata = path.metadata().map_err(Error::Unreadable)?;
-        if !metadata.is_file() {
-            return Err(Error::Unreadable(io::Error::other("not a regular file")));
-        }
-        let file = File::open(path).map_err(Error::Unreadable)?;
-        Ok(Self::File { file, length: metadata.len() })
-    }
-
-    fn length(&self) -> u64 {
-        match self {
-            Self::File { length, .. } => *length,
-            Self::Memory(bytes) => bytes.len() as u64,
-        }
-    }
-
-    fn check(&self, offset: u64, size: u64, what: &str) -> Result<(), Error> {
-        if offset.checked_add(size).is_some_and(|end| end <= self.length()) {
-            return Ok(());
-        }
-        Err(Error::Corrupt(format!(
-            "{what} takes {size} bytes at offset {offset}, in a file of {} bytes",
-            self.length()
-        )))
-    }
-
-    fn read(&self, offset: u64, size: u64, what: &str) -> Result<Vec<u8>, Error> {
-        self.check(offset, size, what)?;
-        match self {
-            Self::Memory(bytes) => Ok(bytes[offset as usize..][..size as usize].to_vec()),
-            Self::File { file, .. } => {
-                let mut buffer = vec![0; size as usize];
-                read_exact_at(file, &mut buffer, offset).map_err(Error::Unreadable)?;
-                Ok(buffer)
-            }
-        }
-    }
-}
-
-#[cfg(unix)]
-fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
-}
-
-#[cfg(windows)]
-fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    let mut done = 0;
-    while done < buffer.len() {
-        let position = offset + done as u64;
-        match std::os::windows::fs::FileExt::seek_read(file, &mut buffer[done..], position)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            count => done += count,
-        }
-    }
-    Ok(())
-}
-
 /// A section whose addresses do not wrap, and whose contents lie within the file.
 pub(super) struct Section {
     name: u32,
@@ -123,6 +63,7 @@ pub(super) struct Section {
     pub(super) size: u64,
     pub(super) link: u32,
     pub(super) info: u32,
+    is_in_debug_file: bool,
 }
 
 impl Section {
@@ -136,6 +77,7 @@ impl Section {
             size: u64_at(header, 32),
             link: u32_at(header, 40),
             info: u32_at(header, 44),
+            is_in_debug_file: false,
         }
     }
 
@@ -170,7 +112,9 @@ impl Section {
 }
 
 pub(super) struct Elf {
-    source: Source,
+    source: Arc<Source>,
+    /// The debug file, and the index here of each of its sections.
+    debug_file: Option<(Arc<Source>, Vec<usize>)>,
     pub(super) architecture: Architecture,
     pub(super) sections: Vec<Section>,
     section_names: Vec<u8>,
@@ -183,7 +127,7 @@ pub(super) struct Elf {
 }
 
 impl Elf {
-    pub(super) fn read(source: Source) -> Result<Self, Error> {
+    pub(super) fn read(source: Arc<Source>) -> Result<Self, Error> {
         if source.length() < 4 || source.read(0, 4, "the magic number")? != b"\x7fELF" {
             return Err(Error::NotElf);
         }
@@ -193,10 +137,7 @@ impl Elf {
         if !sections.iter().any(|section| section.is_code() && section.has_contents()) {
             return Err(Error::NoCode);
         }
-        let names = match u16_at(&header, 62) {
-            SHN_XINDEX => sections[0].link as usize,
-            index => usize::from(index),
-        };
+        let section_names = read_section_names(&source, &header, &sections)?;
         let mut by_address: Vec<_> =
             (0..sections.len()).filter(|&index| sections[index].takes_addresses()).collect();
         by_address.sort_by_key(|&index| sections[index].address);
@@ -206,12 +147,12 @@ impl Elf {
             source,
             architecture,
             sections,
-            section_names: Vec::new(),
+            section_names,
+            debug_file: None,
             by_address,
             build_id: None,
             has_relocations: false,
         };
-        elf.section_names = elf.contents(elf.section(names)?)?;
         elf.has_relocations = elf.section_named(".rela.text").is_some();
         for section in elf.sections.iter().filter(|section| section.kind == SHT_NOTE) {
             if elf.build_id.is_none() && section.is_loaded() {
@@ -219,6 +160,47 @@ impl Elf {
             }
         }
         Ok(elf)
+    }
+
+    /// Undoes stripping: adds the sections of a debug file that are not loaded and are missing here.
+    pub(super) fn add_debug_file(&mut self, source: Arc<Source>) -> Result<(), Error> {
+        let header = source.read(0, FILE_HEADER_SIZE, "the ELF header")?;
+        let sections = read_sections(&source, &header)?;
+        let names = read_section_names(&source, &header, &sections)?;
+        let own = self
+            .sections
+            .iter()
+            .zip(0..)
+            .map(|(it, index)| ((self.name(it).to_vec(), it.address), index));
+        let own: HashMap<_, usize> = own.collect();
+        let (first_added, mut indexes) = (self.sections.len(), Vec::new());
+        for section in sections {
+            let name = string_at(&names, section.name);
+            indexes.push(match own.get(&(name.to_vec(), section.address)) {
+                Some(&index) => index,
+                None if section.is_loaded() || !section.has_contents() => 0,
+                None => {
+                    let name = section.name.saturating_add(self.section_names.len() as u32);
+                    self.sections.push(Section { name, is_in_debug_file: true, ..section });
+                    self.sections.len() - 1
+                }
+            });
+        }
+        self.section_names.extend(names);
+        for section in &mut self.sections[first_added..] {
+            let here = |index: u32| indexes.get(index as usize).map_or(0, |&index| index as u32);
+            (section.link, section.info) = (here(section.link), here(section.info));
+        }
+        self.debug_file = Some((source, indexes));
+        self.has_relocations = self.section_named(".rela.text").is_some();
+        Ok(())
+    }
+
+    /// The index here of the section that an entry of the symbol table names.
+    pub(super) fn section_of_symbol(&self, index: u16) -> u16 {
+        let here =
+            self.debug_file.as_ref().and_then(|(_, indexes)| indexes.get(usize::from(index)));
+        here.map_or(index, |&here| here as u16)
     }
 
     pub(super) fn section(&self, index: usize) -> Result<&Section, Error> {
@@ -255,7 +237,9 @@ impl Elf {
         if !section.has_contents() || start >= section.size {
             return Ok(Vec::new());
         }
-        self.source.read(section.offset + start, size.min(section.size - start), "a section")
+        let debug_file = self.debug_file.as_ref().filter(|_| section.is_in_debug_file);
+        let source = debug_file.map_or(&self.source, |(source, _)| source);
+        source.read(section.offset + start, size.min(section.size - start), "a section")
     }
 
     /// At most `size` bytes at an address: fewer where its section ends, none if it has none.
@@ -313,6 +297,20 @@ fn read_sections(source: &Source, header: &[u8]) -> Result<Vec<Section>, Error> 
         }
     }
     Ok(sections)
+}
+
+fn read_section_names(
+    source: &Source,
+    header: &[u8],
+    sections: &[Section],
+) -> Result<Vec<u8>, Error> {
+    let index = match u16_at(header, 62) {
+        SHN_XINDEX => sections.first().map_or(0, |null| null.link as usize),
+        index => usize::from(index),
+    };
+    let missing = || Error::Corrupt(format!("a link to section {index}, of {}", sections.len()));
+    let table = sections.get(index).ok_or_else(missing)?;
+    source.read(table.offset, if table.has_contents() { table.size } else { 0 }, "a section")
 }
 
 fn read_code_segments(source: &Source, header: &[u8]) -> Result<Vec<CodeSegment>, Error> {

@@ -28,13 +28,12 @@ mod tables;
 mod x86;
 
 use std::fmt;
-use std::path::Path;
 use std::sync::OnceLock;
 
 pub use model::{Architecture, Block, Cfg, CodeSection, Flow, FunctionId, GraphOptions, Transfer};
 
-use crate::{Address, CodeSegment, Error};
-use elf::{Elf, Source};
+use crate::{Address, Binary, CodeSegment, Error};
+use elf::Elf;
 use functions::{Functions, Name};
 use instruction::Kind;
 use references::References;
@@ -49,18 +48,23 @@ pub struct Program {
 }
 
 impl Program {
-    /// Opens a program or shared library and finds its functions.
-    pub fn open(path: &Path) -> Result<Program, Error> {
-        Self::read(Source::open(path)?)
+    /// Finds a binary's functions. A stripped one gets its symbols from its debug file, if any.
+    pub fn read(binary: &Binary) -> Result<Program, Error> {
+        let mut elf = Elf::read(binary.source.clone())?;
+        if elf.section_named(".symtab").is_none()
+            && let Some(debug_file) = binary.symbol_file()?
+        {
+            elf.add_debug_file(debug_file.source.clone())?;
+        }
+        Self::discover(elf)
     }
 
-    /// Like [`Program::open`], for a file that is in memory.
-    pub fn from_bytes(bytes: Vec<u8>) -> Result<Program, Error> {
-        Self::read(Source::Memory(bytes))
+    /// Like [`Program::read`], but a stripped binary stays so, as it does for BOLT.
+    pub fn read_alone(binary: &Binary) -> Result<Program, Error> {
+        Self::discover(Elf::read(binary.source.clone())?)
     }
 
-    fn read(source: Source) -> Result<Program, Error> {
-        let elf = Elf::read(source)?;
+    fn discover(elf: Elf) -> Result<Program, Error> {
         let symbols = Symbols::read(&elf)?;
         let functions = Functions::discover(&elf, &symbols)?;
         Ok(Program { elf, symbols, functions, references: OnceLock::new() })

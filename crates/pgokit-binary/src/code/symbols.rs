@@ -105,6 +105,7 @@ impl Symbols {
 
     fn add(&mut self, elf: &Elf, record: &[u8]) {
         let mut symbol = Symbol::parse(record);
+        symbol.section = elf.section_of_symbol(symbol.section);
         let index = self.table.len() as u32;
         if symbol.kind == SymbolKind::Section
             && let Some(section) = elf.sections.get(usize::from(symbol.section))

@@ -3,7 +3,7 @@
 use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol};
 
 use super::{COUNTERS, DATA, NAMES, Probe, ProfileSection, debug_probes, profile_sections};
-use crate::{Error, sections};
+use crate::{Binary, Error, sections};
 
 const ADVICE: &str = "name the instrumented program or library itself, not its debug file";
 const LOADED_DATA: ProfileSection =
@@ -48,13 +48,13 @@ pub struct Instrumentation {
     pub functions: Functions,
     /// The name section of its vtables; empty unless those are profiled.
     pub vtable_names: Vec<u8>,
-    /// The raw version with its flags. It is found by its symbol, which stripping removes.
+    /// The raw version with its flags. It is found by its symbol, which stripping moves to the debug file.
     pub version_word: Option<u64>,
 }
 
 /// Reads a program or shared library. Returns `None` if it is not instrumented.
-pub fn instrumentation(file: &[u8]) -> Result<Option<Instrumentation>, Error> {
-    let binary = sections::open(file)?;
+pub fn instrumentation(file: &Binary) -> Result<Option<Instrumentation>, Error> {
+    let binary = file.object()?;
     let has = |section: &ProfileSection| section.find(&binary).is_ok_and(|found| found.size() > 0);
     let is_merged = binary.format() == BinaryFormat::Pe && has(&LOADED_NAMES) && !has(&LOADED_DATA);
     if !has(&COUNTERS) && !is_merged {
@@ -78,16 +78,19 @@ pub fn instrumentation(file: &[u8]) -> Result<Option<Instrumentation>, Error> {
         big_endian: !binary.is_little_endian(),
         functions,
         vtable_names: if has(&VTABLE_NAMES) { VTABLE_NAMES.read(&binary)?.1 } else { Vec::new() },
-        version_word: version_word(&binary),
+        version_word: version_word(file, &binary)?,
     }))
 }
 
-fn version_word(binary: &object::File<'_>) -> Option<u64> {
+fn version_word(file: &Binary, binary: &object::File<'_>) -> Result<Option<u64>, Error> {
+    let Some(symbols) = file.symbol_file()?.map(Binary::object).transpose()? else {
+        return Ok(None);
+    };
     // Mach-O puts one more underscore before each symbol.
     let is_version = |name: &str| name.trim_start_matches('_') == "llvm_profile_raw_version";
-    let symbol = binary.symbols().find(|symbol| symbol.name().is_ok_and(is_version))?;
-    let section = binary.section_by_index(symbol.section_index()?).ok()?;
-    let bytes = *section.data_range(symbol.address(), 8).ok()??.first_chunk()?;
+    let symbol = symbols.symbols().find(|symbol| symbol.name().is_ok_and(is_version));
+    let bytes =
+        symbol.map_or(Ok(None), |symbol| sections::bytes_at(binary, symbol.address(), 8))?;
     let decode = if binary.is_little_endian() { u64::from_le_bytes } else { u64::from_be_bytes };
-    Some(decode(bytes))
+    Ok(bytes.and_then(<[u8]>::first_chunk).copied().map(decode))
 }

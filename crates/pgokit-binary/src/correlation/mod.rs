@@ -11,7 +11,7 @@ mod yaml;
 use object::{BinaryFormat, Object, ObjectSection};
 
 pub use crate::Error;
-use crate::{fixups, sections};
+use crate::{Binary, fixups, sections};
 pub use instrumentation::{Functions, Instrumentation, instrumentation};
 pub use probes::{DebugProbes, Probe, debug_probes};
 pub use yaml::probes_yaml;
@@ -44,9 +44,9 @@ pub struct ProfileSections {
 }
 
 /// Reads the data records and names from an ELF, Mach-O or PE file.
-pub fn profile_sections(file: &[u8]) -> Result<ProfileSections, Error> {
-    let binary = sections::open(file)?;
-    let target = Target::of(&binary)?;
+pub fn profile_sections(file: &Binary) -> Result<ProfileSections, Error> {
+    let binary = file.object()?;
+    let target = Target::of(file, &binary)?;
     let (address, mut data) = DATA.read(&binary)?;
     if let object::File::MachO64(binary) = &binary {
         fixups::resolve(binary, address, &mut data).map_err(Error::object)?;
@@ -56,7 +56,7 @@ pub fn profile_sections(file: &[u8]) -> Result<ProfileSections, Error> {
 }
 
 impl Target {
-    fn of(binary: &object::File<'_>) -> Result<Self, Error> {
+    fn of(file: &Binary, binary: &object::File<'_>) -> Result<Self, Error> {
         let counters = COUNTERS.find(binary)?;
         // On Windows the runtime marks the section's start with a byte that it
         // does not write out. Counter offsets there are not multiples of eight.
@@ -67,7 +67,7 @@ impl Target {
         Ok(Self {
             is_64_bit: binary.is_64(),
             big_endian: !binary.is_little_endian(),
-            build_id: sections::build_id(binary)?,
+            build_id: file.build_id()?.map(Vec::from),
             counters_address: counters.address() + marker,
             counters_size: counters.size() - marker,
         })

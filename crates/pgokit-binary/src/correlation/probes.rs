@@ -11,11 +11,11 @@
 use std::fmt::Display;
 
 use gimli::{DwTag, UnitOffset};
-use object::{BinaryFormat, Object};
+use object::BinaryFormat;
 
 use super::Target;
-use crate::dwarf::{self, DebugInfo, Unit};
-use crate::{Error, sections};
+use crate::debug::entries::{self, Entries, Unit};
+use crate::{Binary, Error};
 
 const DW_TAG_LLVM_ANNOTATION: DwTag = DwTag(0x6000);
 
@@ -53,14 +53,14 @@ pub struct DebugProbes {
 }
 
 /// Reads the probes from the DWARF of an ELF or Mach-O file.
-pub fn debug_probes(file: &[u8]) -> Result<DebugProbes, Error> {
-    let binary = sections::open(file)?;
-    let target = Target::of(&binary)?;
+pub fn debug_probes(file: &Binary) -> Result<DebugProbes, Error> {
+    let binary = file.object()?;
+    let target = Target::of(file, &binary)?;
     if binary.format() == BinaryFormat::Pe {
         return Err(Error::UnsupportedDebugInfo);
     }
-    let sections = dwarf::load(&binary)?;
-    let info = DebugInfo::parse(&sections, !binary.is_little_endian()).map_err(Error::dwarf)?;
+    let dwarf = file.debug_info()?.ok_or(Error::NoProbes)?;
+    let info = dwarf.entries()?;
 
     let mut found = DebugProbes { target, probes: Vec::new(), warnings: Vec::new() };
     for unit in info.units() {
@@ -84,7 +84,7 @@ pub fn debug_probes(file: &[u8]) -> Result<DebugProbes, Error> {
 }
 
 impl DebugProbes {
-    fn add_unit<'a>(&mut self, info: &'a DebugInfo<'a>, unit: Unit<'a>) -> gimli::Result<()> {
+    fn add_unit<'a>(&mut self, info: &'a Entries<'a>, unit: Unit<'a>) -> gimli::Result<()> {
         // For each entry that encloses the next one: its offset, if it is a function.
         let mut parents: Vec<Option<UnitOffset>> = Vec::new();
         let mut entries = unit.entries_raw(None)?;
@@ -113,7 +113,7 @@ impl DebugProbes {
     /// The warnings keep llvm-profdata's text, which scripts may look for.
     fn add_counters<'a>(
         &mut self,
-        info: &'a DebugInfo<'a>,
+        info: &'a Entries<'a>,
         unit: Unit<'a>,
         function: UnitOffset,
         variable: UnitOffset,
@@ -155,11 +155,7 @@ impl DebugProbes {
             self.warnings.push(format!("Could not find address of function {shown}"));
         }
 
-        let symbol = [gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_linkage_name];
-        let linkage_name = match info.string(unit, function, &symbol)? {
-            None => info.string(unit, function, &[gimli::DW_AT_name])?,
-            found => found,
-        };
+        let linkage_name = info.function_name(unit, function)?;
         let line = info.attribute(unit, function, &[gimli::DW_AT_decl_line])?;
         self.probes.push(Probe {
             name: name.to_vec(),
@@ -187,7 +183,7 @@ impl<'a> Counters<'a> {
     fn read(unit: Unit<'a>, variable: UnitOffset) -> gimli::Result<Self> {
         let mut tree = unit.entries_tree(Some(variable))?;
         let root = tree.root()?;
-        let address = dwarf::static_address(unit, root.entry())?;
+        let address = entries::static_address(unit, root.entry())?;
         let mut counters = Self { address, ..Self::default() };
         let mut children = root.children();
         while let Some(child) = children.next()? {
@@ -196,8 +192,8 @@ impl<'a> Counters<'a> {
                 && let Some(key) = entry.attr_value(gimli::DW_AT_name)
                 && let Some(value) = entry.attr_value(gimli::DW_AT_const_value)
             {
-                match dwarf::string(unit, key)?.unwrap_or_default() {
-                    b"Function Name" => counters.function = dwarf::string(unit, value)?,
+                match entries::string(unit, key)?.unwrap_or_default() {
+                    b"Function Name" => counters.function = entries::string(unit, value)?,
                     b"CFG Hash" => counters.cfg_hash = value.udata_value(),
                     b"Num Counters" => {
                         counters.count = value.udata_value().and_then(|n| n.try_into().ok());

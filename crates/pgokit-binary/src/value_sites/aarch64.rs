@@ -2,19 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::steps::{Flow, Machine, Place, Step, Value};
+use super::steps::{Flow, Machine, Step, Storage, Value};
+use crate::aarch64::{Control, adr, adrp, control, field, signed_field, words};
 
 const FRAME_POINTER: u8 = 29;
 /// The stack pointer in an address or a sum, and zero elsewhere.
 const SP_OR_ZERO: u8 = 31;
 
 pub(super) const MACHINE: Machine =
-    Machine { reaches, decode, arguments: [Place::Register(1), Place::Register(2)] };
-
-fn words(code: &[u8], address: u64) -> impl Iterator<Item = (u32, u64)> {
-    let words = code.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes));
-    words.zip((0..).map(move |nth: u64| address.wrapping_add(4 * nth)))
-}
+    Machine { reaches, decode, arguments: [Storage::Register(1), Storage::Register(2)] };
 
 fn reaches(code: &[u8], address: u64, targets: &HashSet<u64>) -> bool {
     words(code, address).any(|(word, address)| {
@@ -32,46 +28,29 @@ fn decode(code: &[u8], address: u64) -> Vec<Step> {
     words(code, address).map(step).collect()
 }
 
-fn field(word: u32, low: u32, bits: u32) -> u64 {
-    u64::from((word >> low) & ((1 << bits) - 1))
-}
-
-fn signed_field(word: u32, low: u32, bits: u32) -> u64 {
-    i64::from((word << (32 - low - bits)).cast_signed() >> (32 - bits)).cast_unsigned()
-}
-
 fn flow(word: u32, address: u64) -> Flow {
-    let target = |low, bits| address.wrapping_add(signed_field(word, low, bits) << 2);
-    match word {
-        _ if word & 0xfc00_0000 == 0x9400_0000 => Flow::Call(target(0, 26)),
-        _ if word & 0xfc00_0000 == 0x1400_0000 => Flow::Jump(target(0, 26)),
-        // b.cond; cbz and cbnz; tbz and tbnz
-        _ if word & 0xff00_0000 == 0x5400_0000 => Flow::Branch(target(5, 19)),
-        _ if word & 0x7e00_0000 == 0x3400_0000 => Flow::Branch(target(5, 19)),
-        _ if word & 0x7e00_0000 == 0x3600_0000 => Flow::Branch(target(5, 14)),
-        _ if word & 0xffff_fc1f == 0xd61f_0000 => Flow::IndirectJump,
-        // ret, with or without authentication; brk
-        _ if word & 0xffff_f000 == 0xd65f_0000 || word & 0xffe0_001f == 0xd420_0000 => Flow::Stop,
-        _ => Flow::Next,
+    match control(word, address) {
+        Control::Next | Control::Call(None) => Flow::Next,
+        Control::Call(Some(target)) => Flow::Call(target),
+        Control::Jump(target) => target.map_or(Flow::IndirectJump, Flow::Jump),
+        Control::ConditionalJump(target) => Flow::Branch(target),
+        Control::Return | Control::Trap => Flow::Stop,
     }
 }
 
-fn assignment(word: u32, address: u64) -> Option<(Place, Value)> {
+fn assignment(word: u32, address: u64) -> Option<(Storage, Value)> {
     let [d, n, m] = [0, 5, 16].map(|low| field(word, low, 5) as u8);
     let copy = |register| match register {
         SP_OR_ZERO => Value::Constant(0),
-        _ => Value::In(Place::Register(register), 0),
+        _ => Value::In(Storage::Register(register), 0),
     };
-    let relative = (signed_field(word, 5, 19) << 2) | field(word, 29, 2);
+    if let Some(computed) = adr(word, address).or_else(|| adrp(word, address)) {
+        return Some((Storage::Register(d), Value::Constant(computed)));
+    }
     let value = match word {
-        // adr, adrp
-        _ if word & 0x9f00_0000 == 0x1000_0000 => Value::Constant(address.wrapping_add(relative)),
-        _ if word & 0x9f00_0000 == 0x9000_0000 => {
-            Value::Constant((address & !0xfff).wrapping_add(relative << 12))
-        }
         // add of an immediate
         _ if word & 0x7f80_0000 == 0x1100_0000 => {
-            Value::In(Place::Register(n), field(word, 10, 12) << (12 * field(word, 22, 1)))
+            Value::In(Storage::Register(n), field(word, 10, 12) << (12 * field(word, 22, 1)))
         }
         // movz; mov of a register
         _ if word & 0x7f80_0000 == 0x5280_0000 => {
@@ -87,17 +66,17 @@ fn assignment(word: u32, address: u64) -> Option<(Place, Value)> {
                 _ => return None,
             };
             if field(word, 22, 1) == 0 {
-                return Some((Place::Stack(n, offset), copy(d)));
+                return Some((Storage::Stack(n, offset), copy(d)));
             }
-            Value::In(Place::Stack(n, offset), 0)
+            Value::In(Storage::Stack(n, offset), 0)
         }
     };
-    Some((Place::Register(d), value))
+    Some((Storage::Register(d), value))
 }
 
 fn clobbers(word: u32) -> u32 {
     let register = |low| 1 << field(word, low, 5);
-    let is_call = word & 0xfc00_0000 == 0x9400_0000 || word & 0xffff_fc1f == 0xd63f_0000;
+    let is_call = matches!(control(word, 0), Control::Call(_));
     match field(word, 25, 4) {
         _ if is_call => 1,
         // Arithmetic. A comparison writes the zero register, which is not the stack pointer.

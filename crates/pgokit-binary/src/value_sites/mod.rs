@@ -5,34 +5,25 @@
 //! constants are traced back from each such call, and the line table is asked about its address.
 
 mod aarch64;
-mod lines;
 mod steps;
 mod trace;
 mod x86;
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
 
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use self::trace::{Call, Tracer};
-use crate::{Error, sections};
+use crate::debug::DebugInfo;
+use crate::{Address, Binary, Error, sections};
 
 const RECORDS: &str = "__llvm_prf_data";
-const VTABLE_NAMES: &str = "__llvm_prf_vns";
 
 /// What a program says about its value profile.
 #[derive(Debug)]
 pub struct ValueSites {
     /// A site that was inlined or unrolled is here once for each copy, the surest first.
     pub sites: Vec<ValueSite>,
-    /// The data records as words. Their size varies with the version, but each starts with a
-    /// function's name hash and CFG hash.
-    pub records: Vec<u64>,
-    /// The name section of its vtables; empty unless those are profiled.
-    pub vtable_names: Vec<u8>,
-    /// The GNU build id.
-    pub build_id: Option<Vec<u8>>,
     /// Without a symbol table, no site is found.
     pub has_symbols: bool,
     /// Whether there is a line table.
@@ -53,13 +44,8 @@ pub struct ValueSite {
 }
 
 /// Finds the sites of an instrumented ELF program or shared library.
-pub fn open(path: &Path) -> Result<ValueSites, Error> {
-    parse(&std::fs::read(path).map_err(Error::Unreadable)?)
-}
-
-/// Like [`open`], for a file that is in memory.
-pub fn parse(file: &[u8]) -> Result<ValueSites, Error> {
-    let binary = sections::open(file)?;
+pub fn find(file: &Binary) -> Result<ValueSites, Error> {
+    let binary = file.object()?;
     if binary.format() != BinaryFormat::Elf {
         return Err(Error::NotElf);
     }
@@ -72,23 +58,24 @@ pub fn parse(file: &[u8]) -> Result<ValueSites, Error> {
         return Err(Error::NoCode);
     }
 
-    let mut calls = calls(&binary)?;
+    let symbols = file.symbol_file()?.map(Binary::object).transpose()?;
+    let mut calls = calls(&binary, symbols.as_ref().unwrap_or(&binary))?;
     calls.sort_by_key(|call| call.is_shared);
-    let lines = lines::of(&binary, calls.iter().map(Call::addresses))?;
-    let sites = calls.iter().zip(lines).filter_map(|(call, line)| {
-        let record = records.get(usize::try_from(call.record.checked_sub(start)?).ok()?..)?;
-        let [name_hash, cfg_hash] = record.as_chunks().0.first_chunk()?.map(u64::from_le_bytes);
-        Some(ValueSite { name_hash, cfg_hash, index: call.index, line })
-    });
-    let names = binary.section_by_name(VTABLE_NAMES).map(|names| sections::contents(&names));
-    Ok(ValueSites {
-        sites: sites.collect(),
-        records: records.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect(),
-        vtable_names: names.transpose()?.unwrap_or_default().into_owned(),
-        build_id: sections::build_id(&binary)?,
-        has_symbols: binary.symbol_table().is_some_and(|_| binary.symbols().next().is_some()),
-        has_lines: binary.section_by_name(".debug_line").is_some(),
-    })
+    let info = file.debug_info()?;
+    let lines = info.as_ref().map(DebugInfo::lines).transpose()?;
+    let mut sites = Vec::new();
+    for call in calls {
+        let offset = call.record.checked_sub(start).and_then(|it| usize::try_from(it).ok());
+        let hashes = offset.and_then(|offset| records.get(offset..)?.as_chunks().0.first_chunk());
+        let Some([name_hash, cfg_hash]) = hashes.map(|it| it.map(u64::from_le_bytes)) else {
+            continue;
+        };
+        let line_at = |address| lines.as_ref()?.at(Address(address)).transpose();
+        let line = call.addresses().into_iter().find_map(line_at).transpose()?;
+        let line = line.map(|(file, line)| (file.to_owned(), line));
+        sites.push(ValueSite { name_hash, cfg_hash, index: call.index, line });
+    }
+    Ok(ValueSites { sites, has_symbols: symbols.is_some(), has_lines: info.is_some() })
 }
 
 /// Whether a function takes a value, a data record and an index. Sampled instrumentation has a
@@ -99,7 +86,7 @@ fn is_recorder(name: &str) -> bool {
         || name.starts_with("__llvm_profile_instrument_target")
 }
 
-fn calls(binary: &object::File<'_>) -> Result<Vec<Call>, Error> {
+fn calls(binary: &object::File<'_>, symbols: &object::File<'_>) -> Result<Vec<Call>, Error> {
     let machine = match (binary.architecture(), binary.is_little_endian()) {
         (Architecture::X86_64, true) => &x86::MACHINE,
         (Architecture::Aarch64, true) => &aarch64::MACHINE,
@@ -107,20 +94,20 @@ fn calls(binary: &object::File<'_>) -> Result<Vec<Call>, Error> {
         (_, false) => return Err(Error::UnsupportedArchitecture("big-endian".to_owned())),
     };
     let (mut recorders, mut functions) = (HashSet::new(), BTreeMap::new());
-    for symbol in binary.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
-        let Some(section) = symbol.section_index() else { continue };
+    for symbol in
+        symbols.symbols().filter(|it| it.kind() == SymbolKind::Text && it.section_index().is_some())
+    {
         if symbol.name().is_ok_and(is_recorder) {
             recorders.insert(symbol.address());
         } else if symbol.size() > 0 {
-            functions.insert(symbol.address(), (section, symbol.size()));
+            functions.insert(symbol.address(), symbol.size());
         }
     }
 
     let mut calls = Vec::new();
     let mut decoded_to = 0;
-    for (address, (section, size)) in functions {
-        let section = binary.section_by_index(section).map_err(Error::object)?;
-        let code = section.data_range(address, size).map_err(Error::object)?;
+    for (address, size) in functions {
+        let code = sections::bytes_at(binary, address, size)?;
         // Skipping overlaps keeps the work in proportion to the file.
         let Some(code) = code.filter(|_| address >= decoded_to) else { continue };
         decoded_to = address.saturating_add(size);

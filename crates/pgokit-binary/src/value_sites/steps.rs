@@ -8,11 +8,11 @@ pub(super) struct Machine {
     pub(super) reaches: fn(&[u8], u64, &HashSet<u64>) -> bool,
     pub(super) decode: fn(&[u8], u64) -> Vec<Step>,
     /// Where a call's second and third arguments are.
-    pub(super) arguments: [Place; 2],
+    pub(super) arguments: [Storage; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Place {
+pub(super) enum Storage {
     /// A general register, by a number below 32.
     Register(u8),
     /// A word at an offset from the stack pointer or the frame pointer.
@@ -23,7 +23,7 @@ pub(super) enum Place {
 pub(super) enum Value {
     Constant(u64),
     /// What is in a place, plus a number.
-    In(Place, u64),
+    In(Storage, u64),
     Unknown,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Step {
     pub(super) address: u64,
     pub(super) flow: Flow,
     /// The assignment that it makes, if that is understood.
-    pub(super) sets: Option<(Place, Value)>,
+    pub(super) sets: Option<(Storage, Value)>,
     /// Otherwise, a bit for each register that it writes.
     pub(super) clobbers: u32,
 }
@@ -52,14 +52,14 @@ impl Step {
     /// What is `value` after this step, in terms of the state before it.
     pub(super) fn undo(&self, value: Value) -> Value {
         let Value::In(place, more) = value else { return value };
-        let (Place::Register(register) | Place::Stack(register, _)) = place;
+        let (Storage::Register(register) | Storage::Stack(register, _)) = place;
         match self.sets {
             Some((to, from)) if to == place => match from {
                 Value::Constant(number) => Value::Constant(number.wrapping_add(more)),
                 Value::In(source, offset) => Value::In(source, offset.wrapping_add(more)),
                 Value::Unknown => Value::Unknown,
             },
-            Some((to, _)) if to == Place::Register(register) => Value::Unknown,
+            Some((to, _)) if to == Storage::Register(register) => Value::Unknown,
             None if self.clobbers & (1 << register) != 0 => Value::Unknown,
             _ => value,
         }

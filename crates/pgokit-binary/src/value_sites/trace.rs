@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::steps::{Flow, Place, Step, Value};
+use super::steps::{Flow, Step, Storage, Value};
 
 /// Bounds the search from one call, which need not end if a loop keeps adding to a register.
 const MAX_STATES: usize = 20_000;
@@ -62,7 +62,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The calls and tail calls of `recorders`.
-    pub(super) fn calls(&self, recorders: &HashSet<u64>, arguments: [Place; 2]) -> Vec<Call> {
+    pub(super) fn calls(&self, recorders: &HashSet<u64>, arguments: [Storage; 2]) -> Vec<Call> {
         let records = |&at: &usize| match self.steps[at].flow {
             Flow::Call(to) | Flow::Jump(to) | Flow::Branch(to) => recorders.contains(&to),
             _ => false,
@@ -70,7 +70,7 @@ impl<'a> Tracer<'a> {
         (0..self.steps.len()).filter(records).flat_map(|at| self.trace(at, arguments)).collect()
     }
 
-    fn trace(&self, call: usize, arguments: [Place; 2]) -> Vec<Call> {
+    fn trace(&self, call: usize, arguments: [Storage; 2]) -> Vec<Call> {
         let address = self.steps[call].address;
         let mut pending = vec![(call, arguments.map(|place| Value::In(place, 0)), address)];
         let mut seen = HashSet::new();

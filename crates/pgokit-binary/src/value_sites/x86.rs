@@ -7,14 +7,14 @@ use iced_x86::{
     OpKind, Register,
 };
 
-use super::steps::{Flow, Machine, Place, Step, Value};
+use super::steps::{Flow, Machine, Step, Storage, Value};
 
 const RAX: u8 = 0;
 const RDX: u8 = 2;
 const RSI: u8 = 6;
 
 pub(super) const MACHINE: Machine =
-    Machine { reaches, decode, arguments: [Place::Register(RSI), Place::Register(RDX)] };
+    Machine { reaches, decode, arguments: [Storage::Register(RSI), Storage::Register(RDX)] };
 
 fn instructions(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
     Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
@@ -55,24 +55,24 @@ fn number(register: Register) -> Option<u8> {
 }
 
 /// An operand, if it is a stack slot, or a register of which a write changes the whole.
-fn place(instruction: &Instruction, operand: u32) -> Option<Place> {
+fn place(instruction: &Instruction, operand: u32) -> Option<Storage> {
     match instruction.op_kind(operand) {
         OpKind::Register => {
             let register = instruction.op_register(operand);
-            number(register).filter(|_| register.size() >= 4).map(Place::Register)
+            number(register).filter(|_| register.size() >= 4).map(Storage::Register)
         }
         OpKind::Memory
             if matches!(instruction.memory_base(), Register::RSP | Register::RBP)
                 && instruction.memory_index() == Register::None =>
         {
             let base = number(instruction.memory_base())?;
-            Some(Place::Stack(base, instruction.memory_displacement64()))
+            Some(Storage::Stack(base, instruction.memory_displacement64()))
         }
         _ => None,
     }
 }
 
-fn assignment(instruction: &Instruction) -> Option<(Place, Value)> {
+fn assignment(instruction: &Instruction) -> Option<(Storage, Value)> {
     let value = match instruction.mnemonic() {
         Mnemonic::Mov => match instruction.try_immediate(1) {
             Ok(number) => Value::Constant(number),

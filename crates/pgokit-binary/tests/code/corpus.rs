@@ -11,7 +11,7 @@ use crate::{listing, testdata};
 const BINARIES: [&str; 2] = ["demo-pie", "demo-nopie"];
 
 fn open(binary: &str) -> (Program, BTreeMap<String, FunctionId>) {
-    let program = Program::open(&testdata(&format!("bolt/{binary}"))).unwrap();
+    let program = crate::open(&testdata(&format!("bolt/{binary}"))).unwrap();
     let ids = program.functions().map(|id| (listing::name(&program, id), id)).collect();
     (program, ids)
 }

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use pgokit_binary::code::Program;
 use tempfile::TempDir;
 
 use crate::oracle::{differences, run};
@@ -96,7 +95,7 @@ fn stripped() {
     let folder = folder_with("exceptions.cpp");
     for flags in ["", "-fpic -shared"] {
         check(folder.path(), &format!("g++ -O2 -s {flags} exceptions.cpp"));
-        assert!(Program::open(&folder.path().join("a.out")).unwrap().is_stripped());
+        assert!(crate::open(&folder.path().join("a.out")).unwrap().is_stripped());
     }
 }
 
@@ -107,7 +106,7 @@ fn rewritten_by_bolt() {
     let folder = folder.path();
     check(folder, "clang-22 -O2 switches.c -Wl,--emit-relocs");
     run(folder, "llvm-bolt-22 a.out -o bolted -data all.fdata -enable-bat -reorder-blocks=ext-tsp");
-    let program = Program::open(&folder.join("bolted")).unwrap();
+    let program = crate::open(&folder.join("bolted")).unwrap();
     assert!(program.section(".note.bolt_bat").unwrap().is_some());
 
     let enter = |id| format!("B X:0 {:x} 1 0\n", program.address(id).0);

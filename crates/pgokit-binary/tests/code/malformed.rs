@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use pgokit_binary::Error;
 use pgokit_binary::code::Program;
+use pgokit_binary::{Binary, Error};
 
 use crate::testdata;
 
@@ -11,17 +11,21 @@ fn demo() -> Vec<u8> {
     fs::read(testdata("bolt/demo-pie")).unwrap()
 }
 
+fn from_bytes(bytes: Vec<u8>) -> Result<Program, Error> {
+    Program::read(&Binary::from_bytes(bytes, "demo".as_ref())?)
+}
+
 fn patched(offset: usize, patch: &[u8]) -> Result<Program, Error> {
     let mut bytes = demo();
     bytes[offset..][..patch.len()].copy_from_slice(patch);
-    Program::from_bytes(bytes)
+    from_bytes(bytes)
 }
 
 #[test]
 fn each_wrong_kind_of_file_has_its_error() {
-    assert!(matches!(Program::open(&testdata("bolt/absent")), Err(Error::Unreadable(_))));
-    assert!(matches!(Program::open(&testdata("bolt")), Err(Error::Unreadable(_))));
-    assert!(matches!(Program::open(&testdata("bolt/demo.c")), Err(Error::NotElf)));
+    assert!(matches!(crate::open(&testdata("bolt/absent")), Err(Error::Unreadable(_))));
+    assert!(matches!(crate::open(&testdata("bolt")), Err(Error::Unreadable(_))));
+    assert!(matches!(crate::open(&testdata("bolt/demo.c")), Err(Error::NotABinary(_))));
     assert!(matches!(patched(4, &[1]), Err(Error::UnsupportedArchitecture(_))));
     assert!(matches!(patched(18, &[243]), Err(Error::UnsupportedArchitecture(_))));
     assert!(matches!(patched(16, &[1]), Err(Error::NotLinked)));
@@ -32,7 +36,7 @@ fn each_wrong_kind_of_file_has_its_error() {
 fn every_truncation_is_refused() {
     let bytes = demo();
     for length in 4..bytes.len() {
-        let result = Program::from_bytes(bytes[..length].to_vec());
+        let result = from_bytes(bytes[..length].to_vec());
         assert!(matches!(result, Err(Error::Corrupt(_))), "{length}");
     }
 }

@@ -110,7 +110,7 @@ fn fall_throughs(program: &Program, graphs: &Graphs) -> (String, BTreeSet<String
 
 /// Every way in which our view of a binary differs from perf2bolt's.
 pub(crate) fn differences(folder: &Path, binary: &str) -> Vec<String> {
-    let program = Program::open(&folder.join(binary)).unwrap();
+    let program = crate::open(&folder.join(binary)).unwrap();
     let graphs: Graphs = program.functions().map(|id| (id, program.cfg(id).unwrap())).collect();
     let convert = |profile: &str| {
         fs::write(folder.join("all.preagg"), profile).unwrap();

@@ -6,16 +6,16 @@ use pgokit_binary::Address;
 use pgokit_binary::code::{Cfg, Flow, FunctionId, GraphOptions, Transfer};
 
 use super::Options;
-use crate::binary::{Binary, Error};
+use crate::recorded::{Error, RecordedProgram};
 
 pub(super) struct Code<'a> {
-    binary: &'a Binary,
+    binary: &'a RecordedProgram,
     graphs: HashMap<FunctionId, Cfg>,
 }
 
 impl<'a> Code<'a> {
     pub(super) fn decode(
-        binary: &'a Binary,
+        binary: &'a RecordedProgram,
         functions: impl Iterator<Item = FunctionId>,
         options: Options,
     ) -> Result<Self, Error> {

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 use pgokit_binary::Address;
+use pgokit_perf::{Hits, OUTSIDE, Trace};
 
 use super::Code;
-use crate::binary::Error;
-use crate::recording::{Hits, OUTSIDE, Trace};
+use crate::recorded::Error;
 
 /// Gives each trace that has no end the mean length of the runs after the same
 /// branch. With none to go by, the run is one instruction.

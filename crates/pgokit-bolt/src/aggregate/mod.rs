@@ -8,22 +8,23 @@ mod to_yaml;
 use foldhash::{HashMap, HashSet};
 use pgokit_binary::Address;
 use pgokit_binary::code::{Cfg, Flow, FunctionId};
+use pgokit_perf::{Hits, Mode, OUTSIDE, Origin, Recording, Trace};
 
 use self::code::{Code, block_at};
-use crate::binary::{Binary, Error, Location};
-use crate::recording::{Hits, MAX_COUNT, Mode, OUTSIDE, Origin, Recording, Trace};
+use crate::count::MAX_COUNT;
+use crate::recorded::{Error, Location, RecordedProgram};
 
 /// How to aggregate.
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub(crate) struct Options {
     /// Whether the recording is of branches or of addresses.
-    pub mode: Mode,
+    pub(crate) mode: Mode,
     /// Whether to guess the run after a branch that has none recorded.
-    pub impute_fall_throughs: bool,
+    pub(crate) impute_fall_throughs: bool,
     /// Whether to build graphs as BOLT does in its strict mode.
-    pub strict: bool,
+    pub(crate) strict: bool,
     /// The number of threads; 0 for one on each core.
-    pub threads: usize,
+    pub(crate) threads: usize,
 }
 
 /// A transfer of control. `None` is a place in no known function.
@@ -44,16 +45,16 @@ impl Edge {
 
 /// How well the recorded runs of straight-line code fit the binary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Runs {
+pub(crate) struct Runs {
     /// Those that start and end in known functions.
-    pub checked: u128,
+    pub(crate) checked: u128,
     /// Those of them that the code does not allow.
-    pub mismatched: u128,
+    pub(crate) mismatched: u128,
 }
 
 /// A profile by function and offset, which either output is made from.
-pub struct Aggregate<'a> {
-    binary: &'a Binary,
+pub(crate) struct Aggregate<'a> {
+    binary: &'a RecordedProgram,
     recording: &'a Recording,
     options: Options,
     code: Code<'a>,
@@ -66,8 +67,8 @@ pub struct Aggregate<'a> {
 
 impl<'a> Aggregate<'a> {
     /// Aggregates a recording, decoding only the functions that it touches.
-    pub fn new(
-        binary: &'a Binary,
+    pub(crate) fn new(
+        binary: &'a RecordedProgram,
         recording: &'a Recording,
         options: Options,
     ) -> Result<Self, Error> {
@@ -113,12 +114,12 @@ impl<'a> Aggregate<'a> {
     }
 
     /// Whether nothing was attributed to any function.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.edges.is_empty() && self.samples.is_empty()
     }
 
     /// The functions that the profile names.
-    pub fn functions(&self) -> HashSet<FunctionId> {
+    pub(crate) fn functions(&self) -> HashSet<FunctionId> {
         let ends = self.edges.iter().flat_map(|(edge, _)| edge.from.into_iter().chain(edge.to));
         ends.chain(self.samples.iter().map(|&(location, _)| location))
             .map(|at| at.function)
@@ -126,13 +127,13 @@ impl<'a> Aggregate<'a> {
     }
 
     /// Whether some count is too large for a file, and will be written as the largest.
-    pub fn saturates(&self) -> bool {
+    pub(crate) fn saturates(&self) -> bool {
         let counts = self.edges.iter().map(|(_, hits)| hits.count.max(hits.mispredicted));
         counts.chain(self.samples.iter().map(|&(_, count)| count)).any(|count| count > MAX_COUNT)
     }
 
     /// How well the recording fits the binary.
-    pub fn runs(&self) -> Runs {
+    pub(crate) fn runs(&self) -> Runs {
         self.runs
     }
 }
@@ -160,7 +161,7 @@ fn returns(traces: &[(Trace, Hits)], code: &Code) -> Result<HashSet<Address>, Er
 }
 
 struct Counter<'a> {
-    binary: &'a Binary,
+    binary: &'a RecordedProgram,
     code: &'a Code<'a>,
     edges: HashMap<Edge, Hits>,
     runs: Runs,

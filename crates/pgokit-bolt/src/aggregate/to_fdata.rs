@@ -6,12 +6,12 @@ use foldhash::HashMap;
 use pgokit_binary::code::FunctionId;
 
 use super::Aggregate;
-use crate::binary::Location;
-use crate::recording::{Mode, stored};
+use crate::fdata::{Header, Record, Site};
+use crate::recorded::Location;
 
-/// A function's name as it is written, and its places in the two orders of names.
+/// A function's name, and its places in the two orders of names.
 struct Name {
-    escaped: Vec<u8>,
+    text: Vec<u8>,
     /// By the name without its file, which orders the functions.
     rank: usize,
     /// By the written name, which orders a branch's targets.
@@ -20,31 +20,27 @@ struct Name {
 
 impl Aggregate<'_> {
     /// Writes the profile as fdata.
-    pub fn write_fdata(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.options.mode == Mode::Addresses {
-            let events =
-                self.recording.events.iter().map(|event| format!(" {}", event.replace(' ', "_")));
-            writeln!(out, "no_lbr{}", events.collect::<String>())?;
-        }
-        // llvm-bolt takes this line only after `no_lbr`.
-        if self.binary.is_rewritten() {
-            writeln!(out, "boltedcollection")?;
-        }
+    pub(crate) fn write_fdata(&self, out: &mut dyn Write) -> io::Result<()> {
+        let events = self.recording.events.iter().map(|name| name.replace(' ', "_").into_bytes());
+        let (mode, bolted) = (self.options.mode, self.binary.is_rewritten());
+        Header { mode, bolted, events: events.collect() }.write(out)?;
+
         let names = self.names();
-        let put = |out: &mut dyn Write, location: Option<Location>| match location {
-            None => out.write_all(b"0 [unknown] 0 "),
-            Some(Location { function, offset }) => {
-                out.write_all(b"1 ")?;
-                out.write_all(&names[&function].escaped)?;
-                write!(out, " {offset:x} ")
-            }
+        let site = |Location { function, offset }| Site {
+            function: names[&function].text[..].into(),
+            offset,
+        };
+        let mut line = Vec::new();
+        let mut put = |record: Record| {
+            line.clear();
+            record.write(&mut line);
+            out.write_all(&line)
         };
 
         let mut samples: Vec<_> = self.samples.iter().collect();
         samples.sort_by_cached_key(|(location, _)| names[&location.function].rank);
         for &(location, count) in samples {
-            put(out, Some(location))?;
-            writeln!(out, "{}", stored(count))?;
+            put(Record::Sample(Some(site(location)), count))?;
         }
 
         // A function's own branches come first, and then its entries from unknown code.
@@ -54,10 +50,8 @@ impl Aggregate<'_> {
             let to = edge.to.map(|to| (names[&to.function].target_rank, to.offset));
             (owner, edge.from.is_none(), edge.from.map(|from| from.offset), to)
         });
-        for (edge, hits) in edges {
-            put(out, edge.from)?;
-            put(out, edge.to)?;
-            writeln!(out, "{} {}", stored(hits.mispredicted), stored(hits.count))?;
+        for &(edge, hits) in edges {
+            put(Record::Branch { from: edge.from.map(site), to: edge.to.map(site), hits })?;
         }
         Ok(())
     }
@@ -72,19 +66,8 @@ impl Aggregate<'_> {
         }
         let named =
             ranked.into_iter().enumerate().map(|(rank, (target_rank, (name, function)))| {
-                (function, Name { escaped: escape(&name), rank, target_rank })
+                (function, Name { text: name, rank, target_rank })
             });
         named.collect()
     }
-}
-
-fn escape(name: &[u8]) -> Vec<u8> {
-    let mut escaped = Vec::with_capacity(name.len());
-    for &byte in name {
-        if byte == b' ' || byte == b'\\' || byte == b'\n' {
-            escaped.push(b'\\');
-        }
-        escaped.push(byte);
-    }
-    escaped
 }

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use pgokit_base::bytes::hex;
 use pgokit_base::text::printable;
 use pgokit_binary::code::{Cfg, Flow, FunctionId, Transfer};
+use pgokit_perf::{Hits, Mode};
 
 use super::{Aggregate, Code, Edge, block_at};
-use crate::binary::{Error, Location};
-use crate::recording::{Hits, Mode};
+use crate::recorded::{Error, Location};
 use crate::translation::Original;
 use crate::yaml::{Block, Call, Function, Header, Profile};
 
@@ -26,7 +26,7 @@ struct Counts {
 impl Aggregate<'_> {
     /// The profile as YAML, and the names of the functions that it leaves out
     /// because their hashes cannot be computed.
-    pub fn to_yaml(&self, binary_name: &str) -> Result<(Profile, Vec<String>), Error> {
+    pub(crate) fn to_yaml(&self, binary_name: &str) -> Result<(Profile, Vec<String>), Error> {
         let mut by_function = BTreeMap::<FunctionId, Counts>::new();
         for &(edge, hits) in &self.edges {
             if let Some(from) = edge.from {

@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::WrongKind;
 use pgokit_base::text::{printable, quote};
 
-use super::{Kind, MAX_COUNT};
+use super::Kind;
+use crate::MAX_COUNT;
 use crate::yaml::ReadError;
 
 /// Why a merge failed.
@@ -48,9 +51,9 @@ pub enum InputError {
     /// It cannot be read.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// It is input for perf2bolt.
-    #[error("this is {0}, not a profile")]
-    Recording(&'static str),
+    /// It is of another kind.
+    #[error(transparent)]
+    WrongKind(#[from] WrongKind),
     /// It is of no known kind.
     #[error("this is neither fdata nor a YAML profile: found {found}")]
     Unrecognised {
@@ -84,18 +87,23 @@ impl Error {
             Self::Nothing => Vec::new(),
         }
     }
+}
 
-    /// The next step for the user.
-    pub fn hint(&self) -> &'static str {
+impl Diagnostic for Error {
+    fn inner(&self) -> Option<&dyn Diagnostic> {
         match self {
+            Self::Input { cause: InputError::WrongKind(cause), .. } => Some(cause),
+            _ => None,
+        }
+    }
+
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::Input { cause, .. } => match cause {
-                InputError::Io(_) => "check the path, and that it is a profile that can be read",
-                InputError::Recording(_) => {
-                    "convert it with `pgokit perf2bolt`, which also adds up several recordings"
-                }
+                InputError::Io(cause) => return cause.hint(),
+                InputError::WrongKind(cause) => return cause.hint(),
                 InputError::Unrecognised { .. } => {
-                    "give only what perf2bolt or an instrumented binary wrote; \
-                     `pgokit merge` takes a compiler's profiles"
+                    "give only what perf2bolt or an instrumented binary wrote"
                 }
                 InputError::Yaml(ReadError::Unsupported(_)) => {
                     "make the profile again without it, or merge fdata instead"
@@ -111,7 +119,8 @@ impl Error {
             }
             Self::Stale { .. } => "these are profiles of different builds; merge those of one",
             Self::Nothing => "check that the runs that were to write the profiles finished",
-        }
+        };
+        Some(hint.into())
     }
 }
 
@@ -174,15 +183,22 @@ impl fmt::Display for Warning {
             Self::Unfinished(path) => {
                 write!(f, "{}: the last line is not '...', so it may be cut short", path.display())
             }
-            Self::OtherBinary(disagreement) => {
-                write!(f, "{disagreement}; check that they are profiles of one binary")
-            }
+            Self::OtherBinary(disagreement) => disagreement.fmt(f),
             Self::Saturated { counts, function } => write!(
                 f,
-                "{counts} of the counts overflowed and stay at {MAX_COUNT}, first in {}; \
-                 check the inputs for a damaged count",
+                "{counts} of the counts overflowed and stay at {MAX_COUNT}, first in {}",
                 quote(function)
             ),
+        }
+    }
+}
+
+impl Diagnostic for Warning {
+    fn hint(&self) -> Option<String> {
+        match self {
+            Self::Empty(_) | Self::Unfinished(_) => None,
+            Self::OtherBinary(_) => Some("check that they are profiles of one binary".into()),
+            Self::Saturated { .. } => Some("check the inputs for a damaged count".into()),
         }
     }
 }

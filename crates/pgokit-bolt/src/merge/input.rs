@@ -3,12 +3,16 @@
 use std::fmt;
 use std::path::Path;
 
+use pgokit_base::kind::Kind as FileKind;
 use pgokit_base::text::{self, line_ranges, quote};
+use pgokit_perf::Mode;
 
 use super::source::Source;
 use super::{InputError, Weight, fdata};
-use crate::recording::Mode;
+use crate::fdata::Header;
 use crate::yaml::Profile;
+
+const WANTED: &str = "a profile for BOLT";
 
 /// How the first line of a YAML profile can begin.
 const YAML_STARTS: [&[u8]; 4] = [b"---", b"%YAML", b"header:", b"functions:"];
@@ -45,35 +49,10 @@ impl fmt::Display for Kind {
     }
 }
 
-/// Whether a text starts as fdata, a YAML profile or pre-aggregated text does. Other formats start
-/// with a digit or a capital too, so this asks for more than a merge does.
-pub fn recognise(text: &[u8]) -> bool {
-    let mut lines = text::lines(text).map(|line| line.text);
-    let Some(first) = lines.next() else { return false };
-    if YAML_STARTS.iter().any(|start| first.starts_with(start)) {
-        let is_key = |line: &[u8]| line.starts_with(b"header:") || line.starts_with(b"functions:");
-        return is_key(first) || lines.take(2).any(is_key);
-    }
-    let is_number = |field: &&[u8]| field.iter().all(u8::is_ascii_hexdigit);
-    let is_address = |field: &&[u8]| {
-        let address = field.rsplit(|byte| b":x-".contains(byte)).next();
-        address.is_some_and(|address| is_number(&address))
-    };
-    let fields = Vec::from_iter(fdata::fields(first).take(7));
-    match &fields[..] {
-        [[b'0'..=b'5'], _, offset, ..] => is_address(offset),
-        [[b'B' | b'F' | b'f' | b'T' | b'R' | b'r' | b'S'], rest @ ..] => {
-            rest.len() >= 2 && rest.iter().all(is_address)
-        }
-        [[b'E'], _] => true,
-        _ => fdata::Header::default().absorb(first),
-    }
-}
-
 /// What is left to do with an input once it has been read.
 pub(super) enum Content {
     /// Its records have been added already.
-    Fdata(fdata::Header),
+    Fdata(Header),
     Yaml {
         profile: Profile,
         is_finished: bool,
@@ -104,16 +83,22 @@ pub(super) fn read(
     scratch: &mut Scratch,
 ) -> Result<Option<Content>, InputError> {
     let mut source = Source::open(path, &mut scratch.storage)?;
-    if source.pending().starts_with(b"PERFILE2") {
-        return Err(InputError::Recording("perf.data"));
+    match source.kind() {
+        // A first line that is damaged, or that follows many comments, is judged below.
+        FileKind::Fdata
+        | FileKind::BoltYaml
+        | FileKind::Yaml
+        | FileKind::Text
+        | FileKind::Empty => {}
+        other => return Err(other.instead_of(WANTED).into()),
     }
-    let mut header = fdata::Header::default();
+    let mut header = Header::default();
     let Some(first) = read_header(&mut source, &mut header)? else { return Ok(None) };
     match &first[..] {
-        _ if header != fdata::Header::default() => {}
+        _ if header != Header::default() => {}
         [b'0'..=b'9', b' ' | b'\t', ..] => {}
-        [b'B' | b'F' | b'f' | b'T' | b'R' | b'r' | b'S' | b'E', b' ' | b'\t', ..] => {
-            return Err(InputError::Recording("pre-aggregated text"));
+        _ if FileKind::of(&first) == FileKind::Preaggregated => {
+            return Err(FileKind::Preaggregated.instead_of(WANTED).into());
         }
         _ if YAML_STARTS.iter().any(|start| first.starts_with(start)) => {
             return read_yaml(&mut source);
@@ -132,10 +117,7 @@ pub(super) fn read(
 }
 
 /// Consumes blank lines, comments and fdata's header. Returns the line after them, unconsumed.
-fn read_header(
-    source: &mut Source,
-    header: &mut fdata::Header,
-) -> Result<Option<Vec<u8>>, InputError> {
+fn read_header(source: &mut Source, header: &mut Header) -> Result<Option<Vec<u8>>, InputError> {
     loop {
         let piece = source.peek()?;
         if piece.is_empty() {

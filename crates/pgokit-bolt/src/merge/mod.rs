@@ -12,16 +12,17 @@ mod yaml;
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use std::num::NonZeroU64;
 use std::path::PathBuf;
 
+use pgokit_base::inputs::Input;
 use pgokit_base::ordered;
+use pgokit_perf::Hits;
 
 pub use error::{Disagreement, Error, InputError, Warning};
-pub use fdata::{Record, Site};
-pub use input::{Kind, recognise};
+pub use input::Kind;
 
-use crate::recording::{Hits, MAX_COUNT};
+use crate::count::MAX_COUNT;
+use crate::fdata::{Header, Record};
 use crate::yaml::Profile;
 use input::Content;
 
@@ -48,13 +49,13 @@ pub fn merge(
     threads: usize,
     warn: &mut (dyn FnMut(Warning) + Send),
 ) -> Result<Merged, Error> {
-    let inputs = Vec::from_iter(paths.iter().map(|path| (path.clone(), NonZeroU64::MIN)));
+    let inputs = Vec::from_iter(paths.iter().map(Input::new));
     merge_weighted(&inputs, threads, warn)
 }
 
 /// Like [`merge`], with each file's counts multiplied by its weight.
 pub fn merge_weighted(
-    inputs: &[(PathBuf, NonZeroU64)],
+    inputs: &[Input],
     threads: usize,
     warn: &mut (dyn FnMut(Warning) + Send),
 ) -> Result<Merged, Error> {
@@ -67,11 +68,11 @@ pub fn merge_weighted(
         inputs.len(),
         threads,
         |scratch, index| {
-            let (path, weight) = &inputs[index];
-            input::read(path, Weight(weight.get()), &fdata, scratch)
+            let Input { path, weight } = &inputs[index];
+            input::read(path, Weight(*weight), &fdata, scratch)
         },
         |index, content| {
-            let (path, weight) = &inputs[index];
+            let Input { path, weight } = &inputs[index];
             let content = content.map_err(|cause| Error::Input { path: path.clone(), cause })?;
             let Some(content) = content else {
                 warn(Warning::Empty(path.clone()));
@@ -88,7 +89,7 @@ pub fn merge_weighted(
                     if !is_finished {
                         warn(Warning::Unfinished(path.clone()));
                     }
-                    yaml.add(path, profile, Weight(weight.get()), warn)?;
+                    yaml.add(path, profile, Weight(*weight), warn)?;
                 }
             }
             Ok(())
@@ -100,7 +101,7 @@ pub fn merge_weighted(
     let mut limit = Limit::default();
     let sum = match first.ok_or(Error::Nothing)?.1 {
         Kind::Fdata { mode, bolted } => {
-            Sum::Fdata(fdata.finish(fdata::Header { mode, bolted, events }, &mut limit))
+            Sum::Fdata(fdata.finish(Header { mode, bolted, events }, &mut limit))
         }
         Kind::Yaml { .. } => Sum::Yaml(yaml.finish(&mut limit).ok_or(Error::Nothing)?),
     };

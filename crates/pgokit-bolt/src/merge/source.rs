@@ -1,13 +1,11 @@
 //! A text input in pieces of whole lines, each small enough to stay in the processor's cache.
 
-use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 use std::path::Path;
 
-use pgokit_base::input::{MAX_INPUT_SIZE, is_standard_stream};
-use pgokit_base::text;
+use pgokit_base::input::{Stream, check_limit};
+use pgokit_base::kind::Kind;
 
 const PIECE_SIZE: usize = 128 << 10;
 /// Far beyond any symbol's name. It stops a file with no line ends from filling the memory.
@@ -16,42 +14,28 @@ const MAX_LINE: usize = 16 << 20;
 const ALIGNMENT: usize = 64;
 
 pub(super) struct Source<'a> {
-    reader: Box<dyn Read>,
+    reader: Stream,
     storage: &'a mut Vec<u8>,
     /// What has been read and not consumed.
     pending: Range<usize>,
-    /// How many more bytes the file had when it was opened.
-    expected: u64,
     at_end: bool,
     lines_consumed: u64,
 }
 
 impl<'a> Source<'a> {
-    /// Opens a file, or standard input for `-`, and decodes it as [`text::decode`] does.
+    /// Opens a file, or standard input for `-`.
     pub(super) fn open(path: &Path, storage: &'a mut Vec<u8>) -> io::Result<Self> {
-        let (reader, expected): (Box<dyn Read>, _) = if is_standard_stream(path) {
-            (Box::new(io::stdin().lock()), 0)
-        } else {
-            let file = File::open(path)?;
-            let metadata = file.metadata()?;
-            (Box::new(file), if metadata.is_file() { metadata.len() } else { 0 })
-        };
-        let mut source =
-            Self { reader, storage, pending: 0..0, expected, at_end: false, lines_consumed: 0 };
-        source.read_more()?;
-        match text::decode(source.pending()) {
-            Cow::Borrowed(text) => source.pending.start = source.pending.end - text.len(),
-            Cow::Owned(_) => {
-                let decoded = text::decode(&source.rest()?).into_owned();
-                source.reader = Box::new(Cursor::new(decoded));
-                source.at_end = false;
-            }
-        }
-        Ok(source)
+        let reader = Stream::open(path)?;
+        Ok(Self { reader, storage, pending: 0..0, at_end: false, lines_consumed: 0 })
+    }
+
+    /// The kind that its first bytes show.
+    pub(super) fn kind(&self) -> Kind {
+        self.reader.kind()
     }
 
     /// The bytes that come next, as far as they have been read.
-    pub(super) fn pending(&self) -> &[u8] {
+    fn pending(&self) -> &[u8] {
         &self.storage[self.pending.clone()]
     }
 
@@ -92,10 +76,7 @@ impl<'a> Source<'a> {
             if self.at_end {
                 return Ok(rest);
             }
-            if rest.len() as u64 + self.expected > MAX_INPUT_SIZE {
-                let message = format!("larger than the limit of {} GiB", MAX_INPUT_SIZE >> 30);
-                return Err(io::Error::new(ErrorKind::FileTooLarge, message));
-            }
+            check_limit(self.reader.size().unwrap_or(rest.len() as u64))?;
             self.read_more()?;
         }
     }
@@ -116,15 +97,10 @@ impl<'a> Source<'a> {
                 Ok(count) => {
                     self.at_end = count == 0;
                     self.pending.end += count;
-                    self.expected = self.expected.saturating_sub(count as u64);
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
             }
-        }
-        if self.at_end && self.expected > 0 {
-            let message = "truncated while it was being read; wait until its writer has finished";
-            return Err(io::Error::new(ErrorKind::UnexpectedEof, message));
         }
         Ok(())
     }

@@ -9,9 +9,9 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use pgokit_base::text::quote;
+use pgokit_perf::Hits;
 
 use super::{Disagreement, Error, Limit, Measure, Warning, Weight};
-use crate::recording::Hits;
 use crate::yaml::{Block, Call, Function, Header, Profile};
 
 const UNKNOWN_BUILD_ID: &str = "<unknown>";

@@ -3,9 +3,9 @@
 mod read;
 mod write;
 
-pub use read::ReadError;
+use pgokit_perf::{Hits, Mode};
 
-use crate::recording::{Hits, Mode};
+pub use read::ReadError;
 
 /// A whole profile.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use pgokit_base::text::{self, printable, quote};
 use pgokit_base::yaml::reader_options;
+use pgokit_perf::{Hits, Mode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{Block, Call, Function, Header, Profile};
-use crate::recording::{Hits, Mode};
 
 /// Why a YAML profile cannot be read.
 #[derive(Debug, thiserror::Error)]

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
+use pgokit_perf::{Hits, Mode};
+
 use super::{Block, Function, Profile};
-use crate::recording::{Hits, Mode, stored};
+use crate::count::stored;
 
 impl Profile {
     /// Writes the profile.

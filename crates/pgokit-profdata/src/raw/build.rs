@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use foldhash::{HashMap, HashSet};
 use pgokit_base::bytes::{ByteOrder, Cursor, put_padding};
 use pgokit_base::diagnostic::Diagnostic;
-use pgokit_base::kind;
+use pgokit_binary::Binary;
 use pgokit_binary::correlation::{self, Functions, Probe};
 
 use super::format::{RawFormat, VERSIONS};
@@ -48,9 +48,6 @@ pub enum BuildError {
     #[error(transparent)]
     Binary(#[from] pgokit_binary::Error),
 
-    #[error("not an ELF, Mach-O or PE file, but {0}")]
-    NotABinary(kind::Kind),
-
     #[error("not instrumented")]
     NotInstrumented,
 
@@ -73,8 +70,7 @@ pub enum BuildError {
 impl Diagnostic for BuildError {
     fn hint(&self) -> Option<String> {
         let hint = match self {
-            Self::Binary(_) => return None,
-            Self::NotABinary(_) => "name the instrumented program or library itself",
+            Self::Binary(error) => return error.hint(),
             Self::NotInstrumented => {
                 "name a build made with -fprofile-generate, -Cprofile-generate, `pgokit cc` or \
                  `pgokit cargo`, not the plain or the optimised one"
@@ -108,15 +104,30 @@ impl Build {
         Self { functions, vtable_names, kind: profile.metadata.kind, raw_versions: None }
     }
 
+    /// The build of one binary, however it is instrumented. With no profile to compare, the counters
+    /// of a stripped temporal build include its timestamps.
+    pub fn of_binary(binary: &Binary) -> Result<Self, BuildError> {
+        Self::read(binary, Kind::default())
+    }
+
     /// Adds a binary, which must be instrumented as a profile of kind `wanted` was.
-    pub fn add(&mut self, file: &[u8], wanted: Kind) -> Result<(), BuildError> {
-        let found = match correlation::instrumentation(file) {
-            // That error offers a debug file, which lacks the records.
-            Err(pgokit_binary::Error::NotABinary) => {
-                return Err(BuildError::NotABinary(kind::Kind::of(file)));
-            }
-            found => found?.ok_or(BuildError::NotInstrumented)?,
-        };
+    pub fn add(&mut self, binary: &Binary, wanted: Kind) -> Result<(), BuildError> {
+        let Self { functions, vtable_names, kind, raw_versions } = Self::read(binary, wanted)?;
+        // Entry-first placement changes no shape, and text has no flag for entry coverage.
+        let compared =
+            Kind { entry_first: wanted.entry_first, entry_only: wanted.entry_only, ..kind };
+        compared.check_agrees(wanted).map_err(BuildError::Kinds)?;
+        self.vtable_names.extend(vtable_names);
+        self.functions.extend(functions);
+        self.kind = self.kind.union(kind);
+        let all = self.raw_versions.take().into_iter().chain(raw_versions);
+        self.raw_versions = all.min_by_key(|versions| *versions.end());
+        Ok(())
+    }
+
+    /// `wanted` fills in what a stripped binary does not say of its kind.
+    fn read(binary: &Binary, wanted: Kind) -> Result<Self, BuildError> {
+        let found = correlation::instrumentation(binary)?.ok_or(BuildError::NotInstrumented)?;
         let versions = match found.version_word.map(|word| word as u32) {
             Some(stated) if VERSIONS.contains(&stated) => stated..=stated,
             Some(stated) => return Err(BuildError::Version(stated)),
@@ -132,23 +143,14 @@ impl Build {
         };
         let kind =
             found.version_word.map_or_else(|| infer(&functions, wanted), Kind::from_version_word);
-        // Entry-first placement changes no shape, and text has no flag for entry coverage.
-        let compared =
-            Kind { entry_first: wanted.entry_first, entry_only: wanted.entry_only, ..kind };
-        compared.check_agrees(wanted).map_err(BuildError::Kinds)?;
-
         if kind.temporal {
             let timestamp = if kind.single_byte { TIMESTAMP_SIZE } else { 1 };
             for (_, shape) in &mut functions {
                 shape.counters = shape.counters.saturating_sub(timestamp);
             }
         }
-        self.vtable_names.extend(parse_names(&found.vtable_names)?);
-        self.functions.extend(functions);
-        self.kind = self.kind.union(kind);
-        let all = self.raw_versions.take().into_iter().chain([versions]);
-        self.raw_versions = all.min_by_key(|versions| *versions.end());
-        Ok(())
+        let vtable_names = parse_names(&found.vtable_names)?;
+        Ok(Self { functions, vtable_names, kind, raw_versions: Some(versions) })
     }
 }
 

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use pgokit_base::bytes::{ByteOrder, Cursor, hex, put_padding};
-use pgokit_base::input;
+use pgokit_base::diagnostic::{Diagnostic, Message};
+use pgokit_binary::Binary;
 use pgokit_binary::correlation::{self, Probe, Target};
+use pgokit_binary::locate::Search;
 
 use super::format::DEBUG_INFO_CORRELATED;
 use super::records::{Descriptor, Origins, RawLayout, descriptors};
@@ -30,22 +32,20 @@ pub struct Correlation {
 }
 
 impl Correlation {
-    /// Reads a binary, or a `.dSYM` bundle.
-    pub fn read(path: &Path, source: CorrelationSource) -> Result<Self, ReadError> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            ReadError::Correlation(format!("{}: {cause}", path.display()))
-        };
-        let file = pgokit_binary::locate(path).map_err(|error| failed(&error))?;
-        let bytes = input::read(&file).map_err(|error| failed(&error))?;
+    /// Reads what a binary says.
+    pub fn read(binary: &Binary, source: CorrelationSource) -> Result<Self, ReadError> {
+        let path = binary.path();
+        let failed =
+            |error: pgokit_binary::Error| ReadError::Correlation(error.in_file(path).into());
         let (target, functions, warnings) = match source {
             CorrelationSource::DebugInfo => {
-                let found = correlation::debug_probes(&bytes).map_err(|error| failed(&error))?;
+                let found = correlation::debug_probes(binary).map_err(failed)?;
                 (found.target, Functions::Probes(found.probes), found.warnings)
             }
             CorrelationSource::Binary => {
-                let mut found = correlation::profile_sections(&bytes).map_err(|e| failed(&e))?;
+                let mut found = correlation::profile_sections(binary).map_err(failed)?;
                 let names = Names::decode(Cursor::new(&found.names, ByteOrder::Little));
-                let names = names.map_err(|error| failed(&format_args!("its names: {error}")))?;
+                let names = names.map_err(|error| unusable(path, format!("its names: {error}")))?;
                 let size = found.data.len();
                 put_padding(&mut found.data, size);
                 (found.target, Functions::Records(found.data, names), Vec::new())
@@ -89,9 +89,7 @@ impl Correlation {
         let mut offsets = HashSet::default();
         found.retain(|descriptor| offsets.insert(descriptor.counter_offset));
         RawLayout::build(segment, names, found.into_iter(), hasher).map_err(|error| match error {
-            ReadError::Corrupt { problem, .. } => {
-                ReadError::Correlation(format!("{}: {problem}", self.path.display()))
-            }
+            ReadError::Corrupt { problem, .. } => unusable(&self.path, problem),
             other => other,
         })
     }
@@ -117,6 +115,11 @@ impl Correlation {
     }
 }
 
+fn unusable(binary: &Path, problem: String) -> ReadError {
+    let hint = "give the unstripped binary of the very build that wrote the profile";
+    ReadError::Correlation(Message::new(problem, hint).in_file(binary).into())
+}
+
 fn describe(probes: &[Probe]) -> (Vec<Descriptor>, Names) {
     let mut names = Names::default();
     for probe in probes {
@@ -136,9 +139,6 @@ fn describe(probes: &[Probe]) -> (Vec<Descriptor>, Names) {
     (descriptors.collect(), names)
 }
 
-/// Finds the binary that has a build id, or says why it cannot.
-pub type FindBinary = dyn Fn(&[u8]) -> Result<PathBuf, String> + Send + Sync;
-
 /// How a merge finds the functions of profiles that hold counters only.
 #[derive(Default)]
 pub enum Correlator {
@@ -148,7 +148,7 @@ pub enum Correlator {
     /// They all come from one binary.
     Fixed(Box<Correlation>),
     /// Each names its binary by build id.
-    ByBuildId(CorrelationSource, Box<FindBinary>),
+    ByBuildId(CorrelationSource, Search),
 }
 
 impl Correlator {
@@ -167,13 +167,17 @@ impl Correlator {
             }
             Self::None => Err(ReadError::NeedsCorrelation(CorrelationSource::Binary)),
             Self::Fixed(correlation) => correlation.layout(segment, hasher),
-            Self::ByBuildId(source, find) => {
+            Self::ByBuildId(source, search) => {
                 let Some(id) = segment.binary_ids.first() else {
-                    let problem = "the profile has no build id; link with --build-id";
-                    return Err(ReadError::Correlation(problem.to_owned()));
+                    let error =
+                        Message::new("the profile has no build id", "link with -Wl,--build-id");
+                    return Err(ReadError::Correlation(error.into()));
                 };
-                Correlation::read(&find(id).map_err(ReadError::Correlation)?, *source)?
-                    .layout(segment, hasher)
+                let path =
+                    search.by_build_id(id).map_err(|it| ReadError::Correlation(it.into()))?;
+                let binary = Binary::open_with(&path, search)
+                    .map_err(|it| ReadError::Correlation(it.in_file(&path).into()))?;
+                Correlation::read(&binary, *source)?.layout(segment, hasher)
             }
         }
     }

@@ -13,7 +13,7 @@ mod template;
 use pgokit_base::bytes::{ByteOrder, Cursor};
 
 pub use self::build::{Build, BuildError, Shape};
-pub use self::correlate::{Correlation, Correlator, FindBinary};
+pub use self::correlate::{Correlation, Correlator};
 pub(crate) use self::records::RawLayout;
 pub(crate) use self::run::{Run, counts, trace};
 pub(crate) use self::segment::Segment;

@@ -1,11 +1,11 @@
 //! The instrumented program: the source lines of its sites, and the names of its vtables.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::PathBuf;
 
-use pgokit_base::diagnostic::Diagnostic;
+use pgokit_binary::Binary;
 use pgokit_binary::value_sites::{self, ValueSites};
-use pgokit_profdata::{CfgHash, NameHash};
+use pgokit_profdata::{Build, BuildError, CfgHash, NameHash};
 use pgokit_stale::Status;
 
 use super::Warning;
@@ -13,36 +13,31 @@ use super::names::Names;
 use super::warning::counted;
 use crate::{Function, Location, Profile, SiteKind, Source};
 
-/// Why a program cannot be used. The caller adds its path.
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct BinaryError(pgokit_binary::Error);
-
-impl Diagnostic for BinaryError {}
-
 /// One version of a function.
 type Key = (NameHash, CfgHash);
 
 /// An instrumented program or shared library.
 #[derive(Debug)]
-pub struct Binary {
+pub struct InstrumentedProgram {
+    pub(crate) path: PathBuf,
     /// The line of each site that has one, by function and index.
     lines: HashMap<(Key, u32), Location>,
-    records: Vec<u64>,
+    /// Its functions.
+    keys: HashSet<Key>,
     vtables: Vec<Vec<u8>>,
     build_id: Option<Vec<u8>>,
     /// Why it can give no lines at all.
     lack: Option<Warning>,
 }
 
-impl Binary {
+impl InstrumentedProgram {
     /// Reads an ELF file for x86-64 or AArch64.
-    pub fn open(path: &Path) -> Result<Self, BinaryError> {
-        let ValueSites { sites, records, vtable_names, build_id, has_symbols, has_lines } =
-            value_sites::open(path).map_err(BinaryError)?;
-        let vtables = pgokit_profdata::parse_names(&vtable_names).map_err(|error| {
-            BinaryError(pgokit_binary::Error::Corrupt(format!("vtable names: {error}")))
-        })?;
+    pub fn read(binary: &Binary) -> Result<Self, BuildError> {
+        let ValueSites { sites, has_symbols, has_lines } = value_sites::find(binary)?;
+        let Build { functions, vtable_names: vtables, .. } = Build::of_binary(binary)?;
+        let keys =
+            functions.iter().map(|(name, shape)| (NameHash::of(name), shape.cfg_hash)).collect();
+        let build_id = binary.build_id()?.map(Vec::from);
         let mut lines = HashMap::new();
         for site in sites {
             if let Some((file, line)) = site.line {
@@ -55,7 +50,7 @@ impl Binary {
             (true, false) => Some(Warning::NoDebugInfo),
             (true, true) => None,
         };
-        Ok(Self { lines, records, vtables, build_id, lack })
+        Ok(Self { path: binary.path().to_owned(), lines, keys, vtables, build_id, lack })
     }
 
     /// Gives LLVM's sites their source lines, and vtables their names. The profile may be a saved one.
@@ -79,25 +74,19 @@ impl Binary {
             location
         });
         // A function that has a record here is of this build, even if its calls were not found.
-        let unplaced = self.keys().filter_map(|key| missed.remove(&key)).sum();
+        let unplaced = self.keys.iter().filter_map(|key| missed.remove(key)).sum();
         counted([(missed.len(), Warning::OtherBuild), (unplaced, Warning::NoLines)]).collect()
     }
 
     /// One for each of [`Profile::functions`], or `None` for one that LLVM did not record.
     pub fn statuses(&self, profile: &Profile) -> Vec<Option<Status<'static>>> {
-        let keys: HashSet<_> = self.keys().collect();
-        let names: HashSet<_> = keys.iter().map(|&(name, _)| name).collect();
-        let status = |key: Key| match (keys.contains(&key), names.contains(&key.0)) {
+        let names: HashSet<_> = self.keys.iter().map(|&(name, _)| name).collect();
+        let status = |key: Key| match (self.keys.contains(&key), names.contains(&key.0)) {
             (true, _) => Status::Matched,
             (false, true) => Status::Changed,
             (false, false) => Status::Gone,
         };
         profile.functions().map(|function| key(function).map(status)).collect()
-    }
-
-    /// The key of every record, among other pairs of words: the size of a record is not known.
-    fn keys(&self) -> impl Iterator<Item = Key> {
-        self.records.windows(2).map(|pair| (NameHash(pair[0]), CfgHash(pair[1])))
     }
 
     pub(super) fn vtables(&self) -> impl Iterator<Item = (NameHash, &[u8])> {

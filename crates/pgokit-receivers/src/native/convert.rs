@@ -9,7 +9,7 @@ use pgokit_profdata::{self as llvm, Omission, ValueKind};
 use super::loss::Limits;
 use super::names::Names;
 use super::warning::counted;
-use super::{Binary, Warning};
+use super::{InstrumentedProgram, Warning};
 use crate::{Function, Language, Profile, Site, SiteKind, Source, Tally};
 
 /// The sites of an LLVM profile.
@@ -23,9 +23,9 @@ pub struct Converted {
 }
 
 /// Does the work of [`read`](super::read) on a profile that is parsed already.
-pub fn convert(input: &llvm::Profile, binary: Option<&Binary>) -> Converted {
+pub fn convert(input: &llvm::Profile, binary: Option<&InstrumentedProgram>) -> Converted {
     let mut symbols = input.symbols();
-    symbols.extend(binary.into_iter().flat_map(Binary::vtables));
+    symbols.extend(binary.into_iter().flat_map(InstrumentedProgram::vtables));
     let mut names = Names::new(symbols);
     let limits = Limits::of(input);
 

@@ -9,15 +9,18 @@ mod warning;
 
 use pgokit_profdata::ReadError;
 
-pub use self::binary::{Binary, BinaryError};
+pub use self::binary::InstrumentedProgram;
 pub use self::convert::{Converted, convert};
 pub use self::loss::{Limits, Loss};
 pub use self::warning::Warning;
 use crate::Profile;
 
 /// Reads the sites that ran. `binary` supplies the names of vtables that the profile lacks;
-/// [`Binary::locate`] adds source lines.
-pub fn read(bytes: &[u8], binary: Option<&Binary>) -> Result<(Profile, Vec<Warning>), ReadError> {
+/// [`InstrumentedProgram::locate`] adds source lines.
+pub fn read(
+    bytes: &[u8],
+    binary: Option<&InstrumentedProgram>,
+) -> Result<(Profile, Vec<Warning>), ReadError> {
     let llvm = pgokit_profdata::Profile::parse(bytes)?;
     let Converted { profile, warnings, .. } = convert(&llvm, binary);
     Ok((profile, warnings))

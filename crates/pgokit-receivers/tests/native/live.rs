@@ -3,9 +3,11 @@
 use std::fs;
 use std::process::Command;
 
+use pgokit_base::diagnostic::Boxed;
+use pgokit_binary::{Binary, value_sites};
 use pgokit_receivers::Profile;
 use pgokit_receivers::SiteKind::Vtable;
-use pgokit_receivers::native::{self, Binary, Warning};
+use pgokit_receivers::native::{self, InstrumentedProgram, Warning};
 use tempfile::TempDir;
 
 use crate::{rows, site, testdata};
@@ -32,8 +34,8 @@ impl Build {
         self
     }
 
-    fn binary(&self) -> Binary {
-        Binary::open(&self.0.path().join("program")).unwrap()
+    fn binary(&self) -> InstrumentedProgram {
+        read(&self.0.path().join("program")).unwrap()
     }
 
     fn train(&self, environment: &str) -> Profile {
@@ -142,7 +144,8 @@ fn a_binary_names_vtables_and_says_what_it_lacks() {
 
     build.run("clang-22 flow.c -o program");
     for (name, message) in [("program", "instrumented"), ("flow.c", "not an ELF"), ("no", "path")] {
-        let error = Binary::open(&build.0.path().join(name)).unwrap_err().to_string();
+        let error = read(&build.0.path().join(name)).unwrap_err();
+        let error = format!("{error}; {}", error.hint().unwrap());
         assert!(error.contains(message), "{error}");
     }
 }
@@ -157,7 +160,11 @@ fn a_damaged_binary_causes_no_panic() {
     let refused = (0..60).filter(|_| {
         let mut bytes = whole.clone();
         (0..200).for_each(|_| bytes[random.usize(..whole.len())] = random.u8(..));
-        pgokit_binary::value_sites::parse(&bytes).is_err()
+        Binary::from_bytes(bytes, "damaged".as_ref()).and_then(|it| value_sites::find(&it)).is_err()
     });
     assert!((1..60).contains(&refused.count()), "both outcomes must be reached");
+}
+
+fn read(path: &std::path::Path) -> Result<InstrumentedProgram, Boxed> {
+    Ok(InstrumentedProgram::read(&Binary::open(path)?)?)
 }

@@ -6,9 +6,10 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use pgokit_bolt::merge::{Merged, Record, Site};
-use pgokit_bolt::recording::{Hits, Mode};
+use pgokit_bolt::fdata::{Record, Site};
+use pgokit_bolt::merge::Merged;
 use pgokit_bolt::yaml;
+use pgokit_bolt::{Hits, Mode};
 
 /// A place in a function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -12,12 +12,15 @@ mod stale;
 use std::cmp::Reverse;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use pgokit_base::diagnostic::{Boxed, Diagnostic, Message};
+use pgokit_base::inputs::Input;
 use pgokit_base::text::printable;
-use pgokit_binary::Error;
 use pgokit_binary::code::Program;
-use pgokit_binary::lines::LineTable;
-use pgokit_bolt::merge::{Kind, Merged};
-use pgokit_bolt::recording::{MAX_COUNT, Mode};
+use pgokit_binary::debug::{DebugInfo, LineTable};
+use pgokit_binary::{Binary, Error};
+use pgokit_bolt::merge::{self, Kind, Merged};
+use pgokit_bolt::recorded::BOLT_NOTE;
+use pgokit_bolt::{MAX_COUNT, Mode};
 
 use self::code::{Code, Match};
 use self::counts::{Counts, Profile, Way};
@@ -27,18 +30,36 @@ use crate::model::{Function, Meaning, Report, amount, counted, grouped};
 /// How many rows a table may have, by its function's rank. This bounds the size of the page.
 const ROWS_BY_RANK: [(usize, usize); 3] = [(200, 100), (2_000, 10), (usize::MAX, 3)];
 
-/// The program that was profiled, as it was before any rewriting.
-pub struct Binary<'a> {
-    /// Its functions and code.
-    pub program: Program,
-    /// Its source lines, if it has any.
-    pub lines: Option<LineTable<'a>>,
+/// Describes the sum of `inputs`, and with the binary its blocks, heat and stale share.
+pub fn read(
+    inputs: &[Input],
+    binary: Option<&Binary>,
+    warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
+) -> Result<Report, Boxed> {
+    let merged = merge::merge_weighted(inputs, 0, &mut |warning| match warning {
+        // The page has a warning of its own for these.
+        merge::Warning::Saturated { .. } => {}
+        warning => warn(&warning),
+    })?;
+    let Some(binary) = binary else { return Ok(describe(&merged, None, None)?) };
+    let unusable = |error: Error| error.in_file(binary.path());
+    let program = Program::read(binary).map_err(unusable)?;
+    if program.has_section(BOLT_NOTE) {
+        let hint = "name the original binary, which even a profile of the rewritten one describes";
+        return Err(Message::new("llvm-bolt has rewritten it", hint).in_file(binary.path()).into());
+    }
+    let info = binary.debug_info().map_err(unusable)?;
+    let lines = info.as_ref().map(DebugInfo::lines).transpose().map_err(unusable)?;
+    Ok(describe(&merged, Some(program), lines).map_err(unusable)?)
 }
 
-/// Describes a profile, and with a binary its blocks, heat and stale share. Only that can fail.
-pub fn describe(merged: &Merged, binary: Option<Binary>) -> Result<Report, Error> {
+/// Only what needs the program can fail.
+fn describe(
+    merged: &Merged,
+    program: Option<Program>,
+    lines: Option<LineTable>,
+) -> Result<Report, Error> {
     let profile = Profile::new(merged);
-    let (program, lines) = binary.map_or((None, None), |it| (Some(it.program), it.lines));
     let found = program.map(|program| code::find(merged, &profile, program)).transpose()?;
     let code = |row: usize| found.as_ref().and_then(|(matches, _)| Match::code(&matches[row]));
 

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use pgokit_binary::Error;
-use pgokit_binary::lines::LineTable;
-use pgokit_bolt::recording::Hits;
+use pgokit_binary::debug::LineTable;
+use pgokit_bolt::Hits;
 
 use super::code::Code;
 use super::counts::{Counts, Place, Way};

@@ -105,7 +105,7 @@ impl Converter {
         let units: Vec<_> = bitcode.iter().map(|unit| unit.data).collect();
         let object = self.object(path, &units, recipe)?;
         let name = object_name(bitcode.first().map_or("", Member::crate_stem));
-        archive::build(path, [Member { name, data: &object }].into_iter().chain(native))
+        Ok(archive::build([Member { name, data: &object }].into_iter().chain(native)))
     }
 
     /// Converts a static library in place. It holds the units of many crates, whose stores are in
@@ -133,7 +133,7 @@ impl Converter {
         })?;
         let converted = (crates.iter().zip(&objects))
             .map(|((stem, _), object)| Member { name: object_name(stem), data: object });
-        let archive = archive::build(path, converted.chain(native))?;
+        let archive = archive::build(converted.chain(native));
         output::write(path, |out| out.write_all(&archive)).map_err(Error::file(path))
     }
 }

@@ -180,8 +180,7 @@ impl Link<'_> {
         for (path, bytes) in rlibs.iter().zip(&archives) {
             let Contents { bitcode, native } = Contents::parse(path, bytes)?;
             upstream.extend(bitcode.iter().map(|unit| unit.data));
-            replacements
-                .push((path.as_path(), self.temporary(path, &archive::build(path, native)?)?));
+            replacements.push((path.as_path(), self.temporary(path, &archive::build(native))?));
         }
         if let Some(first) = units.first() {
             replacements.push((first, self.object(first, units, &upstream)?));

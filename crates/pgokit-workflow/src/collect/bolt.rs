@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use pgokit_base::diagnostic::Message;
+use pgokit_base::diagnostic::{Diagnostic, Message};
 use pgokit_base::input::Stream;
 use pgokit_bolt::merge::{self, Kind, Merged, Warning};
 
@@ -105,7 +105,7 @@ fn check_each(paths: &[PathBuf]) -> Result<Vec<Rejection>, Error> {
 }
 
 fn rejection(path: &Path, error: &merge::Error) -> Rejection {
-    Rejection::new(path, Message::new(error, error.hint()))
+    Rejection::new(path, Message::new(error, error.hint().unwrap_or_default()))
 }
 
 fn cut_short(path: PathBuf) -> Rejection {

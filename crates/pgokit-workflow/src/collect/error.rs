@@ -87,7 +87,7 @@ impl Diagnostic for Error {
             Self::NothingToRecover(_) => "watch it, to add the profiles in it to the output",
             Self::UnusableSaved(_) => "give the options that the first run had",
             Self::Merge(error) => return error.hint(),
-            Self::Bolt(error) => error.hint(),
+            Self::Bolt(error) => return error.hint(),
         };
         Some(hint.into())
     }

@@ -31,7 +31,7 @@ fn a_binary_that_cannot_serve_is_named_with_the_reason() {
             ("stripped", ["stripped: could not find section (.debug_info)", "unstripped"]),
             ("anonymous", ["anonymous: ", "--build-id"]),
             ("cut", ["cut: the binary is truncated", "again"]),
-            ("heap.cpp", ["heap.cpp: not an ELF file", "name the program"]),
+            ("heap.cpp", ["heap.cpp: not an ELF", "the one that was profiled"]),
         ] {
             run(&format!("--profiled-binary {name}")).fails(&phrases);
         }

@@ -3,6 +3,7 @@
 use std::io;
 
 use pgokit::instr::{Format, Profile};
+use pgokit_binary::Binary;
 use pgokit_profdata::ReadError;
 use pgokit_profdata::memprof::{MemProfFile, ProfiledBinary};
 
@@ -34,7 +35,7 @@ fn corrupt(bytes: &[u8], from: usize, random: &mut Random) -> Vec<u8> {
 #[test]
 fn a_cut_binary_profile_is_called_truncated() {
     let scratch = fixtures();
-    let binary = ProfiledBinary::read(&scratch.path("pie.debug")).unwrap();
+    let binary = ProfiledBinary::read(&Binary::open(&scratch.path("pie.debug")).unwrap()).unwrap();
     for name in INDEXED.into_iter().chain(["pie-dumps.memprofraw"]) {
         let bytes = scratch.read(name);
         let first_dump = name.ends_with("raw").then(|| word(&bytes, 16) as usize);
@@ -85,13 +86,12 @@ fn a_corrupt_raw_profile_or_binary_causes_no_panic() {
     for name in ["pie", "fixed"] {
         let (raw, elf) =
             (scratch.read(&format!("{name}.memprofraw")), scratch.read(&format!("{name}.debug")));
-        let binary = ProfiledBinary::parse(&elf, name.as_ref()).unwrap();
+        let binary = profiled(elf.clone(), name).unwrap();
         let mut outcomes = [0; 2];
         for _ in 0..700 {
             let shown = show(&corrupt(&raw, 0, &mut random), Some(&binary));
             outcomes[usize::from(shown.is_ok())] += 1;
-            if let Ok(damaged) =
-                ProfiledBinary::parse(&corrupt(&elf, 0, &mut random), name.as_ref())
+            if let Ok(damaged) = profiled(corrupt(&elf, 0, &mut random), name)
                 && let Ok(file) = MemProfFile::parse(&raw, Some(&damaged))
             {
                 file.write_yaml(&mut io::sink()).unwrap();
@@ -121,4 +121,8 @@ fn stacks_that_expand_without_measure_are_refused() {
     let header = words(&[3, tree_start, chain_start, chain_start + chain.len() as u64, 1, 1]);
     file.extend([header, frames, tree, chain, words(&[1, 1, chain_start])].concat());
     assert!(matches!(show(&file, None), Err(ReadError::Limit { .. })));
+}
+
+fn profiled(elf: Vec<u8>, name: &str) -> Result<ProfiledBinary, pgokit_binary::Error> {
+    ProfiledBinary::read(&Binary::from_bytes(elf, name.as_ref())?)
 }

@@ -44,10 +44,12 @@ fn empty_inputs_are_skipped_unless_all_are() {
 
 #[test]
 fn other_files_are_named_for_what_they_are() {
-    merge(&["# traces\nT 10 20 30 1\n"]).fails(&["0: this is pre-aggregated", "pgokit perf2bolt"]);
-    merge(&["PERFILE2h\0\0\0"]).fails(&["0: this is perf.data", "pgokit perf2bolt"]);
-    merge(&["\n:ir\nmain\n"]).fails(&["0:2: this is neither", "':ir'"]);
-    merge(&[vec![0; 20 << 20]]).fails(&["0: line 1 is longer than"]);
+    merge(&["# traces\nT 10 20 30 1\n"])
+        .fails(&["0: pre-aggregated text, not", "pgokit perf2bolt"]);
+    merge(&["PERFILE2h\0\0\0"]).fails(&["0: a perf recording, not", "pgokit perf2bolt"]);
+    merge(&["\n:ir\nmain\n"]).fails(&["0: an instrumentation profile, not", "pgokit merge"]);
+    merge(&["\nsome words\n"]).fails(&["0:2: this is neither", "'some words'"]);
+    merge(&[vec![b'x'; 20 << 20]]).fails(&["0: line 1 is longer than"]);
 }
 
 #[test]

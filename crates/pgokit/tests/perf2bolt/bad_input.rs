@@ -1,5 +1,9 @@
 //! Wrong and damaged inputs.
 
+use std::fs::File;
+use std::io::Write;
+
+use flate2::write::GzEncoder;
 use pgokit_bolt::translation::Translation;
 
 use crate::harness::Random;
@@ -152,10 +156,33 @@ fn commas_join_inputs_unless_they_are_in_a_name() {
 }
 
 #[test]
-fn a_compressed_input_is_named_as_such() {
+fn gzip_is_read_and_other_compression_is_named() {
     let scratch = demo();
-    scratch.write("in", b"\x1f\x8b\x08\0\0\0\0\0\0\x03");
-    scratch.run("perf2bolt demo-pie -p in -o out").fails(&["in: compressed with gzip", "gzip -dc"]);
+    for name in ["demo-pie", "demo-pie.perf.data", "demo-pie.tr.preagg"] {
+        let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(&scratch.read(name)).unwrap();
+        scratch.write(&format!("{name}.gz"), encoder.finish().unwrap());
+    }
+    for input in ["demo-pie.perf.data", "demo-pie.tr.preagg"] {
+        let convert =
+            |end| scratch.run(&format!("perf2bolt demo-pie{end} -p {input}{end} -o -")).ok().text();
+        assert_eq!(convert(".gz"), convert(""));
+    }
+    scratch.write("in", b"\xfd7zXZ\0\0\x04");
+    scratch.run("perf2bolt demo-pie -p in -o out").fails(&["in: an xz archive", "xz -d"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_huge_file_of_another_kind_is_refused_by_its_start() {
+    let scratch = demo();
+    let log = "an ordinary line of some log, which is no record\n".repeat(9);
+    for (start, cause) in [("", "data of no known kind"), (&log[..], "line 1: expected one of")] {
+        scratch.write("in", start);
+        // Reading it whole would give another message, since it is over the limit.
+        File::options().write(true).open(scratch.path("in")).unwrap().set_len(5 << 30).unwrap();
+        scratch.run("perf2bolt demo-pie -p in -o out").fails(&[cause]);
+    }
 }
 
 #[test]

@@ -287,7 +287,10 @@ fn bad_input_is_named_with_the_next_step() {
     fails("cut.fdata".to_owned(), &["cut.fdata:2", "expected a name", "make it again"]);
     fails("cut.yaml".to_owned(), &["cut.yaml", "make it again"]);
     fails(format!("{fdata} {yaml}"), &["cannot mix kinds", "demo-pie.tr.yaml"]);
-    fails(format!("{fdata} --binary {source}"), &["demo.c", "not an ELF file; name the program"]);
+    fails(
+        format!("{fdata} --binary {source}"),
+        &["demo.c: not an ELF", "the one that was profiled"],
+    );
     fails(format!("{fdata} --binary absent"), &["absent", "check the path"]);
 
     // A section of this name is how a rewritten binary is known.

@@ -6,18 +6,9 @@ use super::Flow;
 use super::instruction::{Instruction, Kind, Listing};
 use super::plt::Jump;
 use super::symbols::Marker;
+use crate::aarch64::{Control, adr, adrp, control, signed_field, words};
 
 pub(super) const NOP: u32 = 0xd503_201f;
-
-/// The signed field of `bits` bits that starts at bit `shift`.
-fn signed(word: u32, shift: u32, bits: u32) -> u64 {
-    i64::from((word << (32 - shift - bits)) as i32 >> (32 - bits)) as u64
-}
-
-/// The immediate of `adr` and `adrp`.
-fn split_immediate(word: u32) -> u64 {
-    signed(word, 5, 19) << 2 | u64::from(word >> 29 & 3)
-}
 
 /// Decodes a function of `size` bytes, leaving out the data among its code. `markers` are
 /// those that lie in the function.
@@ -41,19 +32,14 @@ pub(super) fn decode(code: &[u8], address: u64, size: usize, markers: &[Marker])
 
 /// The address that `adr` computes, or that a literal load reads.
 fn operand(word: u32, address: u64) -> Option<u64> {
-    if word & 0x9f00_0000 == 0x1000_0000 {
-        Some(address.wrapping_add(split_immediate(word)))
-    } else {
-        (word & 0x3b00_0000 == 0x1800_0000).then(|| address.wrapping_add(signed(word, 5, 19) << 2))
-    }
+    let literal = || address.wrapping_add(signed_field(word, 5, 19) << 2);
+    adr(word, address).or_else(|| (word & 0x3b00_0000 == 0x1800_0000).then(literal))
 }
 
 /// The targets and operands that `code` has if all of it is instructions.
 pub(super) fn mentions(code: &[u8], address: u64) -> impl Iterator<Item = u64> {
-    code.as_chunks().0.iter().enumerate().filter_map(move |(index, bytes)| {
-        let (word, here) = (u32::from_le_bytes(*bytes), address + index as u64 * 4);
-        summarise(word, here, 0).target.or_else(|| operand(word, here))
-    })
+    words(code, address)
+        .filter_map(|(word, here)| summarise(word, here, 0).target.or_else(|| operand(word, here)))
 }
 
 pub(super) fn decode_one(code: &[u8], address: u64) -> Option<Instruction> {
@@ -61,31 +47,14 @@ pub(super) fn decode_one(code: &[u8], address: u64) -> Option<Instruction> {
 }
 
 fn summarise(word: u32, address: u64, offset: u32) -> Instruction {
-    let matches = |mask: u32, value: u32| word & mask == value;
-    let direct = |flow, shift, bits| {
-        (Kind::Transfer(flow), Some(address.wrapping_add(signed(word, shift, bits) << 2)))
-    };
-    let (kind, target) = if matches(0xfc00_0000, 0x1400_0000) {
-        direct(Flow::Jump, 0, 26)
-    } else if matches(0xfc00_0000, 0x9400_0000) {
-        direct(Flow::Call, 0, 26)
-    } else if matches(0xff00_0000, 0x5400_0000) || matches(0x7e00_0000, 0x3400_0000) {
-        // b.cond; cbz and cbnz.
-        direct(Flow::ConditionalJump, 5, 19)
-    } else if matches(0x7e00_0000, 0x3600_0000) {
-        // tbz and tbnz.
-        direct(Flow::ConditionalJump, 5, 14)
-    } else if matches(0xfe1f_0000, 0xd61f_0000) {
-        // br, blr and ret, with or without pointer authentication.
-        let flow = [Flow::Jump, Flow::Call].get(word as usize >> 21 & 7).copied();
-        (Kind::Transfer(flow.unwrap_or(Flow::Return)), None)
-    } else if matches(0xffe0_001f, 0xd420_0000) {
-        // brk.
-        (Kind::Trap, None)
-    } else if is_epilogue(word) {
-        (Kind::Epilogue, None)
-    } else {
-        (Kind::Plain, None)
+    let (kind, target) = match control(word, address) {
+        Control::Call(target) => (Kind::Transfer(Flow::Call), target),
+        Control::Jump(target) => (Kind::Transfer(Flow::Jump), target),
+        Control::ConditionalJump(target) => (Kind::Transfer(Flow::ConditionalJump), Some(target)),
+        Control::Return => (Kind::Transfer(Flow::Return), None),
+        Control::Trap => (Kind::Trap, None),
+        Control::Next if is_epilogue(word) => (Kind::Epilogue, None),
+        Control::Next => (Kind::Plain, None),
     };
     Instruction { offset, opcode: word, kind, target }
 }
@@ -102,14 +71,13 @@ fn is_epilogue(word: u32) -> bool {
 pub(super) fn plt_jumps(code: &[u8], address: u64) -> Vec<Jump> {
     let mut jumps = Vec::new();
     let (mut start, mut page, mut slot) = (None, None, None);
-    for (index, word) in code.as_chunks().0.iter().copied().map(u32::from_le_bytes).enumerate() {
-        let here = address + index as u64 * 4;
+    for (word, here) in words(code, address) {
         if word == NOP && start.is_none() {
             continue;
         }
         let stub = *start.get_or_insert(here);
-        if word & 0x9f00_0000 == 0x9000_0000 {
-            page = Some((here & !0xfff).wrapping_add(split_immediate(word) << 12));
+        if let computed @ Some(_) = adrp(word, here) {
+            page = computed;
         } else if word & 0xffc0_0000 == 0xf940_0000 {
             slot = page.map(|page: u64| page.wrapping_add(u64::from(word >> 10 & 0xfff) * 8));
         } else if summarise(word, here, 0).is_indirect_jump() {

@@ -6,9 +6,10 @@ use std::ops::Range;
 use foldhash::HashMap;
 use pgokit_base::ordered;
 
-use super::line;
 use super::table::Records;
-use crate::merge::{Limit, MAX_COUNT};
+use crate::MAX_COUNT;
+use crate::fdata::line;
+use crate::merge::Limit;
 
 pub(super) struct Listing {
     /// The shard and the position of each record.

@@ -5,56 +5,21 @@
 //! formed, and only its counts are parsed. Any other line is parsed in full and respelled.
 
 mod arena;
-mod line;
 mod listing;
 mod output;
-mod record;
 mod table;
 
-use std::collections::BTreeSet;
 use std::mem;
 
 use pgokit_base::text::{self, line_ranges};
+use pgokit_perf::{Hits, Mode};
 
-pub(super) use line::fields;
 pub(super) use output::Merged;
-pub use record::{Record, Site};
 
 use super::source::Source;
 use super::{InputError, Limit};
-use crate::recording::{Hits, Mode};
+use crate::fdata::{Header, line};
 use table::{Queue, Table};
-
-/// What the lines before the first record say.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) struct Header {
-    pub(super) mode: Mode,
-    pub(super) bolted: bool,
-    pub(super) events: BTreeSet<Vec<u8>>,
-}
-
-impl Default for Header {
-    fn default() -> Self {
-        Self { mode: Mode::Branches, bolted: false, events: BTreeSet::new() }
-    }
-}
-
-impl Header {
-    /// Takes note of a line if it is part of a header, and says whether it was.
-    /// Either order is taken, because LLVM's tools disagree on it.
-    pub(super) fn absorb(&mut self, text: &[u8]) -> bool {
-        let mut fields = line::fields(text);
-        match fields.next() {
-            Some(b"boltedcollection") if fields.next().is_none() => self.bolted = true,
-            Some(b"no_lbr") => {
-                self.mode = Mode::Addresses;
-                self.events.extend(fields.map(<[u8]>::to_vec));
-            }
-            _ => return false,
-        }
-        true
-    }
-}
 
 /// The records of all inputs so far. Any number of threads may add to it at once.
 pub(super) struct Sum {

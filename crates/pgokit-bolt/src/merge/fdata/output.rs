@@ -8,13 +8,13 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use pgokit_base::ordered;
+use pgokit_perf::Hits;
 
-use super::line::{self, Key};
 use super::listing::Listing;
 use super::table::Records;
-use super::{Header, Record};
-use crate::merge::{Limit, MAX_COUNT, Measure};
-use crate::recording::{Hits, Mode};
+use crate::fdata::line::{self, Key};
+use crate::fdata::{Header, Record};
+use crate::merge::{Limit, Measure};
 
 /// Records that one thread sorts and formats at a time, unless one function has more.
 const RECORDS_PER_TASK: usize = 2048;
@@ -55,17 +55,7 @@ impl Merged {
     }
 
     pub(in crate::merge) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        // llvm-bolt takes these two lines in this order only.
-        if self.header.mode == Mode::Addresses {
-            out.write_all(b"no_lbr")?;
-            for event in &self.header.events {
-                out.write_all(&[b" ", &event[..]].concat())?;
-            }
-            out.write_all(b"\n")?;
-        }
-        if self.header.bolted {
-            out.write_all(b"boltedcollection\n")?;
-        }
+        self.header.write(out)?;
         // `out` cannot go to another thread, so it is written between rounds.
         for round in self.tasks.chunks(TASKS_PER_ROUND) {
             let mut texts = Vec::new();
@@ -88,7 +78,7 @@ impl Merged {
         for &(shard, position) in functions.clone().flatten() {
             self.shards[shard].prefetch(position, USUAL_KEY);
         }
-        let (mut text, mut lines, mut digits) = (Vec::new(), Vec::new(), itoa::Buffer::new());
+        let (mut text, mut lines) = (Vec::new(), Vec::new());
         for function in functions {
             lines.clear();
             lines.extend(function.iter().filter_map(|&record| self.record(record)));
@@ -100,11 +90,7 @@ impl Merged {
                 text.extend_from_slice(key);
                 let mispredicted =
                     line::has_mispredictions(key, self.header.mode).then_some(hits.mispredicted);
-                for count in mispredicted.into_iter().chain([hits.count]) {
-                    text.push(b' ');
-                    text.extend_from_slice(digits.format(count.min(MAX_COUNT)).as_bytes());
-                }
-                text.push(b'\n');
+                line::write_counts(mispredicted, hits.count, &mut text);
             }
         }
         text
@@ -131,7 +117,7 @@ impl Merged {
             if from.is_in_function() {
                 counts.entry(from.name).or_default();
             }
-            let Some(to) = to.filter(line::Place::is_in_function) else { continue };
+            let Some(to) = to.filter(line::Endpoint::is_in_function) else { continue };
             let count = counts.entry(to.name).or_default();
             if match measure {
                 Measure::Executions => to.offset == 0,

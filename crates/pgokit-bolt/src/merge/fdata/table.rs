@@ -14,8 +14,8 @@ use foldhash::fast::RandomState;
 use pgokit_base::ordered::lock;
 
 use super::arena::Arena;
-use crate::prefetch::prefetch;
-use crate::recording::Hits;
+use pgokit_base::prefetch::prefetch;
+use pgokit_perf::Hits;
 
 /// Enough that threads seldom want the same one.
 const SHARDS_PER_THREAD: usize = 2;

@@ -1,14 +1,13 @@
 //! The binary that wrote raw profiles, and what it has said of their addresses.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
-use pgokit_base::input;
 use pgokit_base::ordered::lock;
 use pgokit_base::symbol::without_late_suffixes;
-use pgokit_binary::inlining::{SourceFrame, Symbolizer};
-use pgokit_binary::{Address, Error};
+use pgokit_binary::debug::{DebugInfo, SourceFrame};
+use pgokit_binary::{Address, Binary, Error};
 
 use crate::error::ReadError;
 use crate::hash::NameHash;
@@ -27,24 +26,27 @@ pub(super) type Place = Arc<[(Frame, Vec<u8>)]>;
 /// A binary with debug information. Threads share it, and each address is looked up once.
 pub struct ProfiledBinary {
     pub(super) path: PathBuf,
-    symbolizer: Symbolizer,
+    build_id: Vec<u8>,
+    debug_info: DebugInfo<'static>,
     known: Mutex<HashMap<Address, Place>>,
 }
 
 impl ProfiledBinary {
-    /// Reads an unstripped ELF binary, or its separate debug file.
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        Self::parse(&input::read(path).map_err(Error::Unreadable)?, path)
-    }
-
-    /// As [`Self::read`], from memory. Errors give `label` as its path.
-    pub fn parse(bytes: &[u8], label: &Path) -> Result<Self, Error> {
-        let symbolizer = Symbolizer::parse(bytes)?;
-        Ok(Self { path: label.to_owned(), symbolizer, known: Mutex::default() })
+    /// Copies what it needs from a binary or its debug file.
+    pub fn read(binary: &Binary) -> Result<Self, Error> {
+        let debug_info = binary.owned_debug_info()?.ok_or(Error::MissingSection {
+            section: ".debug_info",
+            advice: "name the unstripped binary, built with `-gmlt -fdebug-info-for-profiling`",
+        })?;
+        let build_id = binary.build_id()?.map(Vec::from).ok_or(Error::MissingSection {
+            section: ".note.gnu.build-id",
+            advice: "link with `-Wl,--build-id`, and profile that binary",
+        })?;
+        Ok(Self { path: binary.path().to_owned(), build_id, debug_info, known: Mutex::default() })
     }
 
     pub(super) fn build_id(&self) -> &[u8] {
-        self.symbolizer.build_id()
+        &self.build_id
     }
 
     /// The place of each address. One that is not in the program's own source has no frames.
@@ -53,9 +55,9 @@ impl ProfiledBinary {
         let new = Vec::from_iter(addresses.iter().copied().filter(|at| !known.contains_key(at)));
         if !new.is_empty() {
             let frames =
-                self.symbolizer.frames(&new).map_err(|error| ReadError::Symbolization {
+                self.debug_info.frames(&new).map_err(|error| ReadError::Symbolization {
                     binary: self.path.display().to_string(),
-                    cause: error.to_string(),
+                    cause: error.into(),
                 })?;
             known.extend(new.into_iter().zip(frames.iter().map(|frames| place(frames))));
         }

@@ -4,6 +4,9 @@
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::inputs::Refusal;
 use pgokit_base::kind::{Family, Kind, WrongKind};
+use pgokit_binary::locate;
+use pgokit_bolt::{Mode, convert, recorded};
+use pgokit_perf as perf;
 use pgokit_profdata::{self as profdata, CorrelationSource};
 use pgokit_receivers::{classpath, hotspot, native};
 use pgokit_report::OutputIsInput;
@@ -19,6 +22,12 @@ pub(crate) fn hint(item: &dyn Diagnostic) -> Option<String> {
         .or_else(|| staleness(item.find()?))
         .or_else(|| receivers(item))
         .or_else(|| item.find::<OutputIsInput>().map(|_| "give another name to --output"))
+        .or_else(|| locating(item.find()?))
+        .or_else(|| binary(item.find()?))
+        .or_else(|| recorded_binary(item.find()?))
+        .or_else(|| recording(item.find()?))
+        .or_else(|| recording_warning(item.find()?))
+        .or_else(|| conversion(item.find()?))
         .or_else(|| reading(item.find()?))
         .or_else(|| warning(item.find()?))
         .or_else(|| reading_samples(item.find()?))
@@ -128,6 +137,54 @@ fn receivers(item: &dyn Diagnostic) -> Option<&'static str> {
             "merge with --keep-vtable-symbols, or pass --binary with the instrumented program"
         }
         _ => return None,
+    })
+}
+
+fn locating(error: &locate::Error) -> Option<&'static str> {
+    matches!(error, locate::Error::NotFound { .. }).then_some(
+        "add a --debug-file-directory, or name the binary with --debug-info or --binary-file",
+    )
+}
+
+fn binary(error: &pgokit_binary::Error) -> Option<&'static str> {
+    matches!(error, pgokit_binary::Error::UnsupportedDebugInfo).then_some(
+        "on Windows build with `-mllvm -profile-correlate=binary` and pass --binary-file",
+    )
+}
+
+fn recorded_binary(error: &recorded::Error) -> Option<&'static str> {
+    matches!(error, recorded::Error::Stripped).then_some(
+        "give the unstripped binary, find its debug file with --debug-file-directory or \
+         --debuginfod, or pass --allow-stripped",
+    )
+}
+
+fn recording(error: &perf::Error) -> Option<&'static str> {
+    use perf::Error::*;
+    Some(match error {
+        CallStacks => "record with `-j any,u` in place of `--call-graph lbr`, or use --ba",
+        NoBranchStacks => "record with `perf record -j any,u`, or use --ba to read plain samples",
+        WrongBuildId { .. } => {
+            "pass the binary that was recorded, or --ignore-build-id if its code is the same"
+        }
+        NoSuchProcess { .. } => "pass another --pid, or none to use every process",
+        _ => return None,
+    })
+}
+
+fn recording_warning(warning: &perf::Warning) -> Option<&'static str> {
+    matches!(warning, perf::Warning::OtherBuild { .. })
+        .then_some("use --ignore-build-id if its code is the same")
+}
+
+fn conversion(mismatch: &convert::Mismatch) -> Option<&'static str> {
+    use convert::Mismatch::*;
+    Some(match mismatch {
+        NotText => "leave out --pa",
+        NoSamplesToChoose => "leave out --pid and --max-samples",
+        BuildId { .. } => "give the binary that was recorded, or pass --ignore-build-id",
+        OtherMode { mode: Mode::Branches, .. } => "pass --ba to use them instead of branches",
+        OtherMode { .. } => "leave out --ba to use them instead of S records",
     })
 }
 

@@ -20,7 +20,12 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let warn = &mut diagnostics::printer();
-    let inputs = pgokit_stale::Inputs::read(&args.inputs.profile, &args.inputs.binary, warn)?;
+    let inputs = pgokit_stale::Inputs::read(
+        &args.inputs.profile,
+        &args.inputs.binary,
+        &args.inputs.debug_files.search(),
+        warn,
+    )?;
     inputs.version_warning().iter().for_each(|warning| warn(warning));
     let (_, summary) = inputs.compare(warn)?;
     let (matched, rebased) = (summary.share_matched(), summary.share_after_rebase());

@@ -1,10 +1,12 @@
 //! Reading and writing the files that a command line names, with errors that name them.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pgokit_base::phase::Phase;
+use pgokit_base::text::os_string;
 use pgokit_base::{input, output};
+use pgokit_binary::Binary;
 use pgokit_profdata::{Correlation, CorrelationSource, Omission, Profile, ReadError, Warning};
 
 use crate::diagnostics::{self, Failure, Warnings};
@@ -34,11 +36,11 @@ pub(crate) fn accept_profile(
 /// Reads a binary's descriptions of its counters, and prints up to `max_warnings`
 /// of its warnings; 0 means all.
 pub(crate) fn read_correlation(
-    path: &Path,
+    binary: &Binary,
     source: CorrelationSource,
     max_warnings: usize,
 ) -> Result<Correlation, Failure> {
-    let correlation = Correlation::read(path, source)?;
+    let correlation = Correlation::read(binary, source)?;
     let warnings = correlation.warnings();
     let shown = if max_warnings == 0 { warnings.len() } else { max_warnings.min(warnings.len()) };
     warnings[..shown].iter().for_each(diagnostics::warning);
@@ -92,4 +94,13 @@ pub(crate) fn protect_input(input: &Path, output: &Path) -> Result<(), Failure> 
         }
         _ => Ok(()),
     }
+}
+
+/// The paths in one argument. A comma may also be part of a path.
+pub(crate) fn split_at_commas(argument: &Path) -> Vec<PathBuf> {
+    let bytes = argument.as_os_str().as_encoded_bytes();
+    if !bytes.contains(&b',') || argument.exists() {
+        return vec![argument.to_owned()];
+    }
+    bytes.split(|&byte| byte == b',').map(|part| os_string(part).into()).collect()
 }

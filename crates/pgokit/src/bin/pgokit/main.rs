@@ -9,6 +9,7 @@ mod check;
 mod cli;
 mod collect;
 mod columns;
+mod debug_files;
 mod diagnostics;
 mod doctor;
 mod files;

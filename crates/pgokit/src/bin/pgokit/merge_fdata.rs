@@ -2,15 +2,14 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
-use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pgokit_base::text::{os_string, printable};
+use pgokit_base::inputs::{self, Input};
+use pgokit_base::text::printable;
 use pgokit_bolt::merge::{self, Measure, Merged};
 
-use crate::diagnostics::{self, Failure};
+use crate::diagnostics::{Failure, Warnings};
 use crate::files;
-use crate::merge::{files_under, weighted};
 
 /// Add up BOLT profiles, in fdata or YAML
 #[derive(clap::Args)]
@@ -51,8 +50,9 @@ enum Listing {
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    let merged = merge::merge_weighted(&inputs(args)?, args.num_threads, &mut diagnostics::warning)
-        .map_err(|error| Failure::new(&error, error.hint()))?;
+    let mut warnings = Warnings::default();
+    let inputs = inputs(args, &mut warnings)?;
+    let merged = merge::merge_weighted(&inputs, args.num_threads, &mut |it| warnings.print(&it))?;
     // Scripts that pass -q with fdata still get their profile from LLVM's tool, and rely on it.
     if !(args.quiet && merged.is_yaml()) {
         files::write(&args.output, |out| merged.write(out))?;
@@ -67,28 +67,13 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 /// Each file with its weight: the plain arguments, and then the weighted ones.
-fn inputs(args: &Args) -> Result<Vec<(PathBuf, NonZeroU64)>, Failure> {
-    let mut inputs = Vec::new();
-    if !args.inputs.is_empty() {
-        let paths = args.inputs.iter().flat_map(|argument| split_at_commas(argument));
-        let files = files_under(paths, &args.output)?;
-        inputs.extend(files.into_iter().map(|file| (file, NonZeroU64::MIN)));
-    }
+fn inputs(args: &Args, warnings: &mut Warnings) -> Result<Vec<Input>, inputs::Error> {
+    let plain = args.inputs.iter().flat_map(|argument| files::split_at_commas(argument));
+    let mut named = Vec::from_iter(plain.map(Input::new));
     for word in &args.weighted_input {
-        let (path, weight) = weighted(word.as_encoded_bytes(), "--weighted-input")?;
-        let weight = NonZeroU64::new(weight).unwrap_or(NonZeroU64::MIN);
-        inputs.extend(files_under([path], &args.output)?.into_iter().map(|file| (file, weight)));
+        named.push(Input::weighted(word.as_encoded_bytes(), "--weighted-input")?);
     }
-    Ok(inputs)
-}
-
-/// The paths in one argument. A comma may also be part of a path.
-pub(crate) fn split_at_commas(argument: &Path) -> Vec<PathBuf> {
-    let bytes = argument.as_os_str().as_encoded_bytes();
-    if !bytes.contains(&b',') || argument.exists() {
-        return vec![argument.to_owned()];
-    }
-    bytes.split(|&byte| byte == b',').map(|part| os_string(part).into()).collect()
+    inputs::files_under(named, &args.output, &mut |warning| warnings.print(&warning))
 }
 
 fn list(merged: &Merged, measure: Measure, label: &str) -> io::Result<()> {

@@ -43,7 +43,12 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         chosen => chosen,
     };
     let print = &mut diagnostics::printer();
-    let inputs = pgokit_stale::Inputs::read(&args.inputs.profile, &args.inputs.binary, print)?;
+    let inputs = pgokit_stale::Inputs::read(
+        &args.inputs.profile,
+        &args.inputs.binary,
+        &args.inputs.debug_files.search(),
+        print,
+    )?;
     let (plan, summary) = inputs.compare(print)?;
 
     let mut warn = |warning| print(&warning);

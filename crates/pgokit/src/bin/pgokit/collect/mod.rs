@@ -91,6 +91,9 @@ pub(crate) struct Args {
     #[arg(long, value_name = "BINARY", conflicts_with = "debug_info", help_heading = MERGING)]
     binary_file: Option<PathBuf>,
 
+    #[command(flatten)]
+    debug_files: crate::debug_files::Args,
+
     /// Number of threads; 0 is one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0, help_heading = MERGING)]
     num_threads: usize,
@@ -139,8 +142,9 @@ impl Args {
             (Some(path), _) => Some((path, CorrelationSource::DebugInfo)),
             (_, path) => path.as_ref().map(|path| (path, CorrelationSource::Binary)),
         };
-        let correlation = source
-            .map(|(path, source)| files::read_correlation(path, source, CORRELATION_WARNINGS));
+        let correlation = source.map(|(path, source)| {
+            files::read_correlation(&self.debug_files.open(path)?, source, CORRELATION_WARNINGS)
+        });
         let merge = MergeOptions {
             threads: self.num_threads,
             correlator: correlation

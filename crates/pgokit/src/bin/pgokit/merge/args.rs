@@ -16,11 +16,15 @@ const FORMATS: [&str; 4] = ["text", "extbinary", "binary", "gcc"];
 const INPUTS: &str = "Inputs";
 const OUTPUT: &str = "Output";
 const CORRELATION: &str = "Profiles that hold counters only";
+/// The flags that give a binary, whose debug file may then be looked for.
+const BINARY_FLAGS: [&str; 4] = ["correlate", "debug_info", "binary_file", "profiled_binary"];
 
 /// Merge instrumentation, MemProf or sample profiles from any compiler version
 #[derive(clap::Args)]
 // A group would hold a second copy of every input's path.
 #[group(skip)]
+#[command(group = clap::ArgGroup::new("profiled").multiple(true).args(BINARY_FLAGS))]
+#[command(mut_group("lookup", |group| group.requires("profiled")))]
 pub(crate) struct Args {
     /// Profiles, or folders of them; '-' is standard input
     #[arg(value_name = "INPUT")]
@@ -133,12 +137,12 @@ pub(crate) struct Args {
 
     /// Take the functions from this binary's debug information
     #[arg(long, value_name = "BINARY", help_heading = CORRELATION)]
-    #[arg(conflicts_with_all = ["binary_file", "lookup", "correlate"])]
+    #[arg(conflicts_with_all = ["binary_file", "correlate"])]
     pub(super) debug_info: Option<PathBuf>,
 
     /// Take the functions from this unstripped binary's profile sections
     #[arg(long, value_name = "BINARY", help_heading = CORRELATION)]
-    #[arg(conflicts_with_all = ["lookup", "correlate"])]
+    #[arg(conflicts_with = "correlate")]
     pub(super) binary_file: Option<PathBuf>,
 
     /// Find each profile's binary by its build id, and take the functions from there
@@ -146,7 +150,7 @@ pub(crate) struct Args {
     pub(super) correlate: Option<Correlate>,
 
     #[command(flatten)]
-    pub(super) lookup: Lookup,
+    pub(super) debug_files: crate::debug_files::Args,
 
     /// How many warnings about debug information to print; 0 is all
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = CORRELATION)]
@@ -163,18 +167,6 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     pub(super) supplement: supplement::Args,
-}
-
-#[derive(Clone, clap::Args)]
-#[group(id = "lookup", multiple = true, requires = "correlate")]
-pub(super) struct Lookup {
-    /// Look for binaries under DIR/.build-id
-    #[arg(long, value_name = "DIR", help_heading = CORRELATION)]
-    pub(super) debug_file_directory: Vec<PathBuf>,
-
-    /// Ask the servers in DEBUGINFOD_URLS for binaries
-    #[arg(long, help_heading = CORRELATION)]
-    pub(super) debuginfod: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

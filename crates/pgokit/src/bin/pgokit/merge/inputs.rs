@@ -1,8 +1,6 @@
 //! From arguments, lists and folders to the files of a merge.
 
-use std::path::{Path, PathBuf};
-
-use pgokit_base::inputs::{self, Gatherer, Input};
+use pgokit_base::inputs::{Gatherer, Input};
 
 use super::Args;
 use crate::diagnostics::{self, Failure};
@@ -27,19 +25,4 @@ pub(super) fn collect(args: &Args) -> Result<Vec<Input>, Failure> {
         files.add_list(list)?;
     }
     Ok(files.finish()?)
-}
-
-/// The files that `paths` name, with each folder replaced by what it holds apart from `output`.
-pub(crate) fn files_under(
-    paths: impl IntoIterator<Item = PathBuf>,
-    output: &Path,
-) -> Result<Vec<PathBuf>, Failure> {
-    let inputs = paths.into_iter().map(Input::new);
-    let files = inputs::files_under(inputs, output, &mut diagnostics::warning)?;
-    Ok(files.into_iter().map(|input| input.path).collect())
-}
-
-pub(crate) fn weighted(text: &[u8], place: &str) -> Result<(PathBuf, u64), Failure> {
-    let Input { path, weight } = Input::weighted(text, place)?;
-    Ok((path, weight))
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::memprof::{MemProfOptions, MemProfVersion, ProfiledBinary};
 use pgokit_profdata::merge::Merged;
 
 use crate::diagnostics::{self, Failure};
-use crate::files;
+use crate::{debug_files, files};
 
 const MEMPROF: &str = "MemProf";
 
@@ -43,16 +44,22 @@ fn parse_version(text: &str) -> Result<MemProfVersion, String> {
 }
 
 /// Reads what `--profiled-binary` names.
-pub(crate) fn profiled_binary(path: &Path) -> Result<ProfiledBinary, Failure> {
-    ProfiledBinary::read(path)
-        .map_err(|error| Failure::complete(format_args!("{}: {error}", path.display())))
+pub(crate) fn profiled_binary(
+    path: &Path,
+    debug_files: &debug_files::Args,
+) -> Result<ProfiledBinary, Failure> {
+    Ok(ProfiledBinary::read(&debug_files.open(path)?).map_err(|error| error.in_file(path))?)
 }
 
 impl Args {
-    pub(super) fn binary(&self, output: &Path) -> Result<Option<ProfiledBinary>, Failure> {
+    pub(super) fn binary(
+        &self,
+        output: &Path,
+        debug_files: &debug_files::Args,
+    ) -> Result<Option<ProfiledBinary>, Failure> {
         let Some(path) = &self.profiled_binary else { return Ok(None) };
         files::protect_input(path, output)?;
-        profiled_binary(path).map(Some)
+        profiled_binary(path, debug_files).map(Some)
     }
 
     /// Refuses a version that the compiler of this indexed version would reject.

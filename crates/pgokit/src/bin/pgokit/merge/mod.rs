@@ -17,12 +17,10 @@ use pgokit_base::inputs::Tally;
 use pgokit_base::phase::Phase;
 use pgokit_profdata::merge::{self, Input, MergeOptions, Merged, Outcome, OutputFormat, Remapping};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
-use pgokit_workflow::debug_files;
 
 pub(crate) use self::args::Args;
 use self::args::Correlate;
 use self::filter::Filter;
-pub(crate) use self::inputs::{files_under, weighted};
 pub(crate) use self::memprof::profiled_binary;
 use self::progress::Progress;
 use crate::diagnostics::{self, Failure, Warnings};
@@ -134,7 +132,7 @@ fn options(args: &Args) -> Result<MergeOptions, Failure> {
     Ok(MergeOptions {
         threads: args.num_threads,
         correlator: correlator(args)?,
-        profiled_binary: args.memprof.binary(&args.output)?,
+        profiled_binary: args.memprof.binary(&args.output, &args.debug_files)?,
         remapping: remapping(args)?,
         keep_vtable_names: args.keep_vtable_symbols,
         max_traces: args.temporal_profile_trace_reservoir_size,
@@ -148,8 +146,11 @@ fn options(args: &Args) -> Result<MergeOptions, Failure> {
 
 fn correlator(args: &Args) -> Result<Correlator, Failure> {
     let fixed = |path: &PathBuf, source| {
-        let correlation =
-            files::read_correlation(path, source, args.max_debug_info_correlation_warnings)?;
+        let correlation = files::read_correlation(
+            &args.debug_files.open(path)?,
+            source,
+            args.max_debug_info_correlation_warnings,
+        )?;
         Ok(Correlator::Fixed(Box::new(correlation)))
     };
     if let Some(path) = &args.debug_info {
@@ -163,10 +164,5 @@ fn correlator(args: &Args) -> Result<Correlator, Failure> {
         Some(Correlate::DebugInfo) => CorrelationSource::DebugInfo,
         Some(Correlate::Binary) => CorrelationSource::Binary,
     };
-    let lookup = args.lookup.clone();
-    let find = move |build_id: &[u8]| {
-        debug_files::find(build_id, &lookup.debug_file_directory, lookup.debuginfod)
-            .map_err(|error| error.to_string())
-    };
-    Ok(Correlator::ByBuildId(source, Box::new(find)))
+    Ok(Correlator::ByBuildId(source, args.debug_files.search()))
 }

@@ -83,6 +83,9 @@ pub(crate) struct Args {
     #[arg(long, help_heading = OUTPUT)]
     pub(super) allow_empty: bool,
 
+    #[command(flatten)]
+    pub(super) debug_files: crate::debug_files::Args,
+
     /// Scripts pass this to perf2bolt, and it asks for what pgokit always does.
     #[arg(long, hide = true)]
     aggregate_only: bool,

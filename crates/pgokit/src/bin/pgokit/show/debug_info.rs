@@ -13,7 +13,8 @@ use crate::{files, naming};
 
 pub(super) fn run(binary: &Path, format: ShowFormat, args: &Args) -> Result<(), Failure> {
     let max_warnings = args.max_debug_info_correlation_warnings;
-    let correlation = files::read_correlation(binary, CorrelationSource::DebugInfo, max_warnings)?;
+    let binary = args.debug_files.open(binary)?;
+    let correlation = files::read_correlation(&binary, CorrelationSource::DebugInfo, max_warnings)?;
     let mut offsets = HashSet::new();
     let distinct: Vec<_> =
         correlation.probes().iter().filter(|probe| offsets.insert(probe.counter_offset)).collect();

@@ -16,7 +16,11 @@ pub(super) fn run(path: &Path, format: ShowFormat, args: &Args) -> Result<(), Fa
     if let Some(binary) = &args.profiled_binary {
         files::protect_input(binary, &args.output)?;
     }
-    let binary = args.profiled_binary.as_deref().map(profiled_binary).transpose()?;
+    let binary = args
+        .profiled_binary
+        .as_deref()
+        .map(|it| profiled_binary(it, &args.debug_files))
+        .transpose()?;
     let file =
         MemProfFile::read(path, binary.as_ref()).map_err(|error| Failure::reading(path, error))?;
     files::write(&args.output, |out| file.write_yaml(out))

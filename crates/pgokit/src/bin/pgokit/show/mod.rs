@@ -153,6 +153,9 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = DEBUG_INFO)]
     max_debug_info_correlation_warnings: usize,
 
+    #[command(flatten)]
+    debug_files: crate::debug_files::Args,
+
     /// List the sections of an extensible binary profile, and nothing else
     #[arg(long, help_heading = SAMPLES)]
     show_sec_info_only: bool,

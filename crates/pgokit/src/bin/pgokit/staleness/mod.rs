@@ -23,4 +23,7 @@ pub(crate) struct Inputs {
     /// How to print
     #[arg(long, default_value = "text", hide_possible_values = true, value_name = "text|json")]
     pub(crate) format: Format,
+
+    #[command(flatten)]
+    pub(crate) debug_files: crate::debug_files::Args,
 }

@@ -23,16 +23,19 @@ pub(super) struct Options {
     /// The JVM's -XX:TypeProfileWidth, for a HotSpot dump that does not show it
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=8))]
     pub(super) width: Option<u32>,
+    #[command(flatten)]
+    debug_files: crate::debug_files::Args,
 }
 
 impl Options {
     pub(super) fn loader(&self) -> Result<Loader<'_>, Failure> {
-        Ok(Loader::new(load::Options {
+        let binary = self.binary.as_deref().map(|path| self.debug_files.open(path)).transpose()?;
+        let options = load::Options {
             filter: self.filter.as_ref(),
             classpath: self.classpath.as_deref(),
-            binary: self.binary.as_deref(),
             width: self.width,
-        })?)
+        };
+        Ok(Loader::new(options, binary.as_ref())?)
     }
 }
 

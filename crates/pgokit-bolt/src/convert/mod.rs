@@ -1,0 +1,142 @@
+//! From perf recordings and pre-aggregated text to profiles for BOLT, in one call.
+
+mod error;
+mod inputs;
+mod options;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use pgokit_base::diagnostic::{Diagnostic, InFile, Message};
+use pgokit_base::phase::Phase;
+use pgokit_base::{input, output};
+use pgokit_binary::Binary;
+use pgokit_perf::{Recording, preagg};
+
+pub use self::error::{Error, Mismatch, Warning};
+use self::inputs::Reader;
+pub use self::options::{Format, Options};
+use crate::aggregate::{self, Aggregate, Runs};
+use crate::recorded::{self, RecordedProgram};
+
+/// Beyond this share of mismatching traces, the binary is probably the wrong one.
+const SUSPECT_SHARE: f64 = 0.1;
+
+/// What went into the outputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Summary {
+    /// How many samples were read.
+    pub samples: u64,
+    /// How many of them are in the binary.
+    pub samples_inside: u64,
+    /// How many functions have counts.
+    pub functions: usize,
+    /// The share of traces that the code does not allow, from 0 to 1.
+    pub mismatched: f64,
+}
+
+/// Adds up the recordings of `binary` in `inputs`, and writes each output. No file is replaced
+/// until all of them have been written.
+pub fn convert(
+    binary: &Binary,
+    inputs: &[PathBuf],
+    outputs: &[(&Path, Format)],
+    options: &Options,
+    warn: &mut dyn FnMut(Warning),
+) -> Result<Summary, Error> {
+    let binary_path = binary.path();
+    let unusable =
+        |error: recorded::Error| Error::Read { path: binary_path.to_owned(), cause: error.into() };
+    let binary = &RecordedProgram::read(binary, options.allow_stripped).map_err(unusable)?;
+
+    let (recording, unused) = Default::default();
+    let mut reader = Reader { options, binary, binary_path, warn, recording, unused };
+    for path in inputs {
+        let _phase = Phase::start(format_args!("reading {}", path.display()));
+        reader.add(path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
+    }
+    let Reader { recording, unused, warn, .. } = reader;
+
+    let Options { mode, impute_fall_throughs, threads, .. } = *options;
+    let aggregate = |strict| {
+        let options = aggregate::Options { mode, impute_fall_throughs, strict, threads };
+        Phase::time("aggregating", || Aggregate::new(binary, &recording, options)).map_err(unusable)
+    };
+    let to_yaml = |it: &Aggregate| it.to_yaml(&binary_path.to_string_lossy()).map_err(unusable);
+    let wants_yaml = outputs.iter().any(|&(_, format)| format == Format::Yaml);
+    let mut yaml = None;
+    // YAML's hashes must be of the graphs that llvm-bolt builds, and it is not strict by default.
+    if wants_yaml && options.strict.is_none() && binary.program().has_relocations() {
+        yaml = Some(to_yaml(&aggregate(false)?)?);
+    }
+    let aggregate = aggregate(options.strict.unwrap_or(true))?;
+    if aggregate.is_empty() && !options.allow_empty {
+        let cause = unused.into_iter().next();
+        return Err(Error::Empty(
+            cause.unwrap_or_else(|| why_empty(&recording, binary_path).into()),
+        ));
+    }
+    unused.into_iter().map(Warning::Input).for_each(&mut *warn);
+    if aggregate.saturates() {
+        warn(Warning::Saturated);
+    }
+    if wants_yaml && yaml.is_none() {
+        yaml = Some(to_yaml(&aggregate)?);
+    }
+    if let Some((_, unhashed)) = &yaml
+        && let Some(first) = unhashed.first()
+    {
+        warn(Warning::Unhashed { count: unhashed.len(), first: first.clone() });
+    }
+
+    let content = |format, out: &mut dyn Write| match (format, &yaml) {
+        (Format::Yaml, Some((profile, _))) => profile.write(out),
+        (Format::Preaggregated, _) => preagg::write(&recording, binary.program().build_id(), out),
+        _ => aggregate.write_fdata(out),
+    };
+    write_all(outputs, content).map_err(Error::Write)?;
+
+    let Runs { checked, mismatched } = aggregate.runs();
+    let mismatched = mismatched as f64 / checked.max(1) as f64;
+    if mismatched > SUSPECT_SHARE {
+        warn(Warning::WrongBinary(binary_path.to_owned()));
+    }
+    let Recording { samples, samples_inside, .. } = recording;
+    Ok(Summary { samples, samples_inside, functions: aggregate.functions().len(), mismatched })
+}
+
+fn write_all(
+    outputs: &[(&Path, Format)],
+    content: impl Fn(Format, &mut dyn Write) -> io::Result<()>,
+) -> Result<(), InFile<io::Error>> {
+    let mut finished = Vec::new();
+    for &(path, format) in outputs {
+        let _phase = Phase::start(format_args!("writing {}", path.display()));
+        match output::stage(path, |out| content(format, out)) {
+            Ok(staged) => finished.push((path, staged)),
+            // A reader that has seen enough is no reason to lose the other outputs.
+            Err(error)
+                if error.kind() == io::ErrorKind::BrokenPipe && input::is_standard_stream(path) => {
+            }
+            Err(error) => return Err(error.in_file(path)),
+        }
+    }
+    finished
+        .into_iter()
+        .try_for_each(|(path, staged)| staged.commit().map_err(|it| it.in_file(path)))
+}
+
+fn why_empty(recording: &Recording, binary: &Path) -> Message {
+    let (binary, Recording { samples, samples_inside, .. }) = (binary.display(), recording);
+    match (samples, samples_inside) {
+        (0, _) => Message::new("the inputs hold no samples", "record a longer run"),
+        (_, 0) => Message::new(
+            format!("none of the {samples} samples is in {binary}"),
+            "check that this is the binary that ran",
+        ),
+        _ => Message::new(
+            format!("no sample gives a count in a known function of {binary}"),
+            "record a longer run, or give the unstripped binary",
+        ),
+    }
+}

@@ -1,0 +1,110 @@
+//! Reading perf.data on several threads.
+//!
+//! Threads take turns at the input. In its turn a thread reads a chunk, notes
+//! the mappings in it and finds each sample's address space (`scan`). It then
+//! gives the samples to a sink of its own, while they are in its cache.
+//!
+//! perf writes one processor's records after another's, so a mapping can follow
+//! samples that need it. A file is read in the hope that none does, and is read
+//! again, with every mapping known, if one did. A pipe cannot be read again, so
+//! its chunks wait until perf's rounds show that nothing older is to come.
+
+use std::path::Path;
+use std::sync::Mutex;
+use std::{io, panic, thread};
+
+use pgokit_base::input::Stream;
+use pgokit_base::ordered::{lock, thread_count};
+
+use crate::header::Container;
+use crate::objects::Objects;
+use crate::samples::{Batch, Samples, Sink};
+use crate::scan::{Findings, Scanner};
+use crate::space::Code;
+use crate::timeline::Timeline;
+use crate::{Error, Options, Target, Warning, outcome};
+
+/// Reading is serial, so more threads than this would only add sinks.
+const MAX_THREADS: usize = 16;
+
+/// What a recording holds, apart from its samples.
+#[derive(Debug)]
+pub struct Summary {
+    /// How many samples it has, of any process.
+    pub samples: u64,
+    /// The events that have samples in a process that maps the binary, such as `cycles:u`.
+    pub events: Vec<String>,
+    /// Why the samples may be less than they seem.
+    pub warnings: Vec<Warning>,
+}
+
+/// Opens a file, a FIFO, standard input for `-`, or a directory that `perf record` wrote.
+pub fn open(path: &Path) -> io::Result<Stream> {
+    match path.join("data") {
+        _ if !path.is_dir() => Stream::open(path),
+        data if data.is_file() => Stream::open(&data),
+        _ => {
+            let message = "is a directory, and not one that `perf record` wrote";
+            Err(io::Error::new(io::ErrorKind::IsADirectory, message))
+        }
+    }
+}
+
+/// Reads an input from its start. Each thread gets a sink from `new_sink`, and each sample is in
+/// exactly one of those that come back.
+pub fn read<S: Sink>(
+    input: &mut Stream,
+    binary: &Target,
+    options: &Options,
+    new_sink: impl Fn() -> S + Sync,
+) -> Result<(Vec<S>, Summary), Error> {
+    let code = Code::new(binary.segments)?;
+    let mut container = Container::open(input)?;
+    let mut timeline = Timeline::new(Objects::new(binary, options.ignore_build_id), &code);
+    for entry in &container.build_ids {
+        timeline.add_build_id(entry);
+    }
+
+    let (mut findings, mut sinks) = pass(&mut container, &mut timeline, options, &new_sink)?;
+    if container.can_rewind() && timeline.misordered() > 0 {
+        sinks.clear();
+        timeline.seal();
+        (findings, sinks) = pass(&mut container, &mut timeline, options, &new_sink)?;
+    }
+    let warnings = outcome::judge(&findings, &mut timeline, options)?;
+    let events = findings.events.used_names().collect();
+    Ok((sinks, Summary { samples: findings.samples, events, warnings }))
+}
+
+/// Reads all records once.
+fn pass<S: Sink>(
+    container: &mut Container,
+    timeline: &mut Timeline,
+    options: &Options,
+    new_sink: &(impl Fn() -> S + Sync),
+) -> Result<(Findings, Vec<S>), Error> {
+    let threads = thread_count(options.threads);
+    let threads = threads.min(MAX_THREADS).min(container.chunk_count());
+    let (order, code) = (container.order, timeline.code);
+    let scanner = Mutex::new(Scanner::new(container, timeline, options));
+    let work = || {
+        let mut sink = new_sink();
+        let mut batch = Batch::default();
+        while lock(&scanner).next(&mut batch) {
+            sink.add(&Samples { batch: &batch, code, order, highest: options.highest_address });
+        }
+        sink
+    };
+    let sinks = thread::scope(|scope| {
+        // Where the system refuses more threads, those that exist do the work.
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+        let others: Vec<_> = (1..threads).map_while(spawn).collect();
+        let mut sinks = vec![work()];
+        for other in others {
+            sinks.push(other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        }
+        sinks
+    });
+    let findings = lock(&scanner).finish()?;
+    Ok((findings, sinks))
+}
