@@ -210,6 +210,18 @@ impl Browser {
         }
     }
 
+    /// Types at a steady pace, however slow the machine. A menu goes by the times on the keys: it
+    /// starts afresh after a second, and ignores a key that seems older than the last.
+    #[track_caller]
+    pub(crate) fn type_steadily(&mut self, text: &str) {
+        let mut seconds = self.evaluate("Date.now() / 1000").as_f64().unwrap();
+        for key in text.chars() {
+            seconds += 0.5;
+            let event = json!({"type": "keyDown", "key": key, "text": key, "timestamp": seconds});
+            self.call("Input.dispatchKeyEvent", event);
+        }
+    }
+
     /// Types `text` in place of the last search.
     #[track_caller]
     pub(crate) fn search(&mut self, text: &str) {

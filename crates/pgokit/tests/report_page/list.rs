@@ -114,7 +114,7 @@ fn typing_in_a_menu_finds_the_group_and_is_one_step_in_the_history() {
     for (group, name) in [("src/b.c", "f"), ("geo", "geo::i()"), ("gl", "gl::j()")] {
         page.load("#functions");
         page.evaluate("document.getElementById('group').focus()");
-        group.chars().for_each(|key| page.press(&key.to_string()));
+        page.type_steadily(group);
         page.lists(&[name]);
         page.evaluate("history.back()");
         page.is_at("#functions");
