@@ -4,14 +4,16 @@ mod error;
 mod inputs;
 mod options;
 
+use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::{Diagnostic, InFile, Message};
+use pgokit_base::kind::Kind;
 use pgokit_base::phase::Phase;
 use pgokit_base::{input, output};
 use pgokit_binary::Binary;
-use pgokit_perf::{Recording, preagg};
+use pgokit_perf::{Mode, Recording, preagg};
 
 pub use self::error::{Error, Mismatch, Warning};
 use self::inputs::Reader;
@@ -23,16 +25,36 @@ use crate::recorded::{self, RecordedProgram};
 const SUSPECT_SHARE: f64 = 0.1;
 
 /// What went into the outputs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Summary {
-    /// How many samples were read.
-    pub samples: u64,
-    /// How many of them are in the binary.
-    pub samples_inside: u64,
-    /// How many functions have counts.
-    pub functions: usize,
-    /// The share of traces that the code does not allow, from 0 to 1.
-    pub mismatched: f64,
+    binary: PathBuf,
+    samples: u64,
+    samples_inside: u64,
+    functions: usize,
+    /// The share of traces that the code does not allow, if there are traces.
+    mismatched: Option<f64>,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { binary, samples, samples_inside, functions, mismatched } = self;
+        let (binary, inside) =
+            (binary.display(), *samples_inside as f64 * 100.0 / *samples.max(&1) as f64);
+        write!(
+            f,
+            "read {samples} samples, {inside:.1}% of them in {binary}, for {functions} functions"
+        )?;
+        match mismatched {
+            Some(share) => write!(f, "; {:.1}% of traces do not match its code", share * 100.0),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether a file or a folder is an input of [`convert`]. A pipe is not looked at.
+pub fn is_recording(path: &Path) -> bool {
+    let kind = || pgokit_perf::open(path).map(|input| input.kind());
+    (path.is_file() || path.is_dir()) && matches!(kind(), Ok(Kind::PerfData | Kind::Preaggregated))
 }
 
 /// Adds up the recordings of `binary` in `inputs`, and writes each output. No file is replaced
@@ -102,7 +124,9 @@ pub fn convert(
         warn(Warning::WrongBinary(binary_path.to_owned()));
     }
     let Recording { samples, samples_inside, .. } = recording;
-    Ok(Summary { samples, samples_inside, functions: aggregate.functions().len(), mismatched })
+    let (functions, mismatched) =
+        (aggregate.functions().len(), (mode == Mode::Branches).then_some(mismatched));
+    Ok(Summary { binary: binary_path.to_owned(), samples, samples_inside, functions, mismatched })
 }
 
 fn write_all(

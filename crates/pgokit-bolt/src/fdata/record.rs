@@ -34,11 +34,17 @@ pub struct Site<'a> {
     pub offset: u64,
 }
 
+impl<'a> Site<'a> {
+    /// A place in the function whose name fdata spells as `name`.
+    pub fn from_escaped(name: &'a [u8], offset: u64) -> Self {
+        Self { function: unescape(name), offset }
+    }
+}
+
 impl<'a> Record<'a> {
     pub(crate) fn new(key: Key<'a>, text: &[u8], hits: Hits) -> Self {
         let site = |place: Endpoint<'a>| {
-            let site = || Site { function: unescape(place.name), offset: place.offset };
-            place.is_in_function().then(site)
+            place.is_in_function().then(|| Site::from_escaped(place.name, place.offset))
         };
         let hits = Hits { count: stored(hits.count), mispredicted: stored(hits.mispredicted) };
         match key.to {

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use pgokit_binary::code::{CodeSection, Program};
+use pgokit_bolt::fit::{self, Match};
+use pgokit_bolt::model::Profile;
 
-use super::code::{self, Match};
-use super::counts::Profile;
 use crate::model::{Count, HeatRange};
 use crate::names;
 
@@ -22,7 +22,7 @@ pub(super) fn map(profile: &Profile, matches: &[Match], program: &Program) -> Ve
     let mut points = Vec::<Point>::new();
     for (row, (counts, found)) in profile.functions.iter().zip(matches).enumerate() {
         let Some(code) = found.code() else { continue };
-        let fitting = counts.arrivals.iter().filter(|arrival| code::fits(matches, row, arrival));
+        let fitting = counts.arrivals.iter().filter(|arrival| fit::fits(matches, row, arrival));
         points
             .extend(fitting.filter_map(|it| Some((code.address_of(it.at)?.0, row, it.hits.count))));
     }

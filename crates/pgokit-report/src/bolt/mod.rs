@@ -2,8 +2,6 @@
 //!
 //! A function's count is the branches that land in it, or the samples that lie in it.
 
-mod code;
-mod counts;
 mod heat;
 mod naming;
 mod sections;
@@ -18,12 +16,12 @@ use pgokit_base::text::printable;
 use pgokit_binary::code::Program;
 use pgokit_binary::debug::{DebugInfo, LineTable};
 use pgokit_binary::{Binary, Error};
+use pgokit_bolt::fit::{self, Code, Match};
 use pgokit_bolt::merge::{self, Kind, Merged};
+use pgokit_bolt::model::{Cause, Counts, Profile};
 use pgokit_bolt::recorded::BOLT_NOTE;
 use pgokit_bolt::{MAX_COUNT, Mode};
 
-use self::code::{Code, Match};
-use self::counts::{Counts, Profile, Way};
 use self::sections::View;
 use crate::model::{Function, Meaning, Report, amount, counted, grouped};
 
@@ -50,17 +48,18 @@ pub fn read(
     }
     let info = binary.debug_info().map_err(unusable)?;
     let lines = info.as_ref().map(DebugInfo::lines).transpose().map_err(unusable)?;
-    Ok(describe(&merged, Some(program), lines).map_err(unusable)?)
+    Ok(describe(&merged, Some(&program), lines).map_err(unusable)?)
 }
 
 /// Only what needs the program can fail.
 fn describe(
     merged: &Merged,
-    program: Option<Program>,
+    program: Option<&Program>,
     lines: Option<LineTable>,
 ) -> Result<Report, Error> {
     let profile = Profile::new(merged);
-    let found = program.map(|program| code::find(merged, &profile, program)).transpose()?;
+    let matches = program.map(|program| fit::find(merged, &profile, program)).transpose()?;
+    let found = matches.zip(program);
     let code = |row: usize| found.as_ref().and_then(|(matches, _)| Match::code(&matches[row]));
 
     let (Kind::Fdata { mode, .. } | Kind::Yaml { mode }) = merged.kind();
@@ -134,10 +133,10 @@ fn function(profile: &Profile, counts: &Counts, code: Option<&Code>) -> Function
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
     let parts = counts.arrivals.iter().map(|arrival| {
         // A caller goes by its symbol, since its row differs from one profile to the next.
-        let (caller, from) = match arrival.way {
-            Way::Sample | Way::Entry(None) => (None, None),
-            Way::Edge(from) => (None, Some(from)),
-            Way::Entry(Some((row, from))) => (Some(&profile.functions[row].symbol), Some(from)),
+        let (caller, from) = match arrival.cause {
+            Cause::Sample | Cause::Entry(None) => (None, None),
+            Cause::Edge(from) => (None, Some(from)),
+            Cause::Entry(Some((row, from))) => (Some(&profile.functions[row].symbol), Some(from)),
         };
         (hasher.hash_one((caller, from, arrival.at)), arrival.hits.count)
     });

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use pgokit_binary::Error;
 use pgokit_binary::debug::LineTable;
 use pgokit_bolt::Hits;
+use pgokit_bolt::fit::Code;
+use pgokit_bolt::model::{Cause, Counts, Position};
 
-use super::code::Code;
-use super::counts::{Counts, Place, Way};
 use crate::model::{Bar, Cell, Column, Count, Function, Label, Section, Style, grouped};
 
 const COUNT: Column = Column("Count", Style::Heat);
@@ -37,7 +37,7 @@ pub(super) struct View<'a, 'l> {
 struct Row {
     hits: Hits,
     /// The instruction whose line is shown.
-    source: Place,
+    source: Position,
     fits: bool,
 }
 
@@ -56,11 +56,11 @@ impl View<'_, '_> {
         for arrival in self.counts.arrivals.iter().filter(|arrival| code.admits(arrival)) {
             let Some((index, is_start)) = code.block_of(arrival.at) else { continue };
             let block = &cfg.blocks[index];
-            let is_counted = match arrival.way {
-                Way::Sample => true,
-                Way::Edge(_) => is_start,
+            let is_counted = match arrival.cause {
+                Cause::Sample => true,
+                Cause::Edge(_) => is_start,
                 // Any other is a return from outside, which the edge from its call has counted.
-                Way::Entry(_) => is_start && (block.entry.is_some() || block.is_landing_pad),
+                Cause::Entry(_) => is_start && (block.entry.is_some() || block.is_landing_pad),
             };
             if is_counted {
                 *sums.entry(index).or_default() += u128::from(arrival.hits.count);
@@ -82,7 +82,7 @@ impl View<'_, '_> {
         let mut rows = Vec::new();
         for (index, sum) in hottest {
             let block = &cfg.blocks[index];
-            let start = Place::Offset(block.offset.into());
+            let start = Position::Offset(block.offset.into());
             let mut cells = vec![
                 Cell::Count(Count(index as u128)),
                 code.address_of(start).map_or(Cell::Empty, |it| Cell::Text(format!("{:#x}", it.0))),
@@ -99,7 +99,7 @@ impl View<'_, '_> {
     }
 
     fn samples(&self) -> Result<Option<Section>, Error> {
-        let samples = self.counts.arrivals.iter().filter(|arrival| arrival.way == Way::Sample);
+        let samples = self.counts.arrivals.iter().filter(|arrival| arrival.cause == Cause::Sample);
         let rows = samples.map(|it| {
             (
                 it.at,
@@ -218,15 +218,15 @@ impl View<'_, '_> {
     }
 
     /// An address and its block where those are known, or else what the profile says.
-    fn place(&self, place: Place, fits: bool) -> Cell {
+    fn place(&self, place: Position, fits: bool) -> Cell {
         let code = self.code.filter(|_| fits);
         let found = code.and_then(|code| Some((code.address_of(place)?.0, code.block_of(place))));
         Cell::Text(match (found, place) {
             (Some((address, Some((block, _)))), _) => format!("{address:#x} (block {block})"),
-            (_, Place::Block(block, 0)) => format!("block {block}"),
-            (_, Place::Block(block, offset)) => format!("block {block} +{offset:#x}"),
+            (_, Position::Block(block, 0)) => format!("block {block}"),
+            (_, Position::Block(block, offset)) => format!("block {block} +{offset:#x}"),
             (Some((address, None)), _) => format!("{address:#x}"),
-            (None, Place::Offset(offset)) => format!("+{offset:#x}"),
+            (None, Position::Offset(offset)) => format!("+{offset:#x}"),
         })
     }
 
@@ -238,7 +238,7 @@ impl View<'_, '_> {
     }
 
     /// The cell for [`Self::add_source`]'s column, if it adds one.
-    fn line(&self, place: Place, fits: bool) -> Result<Option<Cell>, Error> {
+    fn line(&self, place: Position, fits: bool) -> Result<Option<Cell>, Error> {
         let Some((code, lines)) = self.code.zip(self.lines) else { return Ok(None) };
         let line = code.address_of(place).filter(|_| fits).map_or(Ok(None), |it| lines.at(it))?;
         Ok(Some(source_cell(line)))

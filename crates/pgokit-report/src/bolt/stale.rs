@@ -3,18 +3,18 @@
 use pgokit_base::bytes::hex;
 use pgokit_base::text::printable;
 use pgokit_binary::code::Program;
+use pgokit_bolt::fit::{self, Match};
 use pgokit_bolt::merge::Merged;
+use pgokit_bolt::model::Profile;
 use pgokit_stale::Status;
 
-use super::code::{self, Match};
-use super::counts::Profile;
 use crate::model::{Report, grouped};
 
 /// Flags the functions that do not fit, and states their share.
 pub(super) fn mark(report: &mut Report, profile: &Profile, matches: &[Match], program: &Program) {
     let mut stale = 0;
     for (row, (counts, found)) in profile.functions.iter().zip(matches).enumerate() {
-        let misfits = counts.arrivals.iter().filter(|arrival| !code::fits(matches, row, arrival));
+        let misfits = counts.arrivals.iter().filter(|arrival| !fit::fits(matches, row, arrival));
         stale += misfits.map(|arrival| u128::from(arrival.hits.count)).sum::<u128>();
         let (status, reason) = match found {
             Match::Gone => (Status::Gone, "there is no such function".to_owned()),
@@ -49,7 +49,7 @@ pub(super) fn check_header(report: &mut Report, merged: &Merged, program: &Progr
         report
             .fact("Another build", format!("the profile is of {recorded}, and the binary is {id}"));
     }
-    if !code::is_comparable(merged) {
+    if !fit::is_comparable(merged) {
         report.warn(
             "Blocks not checked",
             "The profile numbers its blocks depth first, or has hashes other than xxh3. So only \

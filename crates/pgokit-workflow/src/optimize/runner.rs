@@ -32,20 +32,8 @@ pub(super) struct Runner {
     pub(super) aliases: Aliases,
 }
 
-/// One of this program's own commands.
-pub(super) fn pgokit(command: &str) -> Result<Command, Error> {
-    let mut pgokit = Command::new(own_path()?);
-    pgokit.arg(command).stdout(io::stderr());
-    Ok(pgokit)
-}
-
 pub(super) fn own_path() -> Result<PathBuf, Error> {
     env::current_exe().map_err(Error::file(Path::new("pgokit")))
-}
-
-/// Paths that no command can take for flags or response files.
-pub(super) fn operands(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
-    paths.iter().map(|path| Path::new(".").join(path))
 }
 
 /// A user's command. What it prints goes to standard error, which leaves the output to the summary.

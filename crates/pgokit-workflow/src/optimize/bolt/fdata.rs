@@ -6,6 +6,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use pgokit_bolt::Hits;
+use pgokit_bolt::fdata::{Record, Site};
+
 use super::counts::Counts;
 use super::tables::{Branch, Entry, Function, Location, Tables};
 
@@ -13,20 +16,13 @@ use super::tables::{Branch, Entry, Function, Location, Tables};
 type Branches<'a> = BTreeMap<(Option<Location<'a>>, Option<Location<'a>>), u64>;
 
 pub(super) fn write(tables: &Tables, counts: &Counts, out: &mut dyn Write) -> io::Result<()> {
+    let site = |Location { function, offset }| Site::from_escaped(function, offset.into());
+    let mut text = Vec::new();
     for ((from, to), count) in branches(tables, counts) {
-        for end in [from, to] {
-            match end {
-                None => write!(out, "0 [unknown] 0 ")?,
-                Some(Location { function, offset }) => {
-                    out.write_all(b"1 ")?;
-                    out.write_all(function)?;
-                    write!(out, " {offset:x} ")?;
-                }
-            }
-        }
-        writeln!(out, "0 {count}")?;
+        let hits = Hits { count, mispredicted: 0 };
+        Record::Branch { from: from.map(site), to: to.map(site), hits }.write(&mut text);
     }
-    Ok(())
+    out.write_all(&text)
 }
 
 fn add<K: Ord>(sums: &mut BTreeMap<K, u64>, key: K, count: u64) {

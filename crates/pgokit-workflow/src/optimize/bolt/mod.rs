@@ -10,12 +10,17 @@ mod tables;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::inputs::{Input, files_under};
+use pgokit_base::output;
+use pgokit_binary::Binary;
+use pgokit_bolt::{convert, merge};
+
 use super::stage::{self, Kind, Stage};
-use super::{Error, Optimizer, bench, place, runner, train, work};
+use super::{Error, Event, Optimizer, bench, place, train, work};
 use crate::toolchain;
 
 const FOLDER: &str = "bolt";
@@ -141,29 +146,29 @@ impl Optimizer {
         bench::check_in_place(stage, stood, "training")
     }
 
-    /// Makes one fdata file of perf.data and fdata files.
+    /// Makes one fdata file of recordings, fdata files and folders of those.
     fn merge_branches(&mut self, profiles: &[PathBuf], pgo: &Stage) -> Result<PathBuf, Error> {
-        const HINT: &str = "correct what it reports above";
-        let folder = self.work.path(FOLDER);
-        let mut list = Vec::new();
-        for (index, mut profile) in runner::operands(profiles).enumerate() {
-            if is_perf_data(&profile)? {
-                let converted = folder.join(format!("samples-{index}.fdata"));
-                let mut convert = runner::pgokit("perf2bolt")?;
-                convert.arg(pgo.program()).arg("-p").arg(&profile).arg("-o").arg(&converted);
-                self.runner.succeed(&mut convert, "converting the branch samples", HINT)?;
-                profile = converted;
-            }
-            list.push(profile);
+        let report = self.runner.report;
+        let warn = |warning: &dyn Diagnostic| report(Event::Diagnostic(warning));
+        let (recordings, mut fdata): (Vec<_>, Vec<_>) =
+            profiles.iter().cloned().partition(|path| convert::is_recording(path));
+        if !recordings.is_empty() {
+            let (program, converted) =
+                (pgo.program(), self.work.path(FOLDER).join("samples.fdata"));
+            let binary =
+                Binary::open(&program).map_err(|error| Error::of(error.in_file(&program)))?;
+            let (outputs, options) = ([(&*converted, convert::Format::Fdata)], Default::default());
+            let summary =
+                convert::convert(&binary, &recordings, &outputs, &options, &mut |it| warn(&it));
+            self.runner.note(summary.map_err(Error::of)?);
+            fdata.push(converted);
         }
-        // There may be more files than a command line can hold.
-        let merged = folder.join("merged.fdata");
-        for (index, batch) in list.chunks(1000).enumerate() {
-            let mut merge = runner::pgokit("merge-fdata")?;
-            merge.arg("-q").arg("-o").arg(&merged).args((index > 0).then_some(&merged)).args(batch);
-            self.runner.succeed(&mut merge, "merging BOLT's profiles", HINT)?;
-        }
-        Ok(merged)
+        let path = self.work.path(FOLDER).join("merged.fdata");
+        let inputs = files_under(fdata.into_iter().map(Input::new), &path, &mut |it| warn(&it));
+        let merged = merge::merge_weighted(&inputs.map_err(Error::of)?, 0, &mut |it| warn(&it));
+        let merged = merged.map_err(Error::of)?;
+        output::write(&path, |out| merged.write(out)).map_err(Error::file(&path))?;
+        self.runner.check_interrupt().map(|()| path)
     }
 
     /// Returns what it printed, which is also kept as `log`.
@@ -185,14 +190,4 @@ impl Optimizer {
             format!("its messages are in {}; pass --no-bolt to stop at PGO", log.display()),
         ))
     }
-}
-
-fn is_perf_data(path: &Path) -> Result<bool, Error> {
-    let mut magic = Vec::new();
-    if path.is_file() {
-        File::open(path)
-            .and_then(|it| it.take(8).read_to_end(&mut magic))
-            .map_err(Error::file(path))?;
-    }
-    Ok(magic == b"PERFILE2")
 }

@@ -8,7 +8,7 @@ use pgokit_base::input::{self, Stream};
 use pgokit_base::kind::Kind;
 use pgokit_base::output;
 use pgokit_bolt::Mode;
-use pgokit_bolt::convert::{self, Format, Options, Summary};
+use pgokit_bolt::convert::{self, Format, Options};
 
 pub(crate) use self::args::Args;
 use self::args::ProfileFormat;
@@ -63,19 +63,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     check_outputs(args, path, &inputs)?;
     let (binary, mut warnings) = (args.debug_files.open(path)?, Warnings::default());
     let warn = &mut |warning| warnings.print(&warning);
-    let Summary { samples, samples_inside, functions, mismatched } =
-        convert::convert(&binary, &inputs, &args.outputs(), &args.options(), warn)
-            .map_err(failure)?;
-
-    let inside = samples_inside as f64 * 100.0 / samples.max(1) as f64;
-    let traces = match args.basic_events {
-        false => format!("; {:.1}% of traces do not match its code", mismatched * 100.0),
-        true => String::new(),
-    };
-    diagnostics::note(format_args!(
-        "read {samples} samples, {inside:.1}% of them in {}, for {functions} functions{traces}",
-        path.display(),
-    ));
+    let summary = convert::convert(&binary, &inputs, &args.outputs(), &args.options(), warn);
+    diagnostics::note(summary.map_err(failure)?);
     Ok(())
 }
 

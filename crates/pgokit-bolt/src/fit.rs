@@ -4,25 +4,30 @@ use foldhash::HashMap;
 use pgokit_base::ordered;
 use pgokit_binary::code::{Cfg, Flow, FunctionId, GraphOptions, Program, Transfer};
 use pgokit_binary::{Address, Error};
-use pgokit_bolt::merge::{Kind, Merged};
 
-use super::counts::{Arrival, Counts, Place, Profile, Way};
+use crate::merge::{Kind, Merged};
+use crate::model::{Arrival, Cause, Counts, Position, Profile};
 
 /// What the binary has under a function's name.
-pub(super) enum Match {
+pub enum Match {
+    /// Nothing.
     Gone,
     /// Code with another hash or number of blocks than the YAML gives.
     Changed,
+    /// Code that the counts may fit.
     Found(Code),
 }
 
-pub(super) struct Code {
-    pub(super) address: Address,
-    pub(super) size: u64,
+/// A function of the binary.
+pub struct Code {
+    /// Where it starts.
+    pub address: Address,
+    /// Its size without padding.
+    pub size: u64,
     /// Its name with its file, if it is local.
-    pub(super) long_name: Vec<u8>,
+    pub long_name: Vec<u8>,
     /// `None` where BOLT builds no graph, or the profile's blocks cannot be found in it.
-    pub(super) cfg: Option<Cfg>,
+    pub cfg: Option<Cfg>,
     /// The size with the padding that follows, in which a sample may lie.
     reach: u64,
     /// Translation from a rewritten binary keeps a branch's block, but not always its offset.
@@ -30,16 +35,12 @@ pub(super) struct Code {
 }
 
 /// Whether a profile's hashes and block numbers are of the kind that [`Cfg`] has.
-pub(super) fn is_comparable(merged: &Merged) -> bool {
+pub fn is_comparable(merged: &Merged) -> bool {
     merged.yaml().is_none_or(|it| !it.header.dfs_order && it.header.hash_function == "xxh3")
 }
 
-/// One match for each of the profile's functions. The program comes back with them.
-pub(super) fn find(
-    merged: &Merged,
-    profile: &Profile,
-    program: Program,
-) -> Result<(Vec<Match>, Program), Error> {
+/// One match for each of the profile's functions.
+pub fn find(merged: &Merged, profile: &Profile, program: &Program) -> Result<Vec<Match>, Error> {
     let mut ids: HashMap<_, _> = program.functions().map(|id| (program.name(id), id)).collect();
     for id in program.functions() {
         ids.entry(program.name_with_file(id)).or_insert(id);
@@ -56,9 +57,8 @@ pub(super) fn find(
             .filter_map(|row| Some((row, *ids.get(&*profile.functions[row].symbol)?)));
         let pending = Vec::from_iter(pending);
         let batches = Vec::from_iter(pending.chunks(16));
-        let decode = |&(row, id): &(usize, _)| {
-            decode(merged, &profile.functions[row], &program, id, options)
-        };
+        let decode =
+            |&(row, id): &(usize, _)| decode(merged, &profile.functions[row], program, id, options);
         ordered::for_each(
             batches.len(),
             0,
@@ -69,7 +69,7 @@ pub(super) fn find(
             },
         )?;
     }
-    Ok((matches, program))
+    Ok(matches)
 }
 
 fn decode(
@@ -94,8 +94,8 @@ fn decode(
         address.0.checked_add(*offset).and_then(|at| program.function_at(Address(at))) == Some(id)
     };
     let offsets = counts.arrivals.iter().filter_map(|arrival| match arrival.at {
-        Place::Offset(offset) => Some(offset),
-        Place::Block(..) => None,
+        Position::Offset(offset) => Some(offset),
+        Position::Block(..) => None,
     });
     let last = offsets.filter(|&offset| offset >= size).filter(is_inside).max();
     Ok(Match::Found(Code {
@@ -109,7 +109,8 @@ fn decode(
 }
 
 impl Match {
-    pub(super) fn code(&self) -> Option<&Code> {
+    /// The code, if it was found.
+    pub fn code(&self) -> Option<&Code> {
         match self {
             Self::Found(code) => Some(code),
             Self::Gone | Self::Changed => None,
@@ -118,34 +119,37 @@ impl Match {
 }
 
 impl Code {
-    fn offset(&self, place: Place) -> Option<u64> {
+    fn offset(&self, place: Position) -> Option<u64> {
         let offset = match place {
-            Place::Offset(offset) => offset,
-            Place::Block(0, offset) => offset.into(),
-            Place::Block(index, offset) => {
+            Position::Offset(offset) => offset,
+            Position::Block(0, offset) => offset.into(),
+            Position::Block(index, offset) => {
                 u64::from(self.cfg.as_ref()?.blocks.get(index as usize)?.offset) + u64::from(offset)
             }
         };
         (offset < self.reach).then_some(offset)
     }
 
-    pub(super) fn address_of(&self, place: Place) -> Option<Address> {
+    /// The address of a place, if the function has such a place.
+    pub fn address_of(&self, place: Position) -> Option<Address> {
         self.address.0.checked_add(self.offset(place)?).map(Address)
     }
 
     /// The block that holds a place, and whether the place is its start. Padding counts towards
     /// the block before it, as when BOLT reads fdata.
-    pub(super) fn block_of(&self, place: Place) -> Option<(usize, bool)> {
+    pub fn block_of(&self, place: Position) -> Option<(usize, bool)> {
         let (offset, blocks) = (self.offset(place)?, &self.cfg.as_ref()?.blocks);
         let index = blocks.partition_point(|it| u64::from(it.offset) <= offset).checked_sub(1)?;
         Some((index, u64::from(blocks[index].offset) == offset))
     }
 
     /// The instruction that an edge leaves from. YAML gives only its block.
-    pub(super) fn source_of(&self, from: Place) -> Place {
-        let Place::Block(index, _) = from else { return from };
+    pub fn source_of(&self, from: Position) -> Position {
+        let Position::Block(index, _) = from else { return from };
         let block = self.cfg.as_ref().and_then(|cfg| cfg.blocks.get(index as usize));
-        block.map_or(from, |it| Place::Block(index, it.last_instruction.saturating_sub(it.offset)))
+        block.map_or(from, |it| {
+            Position::Block(index, it.last_instruction.saturating_sub(it.offset))
+        })
     }
 
     fn transfer(&self, offset: u64) -> Option<&Transfer> {
@@ -154,21 +158,21 @@ impl Code {
     }
 
     /// Whether control can come to that place in that way, whatever function it came from.
-    pub(super) fn admits(&self, arrival: &Arrival) -> bool {
-        match (arrival.way, arrival.at) {
+    pub fn admits(&self, arrival: &Arrival) -> bool {
+        match (arrival.cause, arrival.at) {
             // The hash has vouched for the blocks.
-            (_, Place::Block(..)) => true,
-            (Way::Edge(Place::Offset(from)), to) => {
+            (_, Position::Block(..)) => true,
+            (Cause::Edge(Position::Offset(from)), to) => {
                 self.offset(to).is_some() && self.has_edge(from, to)
             }
             (_, at) => self.offset(at).is_some(),
         }
     }
 
-    fn has_edge(&self, from: u64, to: Place) -> bool {
+    fn has_edge(&self, from: u64, to: Position) -> bool {
         let Some(cfg) = &self.cfg else { return from < self.reach };
         let Some(((source, _), (target, is_start))) =
-            self.block_of(Place::Offset(from)).zip(self.block_of(to))
+            self.block_of(Position::Offset(from)).zip(self.block_of(to))
         else {
             return false;
         };
@@ -189,21 +193,21 @@ impl Code {
     }
 
     /// Whether control can leave the function at that place.
-    pub(super) fn can_call_from(&self, place: Place) -> bool {
+    pub fn can_call_from(&self, place: Position) -> bool {
         match place {
-            Place::Block(..) => true,
+            Position::Block(..) => true,
             // The size of a PLT stub is not always known.
-            Place::Offset(_) if self.cfg.is_none() => true,
-            Place::Offset(offset) if self.is_translated => offset < self.size,
-            Place::Offset(offset) => self.transfer(offset).is_some(),
+            Position::Offset(_) if self.cfg.is_none() => true,
+            Position::Offset(offset) if self.is_translated => offset < self.size,
+            Position::Offset(offset) => self.transfer(offset).is_some(),
         }
     }
 }
 
 /// Whether both ends of what was counted in function `row` fit the binary.
-pub(super) fn fits(matches: &[Match], row: usize, arrival: &Arrival) -> bool {
-    let caller_fits = match arrival.way {
-        Way::Entry(Some((caller, from))) => {
+pub fn fits(matches: &[Match], row: usize, arrival: &Arrival) -> bool {
+    let caller_fits = match arrival.cause {
+        Cause::Entry(Some((caller, from))) => {
             matches[caller].code().is_some_and(|it| it.can_call_from(from))
         }
         _ => true,

@@ -6,14 +6,15 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use pgokit_bolt::fdata::{Record, Site};
-use pgokit_bolt::merge::Merged;
-use pgokit_bolt::yaml;
-use pgokit_bolt::{Hits, Mode};
+use pgokit_perf::{Hits, Mode};
+
+use crate::fdata::{Record, Site};
+use crate::merge::Merged;
+use crate::yaml;
 
 /// A place in a function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Place {
+pub enum Position {
     /// As fdata gives it: from the function's start.
     Offset(u64),
     /// As YAML gives it: a block's index, and an offset in that block.
@@ -22,88 +23,107 @@ pub(super) enum Place {
 
 /// How control was seen to be at a place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Way {
+pub enum Cause {
+    /// A sampled address.
     Sample,
     /// From this place in the same function.
-    Edge(Place),
+    Edge(Position),
     /// By a call or a jump: from this function and place, if the profile says which.
-    Entry(Option<(usize, Place)>),
+    Entry(Option<(usize, Position)>),
 }
 
+/// A count at a place in a function.
 #[derive(Clone, Copy)]
-pub(super) struct Arrival {
-    pub(super) way: Way,
-    pub(super) at: Place,
-    pub(super) hits: Hits,
+pub struct Arrival {
+    /// How control came here.
+    pub cause: Cause,
+    /// Where.
+    pub at: Position,
+    /// How often.
+    pub hits: Hits,
 }
 
+/// A call or a jump out of a function, or to its own start.
 #[derive(Clone, Copy)]
-pub(super) struct Call {
-    pub(super) from: Place,
+pub struct Call {
+    /// Its source.
+    pub from: Position,
     /// An index in [`Profile::functions`].
-    pub(super) callee: Option<usize>,
-    pub(super) hits: Hits,
+    pub callee: Option<usize>,
+    /// How often.
+    pub hits: Hits,
 }
 
+/// What was counted in one function.
 #[derive(Default)]
-pub(super) struct Counts<'a> {
-    pub(super) symbol: Cow<'a, [u8]>,
+pub struct Counts<'a> {
+    /// Its name in the profile.
+    pub symbol: Cow<'a, [u8]>,
     /// YAML's hash and number of blocks.
-    pub(super) shape: Option<(u64, u32)>,
-    pub(super) arrivals: Vec<Arrival>,
-    pub(super) calls: Vec<Call>,
+    pub shape: Option<(u64, u32)>,
+    /// What landed in it.
+    pub arrivals: Vec<Arrival>,
+    /// What left it.
+    pub calls: Vec<Call>,
 }
 
+/// A profile in either format.
 #[derive(Default)]
-pub(super) struct Profile<'a> {
+pub struct Profile<'a> {
     /// By symbol.
-    pub(super) functions: Vec<Counts<'a>>,
+    pub functions: Vec<Counts<'a>>,
     /// The branches that land in no known function, or the samples that lie in none.
-    pub(super) outside: u128,
-    pub(super) memory_records: usize,
+    pub outside: u128,
+    /// How many records are of memory accesses, and so left out.
+    pub memory_records: usize,
 }
 
 impl Counts<'_> {
-    pub(super) fn total(&self) -> u128 {
+    /// The sum of its arrivals.
+    pub fn total(&self) -> u128 {
         self.arrivals.iter().map(|arrival| u128::from(arrival.hits.count)).sum()
     }
 
     /// How often it was entered at its start.
-    pub(super) fn entries(&self) -> u128 {
+    pub fn entries(&self) -> u128 {
         let is_call = |it: &&Arrival| {
-            matches!((it.way, it.at), (Way::Entry(_), Place::Offset(0) | Place::Block(0, 0)))
+            matches!(
+                (it.cause, it.at),
+                (Cause::Entry(_), Position::Offset(0) | Position::Block(0, 0))
+            )
         };
         self.arrivals.iter().filter(is_call).map(|it| u128::from(it.hits.count)).sum()
     }
 
     /// Each edge's source, target and counts.
-    pub(super) fn edges(&self) -> impl Iterator<Item = (Place, &Arrival)> {
-        self.arrivals.iter().filter_map(|arrival| match arrival.way {
-            Way::Edge(from) => Some((from, arrival)),
+    pub fn edges(&self) -> impl Iterator<Item = (Position, &Arrival)> {
+        self.arrivals.iter().filter_map(|arrival| match arrival.cause {
+            Cause::Edge(from) => Some((from, arrival)),
             _ => None,
         })
     }
 
     /// The mispredictions of its own instructions.
-    pub(super) fn mispredicted(&self) -> u128 {
+    pub fn mispredicted(&self) -> u128 {
         let hits = self.edges().map(|(_, it)| it.hits).chain(self.calls.iter().map(|it| it.hits));
         hits.map(|hits| u128::from(hits.mispredicted)).sum()
     }
 
-    fn arrive(&mut self, way: Way, at: Place, hits: Hits) {
+    fn arrive(&mut self, cause: Cause, at: Position, hits: Hits) {
         if hits != Hits::default() {
-            self.arrivals.push(Arrival { way, at, hits });
+            self.arrivals.push(Arrival { cause, at, hits });
         }
     }
 }
 
 impl<'a> Profile<'a> {
-    pub(super) fn new(merged: &'a Merged) -> Self {
+    /// Sorts a profile's counts by function.
+    pub fn new(merged: &'a Merged) -> Self {
         let mut profile = merged.yaml().map_or_else(|| Self::of_fdata(merged), Self::of_yaml);
         for function in &mut profile.functions {
             function.calls.retain(|call| call.hits != Hits::default());
             function.calls.sort_unstable_by_key(|it| (it.from, it.callee, key(it.hits)));
-            function.arrivals.sort_unstable_by_key(|it| (it.way, it.at, key(it.hits)));
+            function.arrivals.sort_unstable_by_key(|it| (it.cause, it.at, key(it.hits)));
         }
         profile
     }
@@ -128,13 +148,15 @@ impl<'a> Profile<'a> {
         }
 
         let find = |site: Option<Site>| {
-            site.and_then(|it| Some((*rows.get(&*it.function)?, Place::Offset(it.offset))))
+            site.and_then(|it| Some((*rows.get(&*it.function)?, Position::Offset(it.offset))))
         };
         for record in records() {
             match record {
                 Record::Branch { from, to, hits } => profile.branch(find(from), find(to), hits),
                 Record::Sample(at, count) => match find(at) {
-                    Some((row, at)) => profile.functions[row].arrive(Way::Sample, at, times(count)),
+                    Some((row, at)) => {
+                        profile.functions[row].arrive(Cause::Sample, at, times(count))
+                    }
                     None => profile.outside += u128::from(count),
                 },
                 Record::Memory => profile.memory_records += 1,
@@ -144,18 +166,23 @@ impl<'a> Profile<'a> {
     }
 
     /// As for BOLT, a branch to a function's own start is a call.
-    fn branch(&mut self, from: Option<(usize, Place)>, to: Option<(usize, Place)>, hits: Hits) {
+    fn branch(
+        &mut self,
+        from: Option<(usize, Position)>,
+        to: Option<(usize, Position)>,
+        hits: Hits,
+    ) {
         if let (Some((source, from)), Some((row, at))) = (from, to)
             && source == row
-            && at != Place::Offset(0)
+            && at != Position::Offset(0)
         {
-            return self.functions[row].arrive(Way::Edge(from), at, hits);
+            return self.functions[row].arrive(Cause::Edge(from), at, hits);
         }
         if let Some((row, from)) = from {
             self.functions[row].calls.push(Call { from, callee: to.map(|to| to.0), hits });
         }
         match to {
-            Some((row, at)) => self.functions[row].arrive(Way::Entry(from), at, hits),
+            Some((row, at)) => self.functions[row].arrive(Cause::Entry(from), at, hits),
             None => self.outside += u128::from(hits.count),
         }
     }
@@ -173,26 +200,30 @@ impl<'a> Profile<'a> {
             };
             let has_branches = yaml.header.mode == Mode::Branches;
             if has_branches {
-                counts.arrive(Way::Entry(None), Place::Block(0, 0), times(function.executions));
+                counts.arrive(
+                    Cause::Entry(None),
+                    Position::Block(0, 0),
+                    times(function.executions),
+                );
             }
             for block in &function.blocks {
-                let start = Place::Block(block.index, 0);
+                let start = Position::Block(block.index, 0);
                 if !has_branches {
-                    counts.arrive(Way::Sample, start, times(block.events));
+                    counts.arrive(Cause::Sample, start, times(block.events));
                     continue;
                 }
                 // The first block's entries are the function's.
                 if block.index != 0 {
-                    counts.arrive(Way::Entry(None), start, times(block.executions));
+                    counts.arrive(Cause::Entry(None), start, times(block.executions));
                 }
                 for &(to, hits) in &block.successors {
-                    counts.arrive(Way::Edge(start), Place::Block(to, 0), hits);
+                    counts.arrive(Cause::Edge(start), Position::Block(to, 0), hits);
                 }
                 for &yaml::Call { offset, callee, hits, .. } in &block.calls {
                     let callee = rows.get(&callee).copied();
                     profile.outside += u128::from(if callee.is_none() { hits.count } else { 0 });
                     counts.calls.push(Call {
-                        from: Place::Block(block.index, offset),
+                        from: Position::Block(block.index, offset),
                         callee,
                         hits,
                     });
