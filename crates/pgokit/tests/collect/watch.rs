@@ -104,6 +104,18 @@ fn bad_fdata_adds_nothing() {
 }
 
 #[test]
+fn compressed_files_are_added_unless_they_are_cut() {
+    let scratch = scratch();
+    for (name, text) in [("whole", BRANCH), ("cut", BRANCH.trim_end())] {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(text.as_bytes()).unwrap();
+        write_old(&scratch, &format!("drop/{name}"), encoder.finish().unwrap());
+    }
+    scratch.run(ONCE).warns(&["cut: set aside: it is cut short", "added 1 profile"]);
+    assert_eq!(scratch.read("out"), BRANCH.as_bytes());
+}
+
+#[test]
 fn of_two_builds_in_yaml_the_later_is_set_aside() {
     let scratch = scratch();
     let yaml = String::from_utf8(corpus_bytes("../bolt/demo-pie.bf.yaml")).unwrap();
