@@ -46,6 +46,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("ninja-build", "ninja"),
     ("npm", "npm"),
     ("strace", "strace"),
+    ("bsdutils", "script"),
     JDK,
     ("g++", "g++"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use pgokit_base::bytes::ShortRead;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
-use pgokit_base::kind::WrongKind;
+use pgokit_base::kind::{Family, WrongKind};
 
 use crate::model::{CorrelationSource, KindConflict};
 
@@ -104,6 +104,9 @@ impl Diagnostic for ReadError {
 
     fn hint(&self) -> Option<String> {
         let hint = match self {
+            Self::WrongKind(error) if error.found.family() == Some(Family::Program) => {
+                "leave it out, and give a .profraw, .profdata or text profile"
+            }
             Self::Io(_)
             | Self::WrongKind(_)
             | Self::Correlation(_)

@@ -52,5 +52,6 @@ pub use model::{
 };
 pub use names::parse_names;
 pub use raw::{Build, BuildError, Correlation, Correlator, Shape, live};
+pub use read::may_read;
 pub use text::write_function;
 pub use warning::{Mismatch, Warning};

@@ -13,12 +13,14 @@ use crate::{indexed, raw, text};
 /// The size of every magic number.
 const MAGIC_SIZE: u64 = 8;
 
+/// Whether a file that starts as this kind is worth reading to its end.
+pub fn may_read(kind: Kind) -> bool {
+    kind.is_text() || matches!(kind.family(), Some(Family::Instrumentation | Family::MemProf))
+}
+
 /// Reads a file into `buffer`; of one that is no profile, only the start.
 pub(crate) fn load(path: &Path, buffer: &mut Buffer) -> Result<(), ReadError> {
-    Ok(buffer.read(path, |head| {
-        let kind = Kind::of(head);
-        kind.is_text() || matches!(kind.family(), Some(Family::Instrumentation | Family::MemProf))
-    })?)
+    Ok(buffer.read(path, |head| may_read(Kind::of(head)))?)
 }
 
 /// Why content of this kind is not what is `wanted`.

@@ -78,9 +78,24 @@ impl Summary {
     pub fn percentiles(&self, cutoffs: &[u32]) -> Vec<Percentile> {
         percentiles(&self.descending, cutoffs)
     }
+
+    /// The smallest count within `cutoff`. As in LLVM, the first of the `listed` cutoffs that reaches
+    /// it stands in for it.
+    pub fn threshold(&self, cutoff: u32, listed: &[u32]) -> u64 {
+        let rounded = listed.iter().copied().filter(|&listed| listed >= cutoff).min();
+        self.percentiles(&[rounded.unwrap_or(cutoff)])[0].min_count
+    }
 }
 
-/// The same for any counts, given largest first.
+/// Each function that has counts, with its largest one, in descending order of that.
+pub fn ranking<'a>(functions: impl Iterator<Item = Function<'a>>) -> Vec<(Function<'a>, u64)> {
+    let counted = functions.filter(|function| function.pseudo_count().is_none());
+    let mut ranking = Vec::from_iter(counted.map(|function| (function, function.max_count())));
+    ranking.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    ranking
+}
+
+/// As [`Summary::percentiles`], for any counts, given largest first.
 pub fn percentiles(descending: &[u64], cutoffs: &[u32]) -> Vec<Percentile> {
     let mut cutoffs = cutoffs.to_vec();
     cutoffs.sort_unstable();

@@ -59,10 +59,7 @@ pub fn from_memory(bytes: &[u8]) -> io::Result<Cow<'_, [u8]>> {
 /// This consumes the start of a pipe. For those, ask the [`Stream`] or the content.
 pub fn kind_of(path: &Path) -> io::Result<Kind> {
     let mut stream = Stream::open(path)?;
-    if stream.kind().is_text() || stream.kind() == Kind::Unknown {
-        stream.peek(OPENING_SIZE)?;
-    }
-    match stream.kind() {
+    match stream.kind_of_opening()? {
         // Output with escape codes is not text, but it has no zeros.
         Kind::Unknown if stream.head().contains(&0) => Ok(Kind::Unknown),
         Kind::Text | Kind::Json | Kind::Yaml | Kind::Unknown => Ok(Kind::of(&stream.read_whole()?)),
@@ -71,6 +68,21 @@ pub fn kind_of(path: &Path) -> io::Result<Kind> {
 }
 
 impl Stream {
+    /// As [`Self::kind`], after reading far enough ahead to see the first lines of a text.
+    pub fn kind_of_opening(&mut self) -> io::Result<Kind> {
+        if self.kind().is_text() || self.kind() == Kind::Unknown {
+            self.peek(OPENING_SIZE)?;
+        }
+        Ok(self.kind())
+    }
+
+    /// Only the head, which is enough for a reader to say why it refuses the input.
+    pub fn read_head(self) -> io::Result<Buffer> {
+        let mut buffer = Buffer::default();
+        buffer.read_stream_head(self)?;
+        Ok(buffer)
+    }
+
     /// Reads a stream from which nothing has been read yet. One beyond the limit is refused.
     pub fn read_whole(self) -> io::Result<Buffer> {
         let mut buffer = Buffer::default();
@@ -100,10 +112,11 @@ impl Buffer {
     /// If `wanted` declines the first bytes then only they are read, so that a
     /// huge file of the wrong kind is refused at once.
     pub fn read(&mut self, path: &Path, wanted: impl FnOnce(&[u8]) -> bool) -> io::Result<()> {
-        let mut stream = Stream::open(path)?;
-        if wanted(stream.head()) {
-            return self.read_stream(stream);
-        }
+        let stream = Stream::open(path)?;
+        if wanted(stream.head()) { self.read_stream(stream) } else { self.read_stream_head(stream) }
+    }
+
+    fn read_stream_head(&mut self, mut stream: Stream) -> io::Result<()> {
         self.content.end = self.content.start;
         let head = stream.head().len() as u64;
         self.fill(&mut stream, head).map(drop)

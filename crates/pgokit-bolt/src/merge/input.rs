@@ -1,8 +1,8 @@
 //! Telling what one input is from its content, and reading it.
 
 use std::fmt;
-use std::path::Path;
 
+use pgokit_base::input::Stream;
 use pgokit_base::kind::Kind as FileKind;
 use pgokit_base::text::{self, line_ranges, quote};
 use pgokit_perf::Mode;
@@ -77,12 +77,12 @@ pub(super) struct Scratch {
 
 /// Reads an input, adding it to `sum` if it is fdata. `None` if it holds no counts.
 pub(super) fn read(
-    path: &Path,
+    stream: Stream,
     weight: Weight,
     sum: &fdata::Sum,
     scratch: &mut Scratch,
 ) -> Result<Option<Content>, InputError> {
-    let mut source = Source::open(path, &mut scratch.storage)?;
+    let mut source = Source::new(stream, &mut scratch.storage);
     match source.kind() {
         // A first line that is damaged, or that follows many comments, is judged below.
         FileKind::Fdata

@@ -8,18 +8,22 @@ mod error;
 mod fdata;
 mod input;
 mod source;
+mod totals;
 mod yaml;
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
+use pgokit_base::input::Stream;
 use pgokit_base::inputs::Input;
 use pgokit_base::ordered;
 use pgokit_perf::Hits;
 
 pub use error::{Disagreement, Error, InputError, Warning};
 pub use input::Kind;
+pub use totals::FunctionTotal;
 
 use crate::count::MAX_COUNT;
 use crate::fdata::{Header, Record};
@@ -59,6 +63,26 @@ pub fn merge_weighted(
     threads: usize,
     warn: &mut (dyn FnMut(Warning) + Send),
 ) -> Result<Merged, Error> {
+    add_up(inputs, threads, &Stream::open, warn)
+}
+
+/// Reads one profile that is open already, as a pipe must stay. Messages give `label` as its path.
+pub fn read(
+    stream: Stream,
+    label: &Path,
+    warn: &mut (dyn FnMut(Warning) + Send),
+) -> Result<Merged, Error> {
+    let stream = Mutex::new(Some(stream));
+    let open = |path: &Path| ordered::lock(&stream).take().map_or_else(|| Stream::open(path), Ok);
+    add_up(&[Input::new(label)], 1, &open, warn)
+}
+
+fn add_up(
+    inputs: &[Input],
+    threads: usize,
+    open: &(dyn Fn(&Path) -> io::Result<Stream> + Sync),
+    warn: &mut (dyn FnMut(Warning) + Send),
+) -> Result<Merged, Error> {
     let threads = ordered::thread_count(threads);
     let mut fdata = fdata::Sum::new(threads);
     let mut yaml = yaml::Sum::default();
@@ -69,7 +93,7 @@ pub fn merge_weighted(
         threads,
         |scratch, index| {
             let Input { path, weight } = &inputs[index];
-            input::read(path, Weight(*weight), &fdata, scratch)
+            input::read(open(path)?, Weight(*weight), &fdata, scratch)
         },
         |index, content| {
             let Input { path, weight } = &inputs[index];

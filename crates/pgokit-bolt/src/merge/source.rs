@@ -2,7 +2,6 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
-use std::path::Path;
 
 use pgokit_base::input::{Stream, check_limit};
 use pgokit_base::kind::Kind;
@@ -23,10 +22,8 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Opens a file, or standard input for `-`.
-    pub(super) fn open(path: &Path, storage: &'a mut Vec<u8>) -> io::Result<Self> {
-        let reader = Stream::open(path)?;
-        Ok(Self { reader, storage, pending: 0..0, at_end: false, lines_consumed: 0 })
+    pub(super) fn new(reader: Stream, storage: &'a mut Vec<u8>) -> Self {
+        Self { reader, storage, pending: 0..0, at_end: false, lines_consumed: 0 }
     }
 
     /// The kind that its first bytes show.
@@ -118,7 +115,7 @@ mod tests {
         for length in PIECE_SIZE - 6..PIECE_SIZE + 2 {
             std::fs::write(&file, format!("a\r\n{}\r\nb\rc", "x".repeat(length))).unwrap();
             let mut storage = Vec::new();
-            let mut source = Source::open(file.path(), &mut storage).unwrap();
+            let mut source = Source::new(Stream::open(file.path()).unwrap(), &mut storage);
             let mut lengths = Vec::new();
             while let piece @ [_, ..] = source.peek().unwrap() {
                 lengths.extend(line_ranges(piece).map(|line| line.len()));
@@ -134,7 +131,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, vec![b'\n'; 2 * PIECE_SIZE]).unwrap();
         let mut storage = Vec::new();
-        let mut source = Source::open(file.path(), &mut storage).unwrap();
+        let mut source = Source::new(Stream::open(file.path()).unwrap(), &mut storage);
         file.as_file().set_len(0).unwrap();
         assert_eq!(source.rest().unwrap_err().kind(), ErrorKind::UnexpectedEof);
     }

@@ -260,7 +260,7 @@ fn memprof_data_is_kept_or_refused_and_not_dropped() {
     let scratch = Scratch::new();
     let merged = scratch.run("merge %clang-22/cpp-memprof.profdata").quiet();
     assert!(merged.stdout == corpus_bytes("clang-22/cpp-memprof.profdata"));
-    scratch.run("merge %clang-22/cpp-memprof.memprofraw").fails(&["needs --profiled-binary"]);
+    scratch.run("merge %clang-22/cpp-memprof.memprofraw").fails(&["pass --profiled-binary"]);
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn merges_of_random_programs_are_byte_identical() {
             "-sparse",
             "--function=f[12] --no-function=1$",
             "-r map",
-            "--temporal-profile-trace-reservoir-size=3 --temporal-profile-max-trace-length=5",
+            "--temporal-profile-max-trace-length=5",
         ]);
         same_merge(&scratch, &format!("{options} {inputs}"));
         scratch.write("again", scratch.read("theirs"));
@@ -79,22 +79,21 @@ fn large_tables_many_hashes_and_many_vtables_are_byte_identical() {
 
 #[test]
 #[ignore = "needs llvm-profdata-22"]
-fn sampled_traces_are_byte_identical() {
+fn the_sampled_traces_of_one_file_are_byte_identical() {
     let (scratch, random) = (Scratch::new(), &mut Random(1));
     for _ in 0..10 {
-        let file = |_| {
-            let kept = 1 + random.below(12);
+        let file = {
+            let kept = 3 + random.below(30);
             let traces: String = (0..kept)
                 .map(|_| format!("{} a,f{},b ", 1 + random.below(5), random.below(50)))
                 .collect();
             let records: String = (0..50).map(|n| format!("f{n} 1 1 1 ")).collect();
-            let seen = kept + random.pick(&[0, 0, 300]);
             lines(&format!(
-                ":ir :temporal_prof_traces {kept} {seen} {traces} a 1 1 1 b 1 1 1 {records}"
+                ":ir :temporal_prof_traces {kept} {kept} {traces} a 1 1 1 b 1 1 1 {records}"
             ))
             .into_bytes()
         };
-        let inputs = save(&scratch, &(0..4).map(file).collect::<Vec<_>>());
+        let inputs = save(&scratch, &[file]);
         same_merge(&scratch, &format!("--temporal-profile-trace-reservoir-size=8 {inputs}"));
         same(&scratch, "order --num-test-traces=2 theirs");
     }

@@ -71,7 +71,12 @@ pub(crate) fn random_run(random: &mut Random, program: &[Function]) -> Vec<Funct
         function.counters.fill_with(|| random.pick(&[0, 1, 2, 7, 1000, 1 << 40]));
         function.bitmap.fill_with(|| 1 << random.below(8));
         for site in function.calls.iter_mut().chain(&mut function.sizes) {
-            let mut values: Vec<u64> = (0..program.len() as u64 + 6).collect();
+            // Two targets of one name would be a repeated value, which only LLVM writes twice.
+            let is_namesake =
+                |at: usize| program[..at].iter().any(|it| it.name == program[at].name);
+            let distinct =
+                (0..program.len() + 6).filter(|&at| at >= program.len() || !is_namesake(at));
+            let mut values = Vec::from_iter(distinct.map(|at| at as u64));
             for _ in 0..random.pick(&[0, 1, 3, 24]).min(values.len()) {
                 site.push((
                     values.swap_remove(random.below(values.len())),

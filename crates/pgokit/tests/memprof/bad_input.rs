@@ -24,7 +24,7 @@ fn a_binary_that_cannot_serve_is_named_with_the_reason() {
     let id = values(&listing, "BuildId")[0];
     for command in ["merge -o out", "show --memory"] {
         let run = |flag: &str| scratch.run(&format!("{command} pie.memprofraw {flag}"));
-        run("").fails(&["pie.memprofraw: ", "needs --profiled-binary", id]);
+        run("").fails(&["pie.memprofraw: ", "pass --profiled-binary", id]);
         for (name, phrases) in [
             ("old.debug", ["pie.memprofraw: not written by old.debug", id]),
             ("absent", ["absent: cannot read the binary", "check the path"]),

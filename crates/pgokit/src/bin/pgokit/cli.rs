@@ -102,11 +102,12 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
     // Distributions add a version after a tool's name, and cross toolchains a target before it.
     let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
     let bolt_tool = BOLT_TOOLS.into_iter().find(|tool| name.contains(tool));
+    let is_llvm_profdata = name.contains(LLVM_PROFDATA);
     let mut definition = match bolt_tool {
         Some(tool) => definition().mut_subcommand(tool, |command| {
             command.version(LLVM_VERSION).display_name(tool).bin_name(tool)
         }),
-        None if name.contains(LLVM_PROFDATA) => llvm_profdata_definition(),
+        None if is_llvm_profdata => llvm_profdata_definition(),
         None => definition(),
     };
     definition.build();
@@ -116,7 +117,12 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
         words = arguments::normalise(&definition, response_file::expand(words.into_iter())?)?;
     }
     let matches = definition.try_get_matches_from([program].into_iter().chain(words));
-    matches.and_then(|matches| Command::from_arg_matches(&matches)).map_err(Failure::Usage)
+    let command = matches.and_then(|matches| Command::from_arg_matches(&matches));
+    let mut command = command.map_err(Failure::Usage)?;
+    if let (Command::Show(args), true) = (&mut command, is_llvm_profdata) {
+        args.default_to_instrumentation();
+    }
+    Ok(command)
 }
 
 #[cfg(test)]

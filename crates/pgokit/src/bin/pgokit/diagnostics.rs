@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
+use clap::error::ContextValue;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::text::printable_lines;
 
@@ -31,14 +32,14 @@ impl Failure {
         Self::Error { message: error.to_string(), hint: advice::hint(error) }
     }
 
-    /// For an error whose message has its own next step.
-    pub(crate) fn complete(message: impl Display) -> Self {
-        Self::Error { message: message.to_string(), hint: None }
-    }
-
     /// The same, for an error that does not name its file.
     pub(crate) fn reading(path: &Path, error: impl Diagnostic) -> Self {
         error.in_file(path).into()
+    }
+
+    /// For an error whose message has its own next step.
+    pub(crate) fn complete(message: impl Display) -> Self {
+        Self::Error { message: message.to_string(), hint: None }
     }
 }
 
@@ -65,6 +66,19 @@ pub(crate) fn error(message: &str, hint: Option<&str>) {
 /// Prints a library's error, which does not end the command.
 pub(crate) fn report(item: &dyn Diagnostic) {
     error(&item.to_string(), advice::hint(item).as_deref());
+}
+
+/// Prints help, or what is wrong with the command line.
+pub(crate) fn usage(error: &clap::Error) {
+    let quotes_controls = error.context().any(
+        |(_, value)| matches!(value, ContextValue::String(text) if text.contains(char::is_control)),
+    );
+    // Nothing is left to try if even this cannot be printed.
+    let _ = match quotes_controls {
+        // clap's colours cannot be told from the escape codes in an argument, so both go.
+        true => anstream::stderr().write_all(printable_lines(&error.to_string()).as_bytes()),
+        false => error.print(),
+    };
 }
 
 pub(crate) fn warning(message: impl Display) {

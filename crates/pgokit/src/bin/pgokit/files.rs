@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::phase::Phase;
 use pgokit_base::text::os_string;
 use pgokit_base::{input, output};
@@ -62,15 +63,10 @@ pub(crate) fn write(
 }
 
 pub(crate) fn write_failure(path: &Path, error: &io::Error) -> Failure {
-    let message = format!("{}: {error}", path.display());
-    match error.kind() {
-        io::ErrorKind::BrokenPipe if input::is_standard_stream(path) => Failure::ClosedPipe,
-        io::ErrorKind::InvalidInput => Failure::complete(message),
-        _ => Failure::new(
-            message,
-            "check that it and its folder are writable, and that there is room",
-        ),
+    if error.kind() == io::ErrorKind::BrokenPipe && input::is_standard_stream(path) {
+        return Failure::ClosedPipe;
     }
+    output::WriteError(io::Error::new(error.kind(), error.to_string())).in_file(path).into()
 }
 
 pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), Failure> {

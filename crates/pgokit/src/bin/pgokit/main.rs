@@ -49,8 +49,7 @@ fn main() -> ExitCode {
         Ok(status) => status,
         Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(Failure::Usage(error)) => {
-            // Nothing is left to try if even this cannot be printed.
-            let _ = error.print();
+            diagnostics::usage(&error);
             // Like llvm-profdata, and unlike clap, a usage error exits with 1.
             if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
         }

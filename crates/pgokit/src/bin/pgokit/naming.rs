@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pgokit_sampleprof::{Frame, Names};
-use serde_json::{Map, Value};
+use serde::Serialize;
 
 /// Whether to demangle.
 #[derive(Clone, Copy)]
@@ -41,19 +41,21 @@ impl Naming {
         contains(name) || self.demangled(name).is_some_and(|readable| readable.contains(filter))
     }
 
-    /// A JSON object with `name`, and `demangled` if asked for, before the fields of `rest`.
-    pub(crate) fn json(self, name: Option<&[u8]>, rest: Value) -> Value {
-        let text = |name: &[u8]| Value::from(String::from_utf8_lossy(name));
-        let mut object = Map::from_iter([("name".to_owned(), name.map_or(Value::Null, text))]);
-        if self.demangle {
-            let readable = name.map_or(Value::Null, |name| text(&self.shown(name)));
-            object.insert("demangled".to_owned(), readable);
-        }
-        if let Value::Object(fields) = rest {
-            object.extend(fields);
-        }
-        Value::Object(object)
+    /// The fields that name something in JSON. `None` is a name that is not known.
+    pub(crate) fn json(self, name: Option<&[u8]>) -> JsonName {
+        let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
+        let demangled = self.demangle.then(|| name.map(|name| text(&self.shown(name))));
+        JsonName { name: name.map(text), demangled }
     }
+}
+
+/// To be flattened into an object.
+#[derive(Serialize)]
+pub(crate) struct JsonName {
+    name: Option<String>,
+    /// Only if asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    demangled: Option<Option<String>>,
 }
 
 /// A hash in hexadecimal. JSON has it as a string, since many readers round large numbers.

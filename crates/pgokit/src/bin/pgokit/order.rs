@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pgokit_base::symbol::split_file_as_llvm;
-use pgokit_profdata::{NameHash, order};
+use pgokit_profdata::order::Order;
 
 use crate::diagnostics::{self, Failure};
 use crate::{files, printf};
@@ -30,10 +30,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     files::protect_input(&args.profile, &args.output)?;
     let profile = files::read_profile(&args.profile)?;
-    let traces: Vec<Vec<u64>> = (profile.metadata().traces.kept.iter())
-        .map(|trace| trace.functions.iter().map(|function| function.0).collect())
-        .collect();
-    let traces: Vec<&[u64]> = traces.iter().map(Vec::as_slice).collect();
+    let traces = &profile.metadata().traces.kept;
     let (total, tests) = (traces.len(), args.num_test_traces);
     if tests > 0 && tests >= total {
         let message = format!(
@@ -49,23 +46,19 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         ));
         diagnostics::note("build with -fprofile-generate -mllvm -pgo-temporal-instrumentation");
     }
-    let (training, test) = traces.split_at(total - tests);
-    let functions = order::order(training);
+    let Order { functions, page_fault_area } = Order::of(traces, tests);
 
     let symbols = profile.symbols();
     files::write(&args.output, |out| {
         writeln!(out, "# Ordered {} functions", functions.len())?;
-        if !test.is_empty() {
-            let area = order::page_fault_area(&functions, test) as f32;
-            writeln!(
-                out,
-                "# Total area under the page fault curve: {}",
-                printf::scientific(area.into())
-            )?;
+        if let Some(area) = page_fault_area {
+            // Single precision, as in LLVM.
+            let area = printf::scientific((area as f32).into());
+            writeln!(out, "# Total area under the page fault curve: {area}")?;
         }
         writeln!(out, "{MACH_O_WARNING}")?;
-        for &function in &functions {
-            let name = symbols.get(&NameHash(function)).copied().unwrap_or_default();
+        for function in &functions {
+            let name = symbols.get(function).copied().unwrap_or_default();
             // A local function's name starts with its file, which a linker must not see.
             let (file, symbol) = split_file_as_llvm(name);
             if !file.is_empty() {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::ValueEnum;
+use pgokit_base::input::Buffer;
 use pgokit_sampleprof::{Profile, ReadOptions};
 
 use crate::diagnostics::Failure;
@@ -41,6 +42,11 @@ impl Reading {
             discriminator_mask: u32::MAX >> unused_bits,
             flow_sensitive: self.profile_isfs,
         }
+    }
+
+    /// Frees the content before the profile is used.
+    pub(crate) fn parse(&self, path: &Path, content: Buffer) -> Result<Profile, Failure> {
+        Profile::parse(&content, self.options()).map_err(|error| Failure::reading(path, error))
     }
 
     pub(crate) fn read(&self, path: &Path) -> Result<Profile, Failure> {

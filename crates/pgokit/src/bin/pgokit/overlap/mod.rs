@@ -1,19 +1,19 @@
 //! `pgokit overlap`.
 
+mod json;
 mod sample;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use pgokit_profdata::Function;
-use pgokit_profdata::overlap::{Comparison, Figures, Overlap, Unmatched, overlap};
-use serde_json::{Value, json};
+use pgokit_profdata::overlap::{Comparison, Figures, Overlap, overlap};
 
 use crate::cli::Format;
 use crate::diagnostics::{self, Failure, Warnings};
 use crate::files;
 use crate::hotness::Hotness;
-use crate::naming::{self, Naming};
+use crate::naming::Naming;
 use crate::sample_flags::{Reading, SAMPLES};
 
 /// Measure how alike two profiles are, from 0% to 100%
@@ -101,7 +101,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         ));
     }
     match args.format {
-        Format::Json => files::write_json(&args.output, &json(args, naming, &result)),
+        Format::Json => {
+            files::write_json(&args.output, &json::instrumentation(args, naming, &result))
+        }
         Format::Text if empty.is_some() => files::write(&args.output, |_| Ok(())),
         Format::Text => files::write(&args.output, |out| text(args, naming, &result, out)),
     }
@@ -148,43 +150,4 @@ fn comparison_text(comparison: &Comparison, unit: &str, out: &mut dyn Write) -> 
         writeln!(out, "  {kind} profile test count sum: {:.0}", of(test))?;
     }
     Ok(())
-}
-
-/// These fields are a promise; docs/json.md lists them.
-fn json(args: &Args, naming: Naming, result: &Overlap) -> Value {
-    let by_kind = |Figures { edges, values: [calls, sizes, vtables] }: Figures,
-                   number: fn(f64) -> Value| {
-        json!({
-            "edges": number(edges),
-            "call_targets": number(calls),
-            "memop_sizes": number(sizes),
-            "vtables": number(vtables),
-        })
-    };
-    // Rounding errors can take a sum of shares just past the whole.
-    let shares = |figures| by_kind(figures, |share| share.min(1.0).into());
-    let sums = |figures| by_kind(figures, |sum| (sum as u64).into());
-    let unmatched = |u: Unmatched| json!({ "functions": u.functions, "share": shares(u.share) });
-    let function = |(function, comparison): &(Function, Comparison)| {
-        let fields = json!({
-            "cfg_hash": naming::hash(function.cfg_hash().0),
-            "counter_count": comparison.compared,
-            "overlap": shares(comparison.overlap),
-            "base_sum": sums(comparison.base),
-            "test_sum": sums(comparison.test),
-        });
-        naming.json(Some(function.name()), fields)
-    };
-    let program = &result.program;
-    json!({
-        "base": args.base.to_string_lossy(),
-        "test": args.test.to_string_lossy(),
-        "matched_functions": program.compared,
-        "overlap": shares(program.overlap),
-        "base_sum": sums(program.base),
-        "test_sum": sums(program.test),
-        "mismatched": unmatched(program.mismatched),
-        "only_in_test": unmatched(program.only_in_test),
-        "functions": Value::from_iter(result.functions.iter().map(function)),
-    })
 }

@@ -4,11 +4,10 @@ use std::io::{self, Write};
 
 use pgokit_profdata::NameHash;
 use pgokit_profdata::summary::CUTOFF_SCALE;
-use pgokit_sampleprof::overlap::{Census, FunctionOverlap, Overlap, Side, Sums, overlap};
+use pgokit_sampleprof::overlap::{FunctionOverlap, Overlap, Side, overlap};
 use pgokit_sampleprof::{KindConflict, Name, Profile};
-use serde_json::{Value, json};
 
-use super::Args;
+use super::{Args, json};
 use crate::cli::Format;
 use crate::columns::{Columns, percent};
 use crate::diagnostics::Failure;
@@ -38,7 +37,9 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
     let view = View { args, test: test.profile, naming: Naming { demangle: args.demangle } };
     result.details.retain(|detail| view.asks_for(detail));
     match args.format {
-        Format::Json => files::write_json(&args.output, &view.json(&result)),
+        Format::Json => {
+            files::write_json(&args.output, &json::samples(args, view.naming, view.test, &result))
+        }
         Format::Text => files::write(&args.output, |out| view.text(&result, out)),
     }
 }
@@ -102,51 +103,6 @@ impl View<'_> {
         }
         Ok(())
     }
-
-    /// These fields are a promise; docs/json.md lists them.
-    fn json(&self, result: &Overlap) -> Value {
-        let census = |it: Census| {
-            json!({
-                "overlap": it.overlap(),
-                "both": it.both,
-                "only_in_base": it.only_in_base,
-                "only_in_test": it.only_in_test,
-            })
-        };
-        let function = |detail: &FunctionOverlap| {
-            let context = || self.test.context_text(&detail.function.context);
-            let mut fields = figures(detail.similarity, &detail.sums);
-            fields["base_weight"] = detail.weights[0].into();
-            fields["test_weight"] = detail.weights[1].into();
-            fields["in_base"] = detail.is_matched.into();
-            fields["context"] = (self.test.traits.contexts)
-                .then(|| String::from_utf8_lossy(&context()).into_owned())
-                .into();
-            self.naming.json(Some(&self.test.names.get(detail.function.name()).bytes()), fields)
-        };
-        let mut object = figures(result.similarity, &result.sums);
-        object["kind"] = "sample".into();
-        object["base"] = self.args.base.to_string_lossy().into();
-        object["test"] = self.args.test.to_string_lossy().into();
-        object["all_functions"] = census(result.functions);
-        object["hot_functions"] = census(result.hot_functions);
-        object["hot_blocks"] = census(result.hot_blocks);
-        object["functions"] = result.details.iter().map(function).collect();
-        object
-    }
-}
-
-fn figures(similarity: f64, sums: &Sums) -> Value {
-    let [base, test] = sums.samples.map(|sum| u64::try_from(sum).unwrap_or(u64::MAX));
-    let [base_unique, test_unique] = sums.unique_shares();
-    json!({
-        "similarity": similarity,
-        "overlap": sums.overlap(),
-        "base_samples": base,
-        "test_samples": test,
-        "base_unique": base_unique,
-        "test_unique": test_unique,
-    })
 }
 
 fn program_text(result: &Overlap, out: &mut dyn Write) -> io::Result<()> {

@@ -5,11 +5,31 @@ use std::path::Path;
 
 use pgokit_binary::correlation::probes_yaml;
 use pgokit_profdata::CorrelationSource;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{Args, ShowFormat};
 use crate::diagnostics::Failure;
-use crate::{files, naming};
+use crate::files;
+use crate::naming::{self, JsonName};
+
+/// These fields are a promise; docs/json.md lists them.
+#[derive(Serialize)]
+struct Json<'a> {
+    kind: &'static str,
+    counters_size: u64,
+    functions: Vec<Function<'a>>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    #[serde(flatten)]
+    name: JsonName,
+    cfg_hash: String,
+    counter_offset: u64,
+    counter_count: u64,
+    file: Option<&'a str>,
+    line: Option<u64>,
+}
 
 pub(super) fn run(binary: &Path, format: ShowFormat, args: &Args) -> Result<(), Failure> {
     let max_warnings = args.max_debug_info_correlation_warnings;
@@ -23,21 +43,16 @@ pub(super) fn run(binary: &Path, format: ShowFormat, args: &Args) -> Result<(), 
             out.write_all(probes_yaml(correlation.probes()).as_bytes())
         }),
         ShowFormat::Json => {
-            let functions = distinct.iter().map(|probe| {
-                let fields = json!({
-                    "cfg_hash": naming::hash(probe.cfg_hash),
-                    "counter_offset": probe.counter_offset,
-                    "counter_count": probe.num_counters,
-                    "file": probe.file,
-                    "line": probe.line,
-                });
-                args.naming().json(Some(&probe.name), fields)
+            let functions = distinct.iter().map(|probe| Function {
+                name: args.naming().json(Some(&probe.name)),
+                cfg_hash: naming::hash(probe.cfg_hash),
+                counter_offset: probe.counter_offset,
+                counter_count: probe.num_counters.into(),
+                file: probe.file.as_deref(),
+                line: probe.line.map(Into::into),
             });
-            let object = json!({
-                "kind": "debug-info",
-                "counters_size": correlation.counters_size(),
-                "functions": Value::from_iter(functions),
-            });
+            let counters_size = correlation.counters_size();
+            let object = Json { kind: "debug-info", counters_size, functions: functions.collect() };
             files::write_json(&args.output, &object)
         }
         ShowFormat::Text => files::write(&args.output, |out| {

@@ -1,5 +1,6 @@
 //! `pgokit show`.
 
+mod bolt;
 mod debug_info;
 mod json;
 mod memory;
@@ -10,7 +11,9 @@ mod text;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use pgokit_profdata::summary::{CUTOFF_SCALE, DEFAULT_CUTOFFS, Percentile, Summary};
+use pgokit_base::input::Stream;
+use pgokit_base::kind::{Family, Kind};
+use pgokit_profdata::summary::{self, CUTOFF_SCALE, DEFAULT_CUTOFFS, Percentile, Summary};
 use pgokit_profdata::{Function, Profile};
 
 use crate::diagnostics::{self, Failure};
@@ -49,7 +52,7 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "text")]
     demangle: bool,
 
-    /// The input is an instrumentation profile (the default)
+    /// The input is an instrumentation profile [default: whatever its content shows]
     #[arg(long, overrides_with_all = KINDS)]
     instr: bool,
 
@@ -198,8 +201,35 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         return memory::run(&path, format, args);
     }
     if args.sample {
-        return sample::run(&path, format, args);
+        return sample::run(&path, || args.reading.read(&path), format, args);
     }
+    if args.instr {
+        return instrumentation(|| files::read_profile(&path), format, args);
+    }
+    // A pipe can be read only once, so one stream both tells the kind and is parsed.
+    let unreadable = |error| Failure::reading(&path, error);
+    let mut stream = Stream::open(&path).map_err(unreadable)?;
+    let kind = stream.kind_of_opening().map_err(unreadable)?;
+    if matches!(kind, Kind::Fdata | Kind::BoltYaml) {
+        return bolt::run(&path, stream, format, args);
+    }
+    let is_samples = kind.family() == Some(Family::Samples);
+    let content = match is_samples || pgokit_profdata::may_read(kind) {
+        true => stream.read_whole(),
+        false => stream.read_head(),
+    };
+    let content = content.map_err(unreadable)?;
+    if is_samples {
+        return sample::run(&path, || args.reading.parse(&path, content), format, args);
+    }
+    instrumentation(move || files::accept_profile(&path, Profile::parse(&content)), format, args)
+}
+
+fn instrumentation(
+    read: impl FnOnce() -> Result<Profile, Failure>,
+    format: ShowFormat,
+    args: &Args,
+) -> Result<(), Failure> {
     if args.show_prof_sym_list || args.show_sec_info_only {
         let flag = if args.show_prof_sym_list { "prof-sym-list" } else { "sec-info-only" };
         diagnostics::warning(format_args!("--show-{flag} is ignored, since it needs --sample"));
@@ -212,7 +242,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         ShowFormat::Json if args.text => {
             return Err(Failure::new("--text cannot be printed as JSON", "leave one of them out"));
         }
-        _ => files::read_profile(&path)?,
+        _ => read()?,
     };
     let view = View::new(&profile, args);
     match format {
@@ -222,6 +252,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 impl Args {
+    /// llvm-profdata fails on any other kind of profile unless a flag names it, and scripts rely on that.
+    pub(crate) fn default_to_instrumentation(&mut self) {
+        self.instr = !self.sample && !self.memory;
+    }
+
     fn naming(&self) -> Naming {
         Naming { demangle: self.demangle }
     }
@@ -254,31 +289,23 @@ impl<'a> View<'a> {
         Self { args, profile, summary: Summary::of(functions.iter().copied()), functions }
     }
 
-    fn percentiles(&self) -> Vec<Percentile> {
+    fn cutoffs(&self) -> &[u32] {
         let given = &self.args.detailed_summary_cutoffs[..];
-        self.summary.percentiles(if given.is_empty() { &DEFAULT_CUTOFFS } else { given })
+        if given.is_empty() { &DEFAULT_CUTOFFS } else { given }
     }
 
-    /// The smallest hot count. LLVM takes it from the first listed cutoff that reaches its own.
+    fn percentiles(&self) -> Vec<Percentile> {
+        self.summary.percentiles(self.cutoffs())
+    }
+
     fn hot_threshold(&self) -> u64 {
-        self.args.hotness.threshold(|cutoff| {
-            let mut listed =
-                self.percentiles().into_iter().chain(self.summary.percentiles(&[cutoff]));
-            listed.find(|p| p.cutoff >= cutoff).map_or(0, |p| p.min_count)
-        })
+        self.args.hotness.threshold(|cutoff| self.summary.threshold(cutoff, self.cutoffs()))
     }
 
-    /// The functions that the cutoff leaves, with their largest counters, in descending order.
+    /// Of the functions that `--value-cutoff` leaves.
     fn ranking(&self) -> Vec<(Function<'a>, u64)> {
-        let args = self.args;
-        let ranked = self.functions.iter().filter(|&&function| {
-            function.pseudo_count().is_none()
-                && !args.list_below_cutoff
-                && !args.is_below_cutoff(function)
-        });
-        let mut ranking: Vec<_> =
-            ranked.map(|&function| (function, function.max_count())).collect();
-        ranking.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        ranking
+        let is_left =
+            |&it: &Function| !self.args.list_below_cutoff && !self.args.is_below_cutoff(it);
+        summary::ranking(self.functions.iter().copied().filter(is_left))
     }
 }

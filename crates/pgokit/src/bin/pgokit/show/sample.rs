@@ -19,12 +19,17 @@ const HOT_FUNCTIONS: Columns<4> = Columns([
     ("Function name", 58),
 ]);
 
-pub(super) fn run(path: &Path, format: ShowFormat, args: &Args) -> Result<(), Failure> {
+pub(super) fn run(
+    path: &Path,
+    read: impl FnOnce() -> Result<Profile, Failure>,
+    format: ShowFormat,
+    args: &Args,
+) -> Result<(), Failure> {
     if format == ShowFormat::Yaml {
         let message = "YAML output is not supported for sample profiles";
         return Err(Failure::new(message, "use --format json"));
     }
-    let profile = args.reading.read(path)?;
+    let profile = read()?;
     if args.show_sec_info_only {
         return files::write(&args.output, |out| sections(&profile, out));
     }
