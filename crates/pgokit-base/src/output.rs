@@ -211,8 +211,8 @@ fn descriptor(path: &Path) -> Option<Target> {
     let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
     let is_own = folder == Path::new("/dev/fd")
         || fs::canonicalize("/proc/self").is_ok_and(|own| folder.starts_with(own));
-    (folder.ends_with("fd") && (is_own || folder.starts_with("/proc")))
-        .then(|| if is_own { Target::OwnDescriptor(number) } else { Target::OtherDescriptor })
+    let target = if is_own { Target::OwnDescriptor(number) } else { Target::OtherDescriptor };
+    (folder.ends_with("fd") && (is_own || folder.starts_with("/proc"))).then_some(target)
 }
 
 #[cfg(all(test, unix))]

@@ -1,21 +1,8 @@
 //! Text files as editors and shells save them.
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::ops::Range;
-
-/// Drops a byte order mark, and converts UTF-16 that has one to UTF-8.
-///
-/// Other bytes pass unchanged: symbols and paths need not be UTF-8. This is for bytes that did not
-/// come through [`crate::input`], which does the same.
-pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match encoding_rs::Encoding::for_bom(bytes) {
-        None => Cow::Borrowed(bytes),
-        Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => Cow::Borrowed(&bytes[mark..]),
-        Some((encoding, _)) => Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes()),
-    }
-}
 
 /// A line that is neither blank nor a `#` comment, without white space at its ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,7 +145,7 @@ mod tests {
             utf16,
         ];
         for variant in variants {
-            let decoded = decode(&variant);
+            let decoded = crate::input::from_memory(&variant).unwrap();
             let found: Vec<_> = lines(&decoded).map(|line| (line.number, line.text)).collect();
             assert_eq!(found, [(1, &b"a b"[..]), (4, "é".as_bytes())]);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pgokit_base::text::{self, printable, quote};
+use pgokit_base::text::{printable, quote};
 use pgokit_base::yaml::reader_options;
 use pgokit_perf::{Hits, Mode};
 use serde::Deserialize;
@@ -40,12 +40,12 @@ impl Profile {
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
         let options = reader_options();
         let document: Document =
-            serde_saphyr::from_slice_with_options(&text::decode(bytes), options).map_err(
-                |error| ReadError::Malformed {
+            serde_saphyr::from_slice_with_options(bytes, options).map_err(|error| {
+                ReadError::Malformed {
                     line: error.location().map(|location| location.line()),
                     message: printable(error.to_string().as_bytes()),
-                },
-            )?;
+                }
+            })?;
         refuse_probes("pseudo_probe_desc", document.pseudo_probe_desc)?;
         let header = document.header.into_model(document.functions.is_empty())?;
         let mut ids = HashSet::new();

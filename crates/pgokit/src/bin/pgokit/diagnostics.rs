@@ -36,11 +36,6 @@ impl Failure {
     pub(crate) fn reading(path: &Path, error: impl Diagnostic) -> Self {
         error.in_file(path).into()
     }
-
-    /// For an error whose message has its own next step.
-    pub(crate) fn complete(message: impl Display) -> Self {
-        Self::Error { message: message.to_string(), hint: None }
-    }
 }
 
 impl<E: Into<Boxed>> From<E> for Failure {

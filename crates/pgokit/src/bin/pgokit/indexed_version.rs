@@ -24,10 +24,13 @@ pub(crate) fn for_compiler(flag: Option<&Path>) -> Result<Option<IndexedVersion>
         return Ok(None);
     };
     let origin = if flag.is_some() { "--for-compiler" } else { COMPILER_VARIABLE };
-    let failed = |cause: &dyn std::fmt::Display| Failure::complete(format!("{origin}: {cause}"));
     let number = toolchain::indexed_version_for(&compiler)
         .map_err(|error| Failure::reading(origin.as_ref(), error))?;
-    let version = IndexedVersion::new(number)
-        .ok_or_else(|| failed(&format_args!("indexed version {number} cannot be written")))?;
+    let version = IndexedVersion::new(number).ok_or_else(|| {
+        Failure::new(
+            format!("{origin}: indexed version {number} cannot be written"),
+            "choose one with --indexed-version",
+        )
+    })?;
     Ok(Some(version))
 }

@@ -1,11 +1,10 @@
 //! The settings of `optimize`, each of which is both a flag and a key in `pgokit.toml`.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap::ArgAction;
-use pgokit_base::text;
+use pgokit_base::input;
 use pgokit_stale::Percent;
 use serde::{Deserialize, Deserializer, de};
 
@@ -103,11 +102,12 @@ impl Settings {
         let failure = |cause: &dyn std::fmt::Display, hint| {
             Failure::new(format_args!("{}: {}", name.display(), cause.to_string().trim_end()), hint)
         };
-        let bytes = match fs::read(name) {
-            Err(error) if error.kind() == ErrorKind::NotFound && path.is_none() => Vec::new(),
+        let bytes = match input::read(name) {
+            Err(error) if error.kind() == ErrorKind::NotFound && path.is_none() => {
+                Default::default()
+            }
             read => read.map_err(|error| failure(&error, "check the path and its permissions"))?,
         };
-        let bytes = text::decode(&bytes);
         let text = str::from_utf8(&bytes).map_err(|error| failure(&error, "save it as UTF-8"))?;
         let hint = "the keys go under [optimize], and are the flags of `pgokit optimize --help`";
         Ok(toml::from_str::<File>(text).map_err(|error| failure(&error, hint))?.optimize)

@@ -49,7 +49,7 @@ pub(super) fn run(binary: &Path, format: ShowFormat, args: &Args) -> Result<(), 
                 counter_offset: probe.counter_offset,
                 counter_count: probe.num_counters.into(),
                 file: probe.file.as_deref(),
-                line: probe.line.map(Into::into),
+                line: probe.line,
             });
             let counters_size = correlation.counters_size();
             let object = Json { kind: "debug-info", counters_size, functions: functions.collect() };
