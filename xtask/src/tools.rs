@@ -37,6 +37,7 @@ const BOLT_RUNTIME: (&str, &str) = ("libbolt-22-dev", "/usr/lib/llvm-22/lib/libb
 const TEST_PACKAGES: &[(&str, &str)] = &[
     ("ccache", "ccache"),
     ("chromium", "chromium"),
+    ("clang-tidy-22", "clang-tidy-22"),
     ("cmake", "cmake"),
     ("curl", "curl"),
     ("lld-19", "ld.lld-19"),

@@ -64,7 +64,7 @@ static int open_locked(const char *path, int flags) {
 
 static u64 file_size(int file) {
   struct stat facts;
-  return fstat(file, &facts) == 0 ? (u64)facts.st_size : 0;
+  return file >= 0 && fstat(file, &facts) == 0 ? (u64)facts.st_size : 0;
 }
 
 enum { CONTROL_FIELDS = offsetof(struct control, owners) };

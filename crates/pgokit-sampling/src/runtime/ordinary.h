@@ -73,9 +73,11 @@ static char *put_sites(char *out, uint32_t kind, uint32_t count, u64 first,
   for (uint32_t index = 0; index < count; index++) {
     const struct cell *cell;
     site.length = 0;
-    for (u64 nth = 0; earlier_lengths && nth < earlier_lengths[index]; nth++)
-      if ((cell = take(earlier, sizeof *cell)))
+    for (u64 nth = 0; earlier_lengths && nth < earlier_lengths[index]; nth++) {
+      cell = take(earlier, sizeof *cell);
+      if (cell)
         tally(&site, cell->key, cell->count);
+    }
     for (u64 nth = 0; (cell = nth_cell(cells, first + index, nth)); nth++)
       if (cell->key)
         tally(&site, cell->key - 1, cell->count);

@@ -102,7 +102,9 @@ __attribute__((always_inline)) static inline void count(u64 value, bool is_addre
   if (site >= own.cells.sites)
     return;
   struct cell *cells = own.cells.at;
-  if (is_address && !(name = probe(own_targets.table, own_targets.mask, (uintptr_t)value)->name))
+  if (is_address)
+    name = probe(own_targets.table, own_targets.mask, (uintptr_t)value)->name;
+  if (is_address && name == 0)
     count_foreign(value, site, weight);
   else if (LOAD(&cells[1 + site].key) == name + 1)
     count_in(cells, &cells[1 + site], weight);

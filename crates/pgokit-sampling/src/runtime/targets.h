@@ -81,7 +81,8 @@ static int find_directory(struct dl_phdr_info *module, size_t size, void *unused
       const char *content = note + at + 20;
       if (header->n_namesz == 7 && header->n_type == 1 && !memcmp(header + 1, "pgokit", 7)) {
         struct directory *const *pointer = (const void *)(content + *(const int32_t *)content);
-        if ((pgokit_directory = *pointer))
+        pgokit_directory = *pointer;
+        if (pgokit_directory)
           return 1;
       }
       at = round_up(round_up(at + 12 + header->n_namesz, unit) + header->n_descsz, unit);
@@ -149,7 +150,7 @@ static void add_stubs(uintptr_t *highest) {
   const char *names = (const char *)fixed_programs_tag(DT_STRTAB);
   const ElfW(Sym) *symbols = (const ElfW(Sym) *)fixed_programs_tag(DT_SYMTAB);
   size_t size = fixed_programs_tag(DT_PLTRELSZ), step = stub_size();
-  for (size_t at = 0; dlsym && at < size; at += step) {
+  for (size_t at = 0; dlsym && stubs && names && symbols && at < size; at += step) {
     u64 index = (u64)((const ElfW(Rel) *)(stubs + at))->r_info >> (POINTER == 8 ? 32 : 8);
     const ElfW(Sym) *symbol = &symbols[index];
     if (symbol->st_shndx != SHN_UNDEF || symbol->st_value == 0)
@@ -168,7 +169,8 @@ static bool index_targets(const struct outline *outline) {
   own_targets = (struct targets){.mask = 15, .lowest = UINTPTR_MAX};
   while (own_targets.mask < 2 * count)
     own_targets.mask = 2 * own_targets.mask + 1;
-  if (!(own_targets.table = allocate(targets_size())))
+  own_targets.table = allocate(targets_size());
+  if (!own_targets.table)
     return false;
 
   uintptr_t highest = 0;
