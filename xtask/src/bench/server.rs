@@ -17,7 +17,8 @@ pub(super) const SET: &str = "server";
 const TRAINING_REQUESTS: u64 = 50_000;
 const COUNTED_REQUESTS: u64 = 10_000;
 
-const BUILD: &str = "./configure --with-cc=\"$CC\" --with-cc-opt='-O2 -w' \
+/// Valgrind 3.19 cannot read the debug information that nginx asks for.
+const BUILD: &str = "./configure --with-cc=\"$CC\" --with-cc-opt='-O2 -g0 -w' \
     --without-http_rewrite_module --without-http_gzip_module > /dev/null && make -s -j2 > /dev/null";
 
 /// Functions that nginx calls through a pointer once for each request, with their sources.
