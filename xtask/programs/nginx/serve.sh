@@ -12,12 +12,14 @@ trap 'rm -rf "$site"' EXIT
 chmod 755 "$site"
 mkdir "$site/logs" "$site/html"
 seq 500 >"$site/html/page.txt"
+# This spreads the connections over the workers, each of which has a socket of its own.
+if [ "$forks" = on ]; then spread=reuseport; else spread=; fi
 cat >"$site/nginx.conf" <<END
 daemon $forks;
 master_process $forks;
 worker_processes 4;
 events {}
-http { server { listen 127.0.0.1:$port reuseport; } }
+http { server { listen 127.0.0.1:$port $spread; } }
 END
 
 "$@" -p "$site" -c nginx.conf &
@@ -28,7 +30,7 @@ until [ -s "$site/logs/nginx.pid" ]; do
   sleep 0.1
 done
 server=$(cat "$site/logs/nginx.pid")
-curl --silent --fail --noproxy '*' --max-time 60 --parallel --parallel-max 16 \
+timeout 300 curl --silent --fail --noproxy '*' --parallel --parallel-max 16 \
   "http://127.0.0.1:$port/page.txt?[1-$requests]" 2>/dev/null | wc -c
 # A worker may still be finishing its last request.
 sleep 0.5
