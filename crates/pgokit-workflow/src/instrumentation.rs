@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pgokit_sampling::Sampling;
+use pgokit_instrument::Sampling;
 use serde::{Deserialize, Serialize};
 
 /// LLVM's options that put each update in memory at once. A count that a loop holds in a register

@@ -3,6 +3,7 @@
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 
+mod build_mode;
 pub mod cargo;
 pub mod cc;
 pub mod collect;
@@ -15,4 +16,3 @@ mod raw_versions;
 mod runtime;
 pub mod survey;
 pub mod toolchain;
-mod treatment;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use pgokit_sampling::runtime::{self, FILES};
+use pgokit_instrument::runtime::{self, FILES};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::instrumentation::Instrumentation;

@@ -5,9 +5,9 @@ use std::process::Command;
 
 use super::Error;
 use super::rustc_args::RustcArgs;
+use crate::build_mode::{self, Application};
 use crate::lookups;
 use crate::process::exit_code;
-use crate::treatment::{self, Application};
 
 /// Refuses the user's own profile flags, which would apply beside or in place of pgokit's.
 pub(super) fn check(args: &RustcArgs) -> Result<(), Error> {
@@ -61,7 +61,7 @@ fn for_bolt(arguments: &[OsString], args: &RustcArgs) -> (Vec<OsString>, bool) {
         stripped = true;
     }
     let prefix = if args.links_through_compiler() { "-Wl," } else { "" };
-    words.push(format!("-Clink-arg={prefix}{}", treatment::EMIT_RELOCATIONS).into());
+    words.push(format!("-Clink-arg={prefix}{}", build_mode::EMIT_RELOCATIONS).into());
     (words, stripped)
 }
 
@@ -70,7 +70,7 @@ fn keeping_symbols(word: &str) -> Option<String> {
     let (before, after) = word.split_once("link-arg").or_else(|| word.split_once("link_arg"))?;
     let (plural, value) = after.split_once('=')?;
     let options: Vec<_> =
-        value.split(' ').map(|option| (option, treatment::keeping_symbols(option))).collect();
+        value.split(' ').map(|option| (option, build_mode::keeping_symbols(option))).collect();
     options.iter().any(|(_, kept)| kept.is_some()).then(|| {
         let options = options.iter().map(|(option, kept)| kept.as_deref().unwrap_or(option));
         format!("{before}link-arg{plural}={}", options.collect::<Vec<_>>().join(" "))

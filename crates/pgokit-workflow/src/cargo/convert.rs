@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use pgokit_base::output;
 use pgokit_base::phase::Phase;
-use pgokit_sampling::{Job, Llvm, OptLevel, Output, Sampling, Tuning};
+use pgokit_instrument::{Job, Llvm, OptLevel, Output, Sampling, Tuning};
 use serde::{Deserialize, Serialize};
 
 use super::archive::{self, Contents, Member, UNIT_SUFFIX};
@@ -90,7 +90,7 @@ impl Converter {
         recipe: &Recipe,
     ) -> Result<Vec<u8>, Error> {
         let _phase = Phase::start(format_args!("sampling {}", path.display()));
-        pgokit_sampling::transform(&self.llvm, units, &self.job(recipe))
+        pgokit_instrument::transform(&self.llvm, units, &self.job(recipe))
             .map_err(|cause| Error::Transform { path: path.to_owned(), cause })
     }
 

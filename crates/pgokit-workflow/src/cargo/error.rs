@@ -36,7 +36,7 @@ pub enum Error {
     Toolchain(String),
     /// The path is of the bitcode, or of the library that could not be loaded.
     #[error("{path}: {cause}")]
-    Transform { path: PathBuf, cause: pgokit_sampling::Error },
+    Transform { path: PathBuf, cause: pgokit_instrument::Error },
 }
 
 impl Diagnostic for Error {

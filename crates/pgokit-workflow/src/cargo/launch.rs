@@ -10,10 +10,10 @@ use super::command_line::CommandLine;
 use super::config::{self, Config};
 use super::shims::{self, STAMP_VARIABLE, Sampler, Settings, Shims};
 use super::workspace::Folders;
+use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
 use crate::process;
 use crate::toolchain::Rustc;
-use crate::treatment::Treatment;
 
 /// How Cargo ended.
 #[derive(Debug)]
@@ -38,11 +38,11 @@ pub struct Products {
 /// For every command but `build`, Cargo replaces this process on Unix.
 pub fn run(instrumentation: Instrumentation, arguments: &[OsString]) -> Result<Outcome, Error> {
     let invocation = Invocation::open(CommandLine::parse(arguments)?)?;
-    let treatment = Treatment::Instrument(instrumentation);
+    let build_mode = BuildMode::Instrument(instrumentation);
     // A build that is refused leaves no folder behind.
-    let sampler = invocation.sampler(&treatment)?;
+    let sampler = invocation.sampler(&build_mode)?;
     let folders = Folders::create(&invocation.line, &invocation.config)?;
-    let mut cargo = invocation.command(&treatment, sampler, &folders)?;
+    let mut cargo = invocation.command(&build_mode, sampler, &folders)?;
     let Invocation { line, targets, .. } = invocation;
     if line.command != "build" {
         return Ok(Outcome { status: process::become_program(&mut cargo)?, products: Vec::new() });
@@ -64,7 +64,7 @@ fn rustc_of(config: &Config) -> PathBuf {
     config.program("rustc").unwrap_or_else(|| "rustc".into())
 }
 
-/// What a command line and the configuration say, whatever the treatment.
+/// What a command line and the configuration say, whatever the build mode.
 pub(super) struct Invocation {
     pub(super) line: CommandLine,
     pub(super) config: Config,
@@ -91,9 +91,9 @@ impl Invocation {
         Ok(Self { line, config, targets, adds_target, rustc })
     }
 
-    /// Refuses a target or a compiler that cannot be sampled, if `treatment` samples.
-    pub(super) fn sampler(&self, treatment: &Treatment) -> Result<Option<Sampler>, Error> {
-        let Treatment::Instrument(Instrumentation { sampling: Some(sampling), .. }) = treatment
+    /// Refuses a target or a compiler that cannot be sampled, if `build_mode` samples.
+    pub(super) fn sampler(&self, build_mode: &BuildMode) -> Result<Option<Sampler>, Error> {
+        let BuildMode::Instrument(Instrumentation { sampling: Some(sampling), .. }) = build_mode
         else {
             return Ok(None);
         };
@@ -104,14 +104,14 @@ impl Invocation {
     /// Installs the shims, and returns the command that builds through them.
     pub(super) fn command(
         &self,
-        treatment: &Treatment,
+        build_mode: &BuildMode,
         sampler: Option<Sampler>,
         folders: &Folders,
     ) -> Result<Command, Error> {
         let Self { line, config, targets, .. } = self;
-        let (pgokit, stamp) = shims::identify(treatment)?;
+        let (pgokit, stamp) = shims::identify(build_mode)?;
         let settings = Settings {
-            treatment: treatment.clone(),
+            build_mode: build_mode.clone(),
             sampler,
             stamp,
             build_folder: folders.build.as_ref().unwrap_or(&folders.target).clone(),

@@ -73,7 +73,7 @@ pub(super) fn link(
     let scratch = scratch_beside(line.output())?;
     if let Some(object) = &request.runtime {
         line.add_first(object);
-        pgokit_sampling::runtime::linker_options().for_each(|option| line.add(&option));
+        pgokit_instrument::runtime::linker_options().for_each(|option| line.add(&option));
     }
     let Some(sampler) = &settings.sampler else {
         return Ok(process::wait_for(&mut line.command(request.linker(), scratch.path())?)?);

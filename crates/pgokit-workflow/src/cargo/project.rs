@@ -11,8 +11,8 @@ use super::command_line::CommandLine;
 use super::launch::Invocation;
 use super::workspace::{self, Folders};
 use super::{Error, shims};
+use crate::build_mode::BuildMode;
 use crate::toolchain::Rustc;
-use crate::treatment::Treatment;
 
 /// The folder of these builds, beside those of `pgokit cargo`.
 const FOLDER: &str = "optimize";
@@ -77,7 +77,7 @@ impl Project {
 
     /// A command that builds in `folder`, and prints what [`Self::products`] reads. No other
     /// build may be using the folder.
-    pub(crate) fn command(&self, treatment: &Treatment, folder: &Path) -> Result<Command, Error> {
+    pub(crate) fn command(&self, build_mode: &BuildMode, folder: &Path) -> Result<Command, Error> {
         let folders = Folders {
             target: workspace::create(folder)?,
             build: (self.folders.build.as_ref())
@@ -87,8 +87,8 @@ impl Project {
         };
         // Each profile has settings of its own, which would pile up.
         let _ = fs::remove_dir_all(folders.target.join(shims::FOLDER));
-        let sampler = self.invocation.sampler(treatment)?;
-        let mut cargo = self.invocation.command(treatment, sampler, &folders)?;
+        let sampler = self.invocation.sampler(build_mode)?;
+        let mut cargo = self.invocation.command(build_mode, sampler, &folders)?;
         cargo.arg("--message-format=json-render-diagnostics");
         Ok(cargo)
     }

@@ -71,7 +71,7 @@ impl RustcArgs {
     }
 
     pub(super) fn supports_runtime(&self) -> bool {
-        self.last("--target").is_some_and(pgokit_sampling::runtime::supports)
+        self.last("--target").is_some_and(pgokit_instrument::runtime::supports)
     }
 
     /// Whether the linker is a C compiler, as opposed to `ld` or `lld` itself.

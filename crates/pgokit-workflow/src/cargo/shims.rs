@@ -14,12 +14,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use pgokit_base::output;
-use pgokit_sampling::Sampling;
+use pgokit_instrument::Sampling;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Error;
-use crate::treatment::Treatment;
+use crate::build_mode::BuildMode;
 
 pub(super) const FOLDER: &str = "shims";
 const SETTINGS: &str = "settings.json";
@@ -41,8 +41,8 @@ pub(super) enum Role {
 /// What the shims of one build need to know.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Settings {
-    pub(super) treatment: Treatment,
-    /// Present if the treatment is sampled instrumentation.
+    pub(super) build_mode: BuildMode,
+    /// Present if the build mode is sampled instrumentation.
     pub(super) sampler: Option<Sampler>,
     /// Differs between any two builds that must not share compiled code.
     pub(super) stamp: String,
@@ -63,10 +63,10 @@ pub(super) struct Sampler {
 }
 
 /// This program's path, and the stamp of a build that it makes with these options.
-pub(super) fn identify(treatment: &Treatment) -> Result<(PathBuf, String), Error> {
+pub(super) fn identify(build_mode: &BuildMode) -> Result<(PathBuf, String), Error> {
     let pgokit = env::current_exe().map_err(Error::file(Path::new("pgokit")))?;
     let metadata = fs::metadata(&pgokit).map_err(Error::file(&pgokit))?;
-    let facts = format!("{treatment:?} {} {:?}", metadata.len(), metadata.modified().ok());
+    let facts = format!("{build_mode:?} {} {:?}", metadata.len(), metadata.modified().ok());
     Ok((pgokit, format!("{:016x}", xxh3_64(facts.as_bytes()))))
 }
 

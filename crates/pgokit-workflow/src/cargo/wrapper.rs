@@ -14,9 +14,9 @@ use super::rustc_args::RustcArgs;
 use super::shims::{STAMP_VARIABLE, Settings, Shims};
 use super::workers::Workers;
 use super::{Error, apply, flags, runtime};
+use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
 use crate::process;
-use crate::treatment::Treatment;
 
 /// The most names between the build folder and a crate's files, in Cargo's newer layout:
 /// `<target>/<profile>/build/<package>/<hash>/out`. A Cargo that a build script runs goes deeper.
@@ -39,16 +39,16 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
         return Ok(process::become_program(command.args(rest))?);
     }
 
-    let status = match &settings.treatment {
-        Treatment::Plain => {
+    let status = match &settings.build_mode {
+        BuildMode::Plain => {
             apply::check(&args)?;
             process::wait_for(command.args(rest))?
         }
-        Treatment::Apply(application) => {
+        BuildMode::Apply(application) => {
             apply::check(&args)?;
             apply::compile(application, rest, &args, command)?
         }
-        Treatment::Instrument(instrumentation) => {
+        BuildMode::Instrument(instrumentation) => {
             instrument(shims, instrumentation, &args, command.args(rest))?;
             compile_instrumented(settings, &args, &mut command, workers)?
         }
@@ -94,7 +94,7 @@ pub(super) fn rustdoc(shims: &Shims, arguments: &[OsString]) -> Result<u8, Error
     let args = RustcArgs::parse(arguments);
     let libraries = args.all("--extern").filter_map(|library| library.split_once('='));
     let mut folders = libraries.filter_map(|(_, path)| Path::new(path).parent());
-    if let Treatment::Instrument(instrumentation) = &settings.treatment
+    if let BuildMode::Instrument(instrumentation) = &settings.build_mode
         && args.is_on("--test")
         && args.last("--target").is_some()
         && folders.any(|folder| is_ours(settings, folder))

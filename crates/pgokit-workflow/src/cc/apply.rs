@@ -5,8 +5,8 @@ use std::ffi::{OsStr, OsString};
 use super::describe::Description;
 use super::driver::Driver;
 use super::error::Error;
+use crate::build_mode::{self, Application};
 use crate::lookups;
-use crate::treatment::{self, Application};
 
 /// Runs `compiler` with the profile, and returns the status to exit with.
 pub(crate) fn apply(
@@ -30,7 +30,7 @@ pub(crate) fn apply(
             || link.output.file_name().is_some_and(|it| it.to_string_lossy().starts_with(name))
     });
     if is_for_bolt {
-        added.push(format!("-Wl,{}", treatment::EMIT_RELOCATIONS).into());
+        added.push(format!("-Wl,{}", build_mode::EMIT_RELOCATIONS).into());
         if keep_symbols(&mut arguments) {
             application.mark_stripped().map_err(Error::Scratch)?;
         }
@@ -44,7 +44,7 @@ fn keep_symbols(arguments: &mut [OsString]) -> bool {
     for word in arguments {
         let kept = match for_linker {
             true => (word == "-s" || word == "--strip-all").then(|| "-S".to_owned()),
-            false => word.to_str().and_then(treatment::keeping_symbols),
+            false => word.to_str().and_then(build_mode::keeping_symbols),
         };
         for_linker = word == "-Xlinker";
         if let Some(kept) = kept {

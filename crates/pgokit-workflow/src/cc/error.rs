@@ -48,7 +48,7 @@ pub enum Error {
     Mixed(#[from] Mixed),
     /// The library did not load, or the transform failed on a source.
     #[error("{file}: {error}")]
-    Sampling { file: PathBuf, error: pgokit_sampling::Error },
+    Sampling { file: PathBuf, error: pgokit_instrument::Error },
     #[error("cannot use a temporary file: {0}")]
     Scratch(io::Error),
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pgokit_sampling::Llvm;
+use pgokit_instrument::Llvm;
 
 use super::error::Error;
 use crate::toolchain;

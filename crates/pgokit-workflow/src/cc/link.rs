@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pgokit_sampling::runtime::linker_options;
+use pgokit_instrument::runtime::linker_options;
 
 use super::describe::static_inputs;
 use super::driver::Driver;

@@ -70,7 +70,7 @@ impl Plan {
     }
 
     pub(super) fn supports_runtime(&self) -> bool {
-        pgokit_sampling::runtime::supports(&self.target())
+        pgokit_instrument::runtime::supports(&self.target())
     }
 
     /// The jobs in which clang places counters.

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use pgokit_base::phase::Phase;
-use pgokit_sampling::{Llvm, OptLevel, Output, Sampling, Tuning};
+use pgokit_instrument::{Llvm, OptLevel, Output, Sampling, Tuning};
 
 use super::error::Error;
 use super::job::{CODE_ACTIONS, FREE_VALUES, Job};
@@ -50,7 +50,7 @@ pub(super) fn compile(
     // The next source must never find this one's bitcode.
     fs::remove_file(&counted).map_err(Error::Scratch)?;
 
-    let settings = pgokit_sampling::Job {
+    let settings = pgokit_instrument::Job {
         sampling,
         atomic: job.has("-fprofile-update=atomic")
             || job.sets("-instrprof-atomic-counter-update-all"),
@@ -58,7 +58,7 @@ pub(super) fn compile(
         output: Output::Bitcode,
     };
     let bitcode =
-        Phase::time("sampling", || pgokit_sampling::transform(llvm, &[&bitcode], &settings))
+        Phase::time("sampling", || pgokit_instrument::transform(llvm, &[&bitcode], &settings))
             .map_err(|error| Error::Sampling { file: job.label(), error })?;
     fs::write(&sampled, bitcode).map_err(Error::Scratch)?;
     back_end(job, &sampled).run(scratch)

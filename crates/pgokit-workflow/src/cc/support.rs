@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 use std::fs;
 
-use pgokit_sampling::RELEASES;
+use pgokit_instrument::RELEASES;
 
 use super::error::{Error, Reason};
 use super::job::Job;

@@ -43,8 +43,8 @@ pub use self::stage::Kind;
 use self::stage::Stage;
 pub use self::statistics::Interval;
 use self::work::Work;
+use crate::build_mode::{Application, BuildMode, STRIP_MARK};
 use crate::instrumentation::Instrumentation;
-use crate::treatment::{Application, STRIP_MARK, Treatment};
 
 /// How the program is built.
 #[allow(missing_docs)]
@@ -104,7 +104,7 @@ impl Optimizer {
 
     /// Builds the program with no profile, for the benchmark to compare with.
     pub fn build_plain(&mut self) -> Result<(), Error> {
-        self.build(Kind::Plain, &Treatment::Plain)?.save()?;
+        self.build(Kind::Plain, &BuildMode::Plain)?.save()?;
         self.has_fresh_plain = true;
         Ok(())
     }
@@ -115,8 +115,8 @@ impl Optimizer {
         instrumentation.training_files = destination.paths().into();
         // The build may run programs that it has compiled. What they count is discarded with these.
         let _files = destination.open()?;
-        let treatment = Treatment::Instrument(instrumentation.clone());
-        let mut stage = self.build(Kind::Instrumented, &treatment)?;
+        let build_mode = BuildMode::Instrument(instrumentation.clone());
+        let mut stage = self.build(Kind::Instrumented, &build_mode)?;
         stage.facts.instrumentation = Some(instrumentation);
         stage.save()
     }
@@ -156,7 +156,7 @@ impl Optimizer {
             reports: reports.clone(),
             for_bolt: for_bolt.then(|| self.project.program_name()),
         };
-        let mut stage = self.build(Kind::Pgo, &Treatment::Apply(application))?;
+        let mut stage = self.build(Kind::Pgo, &BuildMode::Apply(application))?;
         let share = share::measure(&profile, &reports)?;
         accept(share)?;
         stage.facts.for_bolt = for_bolt;
@@ -214,10 +214,10 @@ impl Optimizer {
     }
 
     /// Returns a stage that is not yet saved.
-    fn build(&mut self, kind: Kind, treatment: &Treatment) -> Result<Stage, Error> {
+    fn build(&mut self, kind: Kind, build_mode: &BuildMode) -> Result<Stage, Error> {
         self.runner.step(format_args!("building the {} program", kind.adjective()));
         let (program, libraries) =
-            self.project.build(kind, treatment, &self.work, &self.backup, &mut self.runner)?;
+            self.project.build(kind, build_mode, &self.work, &self.backup, &mut self.runner)?;
         let stage = Stage::capture(&self.work, kind, program, libraries)?;
         stage.check_counters()?;
         Ok(stage)

@@ -12,9 +12,9 @@ use super::runner::Runner;
 use super::stage::Kind;
 use super::work::Work;
 use super::{Build, Error};
+use crate::build_mode::BuildMode;
 use crate::cargo;
 use crate::toolchain::indexed_version_for;
-use crate::treatment::Treatment;
 
 pub(super) enum Project {
     Cargo(Box<cargo::Project>),
@@ -73,17 +73,17 @@ impl Project {
     pub(super) fn build(
         &mut self,
         kind: Kind,
-        treatment: &Treatment,
+        build_mode: &BuildMode,
         work: &Work,
         backup: &Backup,
         runner: &mut Runner,
     ) -> Result<(PathBuf, Vec<PathBuf>), Error> {
         let project = match self {
             Self::Cargo(project) => project,
-            Self::Command(project) => return project.build(kind, treatment, work, backup, runner),
+            Self::Command(project) => return project.build(kind, build_mode, work, backup, runner),
         };
         // One folder serves every phase: build scripts run once, and generated paths stay the same.
-        let mut cargo = project.command(treatment, &work.path("cargo"))?;
+        let mut cargo = project.command(build_mode, &work.path("cargo"))?;
         let messages = work.path("cargo-messages.json");
         cargo.stdout(File::create(&messages).map_err(Error::file(&messages))?);
         let what = format!("the {} build", kind.adjective());
@@ -95,14 +95,14 @@ impl Project {
     /// Lets a training command such as `make check` compile more, as the build did.
     pub(super) fn resume(
         &self,
-        treatment: Treatment,
+        build_mode: BuildMode,
         work: &Work,
         backup: &Backup,
         command: &mut Command,
     ) -> Result<Option<Session>, Error> {
         match self {
             Self::Cargo(_) => Ok(None),
-            Self::Command(project) => project.begin(treatment, work, backup, command).map(Some),
+            Self::Command(project) => project.begin(build_mode, work, backup, command).map(Some),
         }
     }
 

@@ -198,7 +198,7 @@ impl Stage {
 
     /// Whether the program was linked with pgokit's profile runtime.
     pub(super) fn has_runtime(&self) -> Result<bool, Error> {
-        has_section(&self.program(), |name| name == pgokit_sampling::runtime::SECTION)
+        has_section(&self.program(), |name| name == pgokit_instrument::runtime::SECTION)
     }
 
     /// The instrumented program must have counters, and no other may.

@@ -16,8 +16,8 @@ use super::runner::{self, Runner};
 use super::stage::{Kind, Stage};
 use super::work::{self, MERGED, RAW, TRAINING};
 use super::{Error, Optimizer};
+use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
-use crate::treatment::Treatment;
 
 const KILLED: u8 = 137;
 /// The statuses of `timeout`, and of a program ended by SIGHUP, SIGINT, SIGKILL or SIGTERM.
@@ -80,8 +80,8 @@ impl Optimizer {
         let is_mapped = instrumentation.continuous && !has_runtime;
         let mode = if is_mapped { "%c" } else { "" };
         let pattern = format!("{}/{mode}%p-%m.profraw", self.runner.aliases.plain(folder)?);
-        let treatment = Treatment::Instrument(instrumentation);
-        let _session = self.project.resume(treatment, &self.work, &self.backup, &mut command)?;
+        let build_mode = BuildMode::Instrument(instrumentation);
+        let _session = self.project.resume(build_mode, &self.work, &self.backup, &mut command)?;
         run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage)?;
         if !is_mapped && !work::entries(folder)?.is_empty() {
             let remedy = if has_runtime { "let each process exit" } else { "pass --continuous" };

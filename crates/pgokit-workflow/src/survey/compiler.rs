@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use pgokit_sampling::RELEASES;
+use pgokit_instrument::RELEASES;
 
 use crate::process;
 use crate::toolchain::{self, Rustc, RustcError};

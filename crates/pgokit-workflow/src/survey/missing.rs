@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
-use pgokit_sampling::RELEASES;
+use pgokit_instrument::RELEASES;
 
 use super::{Compiler, Kind, Survey};
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use pgokit_sampling::{Llvm, RELEASES};
+use pgokit_instrument::{Llvm, RELEASES};
 
 use super::llvm::library_of_rustc;
 use super::version::version_after;
@@ -22,7 +22,7 @@ pub(crate) enum RustcError {
     Llvm(String),
 
     #[error("{}: {cause}", path.display())]
-    Load { path: PathBuf, cause: pgokit_sampling::Error },
+    Load { path: PathBuf, cause: pgokit_instrument::Error },
 }
 
 pub(crate) struct Rustc {

@@ -24,8 +24,8 @@ use super::runner::{self, Runner};
 use super::stage::{self, Kind, Stage};
 use super::work::{self, Work};
 use super::{Error, place};
+use crate::build_mode::BuildMode;
 use crate::toolchain::Compilers;
-use crate::treatment::Treatment;
 
 pub(super) struct Project {
     build: String,
@@ -73,21 +73,21 @@ impl Project {
         self.compilers.c.program.clone()
     }
 
-    /// Gives `command` the compilers, which apply `treatment` while the session lasts.
+    /// Gives `command` the compilers, which apply `build_mode` while the session lasts.
     pub(super) fn begin(
         &self,
-        treatment: Treatment,
+        build_mode: BuildMode,
         work: &Work,
         backup: &Backup,
         command: &mut Command,
     ) -> Result<Session, Error> {
-        Session::begin(work, &self.compilers, treatment, backup, command)
+        Session::begin(work, &self.compilers, build_mode, backup, command)
     }
 
     pub(super) fn build(
         &self,
         kind: Kind,
-        treatment: &Treatment,
+        build_mode: &BuildMode,
         work: &Work,
         backup: &Backup,
         runner: &mut Runner,
@@ -105,7 +105,7 @@ impl Project {
         compiled().filter(|it| backdate::is_library(it)).try_for_each(|it| backup.keep(&it))?;
         if let Some(clean) = &self.clean {
             let mut clean = runner::shell(clean, &[]);
-            let _session = self.begin(Treatment::Plain, work, backup, &mut clean)?;
+            let _session = self.begin(BuildMode::Plain, work, backup, &mut clean)?;
             runner.succeed(
                 &mut clean,
                 "the clean command",
@@ -118,7 +118,7 @@ impl Project {
 
         backdate::apply(work, compiled())?;
         let mut command = runner::shell(&self.build, &[]);
-        let session = self.begin(treatment.clone(), work, backup, &mut command)?;
+        let session = self.begin(build_mode.clone(), work, backup, &mut command)?;
         // The build may run helpers that it has compiled, and those are no part of the training.
         let discarded = runner.aliases.plain(&work.empty_folder("discarded")?)?;
         command.env("LLVM_PROFILE_FILE", format!("{discarded}/%m.profraw"));

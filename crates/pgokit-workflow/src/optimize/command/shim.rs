@@ -12,13 +12,13 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{Entry, Journal};
+use crate::build_mode::BuildMode;
 use crate::cc;
 use crate::optimize::backup::Backup;
 use crate::optimize::work::{self, Work};
 use crate::optimize::{Error, place, runner, shell};
 use crate::process::{self, exit_code};
 use crate::toolchain::{self, C_STAND_IN, CXX_STAND_IN, Compilers};
-use crate::treatment::Treatment;
 
 const SETTINGS: &str = "settings.json";
 /// Locked for the length of a session, which thus ends even if pgokit is killed.
@@ -27,7 +27,7 @@ const LOCK: &str = "session.lock";
 #[derive(Serialize, Deserialize)]
 struct Settings {
     compilers: Compilers,
-    treatment: Treatment,
+    build_mode: BuildMode,
     journal: Journal,
     backup: Backup,
 }
@@ -40,16 +40,16 @@ impl Session {
     pub(super) fn begin(
         work: &Work,
         compilers: &Compilers,
-        treatment: Treatment,
+        build_mode: BuildMode,
         backup: &Backup,
         command: &mut Command,
     ) -> Result<Self, Error> {
         let folder = work.path("compilers");
         fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
         // sccache would otherwise take the same command in another phase for the same work.
-        let buster = format!("{treatment:?}");
+        let buster = format!("{build_mode:?}");
         let (compilers, journal, backup) = (compilers.clone(), Journal::of(work), backup.clone());
-        work::save(&folder.join(SETTINGS), &Settings { compilers, treatment, journal, backup })?;
+        work::save(&folder.join(SETTINGS), &Settings { compilers, build_mode, journal, backup })?;
         let path = folder.join(LOCK);
         let lock = File::create(&path).and_then(|it| it.lock().map(|()| it));
         let lock = lock.map_err(Error::file(&path))?;
@@ -95,7 +95,7 @@ fn compile(
     let found = toolchain::locate(program);
     let program = found.as_deref().unwrap_or(program);
     let path = program.with_file_name(SETTINGS);
-    let Settings { compilers, treatment, journal, backup } =
+    let Settings { compilers, build_mode, journal, backup } =
         work::load(&path)?.ok_or_else(|| {
             let hint = "configure the build again, or run `pgokit optimize`";
             Error::new(format!("{} is missing", path.display()), hint)
@@ -122,12 +122,12 @@ fn compile(
         backup.keep(&place::resolved(&link.output))?;
     }
     // Before the compiler runs, so that no kill can leave an output that the journal lacks.
-    journal.add(&Entry::new(&description, matches!(treatment, Treatment::Instrument(_))))?;
-    match treatment {
-        Treatment::Plain => plainly(),
-        Treatment::Instrument(instrumentation) => {
+    journal.add(&Entry::new(&description, matches!(build_mode, BuildMode::Instrument(_))))?;
+    match build_mode {
+        BuildMode::Plain => plainly(),
+        BuildMode::Instrument(instrumentation) => {
             Ok(cc::run(&instrumentation, name, &words, report)?)
         }
-        Treatment::Apply(application) => Ok(cc::apply(&application, &description, name, &words)?),
+        BuildMode::Apply(application) => Ok(cc::apply(&application, &description, name, &words)?),
     }
 }

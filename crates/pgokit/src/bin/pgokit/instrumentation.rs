@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use clap::error::ErrorKind;
-use pgokit_sampling::{Burst, Sampling};
+use pgokit_instrument::{Burst, Sampling};
 use pgokit_workflow::instrumentation::Instrumentation;
 
 use crate::diagnostics::Failure;

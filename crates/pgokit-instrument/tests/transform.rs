@@ -5,7 +5,7 @@ mod setup;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use pgokit_sampling::{Burst, Error, Llvm, Sampling, transform};
+use pgokit_instrument::{Burst, Error, Llvm, Sampling, transform};
 
 use setup::{ADAPTIVE, job, llvm};
 

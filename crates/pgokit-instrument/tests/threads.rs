@@ -6,7 +6,7 @@ mod setup;
 use std::sync::Barrier;
 use std::thread;
 
-use pgokit_sampling::{Job, Output, transform};
+use pgokit_instrument::{Job, Output, transform};
 
 use setup::{ADAPTIVE, job, llvm};
 

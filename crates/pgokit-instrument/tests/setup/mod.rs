@@ -1,6 +1,6 @@
 //! The library and the job that the tests start from.
 
-use pgokit_sampling::{Job, Llvm, OptLevel, Output, Sampling, Tuning};
+use pgokit_instrument::{Job, Llvm, OptLevel, Output, Sampling, Tuning};
 
 pub(crate) const ADAPTIVE: Sampling = Sampling::Adaptive { seed: None };
 

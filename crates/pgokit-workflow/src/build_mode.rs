@@ -13,7 +13,7 @@ pub(crate) const EMIT_RELOCATIONS: &str = "--emit-relocs";
 pub(crate) const STRIP_MARK: &str = "strip";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Treatment {
+pub(crate) enum BuildMode {
     /// Nothing, but no object is shared with a build of another kind.
     Plain,
     Instrument(Instrumentation),
