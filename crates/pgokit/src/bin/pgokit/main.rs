@@ -1,45 +1,16 @@
 //! The `pgokit` program, which also answers to the names of the tools that it replaces.
 
-mod advice;
 mod allocator;
-mod arguments;
-mod cargo;
-mod cc;
-mod check;
-mod cli;
-mod collect;
-mod columns;
-mod debug_files;
-mod diagnostics;
-mod doctor;
-mod files;
-mod generate;
-mod hotness;
-mod indexed_version;
-mod instrumentation;
-mod link_tools;
-mod logging;
-mod merge;
-mod merge_fdata;
-mod naming;
-mod optimize;
-mod order;
-mod overlap;
-mod perf2bolt;
-mod printf;
-mod rebase;
-mod report;
-mod response_file;
-mod sample_flags;
-mod show;
-mod staleness;
-mod types;
-mod unbuilt;
+mod commands;
+mod flags;
+mod output;
 
 use std::process::ExitCode;
 
-use crate::cli::Command;
-use crate::diagnostics::Failure;
+use crate::commands::*;
+use crate::flags::cli::{self, Command};
+use crate::output::diagnostics::{self, Failure};
+use crate::output::logging;
 
 fn main() -> ExitCode {
     allocator::keep_freed_memory();

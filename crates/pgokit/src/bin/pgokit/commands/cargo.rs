@@ -1,0 +1,38 @@
+//! `pgokit cargo`.
+
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use pgokit_workflow::cargo::{self, Products};
+
+use crate::flags::instrumentation::Options;
+use crate::output::diagnostics::{self, Failure};
+
+/// Build, run or test a Cargo project with sampled PGO instrumentation
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    options: Options,
+    /// Cargo's arguments: build, run, test or bench, and its options
+    #[arg(last = true, required = true, value_name = "ARGS")]
+    command: Vec<OsString>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let outcome = cargo::run(args.options.resolve()?, &args.command)?;
+    for Products { target, folder } in &outcome.products {
+        diagnostics::note(format_args!(
+            "the instrumented build is in {}; its profile fits only a build with --target {target}",
+            folder.display()
+        ));
+    }
+    Ok(outcome.status.into())
+}
+
+/// Does the work of rustc's wrapper or linker, if Cargo started this process as one of those.
+pub(crate) fn run_as_tool() -> Option<Result<ExitCode, Failure>> {
+    let mut words = env::args_os();
+    let status = cargo::run_as_tool(words.next()?.as_ref(), words)?;
+    Some(status.map(ExitCode::from).map_err(Failure::from))
+}

@@ -1,0 +1,178 @@
+//! The flags of `merge`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use pgokit_profdata::IndexedVersion;
+
+use super::skipped::{self, BAD_INPUTS};
+use super::{memprof, sample, supplement};
+use crate::flags::{indexed_version, sample_flags};
+
+/// The last of these counts.
+const FORMATS: [&str; 4] = ["text", "extbinary", "binary", "gcc"];
+
+const INPUTS: &str = "Inputs";
+const OUTPUT: &str = "Output";
+const CORRELATION: &str = "Profiles that hold counters only";
+/// The flags that give a binary, whose debug file may then be looked for.
+const BINARY_FLAGS: [&str; 4] = ["correlate", "debug_info", "binary_file", "profiled_binary"];
+
+/// Merge instrumentation, MemProf or sample profiles from any compiler version
+#[derive(clap::Args)]
+// A group would hold a second copy of every input's path.
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("profiled").multiple(true).args(BINARY_FLAGS))]
+#[command(mut_group("lookup", |group| group.requires("profiled")))]
+pub(crate) struct Args {
+    /// Profiles, or folders of them; '-' is standard input
+    #[arg(value_name = "INPUT")]
+    pub(super) inputs: Vec<PathBuf>,
+
+    /// Number of threads; 0 is one for each core
+    #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
+    pub(super) num_threads: usize,
+
+    /// Parse every input in full, to cross-check the fast path
+    #[arg(long)]
+    pub(super) no_fast_path: bool,
+
+    /// Add up call targets in a way that does not depend on how inputs are split among merges
+    #[arg(long)]
+    pub(super) shardable: bool,
+
+    /// The inputs are instrumentation or MemProf profiles (the default)
+    #[arg(long, overrides_with = "sample")]
+    instr: bool,
+
+    /// The inputs are sample profiles
+    #[arg(long, overrides_with = "instr")]
+    pub(super) sample: bool,
+
+    /// An input whose counts are multiplied by WEIGHT
+    #[arg(long, value_name = "WEIGHT,INPUT", help_heading = INPUTS)]
+    pub(super) weighted_input: Vec<OsString>,
+
+    /// A file with one INPUT or WEIGHT,INPUT on each line; '-' is standard input
+    #[arg(short = 'f', long, value_name = "LIST", help_heading = INPUTS)]
+    pub(super) input_files: Vec<PathBuf>,
+
+    /// Subtract an earlier merge of the same running program, which leaves a time window
+    #[arg(long, value_name = "PROFILE", conflicts_with = "sample", help_heading = INPUTS)]
+    pub(super) subtract: Option<PathBuf>,
+
+    /// Print the inputs and their weights, and stop
+    #[arg(long, help_heading = INPUTS)]
+    pub(super) dump_input_file_list: bool,
+
+    /// Rename functions, by lines of 'old_symbol new_symbol'
+    #[arg(short = 'r', long, value_name = "FILE", help_heading = INPUTS)]
+    pub(super) remapping_file: Option<PathBuf>,
+
+    /// Where to write; '-' is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-", help_heading = OUTPUT)]
+    pub(super) output: PathBuf,
+
+    /// Write a text profile
+    #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
+    pub(super) text: bool,
+
+    /// Write an indexed profile, or a sample profile in extensible binary (the default)
+    #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
+    extbinary: bool,
+
+    /// Write an indexed profile, or a sample profile in the older binary format
+    #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
+    pub(super) binary: bool,
+
+    /// Refused, as by llvm-profdata: GCC's format can only be read
+    #[arg(long, overrides_with_all = FORMATS, hide = true)]
+    pub(super) gcc: bool,
+
+    /// The indexed version to write, 7 to 14 [default: one that suits the inputs]
+    #[arg(long, value_name = "N", value_parser = indexed_version::parse, help_heading = OUTPUT)]
+    #[arg(conflicts_with_all = ["text", "write_prev_version", "for_compiler"])]
+    pub(super) indexed_version: Option<IndexedVersion>,
+
+    /// Write the indexed version that this clang or rustc uses [env: PGOKIT_FOR_COMPILER]
+    #[arg(long, value_name = "PATH", help_heading = OUTPUT)]
+    #[arg(conflicts_with_all = ["text", "write_prev_version"])]
+    pub(super) for_compiler: Option<PathBuf>,
+
+    /// Write indexed version 11, as llvm-profdata 22 does with this flag
+    #[arg(long, help_heading = OUTPUT)]
+    pub(super) write_prev_version: bool,
+
+    /// Leave out functions that never ran; for coverage, not for PGO
+    #[arg(long, help_heading = OUTPUT)]
+    pub(super) sparse: bool,
+
+    /// Keep only functions whose name matches
+    #[arg(long, value_name = "REGEX", help_heading = OUTPUT)]
+    pub(super) function: Option<String>,
+
+    /// Leave out functions whose name matches
+    #[arg(long, value_name = "REGEX", help_heading = OUTPUT)]
+    pub(super) no_function: Option<String>,
+
+    /// Keep the names of vtables
+    #[arg(long, help_heading = OUTPUT)]
+    pub(super) keep_vtable_symbols: bool,
+
+    /// How many functions of a temporal trace to keep
+    #[arg(long, value_name = "N", default_value_t = 10_000, help_heading = OUTPUT)]
+    pub(super) temporal_profile_max_trace_length: usize,
+
+    /// How many temporal traces to keep
+    #[arg(long, value_name = "N", default_value_t = 100, help_heading = OUTPUT)]
+    pub(super) temporal_profile_trace_reservoir_size: usize,
+
+    #[command(flatten)]
+    pub(super) skipped: skipped::Args,
+
+    /// Leave out a function that has an absurd counter, not its whole file
+    #[arg(long, help_heading = BAD_INPUTS)]
+    pub(super) drop_corrupt_records: bool,
+
+    /// Take the functions from this binary's debug information
+    #[arg(long, value_name = "BINARY", help_heading = CORRELATION)]
+    #[arg(conflicts_with_all = ["binary_file", "correlate"])]
+    pub(super) debug_info: Option<PathBuf>,
+
+    /// Take the functions from this unstripped binary's profile sections
+    #[arg(long, value_name = "BINARY", help_heading = CORRELATION)]
+    #[arg(conflicts_with = "correlate")]
+    pub(super) binary_file: Option<PathBuf>,
+
+    /// Find each profile's binary by its build id, and take the functions from there
+    #[arg(long, value_name = "SOURCE", requires = "lookup", help_heading = CORRELATION)]
+    pub(super) correlate: Option<Correlate>,
+
+    #[command(flatten)]
+    pub(super) debug_files: crate::flags::debug_files::Args,
+
+    /// How many warnings about debug information to print; 0 is all
+    #[arg(long, value_name = "N", default_value_t = 5, help_heading = CORRELATION)]
+    pub(super) max_debug_info_correlation_warnings: usize,
+
+    #[command(flatten)]
+    pub(super) memprof: memprof::Args,
+
+    #[command(flatten)]
+    pub(super) for_samples: sample::Args,
+
+    #[command(flatten)]
+    pub(super) reading_samples: sample_flags::Reading,
+
+    #[command(flatten)]
+    pub(super) supplement: supplement::Args,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Correlate {
+    /// From debug information
+    DebugInfo,
+    /// From profile sections
+    Binary,
+}

@@ -1,0 +1,169 @@
+//! `pgokit merge`.
+
+mod args;
+mod filter;
+mod inputs;
+mod memprof;
+mod progress;
+mod sample;
+mod skipped;
+mod supplement;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use pgokit_base::input::is_standard_stream;
+use pgokit_base::inputs::Tally;
+use pgokit_base::phase::Phase;
+use pgokit_profdata::merge::{self, Input, MergeOptions, Merged, Outcome, OutputFormat, Remapping};
+use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
+
+pub(crate) use self::args::Args;
+use self::args::Correlate;
+use self::filter::Filter;
+pub(crate) use self::memprof::profiled_binary;
+use self::progress::Progress;
+use crate::flags::indexed_version;
+use crate::output::diagnostics::{self, Failure, Warnings};
+use crate::output::files;
+
+/// What `--write-prev-version` means to llvm-profdata 22.
+const PREVIOUS_VERSION: u32 = 11;
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    let inputs = inputs::collect(args)?;
+    if args.dump_input_file_list {
+        return files::write("-".as_ref(), |out| dump(&inputs, out));
+    }
+    if args.gcc {
+        let message = "GCC's encoding is unsupported for writing, as it is by llvm-profdata";
+        return Err(Failure::new(message, "write --extbinary or --text"));
+    }
+    if !args.text && is_standard_stream(&args.output) && io::stdout().is_terminal() {
+        let message = "cannot write a non-text format profile to the terminal";
+        return Err(Failure::new(message, "name a file with -o, or pass --text"));
+    }
+    for path in args.input_files.iter().chain(&args.remapping_file) {
+        files::protect_input(path, &args.output)?;
+    }
+    let supplement = supplement::prepare(args, &inputs)?;
+    if args.sample {
+        return sample::run(args, &inputs);
+    }
+    let format = output_format(args)?;
+    let filter = Filter::new(args)?;
+    let options = options(args)?;
+
+    let mut warnings = Warnings::default();
+    let mut progress = Progress::new(inputs.len());
+    let outcome = Phase::time("merging", || {
+        merge::merge(&inputs, &options, |event| progress.follow(event, &mut warnings))
+    });
+    drop(progress);
+    let Outcome { mut merged, tally, .. } = outcome?;
+    args.skipped.policy().judge(tally)?;
+
+    if let Some(path) = &args.subtract {
+        let earlier = files::read_profile(path)?;
+        let earlier = Merged::from_profile(earlier, path, &mut |it| warnings.print(&it));
+        merged.subtract(&earlier).map_err(|error| Failure::reading(path, error))?;
+    }
+    if let Some(supplement) = supplement {
+        supplement.apply(&mut merged);
+    }
+    args.memprof.apply(&mut merged);
+    filter.apply(&mut merged);
+    if args.sparse {
+        merged.make_sparse();
+    }
+    write(args, tally, |out| merged.write(format, out, &mut |warning| warnings.print(&warning)))
+}
+
+/// Writes the output, and then recalls any inputs that it lacks.
+fn write(
+    args: &Args,
+    tally: Tally,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    files::write(&args.output, content).map_err(|failure| match failure {
+        // Part of a listing is of use, but part of a binary profile is not.
+        Failure::ClosedPipe if !args.text => Failure::new(
+            "the pipe closed before the profile was written",
+            "check the command that reads it",
+        ),
+        other => other,
+    })?;
+    if tally.skipped() > 0 {
+        diagnostics::warning(tally);
+    }
+    Ok(())
+}
+
+fn dump(inputs: &[Input], out: &mut dyn Write) -> io::Result<()> {
+    for Input { path, weight } in inputs {
+        write!(out, "{weight},")?;
+        out.write_all(path.as_os_str().as_encoded_bytes())?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn output_format(args: &Args) -> Result<OutputFormat, Failure> {
+    if args.text {
+        return Ok(OutputFormat::Text);
+    }
+    if args.indexed_version.is_some() {
+        return Ok(OutputFormat::Indexed(args.indexed_version));
+    }
+    if args.write_prev_version {
+        return Ok(OutputFormat::Indexed(IndexedVersion::new(PREVIOUS_VERSION)));
+    }
+    let version = indexed_version::for_compiler(args.for_compiler.as_deref())?;
+    version.into_iter().try_for_each(|version| args.memprof.check_compiler(version))?;
+    Ok(OutputFormat::Indexed(version))
+}
+
+fn remapping(args: &Args) -> Result<Remapping, Failure> {
+    let Some(path) = &args.remapping_file else { return Ok(Remapping::default()) };
+    Remapping::parse(&files::read(path)?)
+        .map_err(|error| Failure::new(format!("{}: {error}", path.display()), "correct that line"))
+}
+
+fn options(args: &Args) -> Result<MergeOptions, Failure> {
+    Ok(MergeOptions {
+        threads: args.num_threads,
+        correlator: correlator(args)?,
+        profiled_binary: args.memprof.binary(&args.output, &args.debug_files)?,
+        remapping: remapping(args)?,
+        keep_vtable_names: args.keep_vtable_symbols,
+        max_traces: args.temporal_profile_trace_reservoir_size,
+        max_trace_length: args.temporal_profile_max_trace_length,
+        drop_corrupt_records: args.drop_corrupt_records,
+        plain: args.no_fast_path,
+        shardable: args.shardable,
+        skip_other_kinds: false,
+    })
+}
+
+fn correlator(args: &Args) -> Result<Correlator, Failure> {
+    let fixed = |path: &PathBuf, source| {
+        let correlation = files::read_correlation(
+            &args.debug_files.open(path)?,
+            source,
+            args.max_debug_info_correlation_warnings,
+        )?;
+        Ok(Correlator::Fixed(Box::new(correlation)))
+    };
+    if let Some(path) = &args.debug_info {
+        return fixed(path, CorrelationSource::DebugInfo);
+    }
+    if let Some(path) = &args.binary_file {
+        return fixed(path, CorrelationSource::Binary);
+    }
+    let source = match args.correlate {
+        None => return Ok(Correlator::None),
+        Some(Correlate::DebugInfo) => CorrelationSource::DebugInfo,
+        Some(Correlate::Binary) => CorrelationSource::Binary,
+    };
+    Ok(Correlator::ByBuildId(source, args.debug_files.search()))
+}

@@ -1,0 +1,82 @@
+//! `--supplement-instr-with-sample`.
+
+use std::path::PathBuf;
+
+use pgokit_base::text::printable;
+use pgokit_profdata::merge::{Input, Merged};
+use pgokit_sampleprof::{Profile, SupplementOptions};
+
+use crate::output::diagnostics::{self, Failure};
+use crate::output::files;
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Supplementing with samples")]
+pub(super) struct Args {
+    /// Raise the cold functions that this sample profile shows to be warm or hot
+    #[arg(long, value_name = "SAMPLES")]
+    supplement_instr_with_sample: Option<PathBuf>,
+
+    /// Only mark a function as warm or hot if over this share of its counters is zero
+    #[arg(long, value_name = "SHARE", default_value_t = 0.7)]
+    zero_counter_threshold: f32,
+
+    /// Leave alone functions with fewer counters
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    suppl_min_size_threshold: usize,
+
+    /// A function is cold if no counter is above N; 0 takes N from the summary
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    instr_prof_cold_threshold: u64,
+}
+
+/// The samples, ready to be applied.
+pub(super) struct Supplement {
+    samples: Profile,
+    options: SupplementOptions,
+}
+
+/// Checks the command line and reads the samples, if there are any.
+pub(super) fn prepare(args: &super::Args, inputs: &[Input]) -> Result<Option<Supplement>, Failure> {
+    let own = &args.supplement;
+    let Some(path) = &own.supplement_instr_with_sample else { return Ok(None) };
+    if args.sample {
+        let message = "-supplement-instr-with-sample can only work with -instr";
+        return Err(Failure::new(message, "leave out --sample"));
+    }
+    let message = match inputs {
+        [Input { weight: 1, .. }] => None,
+        [_] => Some("expect instr profile doesn't have weight"),
+        _ => Some("expect one input to be an instr profile"),
+    };
+    if let Some(message) = message {
+        return Err(Failure::new(message, "merge first, and then supplement the result"));
+    }
+    files::protect_input(path, &args.output)?;
+    let samples = args.reading_samples.read(path)?;
+    if samples.names.has_hashes() {
+        diagnostics::warning(format_args!("{}: MD5 names supplement nothing", path.display()));
+        diagnostics::note("make the sample profile without --use-md5");
+    }
+    let options = SupplementOptions {
+        max_zero_share: own.zero_counter_threshold,
+        min_counters: own.suppl_min_size_threshold,
+        cold_threshold: Some(own.instr_prof_cold_threshold).filter(|&count| count > 0),
+    };
+    Ok(Some(Supplement { samples, options }))
+}
+
+impl Supplement {
+    pub(super) fn apply(self, merged: &mut Merged) {
+        let ambiguous = self.samples.supplement(merged, self.options);
+        for name in &ambiguous {
+            diagnostics::warning(format_args!(
+                "Static function {} has multiple promoted names, cannot adjust profile.",
+                printable(name)
+            ));
+        }
+        if !ambiguous.is_empty() {
+            diagnostics::note("build the sampled program with -funique-internal-linkage-names");
+        }
+    }
+}

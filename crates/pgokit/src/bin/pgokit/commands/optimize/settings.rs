@@ -1,0 +1,172 @@
+//! The settings of `optimize`, each of which is both a flag and a key in `pgokit.toml`.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use clap::ArgAction;
+use pgokit_base::input;
+use pgokit_stale::Percent;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::flags::instrumentation::Mode;
+use crate::output::diagnostics::Failure;
+
+const FILE: &str = "pgokit.toml";
+
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Settings {
+    /// The shell command that exercises the program, for which {bin} stands
+    #[arg(long, value_name = "COMMAND")]
+    pub(super) train: Option<String>,
+    /// A shell command to time on the plain and on the optimised programs
+    #[arg(long, value_name = "COMMAND")]
+    pub(super) bench: Option<String>,
+    /// How often to time each program [default: 10]
+    #[arg(long, value_name = "N")]
+    pub(super) bench_runs: Option<u16>,
+    /// The file or folder that receives the result
+    #[arg(short, long, value_name = "PATH")]
+    pub(super) output: Option<PathBuf>,
+    /// Use these profiles, files or folders, in place of a training run
+    #[arg(long = "use", value_name = "PATH", num_args = 1..)]
+    #[serde(rename = "use", deserialize_with = "one_or_many")]
+    pub(super) profiles: Vec<PathBuf>,
+    /// Fail if less than this share of the profile's counts applies
+    #[arg(long, value_name = "PERCENT")]
+    #[serde(deserialize_with = "percent")]
+    pub(super) min_match: Option<Percent>,
+    /// How counter updates are sampled [default: off]
+    #[arg(long, value_enum, value_name = "MODE")]
+    pub(super) sampling: Option<Mode>,
+    /// On systems other than Linux, keep the counters in the profile file while the program runs
+    #[arg(long)]
+    pub(super) continuous: bool,
+    /// Where the phases keep their work [default: target/pgokit/optimize, or .pgokit with --build]
+    #[arg(long, value_name = "DIR")]
+    pub(super) work_dir: Option<PathBuf>,
+
+    /// The shell command that builds the program with $CC and $CXX, if Cargo does not
+    #[arg(long, value_name = "COMMAND", help_heading = "Building")]
+    pub(super) build: Option<String>,
+    /// With --build, the path of the program; with Cargo, its name
+    #[arg(long, value_name = "PATH|NAME", help_heading = "Building")]
+    pub(super) bin: Option<String>,
+    /// A shell command to run before each --build, if that keeps old objects otherwise
+    #[arg(long, value_name = "COMMAND", help_heading = "Building")]
+    pub(super) clean: Option<String>,
+    /// The Cargo package
+    #[arg(short, long, value_name = "NAME", help_heading = "Building")]
+    pub(super) package: Option<String>,
+    /// The Cargo features to turn on
+    #[arg(short = 'F', long, value_name = "LIST", action = ArgAction::Append, help_heading = "Building")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub(super) features: Vec<String>,
+    /// The Cargo profile [default: release]
+    #[arg(long, value_name = "NAME", help_heading = "Building")]
+    pub(super) profile: Option<String>,
+    /// More arguments for `cargo build`
+    #[arg(last = true, value_name = "CARGO_ARGS")]
+    pub(super) cargo_args: Vec<String>,
+
+    /// Go on through llvm-bolt
+    #[arg(long, overrides_with = "no_bolt", help_heading = "BOLT")]
+    pub(super) bolt: bool,
+    /// Stop at PGO, whatever pgokit.toml says
+    #[arg(long, help_heading = "BOLT")]
+    #[serde(skip)]
+    pub(super) no_bolt: bool,
+    /// Use these perf.data or fdata files, from the PGO program, in place of a training run
+    #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "BOLT")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub(super) bolt_profile: Vec<PathBuf>,
+    /// Use BOLT's instrumentation even where branches can be sampled
+    #[arg(long, help_heading = "BOLT")]
+    pub(super) bolt_instrument: bool,
+    /// One more argument for llvm-bolt
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true, help_heading = "BOLT")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub(super) bolt_arg: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    optimize: Settings,
+}
+
+impl Settings {
+    /// Those in `path`, or else in the working folder's file, if there is one.
+    pub(super) fn read(path: Option<&Path>) -> Result<Self, Failure> {
+        let name = path.unwrap_or(FILE.as_ref());
+        let failure = |cause: &dyn std::fmt::Display, hint| {
+            Failure::new(format_args!("{}: {}", name.display(), cause.to_string().trim_end()), hint)
+        };
+        let bytes = match input::read(name) {
+            Err(error) if error.kind() == ErrorKind::NotFound && path.is_none() => {
+                Default::default()
+            }
+            read => read.map_err(|error| failure(&error, "check the path and its permissions"))?,
+        };
+        let text = str::from_utf8(&bytes).map_err(|error| failure(&error, "save it as UTF-8"))?;
+        let hint = "the keys go under [optimize], and are the flags of `pgokit optimize --help`";
+        Ok(toml::from_str::<File>(text).map_err(|error| failure(&error, hint))?.optimize)
+    }
+
+    /// Takes from `file` each setting that has no flag.
+    pub(super) fn or(self, file: Self) -> Self {
+        fn list<T>(flags: Vec<T>, file: Vec<T>) -> Vec<T> {
+            if flags.is_empty() { file } else { flags }
+        }
+        Self {
+            train: self.train.or(file.train),
+            bench: self.bench.or(file.bench),
+            bench_runs: self.bench_runs.or(file.bench_runs),
+            output: self.output.or(file.output),
+            profiles: list(self.profiles, file.profiles),
+            min_match: self.min_match.or(file.min_match),
+            sampling: self.sampling.or(file.sampling),
+            continuous: self.continuous || file.continuous,
+            work_dir: self.work_dir.or(file.work_dir),
+            build: self.build.or(file.build),
+            bin: self.bin.or(file.bin),
+            clean: self.clean.or(file.clean),
+            package: self.package.or(file.package),
+            features: list(self.features, file.features),
+            profile: self.profile.or(file.profile),
+            cargo_args: list(self.cargo_args, file.cargo_args),
+            bolt: self.bolt || file.bolt && !self.no_bolt,
+            no_bolt: self.no_bolt,
+            bolt_profile: list(self.bolt_profile, file.bolt_profile),
+            bolt_instrument: self.bolt_instrument || file.bolt_instrument,
+            bolt_arg: list(self.bolt_arg, file.bolt_arg),
+        }
+    }
+}
+
+fn one_or_many<'de, D: Deserializer<'de>, T: From<String>>(input: D) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or an array of strings")]
+    enum Strings {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Strings::deserialize(input)? {
+        Strings::One(one) => vec![one.into()],
+        Strings::Many(many) => many.into_iter().map(T::from).collect(),
+    })
+}
+
+fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Percent>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a percentage, such as 95")]
+    enum Written {
+        Number(f64),
+        Text(String),
+    }
+    let text = match Written::deserialize(input)? {
+        Written::Number(number) => number.to_string(),
+        Written::Text(text) => text,
+    };
+    text.parse().map(Some).map_err(de::Error::custom)
+}

@@ -1,0 +1,27 @@
+//! `show --memory`.
+
+use std::path::Path;
+
+use pgokit_profdata::memprof::MemProfFile;
+
+use super::{Args, ShowFormat};
+use crate::commands::merge::profiled_binary;
+use crate::output::diagnostics::Failure;
+use crate::output::files;
+
+pub(super) fn run(path: &Path, format: ShowFormat, args: &Args) -> Result<(), Failure> {
+    if format == ShowFormat::Json {
+        return Err(Failure::new("JSON output is not supported for MemProf", "use --format yaml"));
+    }
+    if let Some(binary) = &args.profiled_binary {
+        files::protect_input(binary, &args.output)?;
+    }
+    let binary = args
+        .profiled_binary
+        .as_deref()
+        .map(|it| profiled_binary(it, &args.debug_files))
+        .transpose()?;
+    let file =
+        MemProfFile::read(path, binary.as_ref()).map_err(|error| Failure::reading(path, error))?;
+    files::write(&args.output, |out| file.write_yaml(out))
+}

@@ -1,0 +1,73 @@
+//! The options that `cc`, `cargo` and `optimize` share.
+
+use clap::ValueEnum;
+use clap::error::ErrorKind;
+use pgokit_instrument::{Burst, Sampling};
+use pgokit_workflow::instrumentation::Instrumentation;
+
+use crate::output::diagnostics::Failure;
+
+const SEED_VARIABLE: &str = "PGOKIT_SEED";
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Mode {
+    /// Exact counts while code is cold, and weighted samples once it is hot
+    Adaptive,
+    /// The first updates of each period, as LLVM's -sampled-instrumentation counts them
+    Burst,
+    /// The compiler's own instrumentation, which counts everything
+    Off,
+}
+
+impl Mode {
+    pub(crate) fn with_defaults(self, continuous: bool) -> Result<Instrumentation, Failure> {
+        let seed = std::env::var(SEED_VARIABLE).ok().map(|text| text.parse()).transpose();
+        let seed = seed.map_err(|error| {
+            Failure::new(format_args!("{SEED_VARIABLE}: {error}"), "set it to a whole number")
+        })?;
+        Options { sampling: Some(self), burst: None, period: None, seed, continuous }.resolve()
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// How counter updates are sampled [default: adaptive, or burst with --burst or --period]
+    #[arg(long, value_enum, value_name = "MODE")]
+    sampling: Option<Mode>,
+    /// For burst sampling, the updates counted in each period [default: 200]
+    #[arg(long, value_name = "N")]
+    burst: Option<u32>,
+    /// For burst sampling, the updates from one burst to the next [default: 65536]
+    #[arg(long, value_name = "N")]
+    period: Option<u32>,
+    /// For adaptive sampling, make every run sample the same passes
+    #[arg(long, value_name = "N", env = SEED_VARIABLE)]
+    seed: Option<u32>,
+    /// Keep the counters in the profile file throughout; on Linux, even after the program writes it
+    #[arg(long)]
+    continuous: bool,
+}
+
+impl Options {
+    pub(crate) fn resolve(&self) -> Result<Instrumentation, Failure> {
+        let usage = |message: String| {
+            Failure::Usage(clap::Error::raw(ErrorKind::ValueValidation, message + "\n"))
+        };
+        let sampling = match (self.sampling, self.burst.or(self.period)) {
+            (Some(Mode::Burst), _) | (None, Some(_)) => {
+                let length = self.burst.unwrap_or(Burst::DEFAULT_LENGTH);
+                let burst = Burst::new(length, self.period.unwrap_or(Burst::DEFAULT_PERIOD));
+                Some(Sampling::Burst(burst.map_err(|error| usage(error.to_string()))?))
+            }
+            (Some(_), Some(_)) => {
+                let message = "--burst and --period apply only to burst sampling; remove them, \
+                               or pass --sampling burst";
+                return Err(usage(message.into()));
+            }
+            (None | Some(Mode::Adaptive), None) => Some(Sampling::Adaptive { seed: self.seed }),
+            (Some(Mode::Off), None) => None,
+        };
+        Ok(Instrumentation::new(sampling, self.continuous))
+    }
+}
