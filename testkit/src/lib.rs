@@ -3,11 +3,12 @@
 //! A program runs under qemu-user, whose log gives every taken branch. The trace can then be
 //! written in each of the forms that perf2bolt and llvm-profgen read.
 //!
-//! It also makes the scripts and copies of programs that tests run.
+//! It also has the [`harness`] of the program's tests, and makes the scripts that they run.
 
 mod branch;
 mod elf;
 mod executable;
+pub mod harness;
 mod perf;
 mod qemu;
 mod script;

@@ -2,11 +2,7 @@
 //! separate debug file.
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
-#[allow(dead_code, reason = "shared with other tests")]
-#[path = "instr/harness.rs"]
-mod harness;
-
-use harness::Scratch;
+use testkit::harness::Scratch;
 
 const PROGRAM: &str = "
 volatile int sink;

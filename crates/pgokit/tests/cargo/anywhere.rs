@@ -1,6 +1,7 @@
 //! Sampled code runs wherever fully counted code does.
 
-use crate::project::{Expect, Project};
+use crate::project::Project;
+use testkit::harness::Expect;
 
 /// The host enters the library for the first time from a signal handler, with `malloc` forbidden.
 const HOST: &str = r#"
@@ -43,6 +44,6 @@ fn a_signal_handler_in_a_loaded_cdylib_allocates_nothing() {
     for mode in ["adaptive", "burst"] {
         project.pgokit_cargo(&format!("--sampling {mode} -- build --release")).succeeds();
         let mut host = project.command(project.path("host"));
-        assert_eq!(host.arg(project.product("release/libplugin.so")).succeeds().stdout, "1\n");
+        assert_eq!(host.arg(project.product("release/libplugin.so")).succeeds().text(), "1\n");
     }
 }

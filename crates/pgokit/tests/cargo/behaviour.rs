@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use crate::counts::Counts;
-use crate::project::{Expect, Project};
+use crate::project::Project;
+use testkit::harness::Expect;
 
 const CASES: [&str; 10] = [
     "threads",
@@ -23,7 +24,7 @@ fn run_cases(project: &Project, folder: &str) -> [(String, Counts); CASES.len()]
     CASES.map(|case| {
         let mut program = project.program(&format!("{folder}/behaviour"));
         program.arg(case).arg(project.product(&format!("{folder}/libplugin.so")));
-        (program.succeeds().stdout, project.collect("case.profdata"))
+        (program.succeeds().text(), project.collect("case.profdata"))
     })
 }
 
@@ -74,7 +75,7 @@ fn the_target_cpu_and_features_survive() {
             .succeeds();
         let mut objdump = project.command("objdump");
         objdump.arg("--disassemble=count_bits").arg(project.product("release/behaviour"));
-        let listing = objdump.succeeds().stdout;
+        let listing = objdump.succeeds().text();
         assert!(listing.contains("<count_bits>:"), "{listing}");
         assert_eq!(listing.contains("popcnt"), expected, "{flags}: {listing}");
     }

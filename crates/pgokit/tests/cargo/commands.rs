@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::project::{Expect, HOST, PGOKIT, Project};
+use crate::project::{HOST, Project};
+use testkit::harness::{Expect, PGOKIT};
 
 /// How often `app` calls `scramble`, whose counters add up to that.
 pub(crate) const SCRAMBLES: u64 = 1_000_000;
@@ -35,18 +36,18 @@ fn build_instruments_only_the_program_and_keeps_to_its_folder() {
 fn run_test_and_bench_write_profiles_and_pass_the_status_on() {
     let project = Project::new("app");
     let printed = project.pgokit_cargo("-- -q r -- echo --target x -- y").exits_with(7);
-    assert_eq!((&*printed.stdout, &*printed.stderr), ("--target x -- y\n", ""));
+    assert_eq!((&*printed.text(), &*printed.stderr), ("--target x -- y\n", ""));
     assert_ne!(project.collect("run.profdata").of("3app4main"), 0);
 
-    assert_eq!(project.pgokit_cargo("-- run --example demo").succeeds().stdout, "example 3\n");
+    assert_eq!(project.pgokit_cargo("-- run --example demo").succeeds().text(), "example 3\n");
     assert_eq!(project.collect("example.profdata").of("landmark"), 1);
 
     // A unit test, an integration test and a doctest each make one call.
-    let stdout = project.pgokit_cargo("-- t --workspace").succeeds().stdout;
+    let stdout = project.pgokit_cargo("-- t --workspace").succeeds().text();
     assert_eq!(stdout.matches("ok. 1 passed").count(), 3, "{stdout}");
     assert_eq!(project.collect("test.profdata").of("landmark"), 3);
 
-    let stdout = project.pgokit_cargo("-- bench --profile dev --bench speed").succeeds().stdout;
+    let stdout = project.pgokit_cargo("-- bench --profile dev --bench speed").succeeds().text();
     assert_eq!(stdout, "bench 4\n");
     assert_eq!(project.collect("bench.profdata").of("landmark"), 1);
 
@@ -69,11 +70,11 @@ fn a_cargo_that_the_program_runs_is_left_alone() {
         command
     };
 
-    let stdout = spawn().arg("cargo").args(inner.split(' ')).succeeds().stdout;
+    let stdout = spawn().arg("cargo").args(inner.split(' ')).succeeds().text();
     assert_eq!(stdout, "inner ran\n");
     assert_eq!(project.collect("plain.profdata").of("5inner4main"), 0);
     assert!(project.path("inner/target").join(&*HOST).join("debug/inner").exists());
 
-    spawn().args([PGOKIT, "cargo", "--"]).args(inner.split(' ')).succeeds();
+    spawn().args([*PGOKIT, "cargo", "--"]).args(inner.split(' ')).succeeds();
     assert_eq!(project.collect("nested.profdata").of("5inner4main"), 1);
 }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::project::{Expect, HOST, Project};
+use crate::project::{HOST, Project};
+use testkit::harness::Expect;
 
 /// A project that builds in a moment, and prints whether it got `--cfg marked`.
 pub(crate) fn tiny() -> Project {
@@ -33,7 +34,7 @@ fn rustflags_come_from_every_source() {
     ];
     let project = tiny();
     let run = |command: &mut std::process::Command| {
-        let stdout = command.succeeds().stdout;
+        let stdout = command.succeeds().text();
         assert_instrumented(&project);
         stdout
     };
@@ -111,7 +112,7 @@ fn the_users_target_and_toolchain_are_used() {
     let stderr = project.pgokit_cargo("-- build").exits_with(1).stderr;
     assert!(stderr.contains("the target x86_64-pc-windows-gnu is not"), "{stderr}");
 
-    let active = project.command("rustup").args(["show", "active-toolchain"]).succeeds().stdout;
+    let active = project.command("rustup").args(["show", "active-toolchain"]).succeeds().text();
     let toolchain = active.split(' ').next().unwrap();
     project.pgokit_cargo(&format!("-- +{toolchain} run --target host-tuple")).succeeds();
     assert_instrumented(&project);
@@ -122,7 +123,7 @@ fn the_users_target_and_toolchain_are_used() {
 #[ignore = "needs ldd, and rustc's profiler runtime and libLLVM"]
 fn libllvm_is_found_through_the_loader() {
     let project = tiny();
-    let sysroot = project.command("rustc").arg("--print=sysroot").succeeds().stdout;
+    let sysroot = project.command("rustc").arg("--print=sysroot").succeeds().text();
     fs::create_dir(project.path("usr")).unwrap();
     symlink(format!("{}/bin", sysroot.trim_end()), project.path("usr/bin")).unwrap();
     let body = r#"[ "$*" = --print=sysroot ] && echo "$PWD/usr" || exec rustc "$@""#;

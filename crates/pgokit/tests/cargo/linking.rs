@@ -1,7 +1,8 @@
 //! Linkers, and the kinds of library.
 
 use crate::configuration::{assert_instrumented, tiny};
-use crate::project::{Expect, Project};
+use crate::project::Project;
+use testkit::harness::Expect;
 
 #[test]
 #[ignore = "needs clang-22, mold, and rustc's profiler runtime and libLLVM"]
@@ -9,7 +10,7 @@ fn the_users_linker_makes_the_program() {
     let project = tiny();
     let names = ["LLD", "mold"];
     let linker_of = |path| {
-        let comment = project.command("readelf").arg("-p.comment").arg(path).succeeds().stdout;
+        let comment = project.command("readelf").arg("-p.comment").arg(path).succeeds().text();
         names.into_iter().find(|name| comment.contains(name))
     };
     for flags in [
@@ -83,7 +84,7 @@ fn each_crate_keeps_its_own_optimisation_level() {
         build.env("RUSTFLAGS", flags).succeeds();
         let mut objdump = project.command("objdump");
         objdump.arg("--disassemble=total").arg(project.product("release/tiny"));
-        objdump.succeeds().stdout.contains("pxor")
+        objdump.succeeds().text().contains("pxor")
     };
     assert!(is_vectorised("1", "3", ""));
     assert!(!is_vectorised("3", "1", ""));
@@ -110,7 +111,7 @@ fn dynamic_and_static_libraries() {
         assert_eq!(stdout, "4000000\n");
         project.collect("library.profdata").assert_estimates("6common3hot", 3_000_000);
     };
-    check(project.pgokit_cargo("-- run -r").succeeds().stdout);
+    check(project.pgokit_cargo("-- run -r").succeeds().text());
 
     for lto in ["false", "'thin'"] {
         let words = format!("-- build -r -p archive --config profile.release.lto={lto}");
@@ -120,7 +121,7 @@ fn dynamic_and_static_libraries() {
             cc.args(["caller.c", "-o", "caller"]).arg(project.product(library));
             // As with rustc's own instrumentation, the final link must ask for the runtime.
             cc.args(library.ends_with(".a").then_some("-u__llvm_profile_runtime")).succeeds();
-            check(project.command(project.path("caller")).succeeds().stdout);
+            check(project.command(project.path("caller")).succeeds().text());
         }
     }
 }

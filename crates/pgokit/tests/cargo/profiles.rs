@@ -1,9 +1,10 @@
 //! Stock rustc accepts the profiles, and burst counters are LLVM's own.
 
 use crate::commands::SCRAMBLES;
-use crate::project::{Expect, HOST, Printed, Project};
+use crate::project::{HOST, Project};
+use testkit::harness::{Expect, Ran};
 
-fn optimise(project: &Project, words: &str) -> Printed {
+fn optimise(project: &Project, words: &str) -> Ran {
     let profile = project.path("app.profdata");
     let flags =
         format!("-Cprofile-use={}\x1f-Cllvm-args=-pgo-warn-missing-function", profile.display());
@@ -24,7 +25,7 @@ fn round_trip(settings: &str) -> Project {
 
     let optimised = optimise(&project, &format!("--profile tried --target {}", *HOST));
     assert!(!optimised.stderr.contains("warning"), "{}", optimised.stderr);
-    assert_eq!(optimised.stdout, trained.stdout);
+    assert_eq!(optimised.text(), trained.text());
     project
 }
 

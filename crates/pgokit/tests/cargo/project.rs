@@ -7,14 +7,13 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
+use testkit::harness::{Expect, PGOKIT};
 use walkdir::WalkDir;
 
 use crate::counts::Counts;
 
-pub(crate) const PGOKIT: &str = env!("CARGO_BIN_EXE_pgokit");
-
 pub(crate) static HOST: LazyLock<String> = LazyLock::new(|| {
-    Command::new("rustc").arg("--print=host-tuple").succeeds().stdout.trim().to_owned()
+    Command::new("rustc").arg("--print=host-tuple").succeeds().text().trim().to_owned()
 });
 
 pub(crate) struct Project {
@@ -72,7 +71,7 @@ impl Project {
 
     /// `pgokit cargo`, followed by `words`.
     pub(crate) fn pgokit_cargo(&self, words: &str) -> Command {
-        let mut command = self.command(PGOKIT);
+        let mut command = self.command(*PGOKIT);
         command.arg("cargo").args(words.split_whitespace());
         command
     }
@@ -96,7 +95,7 @@ impl Project {
     pub(crate) fn collect(&self, name: &str) -> Counts {
         let raw = self.raw_profiles();
         assert!(!raw.is_empty(), "no program wrote a profile");
-        self.command(PGOKIT).args(["merge", "-o", name]).args(&raw).succeeds();
+        self.command(*PGOKIT).args(["merge", "-o", name]).args(&raw).succeeds();
         raw.iter().for_each(|path| fs::remove_file(path).expect("a raw profile"));
         Counts::read(&self.path(name))
     }
@@ -105,34 +104,4 @@ impl Project {
 pub(crate) fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = WalkDir::new(folder).into_iter().map(|entry| entry.expect("a readable folder"));
     entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
-}
-
-pub(crate) struct Printed {
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
-}
-
-/// Ways to run a command that fail the test on any other outcome, a missing tool included.
-pub(crate) trait Expect {
-    fn exits_with(&mut self, code: i32) -> Printed;
-
-    #[track_caller]
-    fn succeeds(&mut self) -> Printed {
-        self.exits_with(0)
-    }
-}
-
-impl Expect for Command {
-    #[track_caller]
-    fn exits_with(&mut self, code: i32) -> Printed {
-        let output = match self.output() {
-            Ok(output) => output,
-            Err(error) => panic!("cannot start {self:?}: {error}"),
-        };
-        let [stdout, stderr] = [output.stdout, output.stderr]
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let status = output.status;
-        assert!(status.code() == Some(code), "{self:?} ended with {status}:\n{stdout}\n{stderr}");
-        Printed { stdout, stderr }
-    }
 }

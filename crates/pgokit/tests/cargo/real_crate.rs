@@ -1,7 +1,8 @@
 //! A published crate passes its own tests under adaptive sampling.
 
-use crate::project::{Expect, Project};
+use crate::project::Project;
 use crate::rebuilds::compiled;
+use testkit::harness::Expect;
 
 /// A project that depends on semver, which ships its tests and needs no other crate.
 fn dependent() -> Project {
@@ -19,7 +20,7 @@ fn semver_passes_its_tests() {
     let project = dependent();
     project.command("cargo").args(["vendor", "--respect-source-config"]).succeeds();
     let mut test = project.pgokit_cargo("-- test --release");
-    let stdout = test.current_dir(project.path("vendor/semver")).succeeds().stdout;
+    let stdout = test.current_dir(project.path("vendor/semver")).succeeds().text();
     assert!(stdout.matches(" ... ok").count() > 30 && stdout.contains("(line "), "{stdout}");
     assert!(project.collect("semver.profdata").of("6semver5parse") > 1000);
 }

@@ -7,7 +7,8 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use crate::commands::SCRAMBLES;
-use crate::project::{Expect, PGOKIT, Project, files_in};
+use crate::project::{Project, files_in};
+use testkit::harness::{Expect, PGOKIT};
 
 /// The names of the packages that a build compiles.
 pub(crate) fn compiled(command: &mut Command) -> Vec<String> {
@@ -48,7 +49,7 @@ fn only_a_change_rebuilds() {
     }
 
     let copy = project.path("pgokit");
-    project.command("cp").arg(PGOKIT).arg(&copy).succeeds();
+    project.command("cp").arg(*PGOKIT).arg(&copy).succeeds();
     let words = "cargo --burst 20 --period 101 -- build -r".split(' ');
     assert_eq!(compiled(project.command(copy).args(words)), ["engine", "app"]);
     assert_eq!(converted_rlibs(&project).len(), 1, "the earlier archives were kept");

@@ -1,7 +1,7 @@
 //! Builds that would be wrong or uninstrumented stop, with the cause and the next step.
 
 use crate::configuration::tiny;
-use crate::project::Expect;
+use testkit::harness::Expect;
 
 #[test]
 #[ignore = "needs rustc's libLLVM"]
@@ -18,7 +18,10 @@ fn flags_that_conflict() {
     ] {
         let stderr =
             project.pgokit_cargo("-- build").env("RUSTFLAGS", flags).exits_with(101).stderr;
-        assert!(stderr.contains(message) && stderr.contains("; remove it"), "{flags}: {stderr}");
+        assert!(
+            stderr.contains(message) && stderr.contains("note: remove it"),
+            "{flags}: {stderr}"
+        );
         assert!(!project.product("debug/tiny").exists());
     }
 }

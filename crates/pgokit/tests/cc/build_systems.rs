@@ -1,7 +1,7 @@
 //! `pgokit cc` under make and CMake.
 
 use crate::project::Project;
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 #[test]
 #[ignore = "needs clang-19 and make"]

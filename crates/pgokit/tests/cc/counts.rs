@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use crate::profile::Counts;
 use crate::project::{Project, RELEASES, ROUNDS, assert_estimates_rounds};
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 fn counts(project: &Project, build: &str) -> Counts {
     project.run(&format!("{build} -o program"));

@@ -1,7 +1,7 @@
 //! Every kind of command line does what it does with clang alone.
 
 use crate::project::{Project, RELEASES, assert_estimates_rounds};
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 #[test]
 #[ignore = "needs clang-19 and clang-22"]
@@ -133,7 +133,7 @@ fn a_build_that_is_stopped_leaves_no_temporary_files() {
          test -d tmp/pgokit-cc-*
          kill $!; wait $! || echo $?",
     );
-    assert_eq!(stopped.succeeds().stdout, "143\n");
+    assert_eq!(stopped.succeeds().text(), "143\n");
     project.assert_no_temporary_files();
 }
 

@@ -16,6 +16,3 @@ mod profile;
 mod programs;
 mod project;
 mod refusals;
-#[allow(dead_code, reason = "the rest serves the tests that it comes from")]
-#[path = "../toolchains/sandbox.rs"]
-mod sandbox;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::project::Project;
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 /// A package whose only purpose is to make Cargo fetch the C sources that a crate bundles.
 const FETCH_MANIFEST: &str = r#"[package]
@@ -54,7 +54,7 @@ fn passes_its_own_tests() {
                    -Lbuild -lonig -Wl,-rpath,build -o {test}
                LLVM_PROFILE_FILE=raw/%m.profraw ./{test}"#
         ));
-        let log = script.env("SOURCES", sources()).succeeds().stdout;
+        let log = script.env("SOURCES", sources()).succeeds().text();
         let result = log.lines().find(|line| line.starts_with("RESULT")).expect("a result");
         let result = result.replace(' ', "");
         assert!(

@@ -1,7 +1,7 @@
 //! What a compilation writes: the settings that shape the object, and the files beside it.
 
 use crate::project::{Project, RELEASES};
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 #[test]
 #[ignore = "needs clang-19 and clang-22"]

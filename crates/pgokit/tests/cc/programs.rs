@@ -2,7 +2,7 @@
 
 use crate::profile::Counts;
 use crate::project::{Project, RELEASES};
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 const STRICT_USE: &str = "-fprofile-use=merged.profdata -Werror=profile-instr-out-of-date \
                           -Werror=profile-instr-unprofiled -Werror=backend-plugin";

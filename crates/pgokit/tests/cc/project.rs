@@ -5,7 +5,8 @@ use std::process::Command;
 use std::{env, fs, iter};
 
 use crate::profile::Counts;
-use crate::sandbox::{Expect, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::sandbox::Sandbox;
 
 /// The clang releases that sampling is tested with.
 pub(crate) const RELEASES: [u32; 2] = [19, 22];

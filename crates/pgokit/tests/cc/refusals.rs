@@ -1,7 +1,7 @@
 //! What cannot be sampled is refused, and nothing is built.
 
 use crate::project::{Project, RELEASES};
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 #[track_caller]
 fn assert_refused(project: &Project, command: &str, words: &[&str]) {

@@ -1,7 +1,7 @@
 //! `collect -- COMMAND`, with a shell script in the place of instrumented programs.
 
-use crate::harness::Ran;
 use crate::{Running, Scratch, assert_is_merge, files_in, scratch, wait_until};
+use testkit::harness::Ran;
 
 /// `$to` is the folder of profiles, and `taken NAME` waits until that one has gone from it.
 /// `saved` says whether a sum is on disk.

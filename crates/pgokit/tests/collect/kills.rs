@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
-use crate::harness::Random;
 use crate::{Running, Scratch, assert_is_merge, files_in, scratch, write_old};
+use testkit::harness::Random;
 
 const ONCE: &str = "collect --watch drop -o out --once -j1";
 /// Every call by which pgokit changes a file or a folder. `?` marks those that some processors lack.

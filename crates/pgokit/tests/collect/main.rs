@@ -3,9 +3,6 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod command;
-#[allow(dead_code, reason = "the instrumentation tests use the rest")]
-#[path = "../instr/harness.rs"]
-mod harness;
 mod kills;
 mod programs;
 mod recovery;
@@ -15,7 +12,7 @@ use std::fs::{self, File};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
-use harness::{PGOKIT, Scratch, corpus_bytes};
+use testkit::harness::{PGOKIT, Scratch, corpus_bytes};
 
 /// A scratch folder with two runs of one program, `a` and `b`, and `fe`, which is of another kind.
 fn scratch() -> Scratch {
@@ -52,7 +49,7 @@ struct Running(Child);
 
 impl Running {
     fn start(scratch: &Scratch, words: &[&str]) -> Self {
-        let mut command = Command::new(PGOKIT);
+        let mut command = Command::new(*PGOKIT);
         command.current_dir(scratch.path("")).env_remove("PGOKIT_FOR_COMPILER");
         Self(command.args(words).stderr(Stdio::null()).spawn().unwrap())
     }

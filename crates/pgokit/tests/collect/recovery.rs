@@ -3,9 +3,9 @@
 use std::fs;
 
 use crate::command::{PRELUDE, collect};
-use crate::harness::Ran;
 use crate::kills::kill_at;
 use crate::{Scratch, assert_is_merge, files_in, scratch};
+use testkit::harness::Ran;
 
 /// As the manual has it.
 const RECOVER: &str = "collect --recover tmp/pgokit-collect-out-* -o out -j1";

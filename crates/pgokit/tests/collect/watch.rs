@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::Write;
 
-use crate::harness::corpus_bytes;
 use crate::{Running, assert_is_merge, files_in, scratch, wait_until, write_old};
+use testkit::harness::corpus_bytes;
 
 const ONCE: &str = "collect --watch drop -o out --once";
 const BRANCH: &str = "1 f 0 1 g 0 0 5\n";

@@ -1,6 +1,6 @@
 //! The command line, as LLVM's users and their tools spell it.
 
-use crate::harness::{PGOKIT, Scratch, corpus_bytes, lines};
+use testkit::harness::{PGOKIT, Scratch, corpus_bytes, lines};
 
 fn scratch() -> Scratch {
     let scratch = Scratch::new();
@@ -40,7 +40,7 @@ fn inputs_come_from_folders_lists_weights_and_standard_input() {
         scratch.run("merge -text -sparse a dir --weighted-input 2,dir").quiet().compact(),
         "f 1 1 305"
     );
-    let from_stdin = |words, input: &[u8]| scratch.run_program(PGOKIT, words, input).quiet();
+    let from_stdin = |words, input: &[u8]| scratch.run_program(*PGOKIT, words, input).quiet();
     assert_eq!(
         from_stdin("merge -f - -sparse -text", b"a\n10,dir/sub/b c\n").compact(),
         "f 1 1 1005"

@@ -1,6 +1,6 @@
 //! Real profiles of every producer, against what that producer's own tools made of them.
 
-use crate::harness::{Scratch, corpus_bytes, corpus_files, indexed_version};
+use testkit::harness::{Scratch, corpus_bytes, corpus_files, indexed_version};
 
 /// Each raw profile that has expected results: its name without extension, and the flags it needs.
 fn cases() -> impl Iterator<Item = (String, String)> {

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use crate::harness::{Scratch, corpus_bytes, lines};
-use crate::raw_builder::{IR, LINUX, build, function};
+use testkit::harness::raw_builder::{IR, LINUX, build, function};
+use testkit::harness::{Scratch, corpus_bytes, lines};
 
 const RAW: &str = "clang-22/c-ir.profraw";
 

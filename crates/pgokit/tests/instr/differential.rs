@@ -1,8 +1,8 @@
 //! pgokit beside llvm-profdata 22, on the same inputs. docs/compatibility.md
 //! names the cases that are left out because they differ on purpose.
 
-use crate::harness::{Random, Scratch, corpus_files, lines};
-use crate::raw_builder::{IR, LINUX, Machine, SINGLE_BYTE, TEMPORAL, random_files};
+use testkit::harness::raw_builder::{IR, LINUX, Machine, SINGLE_BYTE, TEMPORAL, random_files};
+use testkit::harness::{Random, Scratch, corpus_files, lines};
 
 const LLVM: &str = "llvm-profdata-22";
 

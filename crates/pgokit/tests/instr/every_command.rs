@@ -5,7 +5,7 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::harness::{PGOKIT, Ran, Scratch, corpus_bytes, lines};
+use testkit::harness::{PGOKIT, Ran, Scratch, corpus_bytes, lines};
 
 const INDEXED: &str = "instr/clang-22/c-binary-correlate.profdata";
 const TRACES: &str = "instr/clang-22/c-temporal.profraw";
@@ -144,12 +144,13 @@ fn an_input_over_the_limit_is_refused_with_the_limit() {
 #[test]
 fn show_takes_any_profile_from_a_pipe_but_not_under_the_name_of_llvm_profdata() {
     let scratch = with_input(&testdata(SAMPLES));
-    let piped = |file| scratch.run_program(PGOKIT, "show -", &gzip(&testdata(file))).quiet().text();
+    let piped =
+        |file| scratch.run_program(*PGOKIT, "show -", &gzip(&testdata(file))).quiet().text();
     assert_eq!(piped(SAMPLES), scratch.run("show --sample in").quiet().text());
     assert!(piped(FDATA).starts_with("Profile for BOLT: branch fdata\n"));
     scratch.run("show --instr in").fails(&["a sample profile", "--sample"]);
 
-    std::os::unix::fs::symlink(PGOKIT, scratch.path("llvm-profdata")).unwrap();
+    std::os::unix::fs::symlink(*PGOKIT, scratch.path("llvm-profdata")).unwrap();
     scratch.run_program(scratch.path("llvm-profdata"), "show in", b"").fails(&["--sample"]);
     scratch.run_program(scratch.path("llvm-profdata"), "show --sample in", b"").quiet();
 }

@@ -1,6 +1,6 @@
 //! Every flag that llvm-profdata 22 lists does the same here, or the manual says why it does not.
 
-use crate::harness::{PGOKIT, Scratch, corpus_bytes, lines};
+use testkit::harness::{PGOKIT, Scratch, corpus_bytes, lines};
 
 const LLVM: &str = "llvm-profdata-22";
 
@@ -62,7 +62,7 @@ fn result(scratch: &Scratch, example: &str, is_ours: bool, output_flag: &str) ->
         words += " --indexed-version=13";
     }
     scratch.write("out", "");
-    let ran = scratch.run_program(if is_ours { PGOKIT } else { LLVM }, &words, b"");
+    let ran = scratch.run_program(if is_ours { *PGOKIT } else { LLVM }, &words, b"");
     [ran.ok().stdout, scratch.read("out")].concat()
 }
 

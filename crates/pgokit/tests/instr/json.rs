@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Scratch, lines};
+use testkit::harness::{Scratch, lines};
 
 fn parsed(scratch: &Scratch, words: &str) -> Value {
     serde_json::from_slice(&scratch.run(words).quiet().stdout).unwrap()

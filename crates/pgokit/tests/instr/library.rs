@@ -3,7 +3,7 @@
 use pgokit::ErrorKind;
 use pgokit::instr::{Format, Merge, Profile, ValueKind};
 
-use crate::harness::{Scratch, corpus, corpus_bytes};
+use testkit::harness::{Scratch, corpus, corpus_bytes};
 
 #[test]
 fn a_profile_is_read_inspected_and_written() {

@@ -5,8 +5,8 @@ use std::io;
 use pgokit::ErrorKind;
 use pgokit::instr::{Format, Profile};
 
-use crate::harness::{Random, Scratch, corpus_bytes, lines};
-use crate::raw_builder::{Function, IR, LINUX, build, function};
+use testkit::harness::raw_builder::{Function, IR, LINUX, build, function};
+use testkit::harness::{Random, Scratch, corpus_bytes, lines};
 
 const BINARY_FILES: [&str; 10] = [
     "clang-13-i386/c-ir.profraw",

@@ -1,7 +1,7 @@
 //! Inputs that differ, and must be merged all the same.
 
-use crate::harness::{Scratch, corpus_bytes, lines};
-use crate::raw_builder::{IR, LINUX, build};
+use testkit::harness::raw_builder::{IR, LINUX, build};
+use testkit::harness::{Scratch, corpus_bytes, lines};
 
 fn described(scratch: &Scratch, inputs: &str) -> serde_json::Value {
     scratch.run(&format!("merge {inputs} -o out")).quiet();

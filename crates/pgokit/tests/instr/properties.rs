@@ -3,10 +3,10 @@
 use pgokit_profdata::merge::{Event, Input, MergeOptions, OutputFormat, merge};
 use pgokit_profdata::{IndexedVersion, Profile};
 
-use crate::harness::{Random, Scratch};
-use crate::raw_builder::{
+use testkit::harness::raw_builder::{
     IR, LINUX, Machine, SINGLE_BYTE, TEMPORAL, build, random_files, random_program, random_run,
 };
+use testkit::harness::{Random, Scratch};
 
 fn indexed(version: u32) -> OutputFormat {
     OutputFormat::Indexed(IndexedVersion::new(version))

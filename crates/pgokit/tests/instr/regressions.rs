@@ -1,7 +1,7 @@
 //! Wrong results that llvm-profdata shares, or that other people's files found.
 
-use crate::harness::{Scratch, corpus_bytes, lines};
-use crate::raw_builder::{Function, IR, LINUX, TEMPORAL, build, function};
+use testkit::harness::raw_builder::{Function, IR, LINUX, TEMPORAL, build, function};
+use testkit::harness::{Scratch, corpus_bytes, lines};
 
 #[test]
 fn a_value_listed_twice_is_written_once_unless_it_is_an_unknown_target() {

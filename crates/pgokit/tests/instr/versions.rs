@@ -1,7 +1,7 @@
 //! Which indexed version is written, and what an older one loses.
 
-use crate::harness::{Scratch, indexed_version, lines};
-use crate::raw_builder::{Function, LINUX, TEMPORAL, build, function};
+use testkit::harness::raw_builder::{Function, LINUX, TEMPORAL, build, function};
+use testkit::harness::{Scratch, indexed_version, lines};
 
 #[test]
 fn the_default_suits_the_compiler_that_wrote_the_inputs() {

@@ -1,5 +1,6 @@
 //! What the program says of inputs that it cannot use.
 
+use crate::fixtures::Fixtures;
 use crate::fixtures::{fixtures, section_offset, values, word};
 
 fn with_word(mut bytes: Vec<u8>, at: usize, word: u64) -> Vec<u8> {

@@ -1,8 +1,10 @@
 //! What clang makes of the profiles.
 
 use crate::differential::DEBUG_FLAGS;
+use crate::differential::Reference;
+use crate::fixtures::Fixtures;
 use crate::fixtures::fixtures;
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 /// `operator new[]`, with a hint of how hot the memory is.
 const HINTED_NEW: &str = "_Znam12__hot_cold_t";

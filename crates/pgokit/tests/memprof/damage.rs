@@ -8,7 +8,7 @@ use pgokit_profdata::ReadError;
 use pgokit_profdata::memprof::{MemProfFile, ProfiledBinary};
 
 use crate::fixtures::{fixtures, section_offset, word};
-use crate::harness::Random;
+use testkit::harness::Random;
 
 const INDEXED: [&str; 4] =
     ["old.v0.profdata", "features.v2.profdata", "pie-dumps.v3.profdata", "features.v4.profdata"];

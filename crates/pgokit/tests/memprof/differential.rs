@@ -1,19 +1,25 @@
 //! Programs built and profiled now, and given to both tools.
 
+use crate::fixtures::Fixtures;
 use crate::fixtures::{fixtures, values, without_addresses};
-use crate::harness::{Ran, Scratch};
+use testkit::harness::{Ran, Scratch};
 
 /// What makes a profile's frames match those that a compiler sees.
 pub(crate) const DEBUG_FLAGS: &str = "-gmlt -fdebug-info-for-profiling";
 
-impl Scratch {
+pub(crate) trait Reference {
+    fn llvm(&self, words: &str) -> Ran;
+    /// Builds `app`, and runs it to write `raw`.
+    fn profile(&self, compiler: &str, flags: &str);
+}
+
+impl Reference for Scratch {
     #[track_caller]
-    pub(crate) fn llvm(&self, words: &str) -> Ran {
+    fn llvm(&self, words: &str) -> Ran {
         self.run_program("llvm-profdata-22", words, b"").ok()
     }
 
-    /// Builds `app`, and runs it to write `raw`.
-    pub(crate) fn profile(&self, compiler: &str, flags: &str) {
+    fn profile(&self, compiler: &str, flags: &str) {
         let always = "-fmemory-profile -fno-omit-frame-pointer -fno-optimize-sibling-calls";
         let words = format!("{DEBUG_FLAGS} {always} -Wl,--build-id {flags} -o app");
         self.run_program(compiler, &words, b"").ok();

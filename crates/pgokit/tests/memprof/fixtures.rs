@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Scratch, corpus};
+use testkit::harness::{Scratch, corpus};
 
 /// A scratch folder that holds a copy of `testdata/memprof`.
 pub(crate) fn fixtures() -> Scratch {
@@ -14,23 +14,30 @@ pub(crate) fn fixtures() -> Scratch {
     scratch
 }
 
-impl Scratch {
-    pub(crate) fn text(&self, name: &str) -> String {
+pub(crate) trait Fixtures {
+    fn text(&self, name: &str) -> String;
+    fn shown(&self, words: &str) -> String;
+    fn merged(&self, words: &str) -> Vec<u8>;
+    /// The indexed version of a profile, and that of its MemProf section.
+    fn versions(&self, name: &str) -> (u32, u64);
+}
+
+impl Fixtures for Scratch {
+    fn text(&self, name: &str) -> String {
         String::from_utf8(self.read(name)).unwrap()
     }
 
     #[track_caller]
-    pub(crate) fn shown(&self, words: &str) -> String {
+    fn shown(&self, words: &str) -> String {
         self.run(&format!("show --memory {words}")).quiet().text()
     }
 
     #[track_caller]
-    pub(crate) fn merged(&self, words: &str) -> Vec<u8> {
+    fn merged(&self, words: &str) -> Vec<u8> {
         self.run(&format!("merge {words}")).quiet().stdout
     }
 
-    /// The indexed version of a profile, and that of its MemProf section.
-    pub(crate) fn versions(&self, name: &str) -> (u32, u64) {
+    fn versions(&self, name: &str) -> (u32, u64) {
         let bytes = self.read(name);
         (word(&bytes, 8) as u32, word(&bytes, section_offset(&bytes)))
     }

@@ -1,5 +1,6 @@
 //! The same text and bytes as LLVM's stored results.
 
+use crate::fixtures::Fixtures;
 use crate::fixtures::{fixtures, values, without_addresses, word};
 
 const DUMPS: &str = "pie-dumps.memprofraw --profiled-binary pie.debug";

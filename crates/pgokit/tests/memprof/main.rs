@@ -5,10 +5,6 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
-#[allow(dead_code, reason = "shared with other test programs")]
-#[path = "../instr/harness.rs"]
-mod harness;
-
 mod bad_input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod compiler;

@@ -1,9 +1,10 @@
 //! Several inputs, the choice of versions, and what an output cannot hold.
 
+use crate::fixtures::Fixtures;
 use pgokit::instr::{Format, Merge, Profile};
 
 use crate::fixtures::{fixtures, values};
-use crate::harness::{Random, lines};
+use testkit::harness::{Random, lines};
 
 const BINARY: &str = "--profiled-binary pie.debug";
 const COUNTERS: &str = "%clang-22/c-ir.profraw";
@@ -170,7 +171,7 @@ fn the_library_keeps_the_allocations() {
 
 #[test]
 fn a_yaml_key_without_a_value_is_an_empty_list() {
-    let scratch = crate::harness::Scratch::new();
+    let scratch = testkit::harness::Scratch::new();
     let start = "---\nHeapProfileRecords:\n  - GUID: f\n    CallSites:\n      - Frames:\n        \
                  - { Function: f, LineOffset: 1, Column: 2, IsInlineFrame: false }\n";
     let expected = scratch.write("plain", start).run("merge plain").quiet().stdout;

@@ -1,7 +1,7 @@
 //! Comparisons with merge-fdata 22, and llvm-bolt 22's reading of what pgokit writes.
 
 use crate::fdata::{random_profile, sorted};
-use crate::harness::{Ran, Random, Scratch};
+use testkit::harness::{Ran, Random, Scratch};
 
 const PROGRAM: &str = r#"
 #include <stdlib.h>

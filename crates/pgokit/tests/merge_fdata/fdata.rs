@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::harness::{Ran, Random, Scratch};
+use testkit::harness::{Ran, Random, Scratch};
 
 /// Merges files named `0`, `1` and so on.
 pub(crate) fn merge(files: &[impl AsRef<[u8]>]) -> Ran {

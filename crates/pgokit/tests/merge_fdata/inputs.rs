@@ -1,8 +1,8 @@
 //! Finding the inputs, and refusing those that cannot be merged.
 
 use crate::fdata::merge;
-use crate::harness::Scratch;
 use crate::yaml::{CALLER, profile};
+use testkit::harness::Scratch;
 
 const BRANCH: &str = "1 f 1 1 f 2 0 5\n";
 

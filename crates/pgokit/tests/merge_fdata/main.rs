@@ -3,8 +3,5 @@
 
 mod differential;
 mod fdata;
-#[allow(dead_code, reason = "the instrumentation tests use the rest")]
-#[path = "../instr/harness.rs"]
-mod harness;
 mod inputs;
 mod yaml;

@@ -1,7 +1,7 @@
 //! Merging YAML profiles.
 
 use crate::fdata::merge;
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 /// `f`, which calls `g` and something that is not listed.
 pub(crate) const CALLER: &str = "

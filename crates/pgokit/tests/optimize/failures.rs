@@ -19,10 +19,7 @@ fn each_failure_names_its_cause_and_leaves_the_users_build() {
         (trained_by("{bin} 10; exit 4"), &["training command failed with status 4", "|| true"]),
         (trained_by("no-such-command"), &["status 127"]),
         (trained_by("true"), &["wrote no profile", "write {bin}"]),
-        (
-            trained_by("LLVM_PROFILE_FILE=/dev/null {bin}"),
-            &["wrote no profile", "LLVM_PROFILE_FILE"],
-        ),
+        (trained_by("true || {bin}"), &["wrote no profile", "gets as far as"]),
         (
             format!("{MAKE} {TRAIN} --bench 'echo why >&2; false'"),
             &["plain program with status 1: why"],

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::harness::{Ran, Scratch};
+use testkit::harness::{Ran, Scratch};
 
 /// The space finds any path that is split or left unquoted.
 const FOLDER: &str = "a project";

@@ -1,6 +1,6 @@
 //! Flags and `pgokit.toml`, as far as they go without a compiler.
 
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 #[test]
 fn settings_that_cannot_work_are_refused_before_any_build() {

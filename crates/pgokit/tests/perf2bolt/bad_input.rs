@@ -6,8 +6,8 @@ use std::io::Write;
 use flate2::write::GzEncoder;
 use pgokit_bolt::translation::Translation;
 
-use crate::harness::Random;
 use crate::profiles::{counts, demo, text};
+use testkit::harness::Random;
 
 #[test]
 fn a_bad_line_is_reported_with_its_number_and_nothing_is_written() {

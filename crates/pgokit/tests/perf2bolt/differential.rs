@@ -2,8 +2,8 @@
 
 use testkit::{PerfOptions, Trace};
 
-use crate::harness::Scratch;
 use crate::profiles::{assert_same_functions, counts, demo, functions, testdata, text};
+use testkit::harness::Scratch;
 
 const RELOCATIONS: &str = "-Wl,--emit-relocs,--build-id";
 const REWRITE: &str =

@@ -4,8 +4,5 @@
 mod bad_input;
 mod corpus;
 mod differential;
-#[allow(dead_code, reason = "shared with other tests")]
-#[path = "../instr/harness.rs"]
-mod harness;
 mod profiles;
 mod records;

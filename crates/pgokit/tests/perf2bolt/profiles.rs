@@ -5,7 +5,7 @@ use std::fs;
 
 use pgokit_bolt::yaml;
 
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 pub(crate) fn testdata(name: &str) -> String {
     format!("{}/../../testdata/{name}", env!("CARGO_MANIFEST_DIR"))

@@ -6,8 +6,8 @@
 //! 1a60 cont_entry:     1a63 jz 1a6c;  1a67 call srand@PLT;       1a6c, an entry point ...  1a72 ret
 //! ```
 
-use crate::harness::Ran;
 use crate::profiles::{demo, functions};
+use testkit::harness::Ran;
 
 const BUILD_ID: &str = "9e7df9456d5507a8808223698cc46af8a8e2ad39";
 

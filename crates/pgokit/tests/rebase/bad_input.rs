@@ -1,7 +1,7 @@
 //! Each refusal names the file, the cause and the next step, and leaves the output alone.
 
-use crate::harness::{Scratch, corpus_bytes, lines};
 use crate::report::scratch;
+use testkit::harness::{Scratch, corpus_bytes, lines};
 
 #[track_caller]
 fn refused(scratch: &Scratch, inputs: &str, phrases: &[&str]) {

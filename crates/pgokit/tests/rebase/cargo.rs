@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::project::{Project, Records, number, reasons, text};
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
 
 const LEGACY: &str = "";
 const V0: &str = "-Csymbol-mangling-version=v0";

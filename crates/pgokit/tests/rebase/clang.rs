@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use crate::ir::entry_counts;
 use crate::project::{Project, number, reasons};
-use crate::sandbox::Expect;
+use testkit::harness::Expect;
+use testkit::harness::ir::entry_counts;
 
 const RELEASES: [u32; 2] = [16, 22];
 
@@ -51,7 +51,7 @@ impl Clang {
     fn optimise(&self, source: &str, profile: &str) -> (String, String) {
         let flags = "-mllvm -pgo-fix-entry-count=false -Rpass=pgo-icall-prom -S -emit-llvm -o -";
         let printed = self.command(&format!("{source} -fprofile-use={profile} {flags}")).succeeds();
-        (printed.stdout, printed.stderr)
+        (printed.text(), printed.stderr)
     }
 }
 

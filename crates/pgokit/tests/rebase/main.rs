@@ -6,16 +6,6 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
-#[allow(dead_code, reason = "shared with other test programs")]
-#[path = "../instr/harness.rs"]
-mod harness;
-#[allow(dead_code, reason = "shared with other test programs")]
-#[path = "../toolchains/ir.rs"]
-mod ir;
-#[allow(dead_code, reason = "shared with other test programs")]
-#[path = "../toolchains/sandbox.rs"]
-mod sandbox;
-
 mod bad_input;
 mod cargo;
 mod clang;

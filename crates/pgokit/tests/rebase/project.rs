@@ -5,7 +5,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::sandbox::{Expect, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::sandbox::Sandbox;
 
 pub(crate) struct Project(pub(crate) Sandbox);
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Ran, Scratch, corpus_bytes, indexed_version, lines};
+use testkit::harness::{Ran, Scratch, corpus_bytes, indexed_version, lines};
 
 /// The hash of a function with no branch.
 const STRAIGHT: u64 = 742_261_418_966_908_927;
@@ -102,7 +102,7 @@ fn the_gate_fails_below_its_figure_and_names_the_remedy() {
 fn a_closed_pipe_does_not_open_the_gate() {
     let (scratch, (reader, writer)) = (scratch(), std::io::pipe().unwrap());
     drop(reader);
-    let mut check = std::process::Command::new(crate::harness::PGOKIT);
+    let mut check = std::process::Command::new(*testkit::harness::PGOKIT);
     check.current_dir(scratch.path("")).args(["check", "stale", "--binary=app", "--min-match=61"]);
     assert_eq!(check.stdout(writer).output().unwrap().status.code(), Some(1));
 }

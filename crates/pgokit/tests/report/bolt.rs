@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::data::{Data, bars};
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 fn path(name: &str) -> String {
     format!("{}/../../testdata/bolt/{name}", env!("CARGO_MANIFEST_DIR"))

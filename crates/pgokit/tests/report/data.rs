@@ -5,7 +5,7 @@ use std::io::Read;
 use base64::Engine;
 use serde_json::Value;
 
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 pub(crate) struct Data {
     pub(crate) index: Value,

@@ -1,6 +1,6 @@
 //! Folders, and inputs of several kinds.
 
-use crate::harness::{Scratch, corpus_bytes};
+use testkit::harness::{Scratch, corpus_bytes};
 
 #[test]
 fn a_page_replaces_no_profile_and_is_no_input() {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::data::{Data, bars};
-use crate::harness::{Scratch, corpus_files, lines};
+use testkit::harness::{Scratch, corpus_files, lines};
 
 fn of_text(words: &str) -> Data {
     Data::of(Scratch::new().write("in", lines(words)), "in")
@@ -110,7 +110,7 @@ fn bad_input_is_refused_and_leaves_the_earlier_page() {
     let scratch = Scratch::new();
     scratch
         .write("good", lines(":ir f 1 1 500"))
-        .write("cut", &crate::harness::corpus_bytes(&corpus_files(".profdata")[0])[..60]);
+        .write("cut", &testkit::harness::corpus_bytes(&corpus_files(".profdata")[0])[..60]);
     scratch.write("empty", "").write("perf.data", "PERFILE2").write("report.html", "earlier");
     let saved = format!("{}/../../testdata/types/saved/version-1.json", env!("CARGO_MANIFEST_DIR"));
     for (words, phrase) in [

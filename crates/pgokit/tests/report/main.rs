@@ -2,10 +2,6 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
-#[allow(dead_code, reason = "shared with other test programs")]
-#[path = "../instr/harness.rs"]
-mod harness;
-
 mod bolt;
 mod data;
 mod inputs;

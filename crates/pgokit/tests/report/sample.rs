@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::data::Data;
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 const PROFILE: &str = "\
 main:1000:1

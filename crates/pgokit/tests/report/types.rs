@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::data::{Data, bars};
-use crate::harness::Scratch;
+use testkit::harness::Scratch;
 
 #[test]
 fn each_site_has_the_types_that_types_show_prints() {

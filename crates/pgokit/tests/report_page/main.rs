@@ -5,9 +5,6 @@ mod bolt;
 mod browser;
 mod compare;
 mod function;
-#[allow(dead_code, reason = "the instrumentation tests use the rest")]
-#[path = "../instr/harness.rs"]
-mod harness;
 mod layout;
 mod list;
 mod names;
@@ -15,7 +12,7 @@ mod navigation;
 mod overview;
 
 use browser::Browser;
-use harness::Scratch;
+use testkit::harness::Scratch;
 
 /// The names in [`profile`], the hottest first.
 const NAMES: [&str; 5] = ["geo::Area(int)", "net::send()", "geo::hull()", "main", "net::idle()"];

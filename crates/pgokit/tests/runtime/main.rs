@@ -3,10 +3,6 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
-#[allow(dead_code, reason = "shared with other test programs")]
-#[path = "../instr/harness.rs"]
-mod harness;
-
 mod files;
 mod interface;
 mod project;

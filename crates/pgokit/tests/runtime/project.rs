@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pgokit::instr::{Profile, ValueKind};
 
-use crate::harness::{Ran, Scratch};
+use testkit::harness::{Ran, Scratch};
 
 /// Builds `steps.c` with exact counters.
 pub(crate) const STEPS: &str = "\"$0\" cc --sampling off -- clang-22 -O2 steps.c -o steps";

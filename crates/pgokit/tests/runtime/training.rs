@@ -1,7 +1,7 @@
 //! `optimize` gets the counts of processes that a harness or a server makes hard to reach.
 
-use crate::harness::Ran;
 use crate::project::{Project, TRAINED};
+use testkit::harness::Ran;
 
 /// Stops before the build with the profile, which would lack the runtime's functions.
 const FLAGS: &str = "--phase instrument,train,merge --bin steps \

@@ -2,8 +2,8 @@
 
 use pgokit_sampleprof::{MAX_DEPTH, Profile, ReadError, ReadOptions, WriteOptions};
 
-use crate::harness::{Random, corpus_bytes};
 use crate::{Scratch, merged, with_files};
+use testkit::harness::{Random, corpus_bytes};
 
 const GOOD: &str = "main:9:1\n 1: 5 a:5\n 2: a:4\n  1: 4\na:5:5\n 1: 5\n";
 

@@ -12,7 +12,7 @@ const PROBES: &str = "-fpseudo-probe-for-profiling";
 /// Leaves `1.prof` and `2.prof`, from two runs.
 fn record(flags: &str, call_stacks: bool, profgen: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("calc.cpp", crate::harness::corpus_bytes("../sample/calc.cpp"));
+    scratch.write("calc.cpp", testkit::harness::corpus_bytes("../sample/calc.cpp"));
     let link = "-no-pie -fuse-ld=lld -Wl,-z,separate-code -o calc";
     scratch.run_program("clang-22", &format!("{COMPILE} {flags} {link}"), b"").ok();
     for seed in ["1", "2"] {

@@ -1,8 +1,8 @@
 //! The same merges by pgokit and by llvm-profdata 22.
 
-use crate::harness::{Random, corpus_bytes};
-use crate::random::{self, KINDS, Kind};
 use crate::{Scratch, llvm, with_files};
+use testkit::harness::random_samples::{self, KINDS, Kind};
+use testkit::harness::{Random, corpus_bytes};
 
 const FLAGS: &[&str] = &[
     "",
@@ -106,7 +106,7 @@ fn random_profiles_in_each_format() {
     for kind in KINDS {
         for flags in flags(kind) {
             for (name, format) in [("a", ""), ("b", "--compress-all-sections"), ("c", "--binary")] {
-                scratch.write(name, random::profile(random, kind, 7));
+                scratch.write(name, random_samples::profile(random, kind, 7));
                 let fits = format != "--binary" || !(kind.contexts || kind.probes);
                 if !format.is_empty() && fits && !flags.contains("isfs") {
                     llvm(&scratch, &format!("merge --sample {name} {format} -o {name}")).ok();

@@ -1,14 +1,14 @@
 //! What holds for any profiles.
 
-use crate::harness::Random;
-use crate::random::{self, KINDS};
 use crate::{Scratch, merged};
+use testkit::harness::Random;
+use testkit::harness::random_samples::{self, KINDS};
 
 #[test]
 fn each_format_reads_back_what_was_written() {
     let (scratch, random) = (Scratch::new(), &mut Random(1));
     for kind in KINDS.repeat(3) {
-        let expected = merged(scratch.write("a", random::profile(random, kind, 9)), "a");
+        let expected = merged(scratch.write("a", random_samples::profile(random, kind, 9)), "a");
         let formats = [
             ("--text", true),
             ("--extbinary", true),
@@ -28,7 +28,7 @@ fn threads_do_not_change_the_result() {
     let (scratch, random) = (Scratch::new(), &mut Random(2));
     for kind in KINDS {
         for number in 0..20 {
-            scratch.write(&format!("in/{number}"), random::profile(random, kind, 9));
+            scratch.write(&format!("in/{number}"), random_samples::profile(random, kind, 9));
         }
         let [one, many] = [1, 7].map(|n| scratch.run(&format!("merge --sample in -j{n}")).quiet());
         assert!(one.stdout == many.stdout);

@@ -87,7 +87,7 @@ fn a_size_limit_keeps_the_hottest() {
 fn stored_profiles_are_written_back_as_they_were() {
     let scratch = Scratch::new();
     scratch.run("merge --sample %../sample/lines-1.prof -o out").quiet();
-    assert!(scratch.read("out") == crate::harness::corpus_bytes("../sample/lines-1.prof"));
+    assert!(scratch.read("out") == testkit::harness::corpus_bytes("../sample/lines-1.prof"));
     let gcc = merged(&scratch, "%../sample/gcc.prof");
     assert!(gcc.starts_with("_ZNK4calc6BinaryILc43EE4evalEl:23204:2841\n 0: 2760\n"), "{gcc}");
     assert!(gcc.contains("\n 2: mix:12164\n  1: 4092\n  1: clamp:8072\n"), "{gcc}");

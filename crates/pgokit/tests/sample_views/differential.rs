@@ -1,8 +1,8 @@
 //! `show` and `overlap` beside llvm-profdata 22, on the same inputs.
 
-use crate::harness::{Random, Scratch, corpus};
-use crate::random::{self, KINDS};
 use crate::{llvm, with_files};
+use testkit::harness::random_samples::{self, KINDS};
+use testkit::harness::{Random, Scratch, corpus};
 
 const STORED: [&str; 4] = ["lines", "probes", "contexts", "preinlined"];
 
@@ -106,7 +106,7 @@ fn real_profiles_overlap_alike() {
 #[ignore = "needs llvm-profdata-22"]
 fn random_profiles_are_shown_alike() {
     for (seed, kind) in (0..12).zip(KINDS.into_iter().cycle()) {
-        let scratch = with_files(&[&random::profile(&mut Random(seed), kind, 6)]);
+        let scratch = with_files(&[&random_samples::profile(&mut Random(seed), kind, 6)]);
         let function = (!kind.contexts).then_some("f0");
         show_agrees(&scratch, "a", function, !kind.contexts && !kind.probes);
         for pass in ["Base", "Pass1", "Pass3"] {
@@ -121,7 +121,8 @@ fn random_profiles_are_shown_alike() {
 fn random_profiles_overlap_alike() {
     for (seed, kind) in (0..40).zip(KINDS.into_iter().cycle()) {
         let mut random = Random(seed);
-        let [a, b] = [(); 2].map(|()| random::profile(&mut random, kind, 2 + seed as usize % 5));
+        let [a, b] =
+            [(); 2].map(|()| random_samples::profile(&mut random, kind, 2 + seed as usize % 5));
         let scratch = with_files(&[&a, &b]);
         // The sum of the two has every inlined call of each, to any depth.
         scratch.run("merge --sample --text a b -o sum").ok();

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use pgokit_sampleprof::MAX_DEPTH;
 
-use crate::harness::{Scratch, lines};
 use crate::{json, with_files};
+use testkit::harness::{Scratch, lines};
 
 /// Runs every view of the file `a`, and gives the text of `show` and of `overlap`.
 fn every_view(scratch: &Scratch) -> (String, String) {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::harness::Ran;
 use crate::{json, with_files};
+use testkit::harness::Ran;
 
 pub(crate) const PROFILE: &str = "\
 main:1000:1

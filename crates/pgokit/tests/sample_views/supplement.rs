@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::harness::{Random, Scratch, lines};
 use crate::{json, llvm, with_files};
+use testkit::harness::{Random, Scratch, lines};
 
 const HOT: u64 = u64::MAX;
 const WARM: u64 = u64::MAX - 1;
@@ -83,7 +83,7 @@ fn what_cannot_be_done_is_said() {
     run("b a -o b").fails(&["cannot be the same"]);
 }
 
-/// Counters for some of the names of `random::profile`, as globals, statics and twins.
+/// Counters for some of the names of `random_samples::profile`, as globals, statics and twins.
 fn random_counters(random: &mut Random, names: &[String]) -> String {
     let mut text = format!(":ir busy 1 2 {} 700", random.pick(&[5000, 1 << 30]));
     let mut records = Vec::new();
@@ -136,9 +136,10 @@ fn agree(scratch: &Scratch, samples: &str, flags: &str) -> bool {
 fn random_profiles_are_supplemented_as_by_llvm() {
     let names = ["f0", "_Z3g1", "F2", "f3", "local", "F5"].map(String::from);
     let mut changed = 0;
-    for (seed, kind) in (0..80).zip(crate::random::KINDS.into_iter().cycle()) {
+    for (seed, kind) in (0..80).zip(testkit::harness::random_samples::KINDS.into_iter().cycle()) {
         let mut random = Random(seed);
-        let mut samples = crate::random::profile(&mut random, kind, 4 + seed as usize % 3);
+        let mut samples =
+            testkit::harness::random_samples::profile(&mut random, kind, 4 + seed as usize % 3);
         if seed % 5 == 0 {
             samples = samples.replace("f0:", &format!("f0{SUFFIX}:"));
         }

@@ -1,7 +1,7 @@
 //! fdata and YAML, and the weights of `merge-fdata`.
 
-use crate::harness::{Random, Scratch};
 use crate::tree::{self, count, some_of};
+use testkit::harness::{Random, Scratch};
 
 const BLOCKS: u32 = 5;
 

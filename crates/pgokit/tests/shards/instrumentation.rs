@@ -1,10 +1,10 @@
 //! Raw profiles, and the caps that make their shards approximate.
 
-use crate::harness::{Random, Scratch, corpus_bytes};
-use crate::raw_builder::{
+use crate::tree;
+use testkit::harness::raw_builder::{
     Function, IR, LINUX, SINGLE_BYTE, TEMPORAL, build, function, random_files,
 };
-use crate::tree;
+use testkit::harness::{Random, Scratch, corpus_bytes};
 
 #[test]
 fn shards_add_up_to_a_direct_merge() {

@@ -1,14 +1,14 @@
 //! Sample profiles of each kind.
 
-use crate::harness::{Random, corpus_bytes};
-use crate::random::{self, KINDS};
 use crate::tree;
+use testkit::harness::random_samples::{self, KINDS};
+use testkit::harness::{Random, corpus_bytes};
 
 #[test]
 fn shards_add_up_to_a_direct_merge() {
     let random = &mut Random(6);
     for kind in KINDS.repeat(3) {
-        let profiles = [(); 8].map(|()| random::profile(random, kind, 9));
+        let profiles = [(); 8].map(|()| random_samples::profile(random, kind, 9));
         tree::check("merge --sample", &profiles, random);
     }
 }

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use crate::harness::PGOKIT;
+use testkit::harness::PGOKIT;
 
 #[test]
 #[ignore = "needs Java 17, and PySpark in $PYSPARK_PYTHON or python3"]
@@ -12,7 +12,7 @@ fn the_spark_job_passes_its_tests_on_a_local_cluster() {
     let output = Command::new(&python)
         .args(["-B", "-m", "unittest", "discover", "--verbose"])
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../contrib/spark"))
-        .env("PGOKIT", PGOKIT)
+        .env("PGOKIT", *PGOKIT)
         .env_remove("PGOKIT_FOR_COMPILER")
         .output()
         .unwrap_or_else(|error| {

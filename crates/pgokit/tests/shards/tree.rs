@@ -1,6 +1,6 @@
 //! The property itself, for any command that merges.
 
-use crate::harness::{Random, Scratch};
+use testkit::harness::{Random, Scratch};
 
 /// Mostly small, and now and then enough to saturate.
 const WEIGHTS: [u64; 8] = [1, 1, 1, 1, 2, 3, 1000, 1 << 62];

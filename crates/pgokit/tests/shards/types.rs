@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Random, Scratch};
 use crate::tree::{self, count, some_of};
+use testkit::harness::{Random, Scratch};
 
 const NAMELESS: &str = "<vtable 0x00000000000000c1>";
 

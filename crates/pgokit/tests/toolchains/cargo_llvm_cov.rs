@@ -6,7 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::sandbox::{Expect, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::sandbox::Sandbox;
 
 /// Two test binaries that each take one branch, so the numbers need both profiles.
 const CRATE: [(&str, &str); 4] = [
@@ -50,7 +51,7 @@ fn reports_the_same_numbers_as_with_llvm() {
     sandbox.pgokit().args(["link-tools", "links"]).succeeds();
 
     let export = |llvm_profdata: &OsStr| -> Value {
-        serde_json::from_str(&cargo_llvm_cov(&sandbox, llvm_profdata).succeeds().stdout).unwrap()
+        serde_json::from_str(&cargo_llvm_cov(&sandbox, llvm_profdata).succeeds().text()).unwrap()
     };
     // pgokit goes first, so that no profile of LLVM's is lying about.
     let ours = export(sandbox.path("links/llvm-profdata").as_os_str());

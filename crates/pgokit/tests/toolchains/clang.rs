@@ -1,8 +1,9 @@
 //! Each clang optimises with a profile that pgokit merged without being told a version.
 
 use crate::compiler::{Clang, FRONT_END, IR};
-use crate::ir::{assert_entry_counts, entry_counts};
-use crate::sandbox::{C, CPP, Expect, RUNS, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::ir::{assert_entry_counts, entry_counts};
+use testkit::harness::sandbox::{C, CPP, RUNS, Sandbox};
 
 fn uses_merged_profile(release: u32, instrumentation: &str) {
     for source in [C, CPP] {

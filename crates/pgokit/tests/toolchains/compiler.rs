@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use crate::sandbox::{CPP, Expect, RUST, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::sandbox::{CPP, RUST, Sandbox};
 
 pub(crate) const IR: &str = "-fprofile-generate";
 pub(crate) const FRONT_END: &str = "-fprofile-instr-generate";

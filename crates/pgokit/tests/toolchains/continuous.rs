@@ -1,8 +1,9 @@
 //! A profile from continuous mode, which has value sites but no value data.
 
 use crate::compiler::{Clang, IR};
-use crate::ir::assert_entry_counts;
-use crate::sandbox::{C, Expect, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::ir::assert_entry_counts;
+use testkit::harness::sandbox::{C, Sandbox};
 
 #[test]
 #[ignore = "needs clang-22"]

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::compiler::{Clang, FRONT_END, train_rust};
-use crate::sandbox::{C, CPP, Expect, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::sandbox::{C, CPP, Sandbox};
 
 const PROGRAM: &str = "program";
 
@@ -14,7 +15,7 @@ fn assert_same_coverage(sandbox: &Sandbox, release: u32, raw: &[String]) -> Valu
             .command(format!("llvm-cov-{release}"))
             .args([view, PROGRAM, "-instr-profile", profile])
             .succeeds();
-        (printed.stdout, printed.stderr)
+        (printed.text(), printed.stderr)
     };
     for sparse in ["-sparse=false", "-sparse=true"] {
         sandbox.pgokit_merge(raw, "pgokit.profdata").arg(sparse).succeeds();

@@ -7,8 +7,6 @@ mod cargo_llvm_cov;
 mod clang;
 mod compiler;
 mod continuous;
-mod ir;
 mod llvm_cov;
 mod rustc;
-mod sandbox;
 mod versions;

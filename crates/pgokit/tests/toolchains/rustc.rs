@@ -1,11 +1,12 @@
 //! rustc optimises with a profile that pgokit merged without being told a version.
 
 use crate::compiler::{rustc, train_rust};
-use crate::ir::entry_counts;
-use crate::sandbox::{Expect, Printed, RUNS, Sandbox};
+use testkit::harness::ir::entry_counts;
+use testkit::harness::sandbox::{RUNS, Sandbox};
+use testkit::harness::{Expect, Ran};
 
 /// rustc has no switch that makes LLVM's warnings errors, so callers look at what it printed.
-fn optimise(sandbox: &Sandbox, profile: &str) -> Printed {
+fn optimise(sandbox: &Sandbox, profile: &str) -> Ran {
     rustc(sandbox)
         .args(["-O", "-Cllvm-args=-pgo-warn-missing-function", "--emit=llvm-ir", "-o", "-"])
         .arg(format!("-Cprofile-use={profile}"))
@@ -19,7 +20,8 @@ fn ir_profile() {
     let raw = train_rust(&sandbox, "program", &["-O", "-Cprofile-generate"]);
     sandbox.pgokit_merge(&raw, "merged.profdata").succeeds();
 
-    let Printed { stdout: ir, stderr } = optimise(&sandbox, "merged.profdata");
+    let ran = optimise(&sandbox, "merged.profdata");
+    let (ir, stderr) = (ran.text(), ran.stderr);
     assert_eq!(stderr, "");
     // `larger::<f64>` runs once a run, and `larger::<usize>` under this condition of the loop.
     let rounds = RUNS.iter().flat_map(|&rounds| 0..rounds);
@@ -35,7 +37,8 @@ fn profile_of_another_crate_is_noticed() {
     let raw = train_rust(&sandbox, "program", &["-O", "-Cprofile-generate", "--crate-name=other"]);
     sandbox.pgokit_merge(&raw, "merged.profdata").succeeds();
 
-    let Printed { stdout: ir, stderr } = optimise(&sandbox, "merged.profdata");
+    let ran = optimise(&sandbox, "merged.profdata");
+    let (ir, stderr) = (ran.text(), ran.stderr);
     assert!(stderr.contains("no profile data available for function"), "{stderr}");
     assert_eq!(entry_counts(&ir, "6larger"), [None, None]);
 }

@@ -1,7 +1,8 @@
 //! Asking a real compiler which indexed version it wants.
 
 use crate::compiler::{Clang, IR};
-use crate::sandbox::{C, Expect, Sandbox};
+use testkit::harness::Expect;
+use testkit::harness::sandbox::{C, Sandbox};
 
 const WANTED: [(&str, u32); 4] =
     [("clang-16", 9), ("clang-19", 12), ("clang-22", 13), ("rustc", 13)];

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::harness::Scratch;
 use crate::{edit, scratch};
+use testkit::harness::Scratch;
 
 const GATE: &str = "--fail-on megamorphic";
 const THIRD_TYPE: (&str, &str) = (r#"["shop.Gift",100]"#, r#"["shop.Gift",100],["shop.Toy",1]"#);

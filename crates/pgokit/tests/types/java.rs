@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::harness::{PGOKIT, Ran, Scratch};
 use crate::sites;
+use testkit::harness::{PGOKIT, Ran, Scratch};
 
 /// A scratch folder with a stored program, compiled into `classes`.
 fn compiled(name: &str) -> Scratch {
@@ -118,7 +118,7 @@ fn a_server_that_is_stopped_is_recorded() {
         let saved = format!("saved{signal}{sign}{}", command[0]);
         // A test run in the background ignores some signals.
         let mut recorder = Command::new("env");
-        recorder.args(["--default-signal", PGOKIT, "types", "record", "-o", &saved, "--"]);
+        recorder.args(["--default-signal", *PGOKIT, "types", "record", "-o", &saved, "--"]);
         recorder.args(command).current_dir(scratch.path("")).env("TMPDIR", temporary.path());
         let mut child = recorder.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();

@@ -2,17 +2,14 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod diff;
-#[allow(dead_code, reason = "the instrumentation tests use the rest")]
-#[path = "../instr/harness.rs"]
-mod harness;
 mod java;
 mod save;
 mod show;
 
 use std::fs;
 
-use harness::Scratch;
 use serde_json::Value;
+use testkit::harness::Scratch;
 
 /// A scratch folder with one input of each kind.
 fn scratch() -> Scratch {

@@ -2,15 +2,15 @@
 
 use std::fmt::Write;
 
-use crate::harness::Random;
+use super::Random;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Kind {
-    pub(crate) contexts: bool,
-    pub(crate) probes: bool,
+pub struct Kind {
+    pub contexts: bool,
+    pub probes: bool,
 }
 
-pub(crate) const KINDS: [Kind; 4] = [
+pub const KINDS: [Kind; 4] = [
     Kind { contexts: false, probes: false },
     Kind { contexts: false, probes: true },
     Kind { contexts: true, probes: false },
@@ -25,7 +25,7 @@ struct Writer<'a> {
 }
 
 /// Lines are in no order, and some repeat.
-pub(crate) fn profile(random: &mut Random, kind: Kind, names: usize) -> String {
+pub fn profile(random: &mut Random, kind: Kind, names: usize) -> String {
     let mut writer = Writer { random, kind, names, text: String::new() };
     let mut headings = Vec::new();
     for _ in 0..1 + writer.random.below(3 * names) {

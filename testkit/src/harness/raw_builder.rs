@@ -1,45 +1,45 @@
 //! Raw profiles made in code, by rules written apart from the reader's.
 
-use pgokit_profdata::NameHash;
+use md5::{Digest, Md5};
 
-use crate::harness::Random;
+use super::Random;
 
-pub(crate) const IR: u64 = 1 << 56;
-pub(crate) const SINGLE_BYTE: u64 = 1 << 60;
-pub(crate) const TEMPORAL: u64 = 1 << 63;
+pub const IR: u64 = 1 << 56;
+pub const SINGLE_BYTE: u64 = 1 << 60;
+pub const TEMPORAL: u64 = 1 << 63;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Machine {
-    pub(crate) version: u64,
-    pub(crate) pointer_size: usize,
-    pub(crate) big_endian: bool,
+pub struct Machine {
+    pub version: u64,
+    pub pointer_size: usize,
+    pub big_endian: bool,
     /// Lays the counters out as the Windows runtime does.
-    pub(crate) windows: bool,
+    pub windows: bool,
 }
 
-pub(crate) const LINUX: Machine =
+pub const LINUX: Machine =
     Machine { version: 10, pointer_size: 8, big_endian: false, windows: false };
 
 /// A function, as compiled and as counted in one run.
 #[derive(Clone, Default)]
-pub(crate) struct Function {
-    pub(crate) name: String,
-    pub(crate) hash: u64,
-    pub(crate) counters: Vec<u64>,
-    pub(crate) timestamp: u64,
-    pub(crate) bitmap: Vec<u8>,
+pub struct Function {
+    pub name: String,
+    pub hash: u64,
+    pub counters: Vec<u64>,
+    pub timestamp: u64,
+    pub bitmap: Vec<u8>,
     /// Each target is an index of a function; one past the last is outside the program.
-    pub(crate) calls: Vec<Vec<(u64, u64)>>,
-    pub(crate) sizes: Vec<Vec<(u64, u64)>>,
+    pub calls: Vec<Vec<(u64, u64)>>,
+    pub sizes: Vec<Vec<(u64, u64)>>,
 }
 
-pub(crate) fn function(name: &str, counters: &[u64]) -> Function {
+pub fn function(name: &str, counters: &[u64]) -> Function {
     Function { name: name.to_owned(), hash: 1, counters: counters.to_vec(), ..Function::default() }
 }
 
 /// A program whose names come from a small pool, so that different programs share some.
 /// Unless `consistent`, they may disagree about a function's counters and sites.
-pub(crate) fn random_program(random: &mut Random, consistent: bool) -> Vec<Function> {
+pub fn random_program(random: &mut Random, consistent: bool) -> Vec<Function> {
     let make = |random: &mut Random| {
         let (name, hash) = (random.below(40), random.below(4) as u64);
         let mut shape = Random(if consistent || random.below(4) > 0 {
@@ -61,7 +61,7 @@ pub(crate) fn random_program(random: &mut Random, consistent: bool) -> Vec<Funct
 }
 
 /// One run of a program. Counts are small, so that ties are common.
-pub(crate) fn random_run(random: &mut Random, program: &[Function]) -> Vec<Function> {
+pub fn random_run(random: &mut Random, program: &[Function]) -> Vec<Function> {
     let mut run = program.to_vec();
     for (index, function) in run.iter_mut().enumerate() {
         if random.below(3) == 0 {
@@ -106,7 +106,7 @@ impl Writer {
 }
 
 /// What a program loaded at `base` writes.
-pub(crate) fn build(machine: Machine, flags: u64, base: u64, functions: &[Function]) -> Vec<u8> {
+pub fn build(machine: Machine, flags: u64, base: u64, functions: &[Function]) -> Vec<u8> {
     let Machine { version, pointer_size, windows, .. } = machine;
     let unit = if flags & SINGLE_BYTE != 0 { 1 } else { 8 };
     let (counters_at, bitmaps_at, records_at) =
@@ -130,7 +130,8 @@ pub(crate) fn build(machine: Machine, flags: u64, base: u64, functions: &[Functi
         for &count in &function.counters {
             counters.put(unit, if unit == 8 { count } else { 0xff * u64::from(count == 0) });
         }
-        records.words(&[NameHash::of(function.name.as_bytes()).0, function.hash]);
+        let digest = Md5::digest(function.name.as_bytes());
+        records.words(&[u64::from_le_bytes(*digest.first_chunk().unwrap()), function.hash]);
         records.put(pointer_size, relative(counters_at + first as u64, here));
         if version >= 11 {
             records.put(pointer_size, 0);
@@ -206,7 +207,7 @@ pub(crate) fn build(machine: Machine, flags: u64, base: u64, functions: &[Functi
 }
 
 /// Files that are each a run of one of a few programs; some hold two profiles.
-pub(crate) fn random_files(
+pub fn random_files(
     random: &mut Random,
     machine: Machine,
     flags: u64,

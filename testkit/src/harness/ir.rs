@@ -1,10 +1,10 @@
 //! Reading profile counts back out of the textual IR that a compiler emitted.
 
-use crate::sandbox::{C, CPP};
+use super::sandbox::{C, CPP};
 
 /// The entry count of each defined function whose symbol contains `name`, in ascending order.
 /// A function that took nothing from the profile gives `None`.
-pub(crate) fn entry_counts(ir: &str, name: &str) -> Vec<Option<u64>> {
+pub fn entry_counts(ir: &str, name: &str) -> Vec<Option<u64>> {
     let definitions = ir.lines().filter(|line| line.starts_with("define "));
     let mut counts: Vec<_> = definitions
         .filter(|line| symbol(line).is_some_and(|symbol| symbol.contains(name)))
@@ -29,7 +29,7 @@ fn entry_count(ir: &str, definition: &str) -> Option<u64> {
 /// Checks the IR of the C or C++ example against the counts that follow from its source, after
 /// one run with each of `runs` as the argument.
 #[track_caller]
-pub(crate) fn assert_entry_counts(ir: &str, source: &str, runs: &[u64]) {
+pub fn assert_entry_counts(ir: &str, source: &str, runs: &[u64]) {
     let rounds = runs.iter().sum();
     let expected = match source {
         C => [("decide", rounds), ("classify", rounds), ("never_called", 0)],
