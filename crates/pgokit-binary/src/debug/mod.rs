@@ -38,6 +38,11 @@ impl<'a> DebugInfo<'a> {
         Ok(Self { sections, endian })
     }
 
+    /// Whether there are compilation units, which name functions, and not just line tables.
+    pub fn has_units(&self) -> bool {
+        !matches!(self.dwarf().units().next(), Ok(None))
+    }
+
     /// Indexes the compilation units by address.
     pub fn lines(&self) -> Result<LineTable<'_>, Error> {
         LineTable::new(self.dwarf())

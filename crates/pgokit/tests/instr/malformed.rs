@@ -134,7 +134,7 @@ fn errors_name_the_file_the_place_and_the_next_step() {
         (vec![0; 4096], "unrecognized instrumentation profile", "give a .profraw"),
     ] {
         scratch.write("bad", content);
-        for command in ["merge", "show"] {
+        for command in ["merge", "show --instr"] {
             scratch.run(&format!("{command} bad")).fails(&[
                 &format!("bad: {cause}"),
                 "note: ",

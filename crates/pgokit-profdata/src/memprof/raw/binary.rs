@@ -34,10 +34,12 @@ pub struct ProfiledBinary {
 impl ProfiledBinary {
     /// Copies what it needs from a binary or its debug file.
     pub fn read(binary: &Binary) -> Result<Self, Error> {
-        let debug_info = binary.owned_debug_info()?.ok_or(Error::MissingSection {
-            section: ".debug_info",
-            advice: "name the unstripped binary, built with `-gmlt -fdebug-info-for-profiling`",
-        })?;
+        let debug_info = binary.owned_debug_info()?.filter(DebugInfo::has_units).ok_or(
+            Error::MissingSection {
+                section: ".debug_info",
+                advice: "name the unstripped binary, built with `-gmlt -fdebug-info-for-profiling`",
+            },
+        )?;
         let build_id = binary.build_id()?.map(Vec::from).ok_or(Error::MissingSection {
             section: ".note.gnu.build-id",
             advice: "link with `-Wl,--build-id`, and profile that binary",
