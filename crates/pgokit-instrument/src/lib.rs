@@ -1,6 +1,6 @@
-//! The transform that turns full PGO instrumentation into sampled instrumentation.
+//! What pgokit puts into an instrumented program: sampling, and the source of its [`runtime`].
 //!
-//! It works on bitcode from a stock compiler, after counters have been placed, so the profile's
+//! The sampling transform works on bitcode from a stock compiler, after counters have been placed, so the profile's
 //! names and hashes are the compiler's own. [`transform`] is the one way in:
 //!
 //! ```text

@@ -1,4 +1,16 @@
-//! Driving compilers and other tools.
+//! Driving compilers and other tools. This is the only crate that runs other programs.
+//!
+//! ```text
+//!             ┌─► cc ────┐
+//! optimize ───┤          ├─► an instrumented program ─► raw profiles ─► collect, or a merge
+//!             └─► cargo ─┘
+//! ```
+//!
+//! - [`cc`] and [`cargo`] stand in for a compiler. By the `build_mode`, they add counters and the
+//!   `runtime`, or apply a profile and record the compiler's `lookups` in it.
+//! - [`optimize`] chains such builds with training, merging, BOLT and timing.
+//! - [`collect`] merges profiles as they are written, and [`java`] records a JVM's.
+//! - [`toolchain`] finds every tool, [`survey`] describes them for `doctor`, and [`process`] runs them.
 //!
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.

@@ -6,9 +6,9 @@
 //! Funcname=SYMBOL, Hash=NUMBER in building MODULE
 //! ```
 //!
-//! It writes each piece by itself, so the pieces of rustc's threads can mingle. A *clump* is the
+//! It writes each piece by itself, so the pieces of rustc's threads can mingle. A *group* is the
 //! text from the start of one line until no line is unfinished, and is nearly always one line. A
-//! report is a file of clumps, each followed by a zero byte.
+//! report is a file of groups, each followed by a zero byte.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
@@ -41,7 +41,7 @@ fn sift(
     messages: &mut dyn Write,
     report: &mut dyn Write,
 ) -> io::Result<()> {
-    let (mut line, mut clump, mut unfinished) = (Vec::new(), Vec::new(), 0);
+    let (mut line, mut group, mut unfinished) = (Vec::new(), Vec::new(), 0);
     while input.read_until(b'\n', &mut line)? != 0 {
         let message = match unfinished {
             0 if !line.starts_with(OPENING) => 0,
@@ -49,24 +49,24 @@ fn sift(
         };
         let (pieces, message) = line.split_at(message);
         messages.write_all(message)?;
-        clump.extend(pieces);
+        group.extend(pieces);
         unfinished += memmem::find_iter(pieces, OPENING).count();
         if pieces.ends_with(b"\n") {
             unfinished -= 1;
             if unfinished == 0 {
-                clump.push(0);
-                report.write_all(&clump)?;
-                clump.clear();
+                group.push(0);
+                report.write_all(&group)?;
+                group.clear();
             }
         }
         line.clear();
     }
     // The compiler died in mid-line, and its last words may be in there.
-    messages.write_all(&clump)?;
+    messages.write_all(&group)?;
     report.flush()
 }
 
-pub(crate) enum Clump<'a> {
+pub(crate) enum LineGroup<'a> {
     One {
         symbol: &'a [u8],
         hash: u64,
@@ -76,12 +76,12 @@ pub(crate) enum Clump<'a> {
     Mingled(&'a [u8]),
 }
 
-pub(crate) fn clumps(report: &[u8]) -> impl Iterator<Item = Clump<'_>> {
-    let clumps = report.split(|&byte| byte == 0).filter(|text| !text.is_empty());
-    clumps.map(|text| single(text).unwrap_or(Clump::Mingled(text)))
+pub(crate) fn groups(report: &[u8]) -> impl Iterator<Item = LineGroup<'_>> {
+    let groups = report.split(|&byte| byte == 0).filter(|text| !text.is_empty());
+    groups.map(|text| single(text).unwrap_or(LineGroup::Mingled(text)))
 }
 
-fn single(text: &[u8]) -> Option<Clump<'_>> {
+fn single(text: &[u8]) -> Option<LineGroup<'_>> {
     fn split<'a>(text: &'a [u8], at: &str) -> Option<(&'a [u8], &'a [u8])> {
         memmem::find(text, at.as_bytes()).map(|start| (&text[..start], &text[start + at.len()..]))
     }
@@ -90,7 +90,7 @@ fn single(text: &[u8]) -> Option<Clump<'_>> {
     let (hash, module) = split(rest, " in building ")?;
     // This byte marks a name that is not to be decorated, and is no part of a profile's names.
     let symbol = symbol.strip_prefix(b"\x01").unwrap_or(symbol);
-    Some(Clump::One { symbol, hash: str::from_utf8(hash).ok()?.parse().ok()?, module })
+    Some(LineGroup::One { symbol, hash: str::from_utf8(hash).ok()?.parse().ok()?, module })
 }
 
 #[cfg(test)]
@@ -109,8 +109,8 @@ mod tests {
         let (messages, report) =
             sifted(&format!("{warning}Funcname=f, Hash=7 in building a b.c\n"));
         assert_eq!(messages, warning);
-        let clumps: Vec<_> = clumps(&report).collect();
-        assert!(matches!(clumps[..], [Clump::One { symbol: b"f", hash: 7, module: b"a b.c" }]));
+        let groups: Vec<_> = groups(&report).collect();
+        assert!(matches!(groups[..], [LineGroup::One { symbol: b"f", hash: 7, module: b"a b.c" }]));
     }
 
     #[test]
@@ -120,9 +120,9 @@ mod tests {
         let json = "{\"artifact\":\"x\"}\n";
         let (messages, report) = sifted(&format!("{before}{json}{after}done\n"));
         assert_eq!(messages, format!("{json}done\n"));
-        let clumps: Vec<_> = clumps(&report).collect();
+        let groups: Vec<_> = groups(&report).collect();
         let expected = format!("{before}{after}");
-        assert!(matches!(clumps[..], [Clump::Mingled(text)] if text == expected.as_bytes()));
+        assert!(matches!(groups[..], [LineGroup::Mingled(text)] if text == expected.as_bytes()));
     }
 
     #[test]

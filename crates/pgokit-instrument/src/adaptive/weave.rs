@@ -33,7 +33,7 @@ pub(super) struct Pieces<'a, 'c> {
 
 /// What one site samples: the segments that start at a node, by way of one kind of check.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place {
+enum SiteKind {
     Head,
     Edge(Check),
     Repeat,
@@ -43,16 +43,16 @@ enum Place {
 /// Sends each branch to the right copy or check.
 pub(super) fn weave<'c>(module: &Module<'c>, pieces: &Pieces<'_, 'c>, sites: &mut Sites) {
     let on_edges = pieces.plan.edges.iter().filter_map(|(&(_, to), step)| match step {
-        Step::Check(check) => Some((Place::Edge(*check), to)),
-        Step::Repeat => Some((Place::Repeat, to)),
-        Step::EnterBounded => Some((Place::Long, to)),
+        Step::Check(check) => Some((SiteKind::Edge(*check), to)),
+        Step::Repeat => Some((SiteKind::Repeat, to)),
+        Step::EnterBounded => Some((SiteKind::Long, to)),
         Step::EnterUnrolled => None,
     });
     let (mut site_of, mut count) = (HashMap::new(), 0);
-    for key in pieces.plan.heads.iter().map(|&node| (Place::Head, node)).chain(on_edges) {
+    for key in pieces.plan.heads.iter().map(|&node| (SiteKind::Head, node)).chain(on_edges) {
         site_of.entry(key).or_insert_with(|| {
             let first = count;
-            count += if key.0 == Place::Long { MAGNITUDES } else { 1 };
+            count += if key.0 == SiteKind::Long { MAGNITUDES } else { 1 };
             first
         });
     }
@@ -73,10 +73,10 @@ struct Weaver<'a, 'c> {
     /// The slot that holds the thread's lane.
     lane: Value<'c>,
     first_site: usize,
-    site_of: HashMap<(Place, Node), usize>,
+    site_of: HashMap<(SiteKind, Node), usize>,
     /// The blocks made so far. A check's key says whether it serves only the counted copy.
-    checks: HashMap<(Place, Node, bool), Block<'c>>,
-    samples: HashMap<(Place, Node), Block<'c>>,
+    checks: HashMap<(SiteKind, Node, bool), Block<'c>>,
+    samples: HashMap<(SiteKind, Node), Block<'c>>,
 }
 
 impl<'c> Weaver<'_, 'c> {
@@ -86,7 +86,7 @@ impl<'c> Weaver<'_, 'c> {
         for (from, copies) in self.pieces.copies.of_node.iter().enumerate() {
             for &(version, parts) in copies {
                 if let Some(head) = parts.head {
-                    let check = self.check(Place::Head, from, version);
+                    let check = self.check(SiteKind::Head, from, version);
                     head.map_successors(|_| check);
                 }
                 for block in [parts.main].into_iter().chain(parts.tail) {
@@ -127,7 +127,7 @@ impl<'c> Weaver<'_, 'c> {
         let (byte, wide) = (self.module.int(8), self.module.int(64));
         match (step, version) {
             (None, _) | (Some(Step::EnterUnrolled), Version::Uncounted(_)) => onward,
-            (Some(&Step::Check(check)), _) => self.check(Place::Edge(check), to, version),
+            (Some(&Step::Check(check)), _) => self.check(SiteKind::Edge(check), to, version),
             (Some(Step::EnterUnrolled), Version::Counted) => {
                 let (block, builder) = self.block_before(to);
                 builder.store(byte.zero(), self.phase);
@@ -137,10 +137,12 @@ impl<'c> Weaver<'_, 'c> {
             (Some(Step::Repeat), Version::Uncounted(round)) if round + 1 < plan.unrolled[&to] => {
                 copies.get(to, Version::Uncounted(round + 1)).first()
             }
-            (Some(Step::Repeat), Version::Uncounted(_)) => self.check(Place::Repeat, to, version),
+            (Some(Step::Repeat), Version::Uncounted(_)) => {
+                self.check(SiteKind::Repeat, to, version)
+            }
             // The one counted copy goes round as often as all of the uncounted ones together.
             (Some(Step::Repeat), Version::Counted) => {
-                let check = self.check(Place::Repeat, to, version);
+                let check = self.check(SiteKind::Repeat, to, version);
                 let (block, builder) = self.block_before(to);
                 let before = builder.load(byte, self.phase);
                 let round = builder.binary(Opcode::Add, before, byte.constant(1));
@@ -151,7 +153,7 @@ impl<'c> Weaver<'_, 'c> {
                 block
             }
             (Some(Step::EnterBounded), _) => {
-                let check = self.check(Place::Long, to, version);
+                let check = self.check(SiteKind::Long, to, version);
                 let (block, builder) = self.block_before(to);
                 let (rounds, short) =
                     (builder.load(wide, rounds[&to]), wide.constant(SHORT_ROUNDS));
@@ -173,11 +175,11 @@ impl<'c> Weaver<'_, 'c> {
 
     /// The lane, and the offset of a site from it. They stay apart until the markers become code,
     /// so that their sum is never worked out ahead of a check.
-    fn site(&self, place: Place, node: Node, builder: &Builder<'c>) -> [Value<'c>; 2] {
+    fn site(&self, place: SiteKind, node: Node, builder: &Builder<'c>) -> [Value<'c>; 2] {
         let load = if self.pieces.crowded { Builder::volatile_load } else { Builder::load };
         let (wide, lane) = (self.module.int(64), load(builder, self.lane.ty(), self.lane));
         let first = wide.constant((self.first_site + SITE * self.site_of[&(place, node)]) as u64);
-        if place != Place::Long {
+        if place != SiteKind::Long {
             return [lane, first];
         }
         let rounds = builder.load(wide, self.pieces.rounds[&node]);
@@ -190,8 +192,9 @@ impl<'c> Weaver<'_, 'c> {
     ///
     /// Except at a gate, the counted copy has a test of its own. That keeps its paths out of the
     /// uncounted copy's loops.
-    fn check(&mut self, place: Place, node: Node, version: Version) -> Block<'c> {
-        let key = (place, node, version == Version::Counted && place != Place::Edge(Check::Gate));
+    fn check(&mut self, place: SiteKind, node: Node, version: Version) -> Block<'c> {
+        let key =
+            (place, node, version == Version::Counted && place != SiteKind::Edge(Check::Gate));
         if let Some(&block) = self.checks.get(&key) {
             return block;
         }
@@ -204,7 +207,7 @@ impl<'c> Weaver<'_, 'c> {
     }
 
     /// The block that starts a counted segment.
-    fn sample(&mut self, place: Place, node: Node) -> Block<'c> {
+    fn sample(&mut self, place: SiteKind, node: Node) -> Block<'c> {
         if let Some(&block) = self.samples.get(&(place, node)) {
             return block;
         }

@@ -2,7 +2,7 @@
 //!
 //! It is compiled for the user's target by the user's compiler. `docs/runtime.md` has its design.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 macro_rules! files {
     ($($name:literal),*) => { &[$(($name, include_str!($name))),*] };
@@ -65,14 +65,16 @@ fn architecture(triple: &str) -> &str {
 /// A `continuous` program stays in its file when it calls LLVM's functions for writing it. A
 /// program counts in the first of `training_files` that exists, whatever its environment says.
 pub fn settings(continuous: bool, training_files: &[PathBuf]) -> String {
-    let literal = |path: &PathBuf| {
-        let bytes = path.as_os_str().as_encoded_bytes().iter();
-        format!("\"{}\"", bytes.map(|byte| format!("\\{byte:03o}")).collect::<String>())
-    };
     let mut text = String::from(if continuous { "#define CONTINUOUS\n" } else { "" });
     if !training_files.is_empty() {
-        let literals: Vec<_> = training_files.iter().map(literal).collect();
+        let literals: Vec<_> = training_files.iter().map(|path| c_literal(path)).collect();
         text += &format!("#define TRAINING_FILES {}\n", literals.join(", "));
     }
     text
+}
+
+/// A path as a string in C source.
+pub fn c_literal(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes().iter();
+    format!("\"{}\"", bytes.map(|byte| format!("\\{byte:03o}")).collect::<String>())
 }

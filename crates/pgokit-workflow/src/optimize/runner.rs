@@ -153,7 +153,7 @@ impl Runner {
             return self.check_interrupt();
         }
         self.note("the command has ended and the program still runs, so it is sent SIGTERM");
-        // A server stops its own workers, and BOLT's runtime has a child that writes the profile.
+        // A server stops its own workers.
         let all = find();
         let is_leader = |process: &&Process| !all.iter().any(|it| Some(it.id) == process.parent());
         all.iter().filter(is_leader).for_each(|process| terminate(process.id));

@@ -11,7 +11,7 @@ use pgokit_base::symbol::split_file;
 use pgokit_profdata::Profile;
 
 use super::{Error, work};
-use crate::lookups::{self, Clump, REPORT_SUFFIX};
+use crate::lookups::{self, LineGroup, REPORT_SUFFIX};
 
 /// The part of a profile that the compiler matched by name and control flow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,16 +73,16 @@ fn tally(
         all.iter().map(|(&(name, hash), &sum)| ((name.to_vec(), hash), sum)).collect();
     let mut mingled = Vec::new();
     for report in reports {
-        for clump in lookups::clumps(&report?) {
-            match clump {
-                Clump::One { symbol, hash, module } => {
+        for group in lookups::groups(&report?) {
+            match group {
+                LineGroup::One { symbol, hash, module } => {
                     // A local function's name starts with its file; before LLVM 18, with a colon.
                     let local = |separator: &[u8]| [module, separator, symbol].concat();
                     for name in [symbol.to_vec(), local(b";"), local(b":")] {
                         lost.remove(&(name, hash));
                     }
                 }
-                Clump::Mingled(text) => mingled.push(text.to_vec()),
+                LineGroup::Mingled(text) => mingled.push(text.to_vec()),
             }
         }
     }
@@ -98,12 +98,12 @@ fn tally(
     })
 }
 
-/// The records whose symbol, hash and file all stand in one clump, in that order.
+/// The records whose symbol, hash and file all stand in one group, in that order.
 fn found_among(
     records: &[&(Vec<u8>, u64)],
-    clumps: &[Vec<u8>],
+    groups: &[Vec<u8>],
 ) -> Result<Vec<(Vec<u8>, u64)>, Error> {
-    if clumps.is_empty() {
+    if groups.is_empty() {
         return Ok(Vec::new());
     }
     let symbols = records.iter().map(|(name, _)| split_file(name).1);
@@ -111,10 +111,10 @@ fn found_among(
         Error::new(format_args!("cannot search the compiler's reports: {cause}"), "build with -j1")
     })?;
     let mut found = Vec::new();
-    for clump in clumps {
-        for symbol in symbols.find_overlapping_iter(clump) {
+    for group in groups {
+        for symbol in symbols.find_overlapping_iter(group) {
             let record @ (name, hash) = records[symbol.pattern().as_usize()];
-            let rest = &clump[symbol.end()..];
+            let rest = &group[symbol.end()..];
             let module = split_file(name).0.unwrap_or_default();
             let rest = memmem::find(rest, hash.to_string().as_bytes()).map(|at| &rest[at..]);
             if rest.is_some_and(|rest| memmem::find(rest, module).is_some()) {
@@ -148,10 +148,10 @@ mod tests {
 
     #[test]
     fn mingled_lines_count_as_separate_ones_do() {
-        let clump =
+        let group =
             "Funcname=Funcname=_Rfstep, Hash=, Hash=2233 in building  in building a.cx\n\n\0";
-        assert_eq!(applied(clump), 1010);
-        assert_eq!(applied(&clump.replace("33", "34")), 10);
-        assert_eq!(applied(&clump.replace("a.c", "c.c")), 1000);
+        assert_eq!(applied(group), 1010);
+        assert_eq!(applied(&group.replace("33", "34")), 10);
+        assert_eq!(applied(&group.replace("a.c", "c.c")), 1000);
     }
 }

@@ -3,10 +3,11 @@
 //!
 //! - `search` looks on `PATH`, and `clang`, `rustc`, `bolt` and `perf` each choose or describe a tool.
 //! - `version` tells which profiles a compiler reads, by its number or else by what it has `emitted`.
-//! - `llvm` finds the libLLVM that a compiler runs on.
+//! - `llvm` finds the libLLVM that a compiler runs on, and `cross` a C compiler for another target.
 
 mod bolt;
 mod clang;
+mod cross;
 mod emitted;
 mod error;
 mod llvm;
@@ -19,6 +20,7 @@ pub use self::bolt::Bolt;
 pub(crate) use self::clang::{
     C_STAND_IN, CXX_STAND_IN, ChoiceError, Compiler, Compilers, is_stand_in,
 };
+pub(crate) use self::cross::c_compilers;
 pub(crate) use self::emitted::raw_version;
 pub use self::error::Error;
 pub(crate) use self::llvm::{library_of_clang, turns_on};

@@ -21,14 +21,14 @@ const RUNTIME_FILES: [&str; 3] =
 const UNNAMED: &[u8] = b"<invalid>";
 
 /// The frames of one address, innermost first, each with its function's name.
-pub(super) type Place = Arc<[(Frame, Vec<u8>)]>;
+pub(super) type NamedFrames = Arc<[(Frame, Vec<u8>)]>;
 
 /// A binary with debug information. Threads share it, and each address is looked up once.
 pub struct ProfiledBinary {
     pub(super) path: PathBuf,
     build_id: Vec<u8>,
     debug_info: DebugInfo<'static>,
-    known: Mutex<HashMap<Address, Place>>,
+    known: Mutex<HashMap<Address, NamedFrames>>,
 }
 
 impl ProfiledBinary {
@@ -52,7 +52,7 @@ impl ProfiledBinary {
     }
 
     /// The place of each address. One that is not in the program's own source has no frames.
-    pub(super) fn places(&self, addresses: &Set<Address>) -> Result<Vec<Place>, ReadError> {
+    pub(super) fn places(&self, addresses: &Set<Address>) -> Result<Vec<NamedFrames>, ReadError> {
         let mut known = lock(&self.known);
         let new = Vec::from_iter(addresses.iter().copied().filter(|at| !known.contains_key(at)));
         if !new.is_empty() {
@@ -67,12 +67,12 @@ impl ProfiledBinary {
     }
 }
 
-fn place(frames: &[SourceFrame]) -> Place {
+fn place(frames: &[SourceFrame]) -> NamedFrames {
     let is_program = |frame: &SourceFrame| {
         frame.function.is_some() && !RUNTIME_FILES.contains(&&*frame.file_name)
     };
     if !frames.first().is_some_and(is_program) {
-        return Place::default();
+        return NamedFrames::default();
     }
     let convert = |(index, source): (usize, &SourceFrame)| {
         let name = without_late_suffixes(source.function.as_deref().unwrap_or(UNNAMED));

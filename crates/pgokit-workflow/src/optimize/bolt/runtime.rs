@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use object::{Architecture, Object, ObjectSection, SectionKind};
+use pgokit_instrument::runtime::c_literal;
 
 use crate::optimize::Error;
 use crate::{process, toolchain};
@@ -33,10 +33,10 @@ pub(super) fn compile(
     stamp: u64,
 ) -> Result<PathBuf, Error> {
     let object = folder.join("runtime.o");
-    let [private, shared] = files.each_ref().map(|path| escaped(path));
+    let [private, shared] = files.each_ref().map(|path| c_literal(path));
     let text = format!(
-        "#define STAMP {stamp}U\n#define PRIVATE_FILE \"{private}\"\n\
-         #define SHARED_FILE \"{shared}\"\n{SOURCE}"
+        "#define STAMP {stamp}U\n#define PRIVATE_FILE {private}\n\
+         #define SHARED_FILE {shared}\n{SOURCE}"
     );
     let source = tempfile::Builder::new().suffix(".c").tempfile_in(folder);
     let source = source.map_err(Error::file(folder))?.into_temp_path();
@@ -53,7 +53,7 @@ pub(super) fn compile(
         }
     };
     let mut complaint = String::new();
-    for mut compiler in compilers(target) {
+    for mut compiler in toolchain::c_compilers(target) {
         compiler.args(FLAGS).args(flags).arg(&source).arg("-o").arg(&object);
         let Ok(ran) = process::output(&mut compiler) else { continue };
         if ran.status.success() && architecture_of(&object)? == architecture {
@@ -72,18 +72,6 @@ pub(super) fn compile(
 pub(super) fn architecture_of(path: &Path) -> Result<Architecture, Error> {
     let data = object::ReadCache::new(fs::File::open(path).map_err(Error::file(path))?);
     Ok(object::File::parse(&data).map_or(Architecture::Unknown, |file| file.architecture()))
-}
-
-/// Those that may make code for `target`. A Cargo user has `cc` to link with, if not clang.
-fn compilers(target: &str) -> impl Iterator<Item = Command> {
-    let gcc = [Command::new("cc"), Command::new(format!("{target}-gcc"))];
-    let clangs = toolchain::Compiler::candidates().into_iter();
-    let flag = format!("--target={target}");
-    gcc.into_iter().chain(clangs.map(move |path| {
-        let mut clang = Command::new(path);
-        clang.arg(&flag);
-        clang
-    }))
 }
 
 /// The address of the routine that counts an entry into the function that calls it.
@@ -109,9 +97,4 @@ fn after_mark(program: &object::File, mark: &str) -> Option<(u64, u64)> {
         Some((section.address() + end, section.file_range()?.0 + end))
     });
     found.max()
-}
-
-/// For a C string literal.
-fn escaped(path: &Path) -> String {
-    path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect()
 }
