@@ -2,11 +2,12 @@
 
 use super::elf::u64_at;
 use super::functions::Function;
+use super::image::Image;
 use super::instruction::{Instruction, Kind, Listing, MAX_LENGTH};
 use super::references::References;
 use super::tables::{Layout, Table, TableReader};
 use super::x86::patterns::{self, Origin};
-use super::{Architecture, Flow, FunctionId, Program, aarch64, x86};
+use super::{Architecture, Flow, FunctionId, aarch64, x86};
 use crate::Error;
 
 #[derive(Default)]
@@ -27,25 +28,25 @@ pub(super) struct Body {
 
 impl Body {
     pub(super) fn decode(
-        program: &Program,
+        image: &Image,
         references: &References,
         id: FunctionId,
     ) -> Result<Self, Error> {
-        let function = &program.functions[id];
+        let function = &image.functions[id];
         // The last instruction may run on into the padding.
         let size = function.max_size.min(function.size + MAX_LENGTH);
-        let code = program.elf.read_up_to(function.address, size)?;
-        let Listing { instructions, operands, is_rejected } = list(program, function, &code);
+        let code = image.elf.read_up_to(function.address, size)?;
+        let Listing { instructions, operands, is_rejected } = list(image, function, &code);
         let mut body = Self { code, instructions, is_rejected, ..Self::default() };
-        let reader = TableReader { program, references, owner: id };
-        let is_x86 = program.architecture() == Architecture::X86_64;
+        let reader = TableReader { image, references, owner: id };
+        let is_x86 = image.elf.architecture == Architecture::X86_64;
 
         for address in operands {
             if function.contains(address) {
                 body.escaped.extend(Some(address).filter(|&address| address != function.address));
-            } else if program.elf.section_at(address).is_some_and(|section| section.is_code()) {
+            } else if image.elf.section_at(address).is_some_and(|section| section.is_code()) {
                 body.outgoing.push(address);
-            } else if is_x86 && program.elf.has_relocations {
+            } else if is_x86 && image.elf.has_relocations {
                 let table = Table { address, layout: Layout::Distances };
                 if reader.is_table(table)? {
                     body.tables.push(table);
@@ -55,7 +56,7 @@ impl Body {
         for index in 0..body.instructions.len() {
             let instruction = body.instructions[index];
             if let Some(target) = instruction.target {
-                body.classify_direct(program, function, index, target);
+                body.classify_direct(image, function, index, target);
             } else if is_x86 && instruction.is_indirect_jump() {
                 body.classify_indirect(&reader, index)?;
             }
@@ -70,20 +71,14 @@ impl Body {
         self.instructions.binary_search_by_key(&offset, |found| found.offset.into()).ok()
     }
 
-    fn classify_direct(
-        &mut self,
-        program: &Program,
-        function: &Function,
-        index: usize,
-        target: u64,
-    ) {
+    fn classify_direct(&mut self, image: &Image, function: &Function, index: usize, target: u64) {
         let instruction = &mut self.instructions[index];
         if function.contains(target) {
             return;
         }
         if target == function.end() && function.size < function.max_size {
             // Compilers aim branches that are never taken just past the end.
-            let opcode = match program.architecture() {
+            let opcode = match image.elf.architecture {
                 Architecture::X86_64 => x86::opcodes::NOP,
                 Architecture::AArch64 => aarch64::NOP,
             };
@@ -95,7 +90,7 @@ impl Body {
     }
 
     fn classify_indirect(&mut self, reader: &TableReader<'_>, index: usize) -> Result<(), Error> {
-        let Program { elf, functions, .. } = reader.program;
+        let Image { elf, functions, .. } = reader.image;
         let function = &functions[reader.owner];
         let Some(origin) =
             patterns::origin(&self.code, function.address, &self.instructions[..=index])
@@ -142,12 +137,12 @@ impl Body {
     }
 }
 
-fn list(program: &Program, function: &Function, code: &[u8]) -> Listing {
+fn list(image: &Image, function: &Function, code: &[u8]) -> Listing {
     let size = code.len().min(function.size as usize);
-    match program.architecture() {
+    match image.elf.architecture {
         Architecture::X86_64 => x86::decode(code, function.address, size),
         Architecture::AArch64 => {
-            let markers = &program.symbols.markers;
+            let markers = &image.symbols.markers;
             let first = markers.partition_point(|marker| marker.address < function.address);
             aarch64::decode(code, function.address, size, &markers[first..])
         }

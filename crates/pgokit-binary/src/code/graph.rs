@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use super::body::Body;
 use super::functions::Function;
+use super::image::Image;
 use super::indirect::Settlement;
 use super::instruction::Instruction;
 use super::references::References;
 use super::surroundings::Surroundings;
 use super::tables::Table;
 use super::{
-    Architecture, Block, Cfg, Flow, FunctionId, GraphOptions, Program, Transfer, aarch64, lsda, x86,
+    Architecture, Block, Cfg, Flow, FunctionId, GraphOptions, Transfer, aarch64, lsda, x86,
 };
 use crate::{Address, Error};
 
@@ -23,7 +24,7 @@ struct Label {
 }
 
 struct Builder<'a> {
-    program: &'a Program,
+    image: &'a Image,
     references: &'a References,
     function: &'a Function,
     body: Body,
@@ -38,26 +39,26 @@ struct Builder<'a> {
 }
 
 pub(super) fn build(
-    program: &Program,
+    image: &Image,
     references: &References,
     id: FunctionId,
     options: GraphOptions,
 ) -> Result<Option<Cfg>, Error> {
-    if !references.is_decoded(program, id) {
+    if !references.is_decoded(image, id) {
         return Ok(None);
     }
-    let function = &program.functions[id];
-    let body = Body::decode(program, references, id)?;
+    let function = &image.functions[id];
+    let body = Body::decode(image, references, id)?;
     if body.is_rejected || body.instructions.is_empty() {
         return Ok(None);
     }
-    let mut surroundings = Surroundings::new(program, references, id, &body);
+    let mut surroundings = Surroundings::new(image, references, id, &body);
     let entries = surroundings.entries(options)?;
     let tables = body.tables.iter().map(|&table| Ok((table, surroundings.targets(table, id)?)));
     let tables = tables.collect::<Result<_, Error>>()?;
 
     let mut builder = Builder {
-        program,
+        image,
         references,
         function,
         labels: vec![Label::default(); body.instructions.len()],
@@ -111,7 +112,7 @@ impl Builder<'_> {
             match self.label(entry) {
                 Some(index) => self.labels[index].is_entry = true,
                 // AArch64 code takes the addresses of the constants that lie in it.
-                None if self.program.architecture() == Architecture::AArch64 => {}
+                None if self.image.elf.architecture == Architecture::AArch64 => {}
                 None => return None,
             }
         }
@@ -150,7 +151,7 @@ impl Builder<'_> {
         let throws = |call: &&Instruction| matches!(call.flow(), Some(Flow::Call | Flow::TailCall));
         let calls: Vec<u64> =
             self.body.instructions.iter().filter(throws).map(|call| call.offset.into()).collect();
-        for site in lsda::call_sites(&self.program.elf, lsda, address)? {
+        for site in lsda::call_sites(&self.image.elf, lsda, address)? {
             // BOLT reads no further once a pad lies in another fragment.
             if !(address..=self.function.end()).contains(&site.landing_pad) {
                 break;
@@ -245,7 +246,7 @@ impl Builder<'_> {
     fn hash(&self) -> Option<u64> {
         let mut text = Vec::with_capacity(self.body.instructions.len() * 10);
         for instruction in self.body.instructions.iter().filter(|next| !next.is_local_jump()) {
-            match self.program.architecture() {
+            match self.image.elf.architecture {
                 Architecture::X86_64 => x86::opcodes::push_name(instruction, &mut text)?,
                 Architecture::AArch64 => {
                     text.extend(aarch64::opcodes::name(instruction.opcode)?.bytes())

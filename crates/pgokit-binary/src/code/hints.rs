@@ -5,8 +5,9 @@
 //! checked, by decoding its source, when it bears on a function that was asked for.
 
 use super::functions::Function;
+use super::image::Image;
 use super::relocations::is_inner;
-use super::{Architecture, FunctionId, Program, aarch64, x86};
+use super::{Architecture, FunctionId, aarch64, x86};
 use crate::Error;
 
 const BYTES_PER_READ: u64 = 1 << 18;
@@ -31,8 +32,8 @@ struct Starts {
 }
 
 impl Starts {
-    fn new(program: &Program) -> Self {
-        let starts = || program.functions().map(|id| program.functions[id].address);
+    fn new(image: &Image) -> Self {
+        let starts = || image.functions.ids().map(|id| image.functions[id].address);
         let first = starts().next().unwrap_or(0) / ALIGNMENT * ALIGNMENT;
         let mut bits = Vec::new();
         for offset in starts().map(|start| start - first).take_while(|&offset| offset < MAX_SPAN) {
@@ -51,22 +52,22 @@ impl Starts {
 }
 
 impl Hints {
-    pub(super) fn gather(program: &Program) -> Result<Self, Error> {
+    pub(super) fn gather(image: &Image) -> Result<Self, Error> {
         let mut hints = Self::default();
-        let starts = Starts::new(program);
+        let starts = Starts::new(image);
         let (mut window, mut window_start) = (Vec::new(), 0);
-        for id in program.functions() {
-            let function = &program.functions[id];
+        for id in image.functions.ids() {
+            let function = &image.functions[id];
             if !function.is_decodable() {
                 continue;
             }
             if function.end() > window_start + window.len() as u64 {
                 window_start = function.address;
-                window = program.elf.read_up_to(window_start, function.size.max(BYTES_PER_READ))?;
+                window = image.elf.read_up_to(window_start, function.size.max(BYTES_PER_READ))?;
             }
             let rest = window.get((function.address - window_start) as usize..).unwrap_or_default();
             let code = &rest[..rest.len().min(function.size as usize)];
-            hints.add(program, &starts, (id, function), code);
+            hints.add(image, &starts, (id, function), code);
         }
         for list in [&mut hints.entries, &mut hints.tables] {
             list.sort_unstable();
@@ -77,7 +78,7 @@ impl Hints {
 
     fn add(
         &mut self,
-        program: &Program,
+        image: &Image,
         starts: &Starts,
         (id, function): (FunctionId, &Function),
         code: &[u8],
@@ -87,15 +88,15 @@ impl Hints {
             if function.contains(target) || starts.has(target) {
                 return;
             }
-            match program.elf.section_at(target) {
+            match image.elf.section_at(target) {
                 Some(section) if !section.is_code() && is_operand => self.tables.push((target, id)),
-                Some(section) if section.is_code() && is_inner(program, target) => {
+                Some(section) if section.is_code() && is_inner(image, target) => {
                     self.entries.push((target, id));
                 }
                 _ => {}
             }
         };
-        let may_switch = match program.architecture() {
+        let may_switch = match image.elf.architecture {
             Architecture::X86_64 => x86::scan::mentions(code, function.address, mention),
             Architecture::AArch64 => {
                 aarch64::mentions(code, function.address).for_each(|to| mention(to, false));
@@ -103,7 +104,7 @@ impl Hints {
             }
         };
         // With relocations, a table needs no jump to be recognised.
-        if !may_switch && !program.elf.has_relocations {
+        if !may_switch && !image.elf.has_relocations {
             self.tables.truncate(known_tables);
         }
     }

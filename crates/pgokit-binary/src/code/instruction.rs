@@ -61,3 +61,9 @@ pub(super) struct Listing {
     /// Decoding failed, or met an instruction for which BOLT gives up the function.
     pub(super) is_rejected: bool,
 }
+
+/// A PLT stub's address, and the address of the GOT slot that it jumps through.
+pub(super) struct Jump {
+    pub(super) stub: u64,
+    pub(super) slot: u64,
+}

@@ -15,12 +15,14 @@ mod frames;
 mod functions;
 mod graph;
 mod hints;
+mod image;
 mod indirect;
 mod instruction;
 mod lsda;
 mod model;
 mod plt;
 mod references;
+mod rela;
 mod relocations;
 mod surroundings;
 mod symbols;
@@ -34,16 +36,14 @@ pub use model::{Architecture, Block, Cfg, CodeSection, Flow, FunctionId, GraphOp
 
 use crate::{Address, Binary, CodeSegment, Error};
 use elf::Elf;
-use functions::{Functions, Name};
+use functions::Name;
+use image::Image;
 use instruction::Kind;
 use references::References;
-use symbols::Symbols;
 
 /// A linked ELF file for x86-64 or AArch64. It stays open, and is read as needed.
 pub struct Program {
-    elf: Elf,
-    symbols: Symbols,
-    functions: Functions,
+    image: Image,
     references: OnceLock<References>,
 }
 
@@ -65,42 +65,40 @@ impl Program {
     }
 
     fn discover(elf: Elf) -> Result<Program, Error> {
-        let symbols = Symbols::read(&elf)?;
-        let functions = Functions::discover(&elf, &symbols)?;
-        Ok(Program { elf, symbols, functions, references: OnceLock::new() })
+        Ok(Program { image: Image::new(elf)?, references: OnceLock::new() })
     }
 
     /// The processor that the code is for.
     pub fn architecture(&self) -> Architecture {
-        self.elf.architecture
+        self.image.elf.architecture
     }
 
     /// Whether the symbol table is gone, so that BOLT wants `--allow-stripped`.
     pub fn is_stripped(&self) -> bool {
-        self.elf.section_named(".symtab").is_none()
+        self.image.elf.section_named(".symtab").is_none()
     }
 
     /// Whether its code's relocations were kept. Without them, strictness has no effect.
     pub fn has_relocations(&self) -> bool {
-        self.elf.has_relocations
+        self.image.elf.has_relocations
     }
 
     /// The GNU build id.
     pub fn build_id(&self) -> Option<&[u8]> {
-        self.elf.build_id.as_deref()
+        self.image.elf.build_id.as_deref()
     }
 
     /// The executable segments.
     pub fn code_segments(&self) -> &[CodeSegment] {
-        &self.elf.code_segments
+        &self.image.elf.code_segments
     }
 
     /// The sections that hold code, in the order of their headers.
     pub fn code_sections(&self) -> impl Iterator<Item = CodeSection<'_>> {
-        let sections = self.elf.sections.iter();
+        let sections = self.image.elf.sections.iter();
         let code = sections.filter(|it| it.is_code() && it.is_loaded() && it.has_contents());
         code.filter(|section| section.size > 0).map(|section| CodeSection {
-            name: self.elf.name(section),
+            name: self.image.elf.name(section),
             address: Address(section.address),
             size: section.size,
         })
@@ -108,53 +106,57 @@ impl Program {
 
     /// Whether it has a section of this name.
     pub fn has_section(&self, name: &str) -> bool {
-        self.elf.section_named(name).is_some()
+        self.image.elf.section_named(name).is_some()
     }
 
     /// The contents of the first section of this name, as they are in the file.
     pub fn section(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
-        self.elf.section_named(name).map(|section| self.elf.contents(section)).transpose()
+        self.image
+            .elf
+            .section_named(name)
+            .map(|section| self.image.elf.contents(section))
+            .transpose()
     }
 
     /// Every function, by ascending address.
     pub fn functions(&self) -> impl ExactSizeIterator<Item = FunctionId> + use<> {
-        self.functions.ids()
+        self.image.functions.ids()
     }
 
     /// The function that holds `address`, counting the padding that follows its code.
     pub fn function_at(&self, address: Address) -> Option<FunctionId> {
-        self.functions.around(address.0)
+        self.image.functions.around(address.0)
     }
 
     /// Where the function starts.
     pub fn address(&self, id: FunctionId) -> Address {
-        Address(self.functions[id].address)
+        Address(self.image.functions[id].address)
     }
 
     /// The size of its code, without padding.
     pub fn size(&self, id: FunctionId) -> u64 {
-        self.functions[id].size
+        self.image.functions[id].size
     }
 
     /// Its name in profiles, unescaped: `main`, `helper/1`, `puts@PLT`.
     pub fn name(&self, id: FunctionId) -> Vec<u8> {
-        let function = &self.functions[id];
+        let function = &self.image.functions[id];
         match &function.name {
-            Name::Symbol(index) => self.symbols.unique_name(*index),
-            Name::Stub(index) => self.functions.stub_name(*index).to_vec(),
+            Name::Symbol(index) => self.image.symbols.unique_name(*index),
+            Name::Stub(index) => self.image.functions.stub_name(*index).to_vec(),
             Name::Frame => format!("__BOLT_FDE_FUNCat{:x}", function.address).into_bytes(),
         }
     }
 
     /// Its name in profiles of a binary that BOLT rewrote: `helper/other.c/1`.
     pub fn name_with_file(&self, id: FunctionId) -> Vec<u8> {
-        let with_file = self.symbols.name_with_file(self.functions[id].address);
+        let with_file = self.image.symbols.name_with_file(self.image.functions[id].address);
         with_file.unwrap_or_else(|| self.name(id))
     }
 
     /// Whether it is a PLT stub or header. BOLT builds no graph for those.
     pub fn is_pseudo(&self, id: FunctionId) -> bool {
-        self.functions[id].is_pseudo
+        self.image.functions[id].is_pseudo
     }
 
     /// The function's graph as perf2bolt builds it when every function has a profile.
@@ -166,12 +168,12 @@ impl Program {
     ///
     /// The first call also searches all the code for references between functions.
     pub fn cfg_with(&self, id: FunctionId, options: GraphOptions) -> Result<Option<Cfg>, Error> {
-        if !self.functions[id].is_decodable() {
+        if !self.image.functions[id].is_decodable() {
             return Ok(None);
         }
-        let references = self.references.get_or_init(|| References::gather(self));
+        let references = self.references.get_or_init(|| References::gather(&self.image));
         let strict = options.strict && self.has_relocations();
-        graph::build(self, references.complete()?, id, GraphOptions { strict, ..options })
+        graph::build(&self.image, references.complete()?, id, GraphOptions { strict, ..options })
     }
 
     /// How the instruction at `address` transfers control, if it does.
@@ -179,7 +181,7 @@ impl Program {
     /// One instruction cannot show a jump table or an indirect tail call: both are a
     /// [`Flow::Jump`]. A direct jump is a tail call if it leaves the function.
     pub fn flow_at(&self, address: Address) -> Result<Option<Flow>, Error> {
-        let bytes = self.elf.read_up_to(address.0, instruction::MAX_LENGTH)?;
+        let bytes = self.image.elf.read_up_to(address.0, instruction::MAX_LENGTH)?;
         let decoded = match self.architecture() {
             Architecture::X86_64 => x86::decode_one(&bytes, address.0),
             Architecture::AArch64 => aarch64::decode_one(&bytes, address.0),
@@ -188,7 +190,7 @@ impl Program {
         let Kind::Transfer(flow) = instruction.kind else { return Ok(None) };
         let leaves = instruction
             .target
-            .is_some_and(|target| self.functions.around(target) != self.function_at(address));
+            .is_some_and(|target| self.image.functions.around(target) != self.function_at(address));
         Ok(Some(if leaves { flow.leaving() } else { flow }))
     }
 }

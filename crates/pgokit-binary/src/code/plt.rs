@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::elf::{Elf, Section, string_at};
-use super::relocations::{self, Relocation};
+use super::instruction::Jump;
+use super::rela::{self, Relocation};
 use super::symbols::{SYMBOL_SIZE, Symbol};
 use super::{Architecture, aarch64, x86};
 use crate::Error;
@@ -11,12 +12,6 @@ use crate::Error;
 pub(super) struct Stub {
     pub(super) address: u64,
     pub(super) name: Vec<u8>,
-}
-
-/// A stub's address, and the address of the GOT slot that it jumps through.
-pub(super) struct Jump {
-    pub(super) stub: u64,
-    pub(super) slot: u64,
 }
 
 pub(super) fn is_plt(elf: &Elf, section: &Section) -> bool {
@@ -74,8 +69,8 @@ fn slot_relocations(elf: &Elf, jumps: &[Jump]) -> Result<HashMap<u64, (Relocatio
     let mut found = HashMap::new();
     let slots = || jumps.iter().map(|jump| jump.slot);
     let (Some(first), Some(last)) = (slots().min(), slots().max()) else { return Ok(found) };
-    for section in relocations::dynamic_sections(elf) {
-        relocations::for_each(elf, section, |relocation| {
+    for section in rela::dynamic_sections(elf) {
+        rela::for_each(elf, section, |relocation| {
             if (first..=last).contains(&relocation.address) {
                 found.insert(relocation.address, (relocation, section.link));
             }

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::io;
 
 use super::hints::Hints;
+use super::image::Image;
 use super::relocations::Relocations;
-use super::{FunctionId, GraphOptions, Program};
+use super::{FunctionId, GraphOptions};
 use crate::Error;
 
 #[derive(Default)]
@@ -23,8 +24,8 @@ pub(super) struct References {
 }
 
 impl References {
-    pub(super) fn gather(program: &Program) -> Self {
-        Self::try_gather(program)
+    pub(super) fn gather(image: &Image) -> Self {
+        Self::try_gather(image)
             .unwrap_or_else(|error| Self { failure: Some(error), ..Self::default() })
     }
 
@@ -40,14 +41,14 @@ impl References {
         }
     }
 
-    fn try_gather(program: &Program) -> Result<Self, Error> {
-        let mut relocations = Relocations::read(program)?;
+    fn try_gather(image: &Image) -> Result<Self, Error> {
+        let mut relocations = Relocations::read(image)?;
         let mut entries = std::mem::take(&mut relocations.entries);
-        entries.extend(&program.functions.inner_symbols);
+        entries.extend(&image.functions.inner_symbols);
         entries.sort_unstable();
         entries.dedup();
 
-        let fragments = program.functions.fragments(&program.symbols).into_iter();
+        let fragments = image.functions.fragments(&image.symbols).into_iter();
         let main_parts: HashMap<_, _> =
             fragments.flat_map(|(part, main)| [(part, main), (main, main)]).collect();
         let mut parts = HashMap::<_, Vec<_>>::new();
@@ -55,14 +56,14 @@ impl References {
             parts.entry(main).or_default().push(part);
         }
         parts.values_mut().for_each(|parts| parts.sort_unstable());
-        let hints = Hints::gather(program)?;
+        let hints = Hints::gather(image)?;
         Ok(Self { relocations, hints, entries, main_parts, parts, failure: None })
     }
 
     /// Whether BOLT decodes a function. Without relocations it leaves split ones alone.
-    pub(super) fn is_decoded(&self, program: &Program, id: FunctionId) -> bool {
-        program.functions[id].is_decodable()
-            && (program.elf.has_relocations || !self.main_parts.contains_key(&id))
+    pub(super) fn is_decoded(&self, image: &Image, id: FunctionId) -> bool {
+        image.functions[id].is_decodable()
+            && (image.elf.has_relocations || !self.main_parts.contains_key(&id))
     }
 
     /// Whether a function, or another part of it, has a profile.

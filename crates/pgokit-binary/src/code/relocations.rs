@@ -1,70 +1,10 @@
 //! What relocations tell about addresses inside functions, and about jump tables.
 
-use super::elf::{Elf, SHT_RELA, SHT_RELR, Section, u32_at, u64_at};
-use super::{Architecture, Program};
+use super::Architecture;
+use super::elf::{Elf, SHT_RELA, SHT_RELR, Section};
+use super::image::Image;
+use super::rela::{Meaning, dynamic_sections, for_each};
 use crate::Error;
-
-#[derive(Clone, Copy)]
-pub(super) struct Relocation {
-    pub(super) address: u64,
-    kind: u32,
-    pub(super) symbol: u32,
-    pub(super) addend: u64,
-}
-
-enum Meaning {
-    /// Adds the load address to the addend.
-    Rebase,
-    /// Calls a resolver at load time.
-    Indirect,
-    /// Names its symbol's address plus the addend.
-    Address,
-    /// Holds a distance whose origin only the code knows.
-    Distance,
-    Other,
-}
-
-impl Relocation {
-    fn meaning(&self, elf: &Elf) -> Meaning {
-        match (elf.architecture, self.kind) {
-            (Architecture::X86_64, 8) | (Architecture::AArch64, 1027) => Meaning::Rebase,
-            (Architecture::X86_64, 37) | (Architecture::AArch64, 1032) => Meaning::Indirect,
-            // 64, 32 and 32S; then PC32, PLT32 and PC64.
-            (Architecture::X86_64, 1 | 10 | 11) => Meaning::Address,
-            (Architecture::X86_64, 2 | 4 | 24) => Meaning::Distance,
-            // ABS and PREL of each size; ADR_PREL_LO21; ADD_ABS_LO12_NC.
-            (Architecture::AArch64, 257..=262 | 274 | 277) => Meaning::Address,
-            _ => Meaning::Other,
-        }
-    }
-
-    pub(super) fn is_indirect(&self, elf: &Elf) -> bool {
-        matches!(self.meaning(elf), Meaning::Indirect)
-    }
-}
-
-/// A static program relocates its own indirect functions, and BOLT does not see that.
-pub(super) fn dynamic_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
-    let is_dynamic = elf.section_named(".dynamic").is_some();
-    elf.sections
-        .iter()
-        .filter(move |section| is_dynamic && section.kind == SHT_RELA && section.is_loaded())
-}
-
-pub(super) fn for_each(
-    elf: &Elf,
-    section: &Section,
-    mut visit: impl FnMut(Relocation),
-) -> Result<(), Error> {
-    elf.for_each_record::<24>(section, |record| {
-        visit(Relocation {
-            address: u64_at(record, 0),
-            kind: u32_at(record, 8),
-            symbol: u32_at(record, 12),
-            addend: u64_at(record, 16),
-        });
-    })
-}
 
 /// Every list is sorted.
 #[derive(Default)]
@@ -82,15 +22,15 @@ pub(super) struct Relocations {
 }
 
 impl Relocations {
-    pub(super) fn read(program: &Program) -> Result<Self, Error> {
-        let elf = &program.elf;
+    pub(super) fn read(image: &Image) -> Result<Self, Error> {
+        let elf = &image.elf;
         let mut found = Self::default();
         // Where the loader writes an address. On x86-64 BOLT skips the static relocation there.
         let mut rebased = Vec::new();
         for section in dynamic_sections(elf) {
             for_each(elf, section, |relocation| {
                 if matches!(relocation.meaning(elf), Meaning::Rebase)
-                    && is_inner(program, relocation.addend)
+                    && is_inner(image, relocation.addend)
                 {
                     found.entries.push(relocation.addend);
                     rebased.push(relocation.address);
@@ -110,7 +50,7 @@ impl Relocations {
 
         for section in elf.sections.iter().filter(|section| section.kind == SHT_RELA) {
             if elf.has_relocations && !section.is_loaded() {
-                found.add_static(program, section, &rebased)?;
+                found.add_static(image, section, &rebased)?;
             }
         }
         found.entries.sort_unstable();
@@ -121,13 +61,8 @@ impl Relocations {
         Ok(found)
     }
 
-    fn add_static(
-        &mut self,
-        program: &Program,
-        table: &Section,
-        rebased: &[u64],
-    ) -> Result<(), Error> {
-        let Program { elf, symbols, functions, .. } = program;
+    fn add_static(&mut self, image: &Image, table: &Section, rebased: &[u64]) -> Result<(), Error> {
+        let Image { elf, symbols, functions, .. } = image;
         let section = elf.section(table.info as usize)?;
         let is_skipped = matches!(
             elf.name(section),
@@ -146,7 +81,7 @@ impl Relocations {
             match relocation.meaning(elf) {
                 Meaning::Distance if !section.is_code() => self.distances.push(address),
                 Meaning::Address if section.is_code() => {
-                    if !is_inner(program, target) {
+                    if !is_inner(image, target) {
                     } else if functions.around(address) == functions.around(target) {
                         self.labels.push(target);
                     } else {
@@ -155,7 +90,7 @@ impl Relocations {
                 }
                 Meaning::Address if rebased.binary_search(&address).is_err() => {
                     self.pointers.push(address);
-                    if is_inner(program, target) {
+                    if is_inner(image, target) {
                         self.from_data.push((target, address));
                     }
                 }
@@ -166,8 +101,8 @@ impl Relocations {
 }
 
 /// Whether an address lies in a function, past its start.
-pub(super) fn is_inner(program: &Program, address: u64) -> bool {
-    let functions = &program.functions;
+pub(super) fn is_inner(image: &Image, address: u64) -> bool {
+    let functions = &image.functions;
     functions.containing(address).is_some_and(|id| functions[id].address != address)
 }
 

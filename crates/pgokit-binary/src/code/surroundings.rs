@@ -7,10 +7,11 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::body::Body;
+use super::image::Image;
 use super::references::References;
 use super::tables::{Table, TableReader};
 use super::x86::scan::{self, SHORT_REACH};
-use super::{Architecture, FunctionId, GraphOptions, Program};
+use super::{Architecture, FunctionId, GraphOptions};
 use crate::Error;
 
 /// Decoding that starts this far before an instruction is in step when it gets there.
@@ -19,7 +20,7 @@ const RUN_UP: u64 = 48;
 const NEAR_JUMP_SIZE: u32 = 5;
 
 pub(super) struct Surroundings<'a> {
-    program: &'a Program,
+    image: &'a Image,
     references: &'a References,
     id: FunctionId,
     body: &'a Body,
@@ -37,18 +38,18 @@ fn between(hints: &[(u64, FunctionId)], start: u64, end: u64) -> &[(u64, Functio
 /// With relocations it would patch each branch to a function that it moves. A short jump cannot be
 /// patched, and BOLT reads no further than the first.
 fn skim(
-    program: &Program,
+    image: &Image,
     references: &References,
     options: GraphOptions,
     id: FunctionId,
     body: &Body,
 ) -> Vec<u64> {
-    let may_stop = program.has_relocations() && program.architecture() == Architecture::X86_64;
+    let may_stop = image.elf.has_relocations && image.elf.architecture == Architecture::X86_64;
     let mut targets = Vec::new();
     for (index, branch) in body.instructions.iter().enumerate() {
         let Some(target) = branch.target else { continue };
         let is_moved = |&other: &FunctionId| other != id && references.is_profiled(other, options);
-        if program.functions.containing(target).filter(is_moved).is_some() {
+        if image.functions.containing(target).filter(is_moved).is_some() {
             targets.push(target);
             let next = body.instructions.get(index + 1);
             if may_stop && next.is_some_and(|next| next.offset - branch.offset < NEAR_JUMP_SIZE) {
@@ -61,12 +62,12 @@ fn skim(
 
 impl<'a> Surroundings<'a> {
     pub(super) fn new(
-        program: &'a Program,
+        image: &'a Image,
         references: &'a References,
         id: FunctionId,
         body: &'a Body,
     ) -> Self {
-        Self { program, references, id, body, others: HashMap::new() }
+        Self { image, references, id, body, others: HashMap::new() }
     }
 
     /// A function's body, which is empty if BOLT does not decode it.
@@ -76,8 +77,8 @@ impl<'a> Surroundings<'a> {
         }
         Ok(match self.others.entry(id) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) if self.references.is_decoded(self.program, id) => {
-                slot.insert(Body::decode(self.program, self.references, id)?)
+            Entry::Vacant(slot) if self.references.is_decoded(self.image, id) => {
+                slot.insert(Body::decode(self.image, self.references, id)?)
             }
             Entry::Vacant(slot) => slot.insert(Body::default()),
         })
@@ -85,13 +86,13 @@ impl<'a> Surroundings<'a> {
 
     /// The addresses inside the function that other functions' code and tables lead to.
     pub(super) fn entries(&mut self, options: GraphOptions) -> Result<Vec<u64>, Error> {
-        let Self { program, references, body: own, .. } = *self;
-        let function = &program.functions[self.id];
+        let Self { image, references, body: own, .. } = *self;
+        let function = &image.functions[self.id];
         let hints = between(&references.hints.entries, function.address, function.end());
         let is_plausible = |to: u64| own.index_at(to.wrapping_sub(function.address)).is_some();
         let mut sources: Vec<_> =
             hints.iter().filter(|hint| is_plausible(hint.0)).map(|hint| hint.1).collect();
-        if self.program.architecture() == Architecture::X86_64 {
+        if self.image.elf.architecture == Architecture::X86_64 {
             sources.extend(self.short_jumpers()?);
         }
         sources.sort_unstable();
@@ -107,7 +108,7 @@ impl<'a> Surroundings<'a> {
             }
             let found = match options.strict && !body.is_rejected {
                 true => body.outgoing.clone(),
-                false => skim(program, references, options, source, body),
+                false => skim(image, references, options, source, body),
             };
             // What leads into the middle of an instruction is data, such as a string at the
             // end of hand-written assembly. It is no reason to give up on code that ran.
@@ -120,7 +121,7 @@ impl<'a> Surroundings<'a> {
     /// Neighbours that may enter the function by a short jump. Hints leave those out,
     /// because too many bytes look like one.
     fn short_jumpers(&self) -> Result<Vec<FunctionId>, Error> {
-        let Program { elf, functions, .. } = self.program;
+        let Image { elf, functions, .. } = self.image;
         let function = &functions[self.id];
         let Some(section) = elf.section_at(function.address) else { return Ok(Vec::new()) };
         let before = function.address.saturating_sub(SHORT_REACH + RUN_UP).max(section.address);
@@ -157,14 +158,14 @@ impl<'a> Surroundings<'a> {
 
     /// The targets of a table of `owner`.
     pub(super) fn targets(&mut self, table: Table, owner: FunctionId) -> Result<Vec<u64>, Error> {
-        let (program, references) = (self.program, self.references);
+        let (image, references) = (self.image, self.references);
         let tables = &self.body(owner)?.tables;
         let next = tables.get(tables.partition_point(|other| other.address <= table.address));
         let limit = next.map_or(u64::MAX, |next| next.address);
-        let mut targets = TableReader { program, references, owner }.targets(table, limit)?;
+        let mut targets = TableReader { image, references, owner }.targets(table, limit)?;
 
         for (index, &target) in targets.iter().enumerate() {
-            if target != program.functions[owner].end() && !self.is_instruction(target)? {
+            if target != image.functions[owner].end() && !self.is_instruction(target)? {
                 targets.truncate(index);
                 break;
             }
@@ -182,7 +183,7 @@ impl<'a> Surroundings<'a> {
 
     /// Whether an instruction starts at an address, or may for all that BOLT knows.
     fn is_instruction(&mut self, address: u64) -> Result<bool, Error> {
-        let functions = &self.program.functions;
+        let functions = &self.image.functions;
         let Some(id) = functions.containing(address) else { return Ok(false) };
         let body = self.body(id)?;
         Ok(body.instructions.is_empty() || body.index_at(address - functions[id].address).is_some())

@@ -3,8 +3,9 @@
 //! Nothing records a table's length. It runs for as long as its entries lead into the
 //! function or a fragment of it, and no further than the next table.
 
+use super::FunctionId;
+use super::image::Image;
 use super::references::References;
-use super::{FunctionId, Program};
 use crate::Error;
 
 const ENTRIES_PER_READ: u64 = 128;
@@ -34,7 +35,7 @@ pub(super) struct Table {
 
 /// Reads tables on behalf of one function.
 pub(super) struct TableReader<'a> {
-    pub(super) program: &'a Program,
+    pub(super) image: &'a Image,
     pub(super) references: &'a References,
     pub(super) owner: FunctionId,
 }
@@ -53,7 +54,7 @@ impl TableReader<'_> {
     /// An array of function pointers may hold the function's start, or its end, where the
     /// next function starts. So those two count as one piece of evidence, and two are needed.
     pub(super) fn is_table(&self, table: Table) -> Result<bool, Error> {
-        let function = &self.program.functions[self.owner];
+        let function = &self.image.functions[self.owner];
         let (mut inner, mut has_border) = (0, false);
         self.walk(table, u64::MAX, |target| {
             if target == function.address || target == function.end() {
@@ -83,7 +84,7 @@ impl TableReader<'_> {
         limit: u64,
         mut visit: impl FnMut(u64) -> bool,
     ) -> Result<(), Error> {
-        let Program { elf, symbols, functions, .. } = self.program;
+        let Image { elf, symbols, functions, .. } = self.image;
         let relocated = match table.layout {
             Layout::Distances => &self.references.relocations.distances,
             Layout::Pointers => &self.references.relocations.pointers,

@@ -3,8 +3,7 @@
 pub(super) mod opcodes;
 
 use super::Flow;
-use super::instruction::{Instruction, Kind, Listing};
-use super::plt::Jump;
+use super::instruction::{Instruction, Jump, Kind, Listing};
 use super::symbols::Marker;
 use crate::aarch64::{Control, adr, adrp, control, signed_field, words};
 

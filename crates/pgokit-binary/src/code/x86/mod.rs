@@ -8,8 +8,7 @@ mod variant;
 use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Mnemonic, OpKind};
 
 use super::Flow;
-use super::instruction::{Instruction, Kind, Listing};
-use super::plt::Jump;
+use super::instruction::{Instruction, Jump, Kind, Listing};
 
 fn decoder(code: &[u8], address: u64) -> Decoder<'_> {
     Decoder::with_ip(64, code, address, DecoderOptions::NONE)
