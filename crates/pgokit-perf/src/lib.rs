@@ -7,7 +7,7 @@
 //!                               timeline
 //! ```
 //!
-//! [`read`] finds the samples of the processes that map a [`Target`], and hands them to a [`Sink`]
+//! [`read()`] finds the samples of the processes that map a [`Target`], and hands them to a [`Sink`]
 //! with their branch stacks and call chains. The caller's [`Options`] say which to keep. The usual
 //! sink is a [`Recording`], which counts distinct traces or addresses:
 //!

@@ -12,6 +12,14 @@ use pgokit_base::kind::Kind;
 use super::Error;
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 90;
+const CURL_NO_SUCH_FILE: i32 = 37;
+
+/// Why one server gave no file.
+struct Miss {
+    reason: String,
+    /// Whether it works, and only lacks the file.
+    is_absence: bool,
+}
 
 /// The servers to ask, and how.
 pub(super) struct Client {
@@ -67,6 +75,7 @@ impl Client {
         }
 
         let unwritable = |cause| Error::Cache { folder: folder.to_owned(), cause };
+        let mut has_failure = false;
         for server in &self.servers {
             fs::create_dir_all(folder).map_err(unwritable)?;
             // A file gets its name in the cache only once it is whole.
@@ -78,21 +87,30 @@ impl Client {
                     partial.persist(&cached).map_err(|error| unwritable(error.error))?;
                     return Ok(Some(cached));
                 }
-                Err(reason) => tried.push(format!("{} [{reason}]", without_password(server))),
+                Err(Miss { reason, is_absence }) => {
+                    tried.push(format!("{} [{reason}]", without_password(server)));
+                    has_failure |= !is_absence;
+                }
             }
         }
-        Ok(None)
+        match has_failure {
+            true => Err(Error::Server { build_id: build_id.to_owned(), tried: tried.clone() }),
+            false => Ok(None),
+        }
     }
 
     /// The inner error says why this server is no use; another may still be.
-    fn download(&self, url: &str, destination: &Path) -> Result<Result<(), String>, Error> {
+    fn download(&self, url: &str, destination: &Path) -> Result<Result<(), Miss>, Error> {
         let scheme = url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
         // A server may not redirect to a local file. Such a file has no status, for which curl gives 000.
         let (prefix, protocols, success) = match scheme.as_deref() {
             None => ("http://", "=http,https", b"200"),
             Some("http" | "https") => ("", "=http,https", b"200"),
             Some("file") => ("", "=file", b"000"),
-            Some(_) => return Ok(Err("not an http, https or file URL".to_owned())),
+            Some(_) => {
+                let reason = "not an http, https or file URL".to_owned();
+                return Ok(Err(Miss { reason, is_absence: false }));
+            }
         };
         let url = &format!("{prefix}{url}");
         log::debug!("running curl for {}", without_password(url));
@@ -107,7 +125,8 @@ impl Client {
             .output()
             .map_err(Error::Curl)?;
 
-        Ok(if !output.status.success() {
+        let is_absence = output.stdout == b"404" || output.status.code() == Some(CURL_NO_SUCH_FILE);
+        let result = if !output.status.success() {
             let stderr = String::from_utf8_lossy(&output.stderr);
             Err(stderr
                 .lines()
@@ -120,7 +139,8 @@ impl Client {
             Err("the reply is not a debug file".to_owned())
         } else {
             Ok(())
-        })
+        };
+        Ok(result.map_err(|reason| Miss { reason, is_absence }))
     }
 }
 

@@ -13,6 +13,8 @@ pub enum Error {
     EmptyBuildId,
     #[error("no debug file for build id {build_id} (tried {})", tried.join(", "))]
     NotFound { build_id: String, tried: Vec<String> },
+    #[error("cannot download the debug file for build id {build_id} (tried {})", tried.join(", "))]
+    Server { build_id: String, tried: Vec<String> },
     #[error("downloads from debuginfod need curl, which did not start: {0}")]
     Curl(io::Error),
     #[error("there is no folder for downloaded debug files")]
@@ -30,6 +32,7 @@ impl Diagnostic for Error {
         let hint = match self {
             Self::EmptyBuildId => "link with -Wl,--build-id, or name the binary itself",
             Self::NotFound { .. } => "look in another folder, or name the binary itself",
+            Self::Server { .. } => "check DEBUGINFOD_URLS, or try again when the server works",
             Self::Curl(_) => "install curl",
             Self::NoCache | Self::Cache { .. } => "set DEBUGINFOD_CACHE_PATH to a writable folder",
             Self::UnreadableBundle(_) => "run dsymutil again",

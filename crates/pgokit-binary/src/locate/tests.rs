@@ -164,6 +164,16 @@ fn a_folder_a_bare_host_and_a_gzip_reply_give_the_file() {
 }
 
 #[test]
+#[ignore = "needs curl"]
+fn a_server_that_lacks_the_file_is_told_from_one_that_fails() {
+    let cache = tempfile::tempdir().unwrap();
+    let fetch = |url: &str| client_for(url, cache.path()).fetch("abcd0f", &mut Vec::new());
+    assert!(matches!(fetch(&serve(reply("404 Not Found", "")).0), Ok(None)));
+    assert!(matches!(fetch(&format!("file://{}", cache.path().display())), Ok(None)));
+    assert!(matches!(fetch(&serve(reply("503 Busy", "")).0), Err(Error::Server { .. })));
+}
+
+#[test]
 fn other_schemes_are_not_used() {
     let cache = tempfile::tempdir().unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
