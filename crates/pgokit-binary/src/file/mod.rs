@@ -156,9 +156,7 @@ impl Headers {
         let link = file.gnu_debuglink().map_err(Error::object)?;
         Ok(Self {
             build_id: gnu.or(uuid).or(guid),
-            has_dwarf: [".debug_info", ".debug_line"]
-                .iter()
-                .any(|it| file.section_by_name(it).is_some()),
+            has_dwarf: file.section_by_name(".debug_info").is_some(),
             has_symbols: file.symbols().next().is_some(),
             debug_link: link.map(|(name, crc)| (os_string(name).into(), crc)),
         })
