@@ -65,6 +65,8 @@ int main(int count, char **words) {
     else if (IS("kill")) raise(SIGKILL);
     else if (IS("daemon")) sink += daemon(0, 0);
     else if (IS("nobody")) sink += setgid(65534) + setuid(65534);
+    else if (IS("cd")) sink += chdir(*++at);
+    else if (IS("root")) sink += chroot(*++at) + chdir("/");
     else if (IS("close")) for (int file = 3; file < 1024; file++) close(file);
     else if (IS("exec")) execve("/proc/self/exe", at, (char *[]){NULL});
     else if (IS("library")) use_library(*++at);

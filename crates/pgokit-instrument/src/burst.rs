@@ -82,7 +82,7 @@ fn state(module: &Module, burst: Burst, lanes: &Lanes) -> String {
              ret ptr %state
            }}
         "#
-    )
+    ) + &lanes.listing(&format!("@{name}"), "null", burst.period())
 }
 
 /// Instructions that take `%now` and `%next`, one more. They set `%due`, and `%kept` to store.

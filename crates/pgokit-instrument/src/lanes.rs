@@ -50,6 +50,20 @@ impl Lanes {
         format!("global [{size} x i8] zeroinitializer{group}, align {LINE}")
     }
 
+    /// Lists the variable `state` in a section, so that the runtime can give a forked child state of
+    /// its own. `runtime/sampling.h` has the fields. `noise` is a variable or `null`.
+    pub(crate) fn listing(&self, state: &str, noise: &str, period: u32) -> String {
+        format!(
+            r#"@pgokit.lanes = internal global {{ ptr, ptr, ptr, WORD, WORD, WORD }} {{
+                 ptr getelementptr (i8, ptr {state}, i32 FIRST),
+                 ptr getelementptr (i8, ptr {state}, i32 MOVES),
+                 ptr {noise}, WORD STRIDE, WORD LANES, WORD {period}
+               }}, section "__pgokit_lanes", align 8
+               @llvm.used = appending global [1 x ptr] [ptr @pgokit.lanes], section "llvm.metadata"
+            "#
+        )
+    }
+
     /// The helpers in `lanes.ll`, followed by `user`, which defines `pgokit.state` and may use the
     /// same words in capitals.
     pub(crate) fn text(&self, module: &Module, user: &str) -> String {

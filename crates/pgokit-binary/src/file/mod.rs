@@ -5,7 +5,7 @@ mod source;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use object::{FileKind, Object, ReadCache, ReadRef};
+use object::{FileKind, Object, ObjectKind, ObjectSection, ReadCache, ReadRef};
 use pgokit_base::input::{Stream, check_limit};
 use pgokit_base::kind::Kind;
 use pgokit_base::text::os_string;
@@ -28,6 +28,8 @@ pub struct Binary {
 /// What can be learnt without reading the whole file.
 struct Headers {
     build_id: Option<Vec<u8>>,
+    is_linked: bool,
+    sections: Vec<String>,
     has_dwarf: bool,
     has_symbols: bool,
     /// The name and the CRC-32 that `.gnu_debuglink` gives the debug file.
@@ -68,6 +70,16 @@ impl Binary {
     /// The identifier that the linker gave it: its GNU build id, Mach-O UUID or CodeView GUID.
     pub fn build_id(&self) -> Result<Option<&[u8]>, Error> {
         Ok(self.headers()?.build_id.as_deref())
+    }
+
+    /// Whether it is a program or a shared library, and not an object that is yet to be linked.
+    pub fn is_linked(&self) -> Result<bool, Error> {
+        Ok(self.headers()?.is_linked)
+    }
+
+    /// Whether the file itself has a section of this name.
+    pub fn has_section(&self, name: &str) -> Result<bool, Error> {
+        Ok(self.headers()?.sections.iter().any(|section| section == name))
     }
 
     /// Its DWARF, or that of its debug file. `None` if neither has any.
@@ -156,6 +168,8 @@ impl Headers {
         let link = file.gnu_debuglink().map_err(Error::object)?;
         Ok(Self {
             build_id: gnu.or(uuid).or(guid),
+            is_linked: matches!(file.kind(), ObjectKind::Executable | ObjectKind::Dynamic),
+            sections: file.sections().filter_map(|it| Some(it.name().ok()?.to_owned())).collect(),
             has_dwarf: file.section_by_name(".debug_info").is_some(),
             has_symbols: file.symbols().next().is_some(),
             debug_link: link.map(|(name, crc)| (os_string(name).into(), crc)),

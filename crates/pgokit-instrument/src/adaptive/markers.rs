@@ -100,6 +100,10 @@ pub(super) fn lower(module: &Module, lanes: &Lanes, biased: bool, job: &Job) -> 
          }}\n",
         lanes.variable("")
     );
+    let listing = match lanes.bytes > super::sites::SITE {
+        true => lanes.listing("@pgokit.sites", "@pgokit.noise", 0),
+        false => String::new(),
+    };
 
     let (declaration, bias) = if biased {
         let variable = format!("@{BIAS} = linkonce_odr hidden global i64 0, comdat");
@@ -117,5 +121,5 @@ pub(super) fn lower(module: &Module, lanes: &Lanes, biased: bool, job: &Job) -> 
          }}",
         helpers::addition(job)
     );
-    helpers::define(module, &lanes.text(module, &(runtime + &state + &count)))
+    helpers::define(module, &lanes.text(module, &(runtime + &state + &listing + &count)))
 }

@@ -40,6 +40,8 @@ static struct {
   // Null while detached.
   struct control *control;
   struct slot slot;
+  // Where the live profile is in its file.
+  u64 at;
 } own;
 
 static bool can_map_counters(void) {
@@ -63,10 +65,10 @@ static bool start_counting(const struct outline *outline) {
   return own.baseline && own.cells.at && own.mine;
 }
 
-static void stop_counting(void) {
+static void stop_counting(void (*give_up)(void *, size_t)) {
   release(own.baseline, own.size);
-  retire(own.cells.at, cells_size(&own.cells));
-  retire(own.mine, cells_size(&own.cells));
+  give_up(own.cells.at, cells_size(&own.cells));
+  give_up(own.mine, cells_size(&own.cells));
 }
 
 // Runs the statement that follows with `cell` at each cell that is in use, and `site` its site.
@@ -90,12 +92,12 @@ static void add_values(const struct cells *to, struct cell *mine_there) {
   }
 }
 
+// The addresses stay, since a thread or the code that a signal interrupted may be using them.
 static void replace_cells(struct cell *cells, struct cell *mine) {
-  struct cell *old_cells = own.cells.at, *old_mine = own.mine;
-  STORE(&own.cells.at, cells);
-  STORE(&own.mine, mine);
-  retire(old_cells, cells_size(&own.cells));
-  retire(old_mine, cells_size(&own.cells));
+  if (!move_onto(own.cells.at, cells, cells_size(&own.cells)))
+    STORE(&own.cells.at, cells);
+  if (!move_onto(own.mine, mine, cells_size(&own.cells)))
+    STORE(&own.mine, mine);
 }
 
 // From now on, what has been counted so far is no longer this process's to write or take back.
@@ -128,6 +130,7 @@ struct live {
   struct cells cells;
   struct slot slot;
   u64 *counters;
+  u64 at;
 };
 
 static void close_live(const struct live *live, int32_t owner) {
@@ -146,7 +149,7 @@ static bool open_live(struct live *live, int file, const struct outline *outline
   lay_out(&layout, outline, room, least);
   if (!find_live(file, &at, &layout, outline))
     return false;
-  *live = (struct live){map_file(file, at, OUTLINE_AT), cells_in(&layout, NULL), {0}, NULL};
+  *live = (struct live){map_file(file, at, OUTLINE_AT), cells_in(&layout, NULL), {0}, NULL, at};
   if (!live->control)
     return false;
   live->slot = take_slot(live->control);
@@ -193,6 +196,7 @@ static bool attach(const struct live *live) {
   replace_cells(live->cells.at, mine);
   own.control = live->control;
   own.slot = live->slot;
+  own.at = live->at;
   return true;
 }
 
@@ -232,18 +236,32 @@ static bool detach(bool takes_back) {
   return true;
 }
 
-// Gives a forked child a slot of its own, so that it does not race with its parent. It needs no
-// access to the file, since a shared mapping can be copied at a greater length.
-static void take_new_slot(void) {
-  struct slot slot = take_slot(own.control);
+// This needs no access to the file, since a shared mapping can be copied at a greater length.
+// Emulators cannot do that, and for them the file is opened again.
+static char *map_slot(struct slot slot, const char *path, const struct stat *identity) {
   size_t offset = slot_offset(own.control, slot);
-  char *copy = or_null(mremap(own.control, 0, offset + own.size, MREMAP_MAYMOVE));
-  if (copy && is_backed(copy + offset, own.size) &&
-      move_onto(own.counters, copy + offset, own.size)) {
+  char *copy = or_null(mremap(own.control, 0, offset + own.size, MREMAP_MAYMOVE, NULL));
+  if (copy) {
     release(copy, offset);
+    return copy + offset;
+  }
+  struct stat facts;
+  int file = open(path, O_RDWR | O_CLOEXEC, 0);
+  if (file >= 0 && fstat(file, &facts) == 0 && is_same_file(&facts, identity))
+    copy = map_file(file, own.at + offset, own.size);
+  if (file >= 0)
+    close(file);
+  return copy;
+}
+
+// Gives a forked child a slot of its own, so that it does not race with its parent.
+static void take_new_slot(const char *path, const struct stat *identity) {
+  struct slot slot = take_slot(own.control);
+  char *counters = map_slot(slot, path, identity);
+  if (counters && is_backed(counters, own.size) && move_onto(own.counters, counters, own.size)) {
     own.slot = slot;
   } else {
-    release(copy, offset + own.size);
+    release(counters, own.size);
     leave_slot(own.control, slot, slot.previous);
     own.slot.is_common = true;
   }
@@ -260,7 +278,7 @@ static bool append_ordinary(int file, const struct outline *outline) {
   struct control *control = memcpy(memory, &layout, CONTROL_FIELDS);
   memcpy(memory + OUTLINE_AT, outline->bytes, outline->shape.size);
   struct live live = {control, cells_in(control, memory + layout.cells_at), take_slot(control),
-                      (u64 *)(memory + layout.slots_at)};
+                      (u64 *)(memory + layout.slots_at), 0};
   deposit(&live);
   char *start = memory + layout.size, *end = put_ordinary(start, control, &(struct earlier){0});
   bool is_written = write_all(file, start, (size_t)(end - start));

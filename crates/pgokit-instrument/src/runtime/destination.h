@@ -6,6 +6,7 @@
 #pragma once
 
 #include "counts.h"
+#include "directory.h"
 #include "name.h"
 
 // The room for slots, and the fewest of them. Other tools may copy a user's file, holes and all.
@@ -17,9 +18,10 @@ static struct {
   char path[PATH_MAX];
   struct stat identity;
   u64 signature;
-  // Stays open in a process that may give up the right to open the file. Otherwise 0.
-  int spare;
-  bool is_training;
+  // For making the file ordinary after giving up the right to open it.
+  struct kept spare;
+  // In both cases the counters stay where they are, and the file is another's to look after.
+  bool is_training, is_guest;
   // Whether the program holds the file open itself, so that it must not be replaced.
   bool is_programs;
 } file;
@@ -34,31 +36,53 @@ static bool attach_to(int opened, const struct outline *outline, u64 room, u64 l
   return false;
 }
 
+// Joins the file of the program or of an earlier library, after a change of user or root folder.
+static bool join_as_guest(const struct outline *outline) {
+  int opened = is_kept(&shared->guest_file) ? fcntl(shared->guest_file.file, F_DUPFD_CLOEXEC, 0) : -1;
+  if (opened < 0)
+    return false;
+  file.is_guest = lock_structure(opened) && can_map_counters() &&
+                  attach_to(opened, outline, ROOM, TRAINING_SLOTS);
+  close(opened);
+  return file.is_guest;
+}
+
+static void invite_guests(const char *path) {
+  if (!is_kept(&shared->guest_file))
+    keep_open(&shared->guest_file, path);
+}
+
 // Returns false if no training is under way.
 static bool join_training(const struct outline *outline) {
 #ifdef TRAINING_FILES
   static const char *const PATHS[] = {TRAINING_FILES};
-  int failed = -1, reason = 0;
+  int reason = 0;
   for (size_t index = 0; index < sizeof PATHS / sizeof *PATHS && !own.control; index++) {
     int opened = open_locked(PATHS[index], O_NOFOLLOW);
     if (opened < 0)
       continue;
+    // pgokit has made room for this word, and ends the run if it is not zero.
+    if (!shared->failure && file_size(opened) > 0)
+      shared->failure = map_file(opened, 0, sizeof *shared->failure);
     file.is_training = true;
     errno = ENOEXEC;
-    bool is_attached =
-        can_map_counters() && attach_to(opened, outline, TRAINING_ROOM, TRAINING_SLOTS);
-    if (!is_attached && failed < 0) {
-      failed = opened;
-      reason = errno;
-    } else {
-      close(opened);
-    }
+    if (!can_map_counters() || !attach_to(opened, outline, TRAINING_ROOM, TRAINING_SLOTS))
+      reason = reason ? reason : errno;
+    fstat(opened, &file.identity);
+    snprintf(file.path, sizeof file.path, "%s", PATHS[index]);
+    close(opened);
   }
-  // pgokit has made room for this at the start of the file, and ends the run if it is not zero.
-  if (failed >= 0 && !own.control)
-    write_at(failed, 0, &reason, sizeof reason);
-  if (failed >= 0)
-    close(failed);
+  reason = reason ? reason : errno;
+  if (own.control) {
+    invite_guests(file.path);
+  } else if (shared->failure) {
+    file.is_training = true;
+    if (!join_as_guest(outline))
+      *shared->failure = reason;
+  } else if (!file.is_training && getenv("PGOKIT_TRAINING")) {
+    file.is_training = true;
+    dprintf(2, "pgokit: this process cannot reach %s, and is not counted\n", PATHS[0]);
+  }
 #else
   (void)outline;
 #endif
@@ -81,19 +105,6 @@ static bool is_ours(int opened) {
   return fstat(opened, &facts) == 0 && is_same_file(&facts, &file.identity);
 }
 
-// Near the top of the usual range, where a program's own descriptors seldom reach.
-static void keep_spare(void) {
-  struct rlimit limit;
-  int opened = geteuid() == 0 ? open(known_path(), O_RDWR | O_CLOEXEC) : -1;
-  if (opened < 0)
-    return;
-  if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur >= 256) {
-    int spare = fcntl(opened, F_DUPFD_CLOEXEC, (limit.rlim_cur < 1024 ? limit.rlim_cur : 1024) - 64);
-    file.spare = spare < 0 ? 0 : spare;
-  }
-  close(opened);
-}
-
 // Without %m, the first process of a run empties the file, and tells its children by the variable
 // that LLVM's runtime uses for the purpose.
 static bool starts_afresh(void) {
@@ -104,11 +115,24 @@ static bool starts_afresh(void) {
   return true;
 }
 
+// A library that is opened after `chdir` still counts beside the program.
+static void start_from_first_folder(void) {
+  struct stat first, now;
+  if (file.name.text[0] != '/' && stat(shared->folder, &first) == 0 && stat(".", &now) == 0 &&
+      !is_same_file(&first, &now) &&
+      snprintf(file.path, sizeof file.path, "%s/%s", shared->folder, file.name.text) >= PATH_MAX)
+    file.path[0] = '\0';
+}
+
 // If this fails, the process stays detached and tries again when it exits.
-static void join_file(const struct outline *outline, bool empties) {
+static void join_file(const struct outline *outline, bool empties, bool may_be_guest) {
   int opened = create_locked();
-  if (opened < 0)
+  if (opened < 0) {
+    // The counts of a program that names another file must not end up in this one.
+    if (may_be_guest && (errno == EACCES || errno == ENOENT || errno == EPERM))
+      join_as_guest(outline);
     return;
+  }
   if (empties && !is_in_use(opened))
     (void)!ftruncate(opened, 0);
   if (can_map_counters() && attach_to(opened, outline, ROOM, LEAST_SLOTS)) {
@@ -118,24 +142,26 @@ static void join_file(const struct outline *outline, bool empties) {
       file.path[0] = '\0';
   }
   close(opened);
-  if (own.control)
-    keep_spare();
+  if (own.control) {
+    keep_open(&file.spare, known_path());
+    invite_guests(known_path());
+  }
 }
 
 // After detaching. With `is_moving`, a file that this process made and never used is removed.
 static void settle_file(bool is_moving) {
+  // A guest's lock lasts as long as its mapping, or as this descriptor.
+  if (is_same_file(&shared->guest_file.identity, &file.identity))
+    close_kept(&shared->guest_file);
   int opened = open_locked(known_path(), 0);
   u64 unwanted = is_moving ? file.signature : 0;
-  bool has_spare = file.spare && is_ours(file.spare);
   if (opened >= 0 && is_ours(opened))
     make_ordinary(opened, known_path(), unwanted);
-  else if (has_spare && lock_structure(file.spare))
-    make_ordinary(file.spare, NULL, unwanted);
+  else if (is_kept(&file.spare) && lock_structure(file.spare.file))
+    make_ordinary(file.spare.file, NULL, unwanted);
   if (opened >= 0)
     close(opened);
-  if (has_spare)
-    close(file.spare);
-  file.spare = 0;
+  close_kept(&file.spare);
 }
 
 // Whether the file was deleted or moved, in a place where this process can make another.
@@ -145,7 +171,7 @@ static bool is_file_gone(void) {
     return false;
   // After a chroot the path means something else, and the file is where it was.
   struct stat spare;
-  if (file.spare && is_ours(file.spare) && fstat(file.spare, &spare) == 0 && spare.st_nlink > 0)
+  if (is_kept(&file.spare) && fstat(file.spare.file, &spare) == 0 && spare.st_nlink > 0)
     return false;
   int opened = create_locked();
   if (opened >= 0)

@@ -6,10 +6,6 @@
 
 #pragma once
 
-#include <signal.h>
-#include <sys/resource.h>
-#include <sys/utsname.h>
-
 #include "cells.h"
 #include "outline.h"
 
@@ -112,17 +108,21 @@ static void lay_out(struct control *control, const struct outline *outline, u64 
   control->size = control->slots_at + control->slots * control->slot_size;
 }
 
-// Passing the limit on a file's size would end the program with SIGXFSZ.
-static bool fit_size_limit(struct control *control, u64 at) {
+// Passing this would end the program with SIGXFSZ.
+static u64 size_limit(void) {
   struct rlimit limit;
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
-    return true;
-  while (control->slots > 1 && at + control->size > limit.rlim_cur / 2) {
+  bool has_limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  return has_limit ? limit.rlim_cur : UINT64_MAX;
+}
+
+static bool fit_size_limit(struct control *control, u64 at) {
+  u64 limit = size_limit();
+  while (control->slots > 1 && at + control->size > limit / 2) {
     control->slots--;
     control->size -= control->slot_size;
   }
   errno = EFBIG;
-  return at + control->size <= limit.rlim_cur;
+  return at + control->size <= limit;
 }
 
 static bool write_at(int file, u64 at, const void *bytes, size_t size) {
@@ -169,14 +169,30 @@ struct slot {
   bool is_common;
 };
 
+// A process id has 22 bits. The bits above tell its namespace, outside which it means nothing.
+enum { ID_BITS = 22 };
+
+static int32_t this_process(void) {
+  struct stat facts;
+  int32_t space = stat("/proc/self/ns/pid", &facts) == 0 ? (int32_t)(facts.st_ino % 511) : 511;
+  return space << ID_BITS | getpid();
+}
+
+// An owner that is this process was its program before `exec`, or a library that it has closed.
+static bool has_ended(int32_t owner, int32_t self) {
+  if (owner <= 0 || owner == self)
+    return true;
+  bool is_visible = owner >> ID_BITS == self >> ID_BITS;
+  return is_visible && kill(owner & ((1 << ID_BITS) - 1), 0) != 0 && errno == ESRCH;
+}
+
 // A slot keeps the counts of the processes that had it before, and its new owner adds to them.
 static struct slot take_slot(struct control *control) {
-  int32_t self = getpid();
+  int32_t self = this_process();
   u64 common = control->slots > 1 ? control->slots / 8 + 1 : 0, single = control->slots - common;
   for (u64 index = 0; index < single; index++) {
     int32_t owner = LOAD(&control->owners[index]);
-    bool is_free = owner <= 0 || owner == self || (kill(owner, 0) != 0 && errno == ESRCH);
-    if (is_free && SWAP(&control->owners[index], &owner, self))
+    if (has_ended(owner, self) && SWAP(&control->owners[index], &owner, self))
       return (struct slot){index, owner, false};
   }
   if (common == 0)

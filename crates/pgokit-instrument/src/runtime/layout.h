@@ -48,7 +48,7 @@ struct control {
   // Processes share a live profile if they have the same code, and the same host's memory.
   u64 signature, host;
   struct shape shape;
-  // For each slot, the process that counts in it, or one of the values below.
+  // For each slot, the process that counts in it, with its namespace, or one of the values below.
   int32_t owners[MAX_SLOTS];
 };
 

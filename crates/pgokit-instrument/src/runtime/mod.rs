@@ -11,14 +11,17 @@ macro_rules! files {
 /// The name and text of each file. The first includes the others.
 pub const FILES: &[(&str, &str)] = files!(
     "runtime.c",
+    "calls.h",
     "cells.h",
     "counts.h",
     "destination.h",
+    "directory.h",
     "file.h",
     "layout.h",
     "name.h",
     "ordinary.h",
     "outline.h",
+    "sampling.h",
     "system.h",
     "targets.h"
 );

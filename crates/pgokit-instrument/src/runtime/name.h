@@ -2,12 +2,6 @@
 
 #pragma once
 
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/utsname.h>
-
 #include "outline.h"
 
 struct name {

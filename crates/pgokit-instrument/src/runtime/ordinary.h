@@ -4,9 +4,6 @@
 
 #pragma once
 
-#include <limits.h>
-#include <stdio.h>
-
 #include "file.h"
 
 enum { MAX_VALUES = 255 };
@@ -195,6 +192,38 @@ static bool replace_by_renaming(int file, const char *path, const char *bytes, s
   return !is_written;
 }
 
+// Writes the header of a live profile that is not ready, which readers skip from `at` to `end`.
+static bool put_gap(int file, u64 previous_end, u64 at, u64 end) {
+  static struct control gap = {.version = LIVE_VERSION};
+  memcpy(gap.magic, LIVE_MAGIC, 8);
+  gap.previous_end = previous_end;
+  gap.size = end - at;
+  return write_at(file, at, &gap, CONTROL_FIELDS);
+}
+
+// After each step the file reads the same, so a kill at any moment does no harm. The new content
+// goes to the end first, and stands in there while the start is overwritten.
+static void replace_in_place(int file, u64 size, const char *bytes, size_t length) {
+  u64 after = round_up(length, LIVE_ALIGNMENT);
+  u64 hidden = round_up(size > after ? size : after + 1, LIVE_ALIGNMENT);
+  u64 copy = hidden + OUTLINE_AT, end = copy + length;
+  if (length < CONTROL_FIELDS) {
+    (void)!ftruncate(file, 0);
+    return;
+  }
+  if (end > size_limit())
+    return;
+  if (!put_gap(file, size, hidden, end) || !write_at(file, copy, bytes, length) ||
+      !reserve(file, 0, after + CONTROL_FIELDS)) {
+    (void)!ftruncate(file, (off_t)size);
+    return;
+  }
+  if (put_gap(file, 0, 0, copy) &&
+      write_at(file, CONTROL_FIELDS, bytes + CONTROL_FIELDS, length - CONTROL_FIELDS) &&
+      put_gap(file, length, after, end) && write_at(file, 0, bytes, CONTROL_FIELDS))
+    (void)!ftruncate(file, (off_t)length);
+}
+
 // `file` must have its structure locked. `path` is null if the file is not to be replaced.
 static void make_ordinary(int file, const char *path, u64 unwanted) {
   u64 size = file_size(file);
@@ -206,13 +235,7 @@ static void make_ordinary(int file, const char *path, u64 unwanted) {
   char *end = bytes && out ? put_file(out, file, bytes, size, unwanted) : NULL;
   release(bytes, size);
   size_t length = end ? (size_t)(end - out) : 0;
-  if (end && !(path && replace_by_renaming(file, path, out, length)) && reserve(file, 0, length)) {
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    if (write_at(file, 0, out, length))
-      (void)!ftruncate(file, (off_t)length);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-  }
+  if (end && !(path && replace_by_renaming(file, path, out, length)))
+    replace_in_place(file, size, out, length);
   release(out, room);
 }

@@ -8,9 +8,8 @@
 #define _FILE_OFFSET_BITS 64
 #endif
 
-#include <pthread.h>
-
 #include "destination.h"
+#include "sampling.h"
 #include "targets.h"
 
 #pragma GCC visibility push(hidden)
@@ -148,7 +147,7 @@ static bool stays_attached(void) {
 #ifdef CONTINUOUS
   return own.control;
 #else
-  return own.control && (file.is_training || file.name.is_continuous);
+  return own.control && (file.is_training || file.is_guest || file.name.is_continuous);
 #endif
 }
 
@@ -163,17 +162,24 @@ static void rejoin(const char *pattern) {
     file.path[0] = '\0';
   }
   if (!file.is_programs)
-    join_file(&outline, pattern && starts_afresh());
+    join_file(&outline, pattern && starts_afresh(), false);
   release(outline.bytes, outline.shape.size);
 }
+
+// Differs from child to child, and repeats from run to run.
+static u64 lineage = 1;
+
+static void before_fork(void) { ADD(&lineage, 1); }
 
 // What the parent has counted is the parent's.
 static void in_forked_child(void) {
   int error = errno;
   process = getpid();
   is_busy = false;
+  lineage = mix(mix(lineage, 0), 0);
+  restart_sampling(lineage);
   if (phase == RUNNING && own.control) {
-    take_new_slot();
+    take_new_slot(known_path(), &file.identity);
   } else if (phase == RUNNING) {
     reset();
     if (!is_dumped && !file.is_training)
@@ -183,14 +189,16 @@ static void in_forked_child(void) {
 }
 
 static bool prepare(struct outline *outline) {
-  if (!index_sites(outline) || !start_counting(outline) || !index_targets(outline))
+  if (!join_directory() || !index_sites(outline) || !start_counting(outline) ||
+      !index_targets(outline))
     return false;
   normalise(outline);
   if (!join_training(outline)) {
     if (__llvm_profile_runtime != OURS)
       return false;
     expand(&file.name, default_pattern(), outline);
-    join_file(outline, starts_afresh());
+    start_from_first_folder();
+    join_file(outline, starts_afresh(), true);
   }
   STORE(&records.size, outline->shape.records * outline->shape.record_size);
   return true;
@@ -208,7 +216,7 @@ __attribute__((constructor(0))) static void start(void) {
   }
   bool has_counters = __llvm_profile_end_counters() != __llvm_profile_begin_counters();
   if (phase == RUNNING)
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(before_fork, NULL, in_forked_child);
   else if (has_counters && __llvm_profile_runtime == OURS)
     __real___llvm_profile_initialize();
   for (struct early *seen = early; seen < early + early_length; seen++)
@@ -224,22 +232,27 @@ static bool enter(void) {
 
 static void leave(void) { STORE(&is_busy, false); }
 
-// At exit, and when a library is closed. In training the counters stay in the file to the end.
+// At exit, and when a library is closed.
 __attribute__((destructor(0))) static void end(void) {
   int error = errno;
-  if (phase == LEFT_TO_LLVM && own_listing)
+  if (phase == LEFT_TO_LLVM && shared) {
     forget_targets();
-  if (!enter())
+    leave_directory();
+  }
+  // The destructors of libraries may still call this code, and a training run counts that too.
+  if (phase != RUNNING || (file.is_training && shared->is_exiting) || !enter())
     return;
-  if (!file.is_training && !is_dumped)
+  if (!file.is_training && !file.is_guest && !is_dumped)
     save();
   phase = ENDED;
   STORE(&records.size, 0);
   release(own.control, OUTLINE_AT);
   own.control = NULL;
+  void (*give_up)(void *, size_t) = is_closing() ? release : retire;
+  stop_counting(give_up);
+  give_up(records.first_sites, records.first_sites_size);
   forget_targets();
-  stop_counting();
-  retire(records.first_sites, records.first_sites_size);
+  leave_directory();
   errno = error;
 }
 
@@ -277,7 +290,7 @@ void __wrap___llvm_profile_reset_counters(void) {
 
 // The new file gets all that this process has counted since it was last reset.
 static void move_to(const char *pattern, bool is_programs) {
-  if (file.is_training || !enter())
+  if (file.is_training || file.is_guest || !enter())
     return;
   if (own.control && detach(true))
     settle_file(true);

@@ -2,15 +2,7 @@
 
 #pragma once
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "calls.h"
 #include "layout.h"
 
 #define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)

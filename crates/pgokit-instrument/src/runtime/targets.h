@@ -1,48 +1,15 @@
 // From the address of a function or a vtable to the hash of its name.
 //
 // The program and each library have a copy of this runtime, and a table of their own addresses.
-// They list their tables in one directory, so a call into another of them gets its name too.
+// They list their tables in the directory, so a call into another of them gets its name too.
 
 #pragma once
 
-#include <dlfcn.h>
-#include <link.h>
-
+#include "directory.h"
 #include "outline.h"
-
-struct target {
-  uintptr_t address, name;
-};
-
-// An open-addressed table that is never more than half full.
-struct targets {
-  struct target *table;
-  uintptr_t mask;
-  uintptr_t lowest, span;
-};
-
-enum { MAX_LISTED = 4000 };
-
-struct directory {
-  uintptr_t length, users;
-  struct listed {
-    uintptr_t is_taken;
-    struct targets targets;
-  } listed[MAX_LISTED];
-};
 
 static struct targets own_targets;
 static struct listed *own_listing;
-
-// A note points at this, since a symbol may be hidden or out of a library's reach.
-__attribute__((used, visibility("hidden"))) struct directory *pgokit_directory;
-__asm__(".pushsection .note.pgokit, \"a\", %note\n"
-        ".balign 4\n"
-        ".long 7, 4, 1\n"
-        ".asciz \"pgokit\"\n"
-        ".balign 4\n"
-        ".long pgokit_directory - .\n"
-        ".popsection");
 
 static inline struct target *probe(struct target *table, uintptr_t mask, uintptr_t address) {
   uintptr_t index = (uintptr_t)((u64)address * 0x9e3779b97f4a7c15U >> 36);
@@ -53,63 +20,40 @@ static inline struct target *probe(struct target *table, uintptr_t mask, uintptr
 
 // 0 if the address is in no instrumented code.
 static uintptr_t foreign_name(uintptr_t address) {
-  struct directory *directory = pgokit_directory;
-  uintptr_t length = directory ? LOAD(&directory->length) : 0;
+  uintptr_t length = LOAD(&shared->length);
   for (uintptr_t index = 0; index < length; index++) {
-    struct targets *listed = &directory->listed[index].targets;
+    struct targets *listed = &shared->listed[index].targets;
     uintptr_t span = LOAD(&listed->span);
     if (address - listed->lowest >= span)
       continue;
-    struct target *table = LOAD(&listed->table);
-    uintptr_t mask = LOAD(&listed->mask);
-    // A library may have been closed, and another listed in its place, since the last line.
-    uintptr_t name = table && table == LOAD(&listed->table) ? probe(table, mask, address)->name : 0;
+    struct target *table = listed->table;
+    uintptr_t name = table ? probe(table, listed->mask, address)->name : 0;
     if (name)
       return name;
   }
   return 0;
 }
 
-static int find_directory(struct dl_phdr_info *module, size_t size, void *unused) {
-  (void)size, (void)unused;
-  for (int index = 0; index < module->dlpi_phnum; index++) {
-    const ElfW(Phdr) *segment = &module->dlpi_phdr[index];
-    const char *note = (const char *)(module->dlpi_addr + segment->p_vaddr);
-    u64 unit = segment->p_align == 8 ? 8 : 4;
-    for (u64 at = 0; segment->p_type == PT_NOTE && at + 24 <= segment->p_memsz;) {
-      const ElfW(Nhdr) *header = (const ElfW(Nhdr) *)(note + at);
-      const char *content = note + at + 20;
-      if (header->n_namesz == 7 && header->n_type == 1 && !memcmp(header + 1, "pgokit", 7)) {
-        struct directory *const *pointer = (const void *)(content + *(const int32_t *)content);
-        pgokit_directory = *pointer;
-        if (pgokit_directory)
-          return 1;
-      }
-      at = round_up(round_up(at + 12 + header->n_namesz, unit) + header->n_descsz, unit);
-    }
-  }
-  return 0;
-}
+static size_t targets_size(void) { return (own_targets.mask + 1) * sizeof(struct target); }
 
-static void list_targets(void) {
-  if (!pgokit_directory)
-    pgokit_directory = allocate(sizeof *pgokit_directory);
-  struct directory *directory = pgokit_directory;
-  for (uintptr_t index = 0; directory && index < MAX_LISTED; index++) {
-    uintptr_t is_taken = 0, length = LOAD(&directory->length);
-    struct listed *listed = &directory->listed[index];
-    if (!SWAP(&listed->is_taken, &is_taken, 1))
+// A table never changes its size or leaves the directory, so other threads can always probe it.
+static bool take_listing(void) {
+  for (uintptr_t index = 0; index < MAX_LISTED; index++) {
+    uintptr_t is_taken = 0, length = LOAD(&shared->length);
+    struct listed *listed = &shared->listed[index];
+    if ((listed->targets.table && listed->targets.mask != own_targets.mask) ||
+        !SWAP(&listed->is_taken, &is_taken, 1))
       continue;
     own_listing = listed;
-    ADD(&directory->users, 1);
-    listed->targets.lowest = own_targets.lowest;
-    STORE(&listed->targets.mask, own_targets.mask);
-    STORE(&listed->targets.table, own_targets.table);
-    STORE(&listed->targets.span, own_targets.span);
-    while (length <= index && !SWAP(&directory->length, &length, index + 1)) {
+    listed->targets.mask = own_targets.mask;
+    if (!listed->targets.table)
+      listed->targets.table = allocate(targets_size());
+    own_targets.table = listed->targets.table;
+    while (length <= index && !SWAP(&shared->length, &length, index + 1)) {
     }
-    return;
+    return own_targets.table;
   }
+  return false;
 }
 
 static void add_target(uintptr_t address, uintptr_t name, uintptr_t *highest) {
@@ -119,8 +63,6 @@ static void add_target(uintptr_t address, uintptr_t name, uintptr_t *highest) {
   own_targets.lowest = address < own_targets.lowest ? address : own_targets.lowest;
   *highest = address > *highest ? address : *highest;
 }
-
-static size_t targets_size(void) { return (own_targets.mask + 1) * sizeof(struct target); }
 
 static uint32_t vtable_size(const char *record) {
   return *(const uint32_t *)(record + 8 + POINTER);
@@ -169,8 +111,7 @@ static bool index_targets(const struct outline *outline) {
   own_targets = (struct targets){.mask = 15, .lowest = UINTPTR_MAX};
   while (own_targets.mask < 2 * count)
     own_targets.mask = 2 * own_targets.mask + 1;
-  own_targets.table = allocate(targets_size());
-  if (!own_targets.table)
+  if (!take_listing())
     return false;
 
   uintptr_t highest = 0;
@@ -185,23 +126,17 @@ static bool index_targets(const struct outline *outline) {
     for (uint32_t at = 0; start && at + 4 <= vtable_size(record); at += 4)
       add_target(start + at, name_in(record), &highest);
   }
-  dl_iterate_phdr(find_directory, NULL);
-  if (pgokit_directory)
+  if (LOAD(&shared->users) > 1)
     add_stubs(&highest);
-  own_targets.span = highest ? highest - own_targets.lowest + 1 : 0;
-  list_targets();
+  own_listing->targets.lowest = own_targets.lowest;
+  STORE(&own_listing->targets.span, highest ? highest - own_targets.lowest + 1 : 0);
   return true;
 }
 
 static void forget_targets(void) {
-  struct directory *directory = pgokit_directory;
-  pgokit_directory = NULL;
-  if (own_listing) {
-    STORE(&own_listing->targets.span, 0);
-    STORE(&own_listing->targets.table, NULL);
-    STORE(&own_listing->is_taken, 0);
-    if (ADD(&directory->users, UINTPTR_MAX) == 1)
-      retire(directory, sizeof *directory);
-  }
-  retire(own_targets.table, targets_size());
+  if (!own_listing)
+    return;
+  STORE(&own_listing->targets.span, 0);
+  wipe(own_targets.table, targets_size());
+  STORE(&own_listing->is_taken, 0);
 }

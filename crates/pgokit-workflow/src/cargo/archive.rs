@@ -7,12 +7,17 @@ use object::archive::MAGIC;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol, ReadCache, ReadRef};
 
+use pgokit_base::kind::Kind;
+
 use super::Error;
 
 const HEADER_SIZE: usize = size_of::<object::archive::Header>();
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 /// How rustc's own objects end. Bitcode from a C compiler is left for the linker.
 pub(super) const UNIT_SUFFIX: &str = ".rcgu.o";
+
+fn is_bitcode(head: &[u8]) -> bool {
+    Kind::of(head) == Kind::Bitcode
+}
 
 pub(super) struct Member<'a> {
     pub(super) name: String,
@@ -41,7 +46,7 @@ impl<'a> Contents<'a> {
             let member = member.map_err(damaged)?;
             let name = String::from_utf8_lossy(member.name()).into_owned();
             let data = member.data(bytes).map_err(damaged)?;
-            if name.ends_with(UNIT_SUFFIX) && data.starts_with(BITCODE_MAGIC) {
+            if name.ends_with(UNIT_SUFFIX) && is_bitcode(data) {
                 contents.bitcode.push(Member { name, data });
             } else if !name.starts_with("lib.rmeta") {
                 contents.native.push(Member { name, data });
@@ -55,7 +60,7 @@ impl<'a> Contents<'a> {
 /// since most of a link's bytes are the standard library's. The linker reports unreadable files.
 pub(super) fn holds_bitcode(path: &Path) -> bool {
     let Ok(file) = File::open(path).map(ReadCache::new) else { return false };
-    let is_bitcode = |offset| file.read_bytes_at(offset, 4) == Ok(BITCODE_MAGIC);
+    let is_bitcode = |offset| file.read_bytes_at(offset, 4).is_ok_and(is_bitcode);
     match ArchiveFile::parse(&file) {
         Ok(archive) => archive.members().map_while(Result::ok).any(|member| {
             member.name().ends_with(UNIT_SUFFIX.as_bytes()) && is_bitcode(member.file_range().0)

@@ -75,7 +75,11 @@ fn object(driver: &Driver, settings: &Instrumentation, scratch: &Path) -> io::Re
     let mut compile = Command::new(&model.program);
     compile.arg("-cc1").args(CODE_OPTIONS.split(' '));
     let pairs = model.arguments.windows(2);
-    compile.args(pairs.filter(|pair| TARGET_OPTIONS.iter().any(|it| pair[0] == *it)).flatten());
+    // Under -nostdinc, the user's own folders have the C library's headers.
+    let own_headers = model.has("-nostdsysteminc").then_some("-isystem");
+    let is_kept =
+        |word: &OsString| TARGET_OPTIONS.into_iter().chain(own_headers).any(|it| word == it);
+    compile.args(pairs.filter(|pair| is_kept(&pair[0])).flatten());
     let training = settings.training_files.first().and_then(|file| file.parent());
     let folder = training.map(Path::to_owned).or_else(runtime::user_cache);
     runtime::object(settings, compile, folder.as_deref().unwrap_or(scratch))

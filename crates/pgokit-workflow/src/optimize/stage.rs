@@ -3,11 +3,12 @@
 //! A program may find its libraries and data by its own path, and a user's script may know that
 //! path. So a stage never runs from where it is kept: it is stood where the build put it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use object::{Object, ReadCache};
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_binary::Binary;
 use serde::{Deserialize, Serialize};
 
 use super::backup::Backup;
@@ -198,7 +199,7 @@ impl Stage {
 
     /// Whether the program was linked with pgokit's profile runtime.
     pub(super) fn has_runtime(&self) -> Result<bool, Error> {
-        has_section(&self.program(), |name| name == pgokit_instrument::runtime::SECTION)
+        has_section(&self.program(), pgokit_instrument::runtime::SECTION)
     }
 
     /// The instrumented program must have counters, and no other may.
@@ -224,8 +225,8 @@ impl Stage {
     }
 }
 
-/// Whether a program or library has a section whose name `is_wanted`. Refuses any other file.
-pub(super) fn has_section(path: &Path, is_wanted: fn(&str) -> bool) -> Result<bool, Error> {
+/// Whether a program or library has a section of this name. Refuses any other file.
+pub(super) fn has_section(path: &Path, name: &str) -> Result<bool, Error> {
     fs::metadata(path).map_err(Error::file(path))?;
     let not_a_program = || {
         Error::new(
@@ -234,16 +235,12 @@ pub(super) fn has_section(path: &Path, is_wanted: fn(&str) -> bool) -> Result<bo
         )
     };
     let path = Some(path).filter(|path| path.is_file()).ok_or_else(not_a_program)?;
-    let data = ReadCache::new(File::open(path).map_err(Error::file(path))?);
-    let file = object::File::parse(&data).map_err(|_| not_a_program())?;
-    if !matches!(file.kind(), object::ObjectKind::Executable | object::ObjectKind::Dynamic) {
-        return Err(not_a_program());
-    }
-    Ok(file.sections().any(|section| object::ObjectSection::name(&section).is_ok_and(is_wanted)))
+    let binary = Binary::open(path).ok().filter(|it| it.is_linked().unwrap_or(false));
+    binary.ok_or_else(not_a_program)?.has_section(name).map_err(|it| Error::of(it.in_file(path)))
 }
 
 pub(super) const COUNTERS: &str = "__llvm_prf_cnts";
 
 pub(super) fn has_counters(path: &Path) -> Result<bool, Error> {
-    has_section(path, |name| name == COUNTERS)
+    has_section(path, COUNTERS)
 }

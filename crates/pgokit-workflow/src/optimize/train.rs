@@ -82,6 +82,8 @@ impl Optimizer {
         let pattern = format!("{}/{mode}%p-%m.profraw", self.runner.aliases.plain(folder)?);
         let build_mode = BuildMode::Instrument(instrumentation);
         let _session = self.project.resume(build_mode, &self.work, &self.backup, &mut command)?;
+        // A process that can reach neither file then says so, and writes no profile elsewhere.
+        command.env("PGOKIT_TRAINING", "1");
         run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage)?;
         if !is_mapped && !work::entries(folder)?.is_empty() {
             let remedy = if has_runtime { "let each process exit" } else { "pass --continuous" };
@@ -115,7 +117,7 @@ fn gather((number, path): (usize, &PathBuf), folder: &Path) -> Result<(), Error>
         let cause = io::Error::from_raw_os_error(i32::from_ne_bytes(reason));
         return Err(Error::new(
             format!("a process of the training could not count in {}: {cause}", path.display()),
-            "check the free space there, and any limit on the program's memory or file sizes; a \
+            "check the free space there, and any limit on the program's memory or files; a \
              linker script must keep __llvm_prf_cnts_end right after __llvm_prf_cnts",
         ));
     }

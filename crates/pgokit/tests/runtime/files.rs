@@ -91,3 +91,65 @@ fn a_running_program_gives_the_profile_of_a_window() {
     let backwards = "\"$0\" merge before --subtract window -o wrong";
     project.shell(backwards).fails(&["window: it is not an earlier reading"]);
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_library_that_comes_late_counts_beside_the_program() {
+    let project = Project::with_steps();
+    project.run(
+        "\"$0\" cc --sampling off -- clang-22 -O2 -shared -fPIC library.c -o l.so; chmod 755 .",
+    );
+    for steps in ["nobody library ./l.so", "cd sub library ../l.so"] {
+        project.shell(&format!("rm -f default_*; mkdir -p sub; ./steps {steps}")).quiet();
+        assert_eq!(project.merge_by_llvm(DEFAULT).of("library_step"), 7, "{steps}");
+    }
+}
+
+/// A file with a second name cannot be replaced by renaming, like one that another user owns.
+#[test]
+#[ignore = "needs clang and strace"]
+fn a_kill_while_the_file_is_rewritten_in_place_changes_no_count() {
+    let project = Project::with_steps();
+    project.run(&format!("./steps 1; ln {DEFAULT} link"));
+    let mut runs = 1;
+    // Three writes and one ftruncate come before the program counts.
+    for (call, numbers) in [("write", 4..=9), ("ftruncate", 2..=2)] {
+        for number in numbers {
+            let strace = format!("strace -o /dev/null -e inject={call}:signal=KILL:when={number}");
+            assert_eq!(project.shell(&format!("{strace} ./steps 1; true")).code, Some(137));
+            project.merge(DEFAULT).assert_steps(runs + 1);
+            project.run("./steps 1");
+            runs += 2;
+            project.merge_by_llvm(DEFAULT).assert_steps(runs);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_program_may_define_the_c_librarys_functions() {
+    let project = Project::new();
+    let shim = "int (*real)(int); int close(int file) { return real(file); }";
+    project.0.write("shim.c", shim);
+    project.run(&format!("{} shim.c; ./steps 5", crate::project::STEPS));
+    project.merge_by_llvm(DEFAULT).assert_steps(5);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn opening_a_library_again_and_again_leaks_no_mapping() {
+    let project = Project::with_steps();
+    let thread = "#include <pthread.h>
+                  #include <unistd.h>
+                  void *rest(void *unused) { pause(); return unused; }
+                  __attribute__((constructor)) void start(void) {
+                    pthread_t thread; pthread_create(&thread, 0, rest, 0);
+                  }";
+    project.0.write("thread.c", thread);
+    project.run(&format!("{} thread.c", crate::project::STEPS));
+    project.run("\"$0\" cc --sampling off -- clang-22 -O2 -shared -fPIC library.c -o l.so");
+    let (size, cycle) = ("shell 'grep VmSize /proc/$PPID/status'", "library ./l.so ");
+    let sizes = project.run(&format!("./steps {cycle} {size} {} {size}", cycle.repeat(50)));
+    let (first, last) = sizes.trim().split_once('\n').unwrap();
+    assert_eq!(first, last);
+}

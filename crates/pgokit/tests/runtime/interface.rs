@@ -55,3 +55,20 @@ fn a_program_that_starts_the_runtime_itself_gets_llvms() {
     project.run(&format!("{STEPS} own.c; ./steps 1 write 20"));
     project.merge_by_llvm("default_*").assert_steps(1);
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_signal_handler_may_write_while_a_call_is_being_counted() {
+    let project = Project::new();
+    let handler = "#include <signal.h>
+                   #include <unistd.h>
+                   int __llvm_profile_write_file(void);
+                   volatile int done;
+                   void on(int number) { done = !__llvm_profile_write_file(); }
+                   void step(void) {}
+                   void (*volatile target)(void) = step;
+                   int main(void) { signal(SIGALRM, on); ualarm(2000, 0); while (!done) target(); }";
+    project.0.write("steps.c", handler);
+    project.run(&format!("{STEPS}; for run in $(seq 60); do ./steps; done"));
+    assert!(project.merge_by_llvm("default_*").of("step") > 60);
+}

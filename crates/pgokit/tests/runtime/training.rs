@@ -108,3 +108,29 @@ fn code_of_two_raw_versions_is_refused_before_training() {
     optimize("old.obj").fails(&["incompatible profile runtimes"]);
     assert!(!project.0.path("trained").exists());
 }
+
+#[test]
+#[ignore = "needs clang and unshare"]
+fn a_library_that_is_opened_after_chroot_counts_or_ends_the_run() {
+    let project = Project::new();
+    let jailed = |steps: &str| {
+        train(&project, &format!("unshare --map-root-user \"$1\" root . {steps} library /l.so"))
+    };
+    jailed("").ok();
+    assert_eq!(project.read(TRAINED).targets("repeat")["library_step"], 7);
+    assert_eq!(project.run("find . -name '*.profraw' ! -path './.pgokit/raw/*'"), "");
+    jailed("close").fails(&["could not count in"]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_librarys_destructor_still_counts_in_the_program() {
+    let project = Project::new();
+    let library = "void (*last)(void); __attribute__((destructor)) void bye(void) { last(); }";
+    let program = "extern void (*last)(void); void step(void) {} void (*volatile to)(void) = step;
+                   void repeat(void) { to(); } int main(void) { last = repeat; }";
+    project.0.write("late.c", library).write("early.c", program);
+    let build = "$CC -O2 -shared -fPIC late.c -o late.so && $CC -O2 early.c ./late.so -o early";
+    project.run(&format!("\"$0\" optimize --build '{build}' --bin early --train '{{bin}}'"));
+    project.read(TRAINED).assert_steps(1);
+}

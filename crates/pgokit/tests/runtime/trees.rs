@@ -66,3 +66,19 @@ fn a_sampled_tree_is_neither_lost_nor_doubled() {
         assert!(estimate.abs_diff(calls) < calls / 10, "{estimate} for {calls}");
     }
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn short_lived_children_of_a_warm_parent_are_sampled_fairly() {
+    let project = Project::new();
+    let children = "fork 20 end ".repeat(1000);
+    for (flags, share) in [("", 1), ("--burst 10 --period 1000", 100)] {
+        let calls = |steps: &str| {
+            project.run(&format!("rm -f default_*; ./steps 100000 {steps}"));
+            project.merge("default_*").of("step") * share
+        };
+        project.run(&format!("\"$0\" cc --seed 1 {flags} -- clang-22 -O2 steps.c -o steps"));
+        let in_children = calls(&children).abs_diff(calls(""));
+        assert!((14_000..=26_000).contains(&in_children), "{flags}: {in_children} for 20000");
+    }
+}

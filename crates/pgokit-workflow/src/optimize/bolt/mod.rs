@@ -87,7 +87,7 @@ impl Optimizer {
             let hint = "run `--phase use --bolt`, and profile the program that it makes";
             return Err(Error::new("the PGO program was not linked for BOLT", hint));
         }
-        if !stage::has_section(&pgo.program(), |name| name == ".symtab")? {
+        if !stage::has_section(&pgo.program(), ".symtab")? {
             return Err(Error::new(
                 format!("{}: it has no symbols, which BOLT needs", pgo.facts.invoked.display()),
                 "take `strip` out of the build command, and pass --bolt-arg=-remove-symtab",
@@ -109,7 +109,7 @@ impl Optimizer {
             Some(..CDSORT) => "-reorder-functions=hfsort+",
             _ => "-reorder-functions=cdsort",
         });
-        if stage::has_section(&pgo.program(), |name| name == ".debug_info")? {
+        if stage::has_section(&pgo.program(), ".debug_info")? {
             command.arg("-update-debug-sections");
         }
         command.args(pgo.facts.to_strip.then_some("-remove-symtab")).args(&bolt.arguments);
