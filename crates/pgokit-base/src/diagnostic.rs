@@ -6,6 +6,7 @@
 
 use std::any::Any;
 use std::fmt::{self, Debug, Display};
+use std::io;
 use std::path::PathBuf;
 
 /// An error or a warning that is shown to a user.
@@ -78,7 +79,7 @@ impl<E: Diagnostic> Diagnostic for InFile<E> {
 }
 
 /// A diagnostic that no caller needs to tell from others, and so needs no type of its own.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Message {
     message: String,
@@ -89,6 +90,11 @@ impl Message {
     /// What is wrong, and what to do about it.
     pub fn new(message: impl Display, hint: impl Display) -> Self {
         Self { message: message.to_string(), hint: hint.to_string() }
+    }
+
+    /// The one that `error` was made from, which is how a hint passes through `Read` and `Write`.
+    pub fn inside(error: &io::Error) -> Option<&Self> {
+        error.get_ref()?.downcast_ref()
     }
 }
 

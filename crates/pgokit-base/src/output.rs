@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Message};
 use crate::input::is_standard_stream;
 use crate::text::Escaped;
 
@@ -44,7 +44,10 @@ pub struct WriteError(pub io::Error);
 
 impl Diagnostic for WriteError {
     fn hint(&self) -> Option<String> {
-        // That kind says that the content cannot take this form, and how to change that.
+        if let Some(message) = Message::inside(&self.0) {
+            return message.hint();
+        }
+        // That kind says that the content cannot take this form.
         (self.0.kind() != io::ErrorKind::InvalidInput)
             .then(|| "check that it and its folder are writable, and that there is room".into())
     }

@@ -45,6 +45,11 @@ pub enum Error {
          {unplaced} samples are at addresses that no record maps"
     )]
     MappingLost { name: String, count: u64, unplaced: u64 },
+    #[error(
+        "the recording is truncated at offset {offset}, and {name} is not mapped before that{}",
+        list("; the most sampled files are", busiest)
+    )]
+    MappingCutOff { name: String, offset: u64, busiest: Vec<String> },
     #[error("{file} was mapped with another layout than the binary of that name has")]
     OtherLayout { file: String },
     #[error("process {pid} does not map the binary{}", list("; some that do are", others))]
@@ -78,6 +83,10 @@ impl Diagnostic for Error {
             Self::MappingLost { .. } => {
                 "record again, at a lower rate or with a larger `perf record --mmap-pages`"
             }
+            Self::MappingCutOff { .. } => {
+                "copy the file again, or record again; perf writes build ids last, so without them \
+                 the binary must have the name that it ran under"
+            }
             Self::OtherLayout { .. } => "pass the build that was recorded",
             Self::NoSuchProcess { .. } => "choose another process, or use them all",
         };
@@ -86,12 +95,13 @@ impl Diagnostic for Error {
 }
 
 impl Error {
-    /// Whether the recording is sound, and only has nothing of the binary or process.
+    /// Whether the recording can be read, and only has nothing of the binary or process.
     pub fn is_absence(&self) -> bool {
         matches!(
             self,
             Self::NotMapped { .. }
                 | Self::MappingLost { .. }
+                | Self::MappingCutOff { .. }
                 | Self::OtherLayout { .. }
                 | Self::NoSuchProcess { .. }
         )

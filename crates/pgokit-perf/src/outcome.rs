@@ -38,6 +38,7 @@ pub(crate) fn judge(
             (Some(offset), _) if found.samples == 0 => {
                 Error::Truncated { offset, part: "first records" }
             }
+            (Some(offset), None) => Error::MappingCutOff { name, offset, busiest },
             _ if lost > 0 && unplaced > 0 => Error::MappingLost { name, count: lost, unplaced },
             (_, Some(file)) => Error::OtherLayout { file },
             _ => Error::NotMapped { name, busiest },

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::{Boxed, Diagnostic, Message};
-use pgokit_base::inputs::{self, Input};
+use pgokit_base::inputs::{self, Input, Skipped};
 use pgokit_base::kind::{Family, Kind, WrongKind};
 use pgokit_base::{input, text};
 
@@ -24,7 +24,8 @@ impl ProfileKind {
     fn of(kind: Kind) -> Result<Option<Self>, WrongKind> {
         Ok(Some(match (kind, kind.family()) {
             (Kind::Text | Kind::Unknown | Kind::CutShort | Kind::Empty, _) => return Ok(None),
-            (_, Some(Family::Instrumentation | Family::MemProf)) => Self::Instrumentation,
+            (_, Some(Family::Instrumentation)) => Self::Instrumentation,
+            (_, Some(Family::MemProf)) => return Err(kind.instead_of("a profile of counts")),
             (_, Some(Family::Samples)) => Self::Sample,
             (Kind::Fdata | Kind::BoltYaml, _) => Self::Bolt,
             (_, Some(Family::Types)) => Self::Types,
@@ -90,7 +91,7 @@ impl Inputs {
             [first, _, _, ..] => format!("{} and {} more", name(first), paths.len() - 1),
             _ => Vec::from_iter(paths.iter().map(name)).join(" and "),
         };
-        Ok(Self { kind: common_kind(&files)?, files, title })
+        Ok(Self { kind: common_kind(&files, warn)?, files, title })
     }
 }
 
@@ -98,9 +99,13 @@ fn is_page(path: &Path) -> bool {
     path.is_file() && input::Stream::open(path).is_ok_and(|stream| stream.kind() == Kind::Html)
 }
 
-fn common_kind(files: &[Input]) -> Result<ProfileKind, Boxed> {
+fn common_kind(
+    files: &[Input],
+    warn: &mut dyn FnMut(&dyn Diagnostic),
+) -> Result<ProfileKind, Boxed> {
     use ProfileKind::{Instrumentation, Types};
     let (mut found, mut has_content) = (None::<(&PathBuf, ProfileKind)>, false);
+    let mut skipped = Skipped::<Boxed>::default();
     for Input { path, .. } in files {
         if input::is_standard_stream(path) || path.metadata().is_ok_and(|it| !it.is_file()) {
             let cause = "a report reads its inputs twice, and this is no file";
@@ -108,11 +113,14 @@ fn common_kind(files: &[Input]) -> Result<ProfileKind, Boxed> {
                 .in_file(path)
                 .into());
         }
-        let kind = input::kind_of(path).map_err(|error| error.in_file(path))?;
-        has_content |= kind != Kind::Empty;
-        let Some(kind) = ProfileKind::of(kind).map_err(|error| error.in_file(path))? else {
-            continue;
-        };
+        let kind = input::kind_of(path).map_err(|error| Boxed::from(error.in_file(path)));
+        has_content |= !matches!(kind, Ok(Kind::Empty));
+        let kind = kind.and_then(|kind| Ok(ProfileKind::of(kind).map_err(|it| it.in_file(path))?));
+        let kind = kind.unwrap_or_else(|error| {
+            skipped.add(error, false);
+            None
+        });
+        let Some(kind) = kind.filter(|_| !skipped.has_invalid()) else { continue };
         found = match (found, kind) {
             // The types of C++ and Rust are in instrumentation profiles.
             (None, _) | (Some((_, Instrumentation)), Types) => Some((path, kind)),
@@ -127,6 +135,7 @@ fn common_kind(files: &[Input]) -> Result<ProfileKind, Boxed> {
             }
         };
     }
+    skipped.settle(files.len(), warn)?;
     if let (false, [first, ..]) = (has_content, files) {
         return Err(Message::new("it is empty", "collect the profile again")
             .in_file(&first.path)
@@ -160,6 +169,11 @@ impl Remarks {
     /// Keeps a warning that includes its own next step.
     pub fn add_text(&mut self, text: String) {
         self.texts.push(text);
+    }
+
+    /// All of them, for the terminal when no page can be made.
+    pub fn texts(&self) -> &[String] {
+        &self.texts
     }
 
     /// Adds the first few to the report's warnings.

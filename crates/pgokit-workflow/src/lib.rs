@@ -1,4 +1,5 @@
-//! Driving compilers and other tools. This is the only crate that runs other programs.
+//! Driving compilers and other tools. No other crate runs a program, except that `pgokit-binary`
+//! runs curl to ask a debuginfod server.
 //!
 //! ```text
 //!             ┌─► cc ────┐

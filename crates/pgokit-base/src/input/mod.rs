@@ -8,13 +8,14 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+use std::alloc::{self, Layout};
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Read};
 use std::ops::{Deref, Range};
 use std::path::Path;
 
 pub use self::stream::Stream;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Message};
 use crate::kind::Kind;
 
 /// The largest input that is read whole, after decompression.
@@ -148,7 +149,7 @@ impl Buffer {
         let goal = usize::try_from(goal).map_err(|_| ErrorKind::OutOfMemory)?;
         if self.storage.len() - self.content.start < goal {
             // Runs of one program differ a little in size, so leave some room.
-            let mut storage = vec![0; goal.saturating_add(goal / 8 + ALIGNMENT)];
+            let mut storage = zeroed(goal.saturating_add(goal / 8 + ALIGNMENT))?;
             let start = storage.as_ptr().addr().wrapping_neg() % ALIGNMENT;
             let content = start..start + self.len();
             storage[content.clone()].copy_from_slice(self);
@@ -166,6 +167,26 @@ impl Buffer {
     }
 }
 
+/// `vec![0; size]`, except that a lack of memory is an error. Filling the room of `try_reserve`
+/// would touch every page, while these cost nothing until they are read into.
+fn zeroed(size: usize) -> io::Result<Vec<u8>> {
+    let no_memory = || {
+        let cause =
+            format!("out of memory: reading it needs another {} MiB", size.div_ceil(1 << 20));
+        let hint =
+            "check that this is the right file, and allow more memory or give smaller inputs";
+        io::Error::new(ErrorKind::OutOfMemory, Message::new(cause, hint))
+    };
+    let layout = Layout::array::<u8>(size.max(1)).map_err(|_| no_memory())?;
+    // SAFETY: the layout's size is not zero.
+    let start = unsafe { alloc::alloc_zeroed(layout) };
+    if start.is_null() {
+        return Err(no_memory());
+    }
+    // SAFETY: the global allocator gave these bytes for this layout, and all are initialised.
+    Ok(unsafe { Vec::from_raw_parts(start, size, layout.size()) })
+}
+
 /// Refuses to hold more than [`MAX_INPUT_SIZE`] bytes of one input in memory.
 pub fn check_limit(size: u64) -> io::Result<()> {
     if size <= MAX_INPUT_SIZE {
@@ -178,6 +199,9 @@ pub fn check_limit(size: u64) -> io::Result<()> {
 /// The hints are for a failure to read.
 impl Diagnostic for io::Error {
     fn hint(&self) -> Option<String> {
+        if let Some(message) = Message::inside(self) {
+            return message.hint();
+        }
         Some(match self.kind() {
             ErrorKind::FileTooLarge => format!(
                 "the limit of {} GiB applies to each input, after decompression; check that this \

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::is_standard_stream;
+use crate::diagnostic::Message;
 use crate::kind::Kind;
 
 /// Enough for the magic number of every binary kind.
@@ -78,10 +79,10 @@ impl Stream {
             let (decoder, _) = niffler::send::get_reader(Box::new(prefix.chain(self))).map_err(
                 |error| match error {
                     niffler::Error::IOError(error) => error,
-                    _ => explain(kind, ErrorKind::UnexpectedEof.into()),
+                    _ => explain(kind, false, ErrorKind::UnexpectedEof.into()),
                 },
             )?;
-            self = Self::unchanged(Decompressed(kind, decoder))?;
+            self = Self::unchanged(Decompressed { kind, decoder, has_output: false })?;
         }
         if encoding_rs::Encoding::for_bom(&self.head).is_some() {
             // Symbols and paths need not be UTF-8, even after its mark.
@@ -159,21 +160,39 @@ impl Read for Source {
 }
 
 /// A decoder whose errors say that the compressed data is at fault.
-struct Decompressed(Kind, Box<dyn Read + Send>);
+struct Decompressed {
+    kind: Kind,
+    decoder: Box<dyn Read + Send>,
+    has_output: bool,
+}
 
 impl Read for Decompressed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.read(buffer).map_err(|error| explain(self.0, error))
+        let count = self.decoder.read(buffer);
+        let count = count.map_err(|error| explain(self.kind, self.has_output, error))?;
+        self.has_output |= count > 0;
+        Ok(count)
     }
 }
 
-fn explain(kind: Kind, error: io::Error) -> io::Error {
+/// The decoders tell their errors apart only by their words.
+fn explain(kind: Kind, has_output: bool, error: io::Error) -> io::Error {
     let format = if kind == Kind::Gzip { "gzip" } else { "zstd" };
+    let invalid = |cause, hint| io::Error::new(ErrorKind::InvalidData, Message::new(cause, hint));
+    let words = error.to_string();
     match error.kind() {
         _ if error.raw_os_error().is_some() => error,
         ErrorKind::UnexpectedEof => {
             io::Error::new(ErrorKind::UnexpectedEof, format!("truncated in its {format} data"))
         }
+        _ if words.contains("requires too much memory") => invalid(
+            "its zstd window is larger than the limit of 128 MiB",
+            "decompress it with `zstd -d --long=31`, or compress it with `zstd --long=27`",
+        ),
+        _ if has_output && words.contains("invalid gzip header") => invalid(
+            "its gzip data is followed by padding or other bytes that are not gzip",
+            "decompress it with `gzip -dc`, which leaves them out",
+        ),
         _ => io::Error::new(ErrorKind::InvalidData, format!("corrupt {format} data: {error}")),
     }
 }

@@ -91,3 +91,19 @@ fn the_limit_applies_to_what_comes_out_and_costs_little_memory() {
     buffer.read(file_with(&frame.repeat(9)).path(), |_| true).unwrap();
     assert_eq!(buffer.len(), 9 << 24);
 }
+
+#[test]
+fn valid_compressed_data_that_is_refused_is_not_called_corrupt() {
+    let refusal = |stored: Vec<u8>| {
+        let error = read_all(Cursor::new(stored)).err().unwrap();
+        format!("{error}; {}", error.hint().unwrap())
+    };
+    // A frame with a window of 2^30 bytes, and one raw block.
+    let long = refusal(b"\x28\xb5\x2f\xfd\x00\xa0\x21\0\0text".to_vec());
+    assert!(long.contains("limit of 128 MiB") && long.contains("--long=31"), "{long}");
+    let mut gzip = compress(Format::Gzip, b"text");
+    let padded = refusal([&gzip[..], &[0; 512]].concat());
+    assert!(padded.contains("followed by padding") && padded.contains("gzip -dc"), "{padded}");
+    gzip[2] = 0;
+    assert!(refusal(gzip).starts_with("corrupt gzip data"));
+}

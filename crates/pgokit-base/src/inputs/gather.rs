@@ -8,6 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::Input;
 use crate::diagnostic::{Diagnostic, InFile};
 use crate::input::{self, is_standard_stream};
+use crate::kind::{Kind, WrongKind};
 use crate::output::is_temporary;
 use crate::text::{self, os_string};
 
@@ -23,6 +24,9 @@ pub enum Error {
 
     #[error(transparent)]
     List(InFile<io::Error>),
+
+    #[error(transparent)]
+    NotAList(InFile<WrongKind>),
 
     #[error("{}: passed over, as a link to nothing", .0.display())]
     DanglingLink(PathBuf),
@@ -42,6 +46,7 @@ impl Diagnostic for Error {
             }
             Self::Unreadable { .. } => "check the path, and that it can be read",
             Self::List(error) => return error.hint(),
+            Self::NotAList(_) => "a list has one path on each line; name a profile as an input",
             Self::DanglingLink(_) => return None,
             Self::NoneSpecified => {
                 "name at least one profile, or a folder or a list that holds one"
@@ -91,7 +96,18 @@ impl<'a> Gatherer<'a> {
     /// Adds what a list names: `PATH` or `WEIGHT,PATH` on each line.
     pub fn add_list(&mut self, list: &Path) -> Result<(), Error> {
         let content = input::read(list).map_err(|error| Error::List(error.in_file(list)))?;
-        for line in text::lines(&content) {
+        let before = self.files.len();
+        // A list of odd paths may look like a profile, so the kind only explains a failure.
+        self.add_lines(list, &content).map_err(|error| match Kind::of(&content) {
+            kind if kind.is_known() && self.files.len() == before => {
+                Error::NotAList(kind.instead_of("a list of inputs").in_file(list))
+            }
+            _ => error,
+        })
+    }
+
+    fn add_lines(&mut self, list: &Path, content: &[u8]) -> Result<(), Error> {
+        for line in text::lines(content) {
             let place = format!("{}:{}", list.display(), line.number);
             let whole = Input::new(os_string(line.text));
             let comma = line.text.iter().position(|&byte| byte == b',');

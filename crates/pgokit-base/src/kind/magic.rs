@@ -44,13 +44,21 @@ const SHORT_WORDS: &[(&[u8], Kind)] = &[
     (b"BZh", Bzip2),
 ];
 
+/// The size of each magic number that is all letters and digits.
+const LETTERS_SIZE: usize = 8;
+
 const TAR_MAGIC_OFFSET: usize = 257;
 
 pub(super) fn kind(bytes: &[u8]) -> Option<Kind> {
     let find = |table: &[(&[u8], Kind)]| {
         table.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|&(_, kind)| kind)
     };
-    match find(MAGICS) {
+    // A function's name may start with a magic number of letters. In the binary file, the field
+    // after it shows a control byte by its second byte.
+    let is_name = bytes.len() > LETTERS_SIZE + 1
+        && bytes[..LETTERS_SIZE].is_ascii()
+        && looks_like_text(bytes);
+    match find(MAGICS).filter(|_| !is_name) {
         // A universal binary has its few architectures where a class has its version, 45 or more.
         Some(JavaClass) if matches!(bytes[4..], [0, 0, 0, ..45, ..]) => return Some(MachO),
         Some(kind) => return Some(kind),

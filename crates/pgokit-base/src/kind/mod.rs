@@ -109,6 +109,11 @@ impl Kind {
             || matches!(self.family(), Some(Family::Bolt | Family::Types))
     }
 
+    /// Whether the content shows a format, so that naming it tells the user something.
+    pub fn is_known(self) -> bool {
+        !matches!(self, Self::Text | Self::Unknown | Self::CutShort | Self::Empty)
+    }
+
     /// The error for finding this kind in place of `wanted`, such as "a sample profile".
     pub fn instead_of(self, wanted: &'static str) -> WrongKind {
         WrongKind { found: self, wanted }

@@ -15,12 +15,14 @@ pub(super) fn looks_like_text(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn kind(content: &[u8]) -> Kind {
-    if !looks_like_text(content) {
-        return if has_hotspot_dump(content) { HotSpotDump } else { Unknown };
-    }
     let opening = &content[..content.len().min(OPENING_SIZE)];
     let mut rest = lines(opening).map(|line| line.text);
     let [first, second, third] = [(); 3].map(|()| rest.next().unwrap_or_default());
+    if !looks_like_text(content) {
+        // A program may print anything before its dump, and BOLT copies any byte of a name.
+        let dump = has_hotspot_dump(content).then_some(HotSpotDump);
+        return dump.or_else(|| bolt_record(first)).unwrap_or(Unknown);
+    }
     let is_object = first.starts_with(b"{");
     let has_key = |keys: &[&str]| {
         [first, second, third].iter().any(|line| starts_with_any(line, keys))

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::{Diagnostic, InFile, Message};
+use pgokit_base::inputs::Skipped;
 use pgokit_base::kind::Kind;
 use pgokit_base::phase::Phase;
 use pgokit_base::{input, output};
@@ -73,11 +74,15 @@ pub fn convert(
 
     let (recording, unused) = Default::default();
     let mut reader = Reader { options, binary, binary_path, warn, recording, unused };
+    let mut skipped = Skipped::<Error>::default();
     for path in inputs {
         let _phase = Phase::start(format_args!("reading {}", path.display()));
-        reader.add(path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
+        if let Err(cause) = reader.add(path) {
+            skipped.add(Error::Read { path: path.clone(), cause }, false);
+        }
     }
     let Reader { recording, unused, warn, .. } = reader;
+    skipped.judge(inputs.len(), |error| warn(Warning::Input(error.into())))?;
 
     let Options { mode, impute_fall_throughs, threads, .. } = *options;
     let aggregate = |strict| {

@@ -158,11 +158,13 @@ impl fmt::Display for Disagreement {
     }
 }
 
-/// Something that the user should know about a merge that goes on.
+/// Something that the user should know about a merge.
 #[derive(Debug)]
 pub enum Warning {
     /// An input holds no counts.
     Empty(PathBuf),
+    /// An input is unusable, besides the one that the merge fails with.
+    Invalid(Error),
     /// A YAML input lacks the line that BOLT ends it with.
     Unfinished(PathBuf),
     /// YAML inputs name different binaries.
@@ -180,6 +182,7 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Empty(path) => write!(f, "{}: skipped, as it is empty of counts", path.display()),
+            Self::Invalid(error) => error.fmt(f),
             Self::Unfinished(path) => {
                 write!(f, "{}: the last line is not '...', so it may be cut short", path.display())
             }
@@ -194,9 +197,17 @@ impl fmt::Display for Warning {
 }
 
 impl Diagnostic for Warning {
+    fn inner(&self) -> Option<&dyn Diagnostic> {
+        match self {
+            Self::Invalid(error) => Some(error),
+            _ => None,
+        }
+    }
+
     fn hint(&self) -> Option<String> {
         match self {
             Self::Empty(_) | Self::Unfinished(_) => None,
+            Self::Invalid(error) => error.hint(),
             Self::OtherBinary(_) => Some("check that they are profiles of one binary".into()),
             Self::Saturated { .. } => Some("check the inputs for a damaged count".into()),
         }

@@ -17,8 +17,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use pgokit_base::input::Stream;
-use pgokit_base::inputs::Input;
+use pgokit_base::inputs::{Input, Skipped};
 use pgokit_base::ordered;
+use pgokit_base::phase::Phase;
 use pgokit_perf::Hits;
 
 pub use error::{Disagreement, Error, InputError, Warning};
@@ -83,24 +84,35 @@ fn add_up(
     open: &(dyn Fn(&Path) -> io::Result<Stream> + Sync),
     warn: &mut (dyn FnMut(Warning) + Send),
 ) -> Result<Merged, Error> {
+    let _phase = Phase::start("reading and merging");
     let threads = ordered::thread_count(threads);
     let mut fdata = fdata::Sum::new(threads);
     let mut yaml = yaml::Sum::default();
     let mut events = std::collections::BTreeSet::new();
     let mut first: Option<(&PathBuf, Kind)> = None;
+    let mut skipped = Skipped::<Error>::default();
     ordered::for_each(
         inputs.len(),
         threads,
         |scratch, index| {
             let Input { path, weight } = &inputs[index];
             input::read(open(path)?, Weight(*weight), &fdata, scratch)
+                // Nothing of a bad input may stay for the next.
+                .inspect_err(|_| *scratch = input::Scratch::default())
         },
         |index, content| {
             let Input { path, weight } = &inputs[index];
-            let content = content.map_err(|cause| Error::Input { path: path.clone(), cause })?;
-            let Some(content) = content else {
-                warn(Warning::Empty(path.clone()));
-                return Ok(());
+            let content = match content {
+                Ok(Some(_)) if skipped.has_invalid() => return Ok(()),
+                Ok(Some(content)) => content,
+                Ok(None) => {
+                    warn(Warning::Empty(path.clone()));
+                    return Ok(());
+                }
+                Err(cause) => {
+                    skipped.add(Error::Input { path: path.clone(), cause }, false);
+                    return Ok(());
+                }
             };
             let kind = content.kind();
             let &mut (first_path, first_kind) = first.get_or_insert((path, kind));
@@ -120,6 +132,7 @@ fn add_up(
         },
     )?;
 
+    skipped.judge(inputs.len(), |error| warn(Warning::Invalid(error)))?;
     yaml.check_names()?;
 
     let mut limit = Limit::default();

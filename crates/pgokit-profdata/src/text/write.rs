@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use pgokit_base::diagnostic::Message;
 use pgokit_base::text::quote;
 
 use super::EXTERNAL_SYMBOL;
@@ -18,7 +19,8 @@ pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         traced.filter_map(|hash| symbols.get(hash).copied()).find(|name| name.contains(&b','));
     let unreadable = profile.functions().map(Function::name).find(|name| !reads_back(name));
     if let Some(name) = unreadable.or(splits_a_trace).map(quote) {
-        let message = format!("text cannot hold the name {name}; write an indexed profile");
+        let message =
+            Message::new(format!("text cannot hold the name {name}"), "write an indexed profile");
         return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
     }
     let kind = profile.metadata.kind;

@@ -6,6 +6,8 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use pgokit_base::kind::Kind;
+
 use super::archive::{APPLICATION_FOLDERS, Archive};
 use super::{Error, class_file};
 
@@ -86,10 +88,17 @@ fn manifest_entries(path: &Path, real: &Path) -> Result<Vec<PathBuf>, Error> {
         return Err(corrupt("not a regular file".to_owned()));
     }
     let mut file = BufReader::new(File::open(path).map_err(unreadable(path))?);
-    if file.fill_buf().map_err(unreadable(path))?.starts_with(&class_file::MAGIC) {
+    let head = file.fill_buf().map_err(unreadable(path))?;
+    if head.starts_with(&class_file::MAGIC) {
         return Err(Error::LoneClass { path: path.to_owned() });
     }
-    let archive = Archive::new(file).map_err(|error| corrupt(error.to_string()))?;
+    // An archive may follow a program that launches it, so the kind only explains a failure.
+    let found = Kind::of(head);
+    let archive =
+        Archive::new(file).map_err(|error| match found.is_known() && found != Kind::Zip {
+            true => Error::WrongKind { path: path.to_owned(), found },
+            false => corrupt(error.to_string()),
+        })?;
     let folder = real.parent().unwrap_or(real);
     // Published jars often name optional libraries, and Java passes over those that are absent.
     let paths = archive.manifest.class_path.iter().map(|path| folder.join(path));

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::Kind;
 use pgokit_base::text::printable;
 
 /// Manifests and wildcards bring in names that the user did not type.
@@ -21,6 +22,9 @@ pub enum Error {
     #[error("{}: it is not a folder or a whole jar, zip or jmod file ({cause})", shown(path))]
     Corrupt { path: PathBuf, cause: String },
 
+    #[error("{}: {found}, not a folder or a jar, zip or jmod file", shown(path))]
+    WrongKind { path: PathBuf, found: Kind },
+
     #[error("{}: a class file cannot be a class path entry", shown(path))]
     LoneClass { path: PathBuf },
 }
@@ -30,6 +34,7 @@ impl Diagnostic for Error {
         let hint = match self {
             Self::Unreadable { .. } => "correct it, or take it out of the class path",
             Self::Corrupt { .. } => "build or fetch it again, or take it out of the class path",
+            Self::WrongKind { .. } => "take it out of the class path",
             Self::LoneClass { .. } => "give the folder in which its package starts",
         };
         Some(hint.into())

@@ -1,12 +1,12 @@
 //! What a survey did not find, what that costs, and how to get it.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_instrument::RELEASES;
 
 use super::{Compiler, Kind, Survey};
+use crate::toolchain::Compilers;
 
 const RUST: &str = "optimize and cargo, in a Cargo project";
 const RUSTUP: &str = "install Rust with rustup (https://rustup.rs): rustup default stable";
@@ -55,8 +55,7 @@ impl Survey {
         let works = |clang: &&Compiler| clang.kind == Kind::Clang && clang.abilities.is_ok();
         let (chosen, newest) = (self.chosen(Kind::Clang), RELEASES.end());
         let install = format!("apt install clang-{newest} libclang-rt-{newest}-dev");
-        let has_cxx = env::var_os("CXX").is_some_and(|value| !value.is_empty());
-        let unset = if has_cxx { ", and unset CXX" } else { "" };
+        let unset = if Compilers::is_cxx_named() { ", and unset CXX" } else { "" };
         let remedy = match (chosen, self.compilers.iter().find(works)) {
             (Some(chosen), _) if works(&chosen) => {
                 let refusal = self.clang_refusal.as_ref()?;

@@ -61,6 +61,11 @@ impl Diagnostic for ChoiceError {
 }
 
 impl Compilers {
+    /// Whether the environment names the C++ compiler, which must then match the C compiler.
+    pub(crate) fn is_cxx_named() -> bool {
+        env::var_os("CXX").is_some_and(|value| !value.is_empty())
+    }
+
     /// Where only one is named, the other is the same clang.
     pub(crate) fn find() -> Result<Self, ChoiceError> {
         let c = Compiler::for_c()?;

@@ -227,3 +227,95 @@ fn no_escape_code_from_an_input_reaches_a_terminal() {
         );
     }
 }
+
+#[test]
+fn a_profile_in_the_wrong_place_is_named_with_advice_for_that_place() {
+    let scratch = with_input(&testdata(INDEXED));
+    scratch.write("fdata", testdata(FDATA)).write("dump", testdata(DUMP));
+    scratch.write("heap", testdata("memprof/pie.memprofraw"));
+    scratch.write("yaml", testdata("memprof/features.yaml"));
+    for (command, cause, advice) in [
+        ("report heap", "heap: a raw MemProf profile, not", "pgokit show --memory"),
+        ("report yaml", "yaml: a MemProf profile in YAML, not", "pgokit show --memory"),
+        ("merge -f in -o out", "in: an instrumentation profile, not a list", "one path"),
+        ("merge -f fdata -o out", "fdata: an fdata profile for BOLT, not a list", "one path"),
+        ("merge in -r in -o out", "in: an instrumentation profile, not a remap", "old_symbol"),
+        ("types show dump --classpath fdata", "fdata: an fdata profile", "out of --classpath"),
+        (
+            "merge in --supplement-instr-with-sample in -o out",
+            "in: an instrumentation profile, not",
+            "note: give --supplement-instr-with-sample",
+        ),
+        ("show drop", "drop: a folder", "pgokit merge FOLDER"),
+        ("overlap drop drop", "drop: a folder", "pgokit merge FOLDER"),
+        ("overlap --sample drop drop", "drop: a folder", "with --sample"),
+    ] {
+        scratch.run(command).fails(&[cause, advice]);
+    }
+    std::os::unix::fs::symlink(*PGOKIT, scratch.path("llvm-profdata")).unwrap();
+    scratch.run_program(scratch.path("llvm-profdata"), "show fdata", b"").fails(&["`pgokit show`"]);
+    scratch.run("show fdata").quiet();
+}
+
+#[test]
+fn one_run_names_every_bad_input() {
+    for (command, good) in [
+        ("merge-fdata", FDATA),
+        ("perf2bolt plain -p", "bolt/demo-pie.tr.preagg"),
+        ("report", FDATA),
+        ("report", TRACES),
+    ] {
+        for junk in [&b"some words\n"[..], b"\xfd7zXZ\0\0\x04"] {
+            let scratch = with_input(&testdata(good));
+            scratch.write("first", junk).write("second", junk);
+            let ran = scratch.run(&format!("{command} in first in second -o out"));
+            ran.fails(&["error: first:", "warning: second:"]);
+            assert!(!scratch.path("out").exists(), "{command}");
+        }
+    }
+}
+
+#[test]
+fn a_name_may_hold_control_bytes_in_fdata_and_start_like_a_magic_number() {
+    let (scratch, fdata) = (Scratch::new(), "1 a\x1b[31m 0 1 b 0 0 1\n");
+    scratch.write("fdata", fdata).write("text", lines("PERFFILE_open 1 1 5"));
+    assert_eq!(scratch.run("merge-fdata fdata").quiet().text(), fdata);
+    assert!(scratch.run("show --all-functions text").quiet().text().contains("PERFFILE_open:"));
+}
+
+#[test]
+fn a_recording_that_is_cut_before_the_mapping_is_called_truncated() {
+    let scratch = with_input(&testdata("bolt/demo-pie.perf.data")[..182_610]);
+    scratch.run("perf2bolt plain -p in -o out").fails(&["in: the recording is truncated at"]);
+}
+
+#[test]
+fn an_update_leaves_a_compressed_file_as_it_is() {
+    let (scratch, saved) = (with_input(&testdata(DUMP)), testdata("types/saved/version-1.json"));
+    for stored in [gzip(&saved), zstd::encode_all(&saved[..], 1).unwrap()] {
+        scratch.write("saved", &stored);
+        scratch.run("types save in --update -o saved").fails(&["saved: it is compressed"]);
+        assert!(scratch.read("saved") == stored);
+        scratch.run("types save in saved -o out").ok();
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_piped_input_that_outgrows_the_memory_is_an_error() {
+    let frame = zstd::encode_all(&vec![b'a'; 16 << 20][..], 1).unwrap();
+    let scratch = with_input(&frame.repeat(64));
+    scratch.shell("ulimit -v 400000; cat in | \"$0\" show -").fails(&["-: out of memory"]);
+}
+
+#[test]
+fn the_debug_log_times_the_reading_of_profiles() {
+    let scratch = with_input(&testdata(FDATA));
+    for (command, phase) in [
+        ("merge-fdata", "reading and merging took"),
+        ("report", "reading and describing the profiles took"),
+    ] {
+        let ran = scratch.shell(&format!("PGOKIT_LOG=debug \"$0\" {command} in -o out")).ok();
+        assert!(ran.stderr.contains(phase), "{}", ran.stderr);
+    }
+}

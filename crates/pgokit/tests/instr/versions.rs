@@ -124,7 +124,9 @@ fn text_says_what_it_cannot_hold() {
         .run("merge -text %clang-22/c-entry-coverage.profraw")
         .warns(&["function entry coverage"]);
     scratch.write("odd", build(LINUX, 0, 0, &[function("#f", &[1])]));
-    scratch.run("merge -text odd").fails(&["text cannot hold the name '#f'"]);
+    scratch
+        .run("merge -text odd")
+        .fails(&["text cannot hold the name '#f'\nnote: write an indexed profile"]);
     scratch.write(
         "comma",
         build(LINUX, TEMPORAL, 0, &[Function { timestamp: 1, ..function("x,y.c;f", &[1]) }]),

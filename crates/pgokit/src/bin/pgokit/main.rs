@@ -50,7 +50,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::MergeFdata(args) => merge_fdata::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::LinkTools(args) => link_tools::run(&args),
-        Command::Generate(args) => generate::run(&args),
+        Command::Generate(args) => generate::run(&args, cli::definition()),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -2,7 +2,7 @@
 
 use pgokit_stale::Percent;
 
-use crate::flags::cli::Format;
+use crate::flags::format::Format;
 use crate::output::diagnostics::{self, Failure};
 use crate::output::files;
 use crate::output::staleness::{Inputs, json, text};

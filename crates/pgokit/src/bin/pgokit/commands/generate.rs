@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use clap_complete::{Generator, Shell};
 use clap_mangen::Man;
 
-use crate::flags::cli;
 use crate::output::diagnostics::Failure;
 use crate::output::files;
 
@@ -24,7 +23,7 @@ pub(crate) struct Args {
     dir: PathBuf,
 }
 
-pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+pub(crate) fn run(args: &Args, definition: clap::Command) -> Result<(), Failure> {
     let write = |folder: &str, name: &str, content: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
         let folder = args.dir.join(folder);
         fs::create_dir_all(&folder).map_err(|error| {
@@ -35,7 +34,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         })?;
         files::write(&folder.join(name), content)
     };
-    let mut command = cli::definition().bin_name("pgokit").disable_help_subcommand(true);
+    let mut command = definition.bin_name("pgokit").disable_help_subcommand(true);
     command.build();
     for page in [&command].into_iter().chain(command.get_subcommands()) {
         let page = Man::new(page.clone());

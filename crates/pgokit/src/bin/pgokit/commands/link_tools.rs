@@ -4,7 +4,7 @@ use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::flags::cli::TOOL_NAMES;
+use crate::flags::tool_names::TOOL_NAMES;
 use crate::output::diagnostics::Failure;
 use crate::output::files;
 

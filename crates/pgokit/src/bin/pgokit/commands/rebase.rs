@@ -7,7 +7,7 @@ use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::merge::OutputFormat;
 use pgokit_stale::Status;
 
-use crate::flags::cli::Format;
+use crate::flags::format::Format;
 use crate::flags::indexed_version;
 use crate::output::diagnostics::{self, Failure};
 use crate::output::files;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::input;
+use pgokit_base::phase::Phase;
 use pgokit_receivers::load;
 use pgokit_report::{
     Inputs, ProfileKind as Kind, Remarks, Report, bolt, instrumentation, sample, types,
@@ -55,7 +56,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
             let hint = "give --baseline a profile of the same kind";
             return Err(Failure::new(format_args!("cannot compare {old} with {new}"), hint));
         }
-        report.compare(baseline);
+        Phase::time("comparing", || report.compare(baseline));
     }
     report
         .warnings()
@@ -64,6 +65,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Report, Failure> {
+    let _phase = Phase::start("reading and describing the profiles");
     let Inputs { files, kind, title } =
         Inputs::find(inputs, &args.output, &mut diagnostics::printer())?;
     if kind == Kind::Sample && !binaries.is_empty() {
@@ -83,15 +85,17 @@ fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Rep
     let binary = binaries.first();
     let mut remarks = Remarks::new(advice::hint);
     let warn = &mut |warning: &dyn Diagnostic| remarks.add(warning);
-    let mut report = match kind {
-        Kind::Instrumentation => instrumentation::read(&files, binaries, warn)?,
-        Kind::Sample => sample::read(&files, warn)?,
-        Kind::Bolt => bolt::read(&files, binary, warn)?,
+    let report = match kind {
+        Kind::Instrumentation => instrumentation::read(&files, binaries, warn),
+        Kind::Sample => sample::read(&files, warn),
+        Kind::Bolt => bolt::read(&files, binary, warn),
         Kind::Types => {
             let classpath = args.classpath.as_deref();
-            types::read(&files, load::Options { classpath, ..Default::default() }, binary, warn)?
+            types::read(&files, load::Options { classpath, ..Default::default() }, binary, warn)
         }
     };
+    let mut report =
+        report.inspect_err(|_| remarks.texts().iter().for_each(diagnostics::warning))?;
     remarks.put_in(&mut report);
     report.title = title;
     Ok(report)

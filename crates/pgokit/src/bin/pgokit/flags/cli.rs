@@ -3,25 +3,19 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::{
     cargo, cc, check, collect, doctor, generate, link_tools, merge, merge_fdata, optimize, order,
     overlap, perf2bolt, rebase, report, show, types,
 };
+use crate::flags::tool_names::{BOLT_TOOLS, LLVM_PROFDATA};
 use crate::flags::{arguments, response_file};
 use crate::output::diagnostics::Failure;
-
-/// The tools that pgokit behaves as when it is called by their names.
-pub(crate) const TOOL_NAMES: [&str; 3] = [LLVM_PROFDATA, BOLT_TOOLS[0], BOLT_TOOLS[1]];
-
-/// Each of these is one command, of the same name.
-const BOLT_TOOLS: [&str; 2] = ["perf2bolt", "merge-fdata"];
 
 /// The commands that may hold another program's command line.
 const RUNNERS: [&str; 5] = ["cc", "cargo", "collect", "types", "optimize"];
 
-const LLVM_PROFDATA: &str = "llvm-profdata";
 const LLVM_PROFDATA_COMMANDS: [&str; 4] = ["merge", "show", "overlap", "order"];
 /// Build scripts look for "LLVM version" and the number after it.
 const LLVM_VERSION: &str =
@@ -48,15 +42,6 @@ pub(crate) enum Command {
     Doctor(doctor::Args),
     LinkTools(link_tools::Args),
     Generate(generate::Args),
-}
-
-/// How a command prints its result.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Format {
-    /// The text that LLVM's tool prints
-    Text,
-    /// One JSON object
-    Json,
 }
 
 /// The definition of pgokit's command line.

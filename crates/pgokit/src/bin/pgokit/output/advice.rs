@@ -61,7 +61,9 @@ fn wrong_kind(error: &WrongKind) -> Option<&'static str> {
         (_, Some(Family::Samples)) => {
             "pass --sample to `pgokit merge`, `show` or `overlap`; `pgokit report` reads it too"
         }
-        (_, Some(Family::Bolt)) => "`pgokit merge-fdata`, `show` and `report` read it",
+        (_, Some(Family::Bolt)) => {
+            "`pgokit merge-fdata`, `pgokit show` and `pgokit report` read it"
+        }
         (_, Some(Family::Types)) => "`pgokit types show`, `types save` and `report` read it",
         _ => return None,
     })
@@ -125,6 +127,7 @@ fn receivers(item: &dyn Diagnostic) -> Option<&'static str> {
             classpath::Error::Corrupt { .. } => {
                 "build or fetch it again, or take it out of --classpath"
             }
+            classpath::Error::WrongKind { .. } => "take it out of --classpath",
             classpath::Error::LoneClass { .. } => {
                 "give --classpath the folder in which its package starts"
             }

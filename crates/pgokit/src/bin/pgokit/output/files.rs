@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::diagnostic::{Diagnostic, Message};
 use pgokit_base::phase::Phase;
 use pgokit_base::text::os_string;
 use pgokit_base::{input, output};
@@ -18,7 +18,20 @@ pub(crate) fn read(path: &Path) -> Result<input::Buffer, Failure> {
 
 /// Reads a profile to look at, and warns if its values are missing.
 pub(crate) fn read_profile(path: &Path) -> Result<Profile, Failure> {
+    refuse_folder(path)?;
     accept_profile(path, Profile::read(path))
+}
+
+/// For a command that takes one profile, where others take folders too.
+pub(crate) fn refuse_folder(path: &Path) -> Result<(), Failure> {
+    if input::is_standard_stream(path) || !path.is_dir() {
+        return Ok(());
+    }
+    Err(Failure::new(
+        format!("{}: a folder, not a profile", path.display()),
+        "merge its files first: `pgokit merge FOLDER -o FILE`, with --sample for sample profiles, \
+         or `pgokit merge-fdata` for BOLT's",
+    ))
 }
 
 /// The same for a profile that the caller has parsed.
@@ -65,6 +78,9 @@ pub(crate) fn write(
 pub(crate) fn write_failure(path: &Path, error: &io::Error) -> Failure {
     if error.kind() == io::ErrorKind::BrokenPipe && input::is_standard_stream(path) {
         return Failure::ClosedPipe;
+    }
+    if let Some(message) = Message::inside(error) {
+        return message.clone().in_file(path).into();
     }
     output::WriteError(io::Error::new(error.kind(), error.to_string())).in_file(path).into()
 }

@@ -5,7 +5,7 @@ mod text;
 
 use pgokit_workflow::survey::Survey;
 
-use crate::flags::cli::Format;
+use crate::flags::format::Format;
 use crate::output::diagnostics::Failure;
 use crate::output::files;
 

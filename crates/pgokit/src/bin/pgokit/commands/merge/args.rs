@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use pgokit_profdata::IndexedVersion;
 
 use super::skipped::{self, BAD_INPUTS};
-use super::{memprof, sample, supplement};
+use super::{memprof, sample_args, supplement};
 use crate::flags::{indexed_version, sample_flags};
 
 /// The last of these counts.
@@ -160,7 +160,7 @@ pub(crate) struct Args {
     pub(super) memprof: memprof::Args,
 
     #[command(flatten)]
-    pub(super) for_samples: sample::Args,
+    pub(super) for_samples: sample_args::Args,
 
     #[command(flatten)]
     pub(super) reading_samples: sample_flags::Reading,

@@ -4,8 +4,11 @@ mod args;
 mod filter;
 mod inputs;
 mod memprof;
+mod output;
 mod progress;
+mod remapping;
 mod sample;
+mod sample_args;
 mod skipped;
 mod supplement;
 
@@ -13,9 +16,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use pgokit_base::input::is_standard_stream;
-use pgokit_base::inputs::Tally;
 use pgokit_base::phase::Phase;
-use pgokit_profdata::merge::{self, Input, MergeOptions, Merged, Outcome, OutputFormat, Remapping};
+use pgokit_profdata::merge::{self, Input, MergeOptions, Merged, Outcome, OutputFormat};
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 
 pub(crate) use self::args::Args;
@@ -24,7 +26,7 @@ use self::filter::Filter;
 pub(crate) use self::memprof::profiled_binary;
 use self::progress::Progress;
 use crate::flags::indexed_version;
-use crate::output::diagnostics::{self, Failure, Warnings};
+use crate::output::diagnostics::{Failure, Warnings};
 use crate::output::files;
 
 /// What `--write-prev-version` means to llvm-profdata 22.
@@ -46,7 +48,8 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     for path in args.input_files.iter().chain(&args.remapping_file) {
         files::protect_input(path, &args.output)?;
     }
-    let supplement = supplement::prepare(args, &inputs)?;
+    let supplement =
+        args.supplement.prepare(&inputs, &args.output, args.sample, &args.reading_samples)?;
     if args.sample {
         return sample::run(args, &inputs);
     }
@@ -76,27 +79,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if args.sparse {
         merged.make_sparse();
     }
-    write(args, tally, |out| merged.write(format, out, &mut |warning| warnings.print(&warning)))
-}
-
-/// Writes the output, and then recalls any inputs that it lacks.
-fn write(
-    args: &Args,
-    tally: Tally,
-    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Failure> {
-    files::write(&args.output, content).map_err(|failure| match failure {
-        // Part of a listing is of use, but part of a binary profile is not.
-        Failure::ClosedPipe if !args.text => Failure::new(
-            "the pipe closed before the profile was written",
-            "check the command that reads it",
-        ),
-        other => other,
-    })?;
-    if tally.skipped() > 0 {
-        diagnostics::warning(tally);
-    }
-    Ok(())
+    output::write(args, tally, |out| {
+        merged.write(format, out, &mut |warning| warnings.print(&warning))
+    })
 }
 
 fn dump(inputs: &[Input], out: &mut dyn Write) -> io::Result<()> {
@@ -123,18 +108,12 @@ fn output_format(args: &Args) -> Result<OutputFormat, Failure> {
     Ok(OutputFormat::Indexed(version))
 }
 
-fn remapping(args: &Args) -> Result<Remapping, Failure> {
-    let Some(path) = &args.remapping_file else { return Ok(Remapping::default()) };
-    Remapping::parse(&files::read(path)?)
-        .map_err(|error| Failure::new(format!("{}: {error}", path.display()), "correct that line"))
-}
-
 fn options(args: &Args) -> Result<MergeOptions, Failure> {
     Ok(MergeOptions {
         threads: args.num_threads,
         correlator: correlator(args)?,
         profiled_binary: args.memprof.binary(&args.output, &args.debug_files)?,
-        remapping: remapping(args)?,
+        remapping: remapping::read(args)?,
         keep_vtable_names: args.keep_vtable_symbols,
         max_traces: args.temporal_profile_trace_reservoir_size,
         max_trace_length: args.temporal_profile_max_trace_length,

@@ -1,98 +1,19 @@
 //! `merge --sample`.
 
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::ValueEnum;
+use pgokit_base::phase::Phase;
 use pgokit_base::text;
 use pgokit_profdata::merge::Input;
-use pgokit_profdata::summary::COLD_CUTOFF;
 use pgokit_sampleprof::merge::{self, MergeOptions, Outcome};
 use pgokit_sampleprof::{ColdContexts, OutputFormat, Profile, Warning, WriteError, WriteOptions};
 
 use super::filter::Filter;
 use super::progress::Progress;
-use crate::flags::sample_flags::SAMPLES;
+use super::sample_args::{Args, Layout};
+use super::{output, remapping};
 use crate::output::diagnostics::{self, Failure, Warnings};
 use crate::output::files;
-
-#[derive(clap::Args)]
-#[group(skip)]
-#[command(next_help_heading = SAMPLES)]
-pub(super) struct Args {
-    /// Change how inlined calls and contexts are held
-    #[arg(long, value_name = "LAYOUT")]
-    convert_sample_profile_layout: Option<Layout>,
-
-    /// When nesting, also add each context to its function's own entry
-    #[arg(long)]
-    generate_merged_base_profiles: bool,
-
-    /// Cut cold contexts to their last frames, and add up those that then agree
-    #[arg(long)]
-    sample_merge_cold_context: bool,
-
-    /// How many frames that leaves
-    #[arg(long, value_name = "N", default_value = "1", value_parser = frames)]
-    sample_frame_depth_for_cold_context: NonZeroUsize,
-
-    /// Drop cold contexts or functions
-    #[arg(long)]
-    sample_trim_cold_context: bool,
-
-    /// The share of all counts, in millionths, that is not cold
-    #[arg(long, value_name = "N", default_value_t = COLD_CUTOFF)]
-    #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(COLD_CUTOFF)))]
-    profile_summary_cutoff_cold: u32,
-
-    /// Instead, totals below N are cold
-    #[arg(long, value_name = "N")]
-    profile_summary_cold_count: Option<u64>,
-
-    /// Drop the coldest functions until the output fits; 0 is no limit
-    #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    output_size_limit: u64,
-
-    /// Add these symbols, one on each line, to the list of the binary's
-    #[arg(long, value_name = "FILE")]
-    prof_sym_list: Option<PathBuf>,
-
-    /// Leave out the inputs' lists of symbols
-    #[arg(long)]
-    drop_profile_symbol_list: bool,
-
-    /// Write MD5 hashes in place of names
-    #[arg(long)]
-    use_md5: bool,
-
-    /// Compress the output
-    #[arg(long)]
-    compress_all_sections: bool,
-
-    /// Say that a function without samples need not be cold
-    #[arg(long)]
-    gen_partial_profile: bool,
-
-    /// Set apart the functions that have no inlined calls
-    #[arg(long)]
-    split_layout: bool,
-
-    /// Write the counts of vtables, which needs LLVM 22 to read
-    #[arg(long)]
-    extbinary_write_vtable_type_prof: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Layout {
-    /// Contexts become inlined calls
-    Nest,
-    /// Each function gets one entry, without contexts or inlined calls
-    Flat,
-}
-
-fn frames(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().map_err(|_| "give 1 or more, since the last frame is the function itself")
-}
 
 pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
     let own = &args.for_samples;
@@ -103,12 +24,14 @@ pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
     let options = MergeOptions {
         threads: args.num_threads,
         read: args.reading_samples.options(),
-        remapping: super::remapping(args)?,
+        remapping: remapping::read(args)?,
     };
 
     let mut warnings = Warnings::default();
     let mut progress = Progress::new(inputs.len());
-    let outcome = merge::merge(inputs, &options, |event| progress.follow(event, &mut warnings));
+    let outcome = Phase::time("merging", || {
+        merge::merge(inputs, &options, |event| progress.follow(event, &mut warnings))
+    });
     drop(progress);
     let Outcome { merged: mut profile, tally } = outcome?;
     args.skipped.policy().judge(tally)?;
@@ -121,7 +44,7 @@ pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
     }
     profile.add_symbols(symbols.unwrap_or_default());
     let bytes = profile.encode(write_options, warn)?;
-    super::write(args, tally, |out| out.write_all(&bytes))?;
+    output::write(args, tally, |out| out.write_all(&bytes))?;
     // The process is about to end, and freeing a large profile piece by piece is slow.
     std::mem::forget(profile);
     Ok(())

@@ -1,11 +1,14 @@
 //! `--supplement-instr-with-sample`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::kind::WrongKind;
 use pgokit_base::text::printable;
 use pgokit_profdata::merge::{Input, Merged};
 use pgokit_sampleprof::{Profile, SupplementOptions};
 
+use crate::flags::sample_flags::Reading;
 use crate::output::diagnostics::{self, Failure};
 use crate::output::files;
 
@@ -36,34 +39,50 @@ pub(super) struct Supplement {
     options: SupplementOptions,
 }
 
-/// Checks the command line and reads the samples, if there are any.
-pub(super) fn prepare(args: &super::Args, inputs: &[Input]) -> Result<Option<Supplement>, Failure> {
-    let own = &args.supplement;
-    let Some(path) = &own.supplement_instr_with_sample else { return Ok(None) };
-    if args.sample {
-        let message = "-supplement-instr-with-sample can only work with -instr";
-        return Err(Failure::new(message, "leave out --sample"));
+impl Args {
+    /// Checks the command line and reads the samples, if there are any.
+    pub(super) fn prepare(
+        &self,
+        inputs: &[Input],
+        output: &Path,
+        merges_samples: bool,
+        reading: &Reading,
+    ) -> Result<Option<Supplement>, Failure> {
+        let Some(path) = &self.supplement_instr_with_sample else { return Ok(None) };
+        if merges_samples {
+            let message = "-supplement-instr-with-sample can only work with -instr";
+            return Err(Failure::new(message, "leave out --sample"));
+        }
+        let message = match inputs {
+            [Input { weight: 1, .. }] => None,
+            [_] => Some("expect instr profile doesn't have weight"),
+            _ => Some("expect one input to be an instr profile"),
+        };
+        if let Some(message) = message {
+            return Err(Failure::new(message, "merge first, and then supplement the result"));
+        }
+        files::protect_input(path, output)?;
+        let samples = Profile::read(path, reading.options()).map_err(|error| {
+            match (&error as &dyn Diagnostic).find::<WrongKind>() {
+                Some(kind) if kind.found.family().is_some() => Failure::new(
+                    format!("{}: {kind}", path.display()),
+                    "give --supplement-instr-with-sample the sample profile, and name the \
+                 instrumentation profile as the input",
+                ),
+                _ => Failure::reading(path, error),
+            }
+        })?;
+        if samples.names.has_hashes() {
+            diagnostics::warning(format_args!("{}: MD5 names supplement nothing", path.display()));
+            diagnostics::note("make the sample profile without --use-md5");
+        }
+        let options = SupplementOptions {
+            max_zero_share: self.zero_counter_threshold,
+            min_counters: self.suppl_min_size_threshold,
+            cold_threshold: Some(self.instr_prof_cold_threshold).filter(|&count| count > 0),
+        };
+        Ok(Some(Supplement { samples, options }))
     }
-    let message = match inputs {
-        [Input { weight: 1, .. }] => None,
-        [_] => Some("expect instr profile doesn't have weight"),
-        _ => Some("expect one input to be an instr profile"),
-    };
-    if let Some(message) = message {
-        return Err(Failure::new(message, "merge first, and then supplement the result"));
-    }
-    files::protect_input(path, &args.output)?;
-    let samples = args.reading_samples.read(path)?;
-    if samples.names.has_hashes() {
-        diagnostics::warning(format_args!("{}: MD5 names supplement nothing", path.display()));
-        diagnostics::note("make the sample profile without --use-md5");
-    }
-    let options = SupplementOptions {
-        max_zero_share: own.zero_counter_threshold,
-        min_counters: own.suppl_min_size_threshold,
-        cold_threshold: Some(own.instr_prof_cold_threshold).filter(|&count| count > 0),
-    };
-    Ok(Some(Supplement { samples, options }))
 }
 
 impl Supplement {

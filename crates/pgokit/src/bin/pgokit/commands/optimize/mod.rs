@@ -16,7 +16,7 @@ use pgokit_workflow::optimize::{self, Error, Event, Kind, Optimizer, Share};
 use self::plan::{Phase, Plan};
 use self::settings::Settings;
 use self::summary::Summary;
-use crate::flags::cli::Format;
+use crate::flags::format::Format;
 use crate::output::diagnostics::{self, Failure};
 use crate::output::files;
 

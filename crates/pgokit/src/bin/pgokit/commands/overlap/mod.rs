@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use pgokit_profdata::Function;
 use pgokit_profdata::overlap::{Comparison, Figures, Overlap, overlap};
 
-use crate::flags::cli::Format;
+use crate::flags::format::Format;
 use crate::flags::hotness::Hotness;
 use crate::flags::sample_flags::{Reading, SAMPLES};
 use crate::output::diagnostics::{self, Failure, Warnings};
@@ -69,8 +69,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    files::protect_input(&args.base, &args.output)?;
-    files::protect_input(&args.test, &args.output)?;
+    for path in [&args.base, &args.test] {
+        files::protect_input(path, &args.output)?;
+        files::refuse_folder(path)?;
+    }
     if args.sample {
         return sample::run(args);
     }

@@ -8,7 +8,7 @@ use pgokit_sampleprof::overlap::{FunctionOverlap, Overlap, Side, overlap};
 use pgokit_sampleprof::{KindConflict, Name, Profile};
 
 use super::{Args, json};
-use crate::flags::cli::Format;
+use crate::flags::format::Format;
 use crate::output::columns::{Columns, percent};
 use crate::output::diagnostics::Failure;
 use crate::output::files;

@@ -197,6 +197,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         }
         (None, path) => path.clone().unwrap_or_default(),
     };
+    files::refuse_folder(&path)?;
     if args.memory {
         return memory::run(&path, format, args);
     }

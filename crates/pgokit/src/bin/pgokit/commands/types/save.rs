@@ -1,7 +1,9 @@
 //! `pgokit types save`, and the saved file that `record` writes too.
 
+use std::fs::File;
+use std::io::Read;
 use std::num::{NonZeroU64, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::kind::Kind;
@@ -50,6 +52,12 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
     args.destination.save(args.options.loader()?.load(&files, &mut diagnostics::printer())?)
 }
 
+fn is_compressed(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && matches!(Kind::of(&magic), Kind::Gzip | Kind::Zstd)
+}
+
 impl Destination {
     /// What `--update` adds to.
     pub(super) fn existing(&self) -> Result<Profile, Failure> {
@@ -63,6 +71,10 @@ impl Destination {
         }
         let bytes = files::read(path)?;
         match Kind::of(&bytes) {
+            Kind::SavedTypes | Kind::Empty if is_compressed(path) => Err(Failure::new(
+                format!("{}: it is compressed, and --update writes plain JSON", path.display()),
+                "decompress it first, or give it to `types save` as an input and save to another file",
+            )),
             Kind::SavedTypes => Ok(store::read(&bytes).map_err(|error| error.in_file(path))?),
             // A script may have made the file with `touch` or `mktemp`.
             Kind::Empty => Ok(Profile::default()),

@@ -5,7 +5,7 @@ pub(crate) mod text;
 
 use std::path::PathBuf;
 
-use crate::flags::cli::Format;
+use crate::flags::format::Format;
 
 #[derive(clap::Args)]
 pub(crate) struct Inputs {

@@ -1,0 +1,87 @@
+//! The flags that only `merge --sample` takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use pgokit_profdata::summary::COLD_CUTOFF;
+
+use crate::flags::sample_flags::SAMPLES;
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = SAMPLES)]
+pub(super) struct Args {
+    /// Change how inlined calls and contexts are held
+    #[arg(long, value_name = "LAYOUT")]
+    pub(super) convert_sample_profile_layout: Option<Layout>,
+
+    /// When nesting, also add each context to its function's own entry
+    #[arg(long)]
+    pub(super) generate_merged_base_profiles: bool,
+
+    /// Cut cold contexts to their last frames, and add up those that then agree
+    #[arg(long)]
+    pub(super) sample_merge_cold_context: bool,
+
+    /// How many frames that leaves
+    #[arg(long, value_name = "N", default_value = "1", value_parser = frames)]
+    pub(super) sample_frame_depth_for_cold_context: NonZeroUsize,
+
+    /// Drop cold contexts or functions
+    #[arg(long)]
+    pub(super) sample_trim_cold_context: bool,
+
+    /// The share of all counts, in millionths, that is not cold
+    #[arg(long, value_name = "N", default_value_t = COLD_CUTOFF)]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(COLD_CUTOFF)))]
+    pub(super) profile_summary_cutoff_cold: u32,
+
+    /// Instead, totals below N are cold
+    #[arg(long, value_name = "N")]
+    pub(super) profile_summary_cold_count: Option<u64>,
+
+    /// Drop the coldest functions until the output fits; 0 is no limit
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    pub(super) output_size_limit: u64,
+
+    /// Add these symbols, one on each line, to the list of the binary's
+    #[arg(long, value_name = "FILE")]
+    pub(super) prof_sym_list: Option<PathBuf>,
+
+    /// Leave out the inputs' lists of symbols
+    #[arg(long)]
+    pub(super) drop_profile_symbol_list: bool,
+
+    /// Write MD5 hashes in place of names
+    #[arg(long)]
+    pub(super) use_md5: bool,
+
+    /// Compress the output
+    #[arg(long)]
+    pub(super) compress_all_sections: bool,
+
+    /// Say that a function without samples need not be cold
+    #[arg(long)]
+    pub(super) gen_partial_profile: bool,
+
+    /// Set apart the functions that have no inlined calls
+    #[arg(long)]
+    pub(super) split_layout: bool,
+
+    /// Write the counts of vtables, which needs LLVM 22 to read
+    #[arg(long)]
+    pub(super) extbinary_write_vtable_type_prof: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Layout {
+    /// Contexts become inlined calls
+    Nest,
+    /// Each function gets one entry, without contexts or inlined calls
+    Flat,
+}
+
+fn frames(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "give 1 or more, since the last frame is the function itself")
+}
