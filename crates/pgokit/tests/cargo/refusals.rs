@@ -31,7 +31,7 @@ fn flags_that_conflict() {
 fn other_commands_and_targets() {
     let project = tiny();
     for (words, message) in [
-        ("-- install --path .", "`cargo install` cannot be instrumented; use build"),
+        ("-- install --path .", "`cargo install` cannot be instrumented\nnote: use build"),
         ("-- --offline", "no Cargo command"),
         ("-- build --target aarch64-apple-darwin", "ELF objects"),
         ("-- build --target=wasm32-unknown-emscripten", "ELF objects"),
