@@ -11,7 +11,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memmem, memrchr};
 
 /// What `-funique-internal-linkage-names` puts after a static function's name, before a number.
 pub const UNIQUE: &str = ".__uniq.";
@@ -20,7 +20,7 @@ const PROMOTED: &str = ".llvm.";
 
 /// A name's file, if it has one, and the rest. Neither need be UTF-8.
 pub fn split_file(name: &[u8]) -> (Option<&[u8]>, &[u8]) {
-    let last = |separator| name.iter().rposition(|&byte| byte == separator);
+    let last = |separator| memrchr(separator, name);
     let semicolon = last(b';');
     // Before LLVM 18 the separator was a colon. A path may hold either, and so may a name that is not
     // mangled, such as `a::f` or Objective-C's `-[Class method:]`.

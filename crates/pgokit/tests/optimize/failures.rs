@@ -35,7 +35,7 @@ fn each_failure_names_its_cause_and_leaves_the_users_build() {
         (format!("{MAKE} {TRAIN} -o /dev/null"), &["/dev/null: it is not a file"]),
         (format!("{MAKE} {TRAIN} -o main.c/fast"), &["main.c/fast"]),
         (format!("{MAKE} {TRAIN} --work-dir ."), &["did not make", "--work-dir"]),
-        (format!("{MAKE} --use missing"), &["missing", "merging failed"]),
+        (format!("{MAKE} --use missing"), &["missing: No such file", "check the path"]),
     ] {
         project.optimize(&flags).fails(phrases);
         assert_eq!(state(), before, "{flags}");

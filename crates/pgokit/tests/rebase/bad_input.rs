@@ -15,8 +15,7 @@ fn refused(scratch: &Scratch, inputs: &str, phrases: &[&str]) {
 #[test]
 fn a_file_of_the_wrong_kind() {
     let scratch = scratch();
-    let phrases =
-        ["app: an ELF binary, not an instrumentation profile", "give an instrumentation profile"];
+    let phrases = ["app: an ELF binary, not an instrumentation profile", "give a .profraw"];
     refused(&scratch, "app --binary stale", &phrases);
     let phrases = [
         "stale: not an ELF, Mach-O or PE file, but an instrumentation profile",
