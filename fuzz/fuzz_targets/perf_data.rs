@@ -19,7 +19,8 @@ fn read(mut input: Stream, options: &Options) -> Option<Recording> {
         assert_eq!(recording, Recording::default());
         return None;
     };
-    let late = summary.warnings.iter().any(|warning| matches!(warning, Warning::LateMappings { .. }));
+    let late =
+        summary.warnings.iter().any(|warning| matches!(warning, Warning::LateMappings { .. }));
     (!late).then_some(recording)
 }
 

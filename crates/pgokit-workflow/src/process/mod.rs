@@ -1,7 +1,7 @@
 //! Running other programs. Every command starts here, so that `PGOKIT_LOG=debug` shows them all.
 //!
-//! [`status`], [`output`] and [`spawn`] stand for the methods of [`Command`]. The other functions
-//! build on them, with an [`Error`] that names the program. A [`Supervisor`] runs a user's program.
+//! `status`, `output` and `spawn` stand for the methods of [`Command`]. The other functions
+//! build on them, with an [`Error`] that names the program. A `Supervisor` runs a user's program.
 
 mod log_stream;
 mod orphans;
