@@ -1,5 +1,6 @@
 //! The settings that `pgokit cc`, `pgokit cargo` and `pgokit optimize` share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pgokit_instrument::Sampling;
@@ -27,11 +28,21 @@ pub struct Instrumentation {
     pub continuous: bool,
     /// The files that the program counts in while they exist, whatever its environment says.
     pub(crate) training_files: Vec<PathBuf>,
+    /// The profile of a first pass. With one, clang optimises by it, and counts after inlining.
+    pub(crate) first_pass: Option<PathBuf>,
 }
 
 impl Instrumentation {
     /// For a program that names its profile as LLVM's runtime does.
     pub fn new(sampling: Option<Sampling>, continuous: bool) -> Self {
-        Self { sampling, continuous, training_files: Vec::new() }
+        Self { sampling, continuous, training_files: Vec::new(), first_pass: None }
+    }
+
+    /// The flags with which clang places the counters.
+    pub(crate) fn clang_flags(&self) -> Vec<OsString> {
+        let Some(profile) = &self.first_pass else { return vec!["-fprofile-generate".into()] };
+        let mut applied = OsString::from("-fprofile-use=");
+        applied.push(profile);
+        vec![applied, "-fcs-profile-generate".into()]
     }
 }

@@ -16,10 +16,12 @@
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 
+mod bolt_link;
 mod build_mode;
 pub mod cargo;
 pub mod cc;
 pub mod collect;
+mod gcc;
 pub mod instrumentation;
 pub mod java;
 mod lookups;
@@ -27,5 +29,6 @@ pub mod optimize;
 pub mod process;
 mod raw_versions;
 mod runtime;
+mod shapes;
 pub mod survey;
 pub mod toolchain;

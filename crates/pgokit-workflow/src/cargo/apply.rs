@@ -5,7 +5,8 @@ use std::process::Command;
 
 use super::Error;
 use super::rustc_args::RustcArgs;
-use crate::build_mode::{self, Application};
+use crate::bolt_link::{BoltLink, RustcLink};
+use crate::build_mode::Application;
 use crate::lookups;
 use crate::process::exit_code;
 
@@ -29,15 +30,7 @@ pub(super) fn compile(
     args: &RustcArgs,
     mut command: Command,
 ) -> Result<u8, Error> {
-    if application.for_bolt.is_some() && args.is_final() {
-        let (arguments, stripped) = for_bolt(arguments, args);
-        if stripped {
-            application.mark_stripped().map_err(Error::file(&application.reports))?;
-        }
-        command.args(arguments);
-    } else {
-        command.args(arguments);
-    }
+    command.args(linking(application.for_bolt.as_ref(), arguments, args)?);
     let mut flag = OsString::from("-Cprofile-use=");
     flag.push(&application.profile);
     command.arg(flag).args(lookups::LLVM_OPTIONS.map(|option| format!("-Cllvm-args={option}")));
@@ -47,32 +40,16 @@ pub(super) fn compile(
         .map_err(|cause| Error::Run { program: command.get_program().into(), cause })
 }
 
-/// The arguments of a link that keeps symbols and relocations, and whether it would have stripped.
-fn for_bolt(arguments: &[OsString], args: &RustcArgs) -> (Vec<OsString>, bool) {
-    let mut words = arguments.to_vec();
-    let mut stripped = false;
-    for word in &mut words {
-        if let Some(kept) = word.to_str().and_then(keeping_symbols) {
-            (*word, stripped) = (kept.into(), true);
-        }
-    }
-    if args.last("-Cstrip") == Some("symbols") {
-        words.push("-Cstrip=debuginfo".into());
-        stripped = true;
-    }
-    let prefix = if args.links_through_compiler() { "-Wl," } else { "" };
-    words.push(format!("-Clink-arg={prefix}{}", build_mode::EMIT_RELOCATIONS).into());
-    (words, stripped)
-}
-
-/// Rewrites `link-arg=-s` and `link-args=… -s …`, with or without a `-C` attached.
-fn keeping_symbols(word: &str) -> Option<String> {
-    let (before, after) = word.split_once("link-arg").or_else(|| word.split_once("link_arg"))?;
-    let (plural, value) = after.split_once('=')?;
-    let options: Vec<_> =
-        value.split(' ').map(|option| (option, build_mode::keeping_symbols(option))).collect();
-    options.iter().any(|(_, kept)| kept.is_some()).then(|| {
-        let options = options.iter().map(|(option, kept)| kept.as_deref().unwrap_or(option));
-        format!("{before}link-arg{plural}={}", options.collect::<Vec<_>>().join(" "))
-    })
+/// `arguments`, changed for BOLT if they link a program or a shared library.
+pub(super) fn linking(
+    for_bolt: Option<&BoltLink>,
+    arguments: &[OsString],
+    args: &RustcArgs,
+) -> Result<Vec<OsString>, Error> {
+    let Some(bolt) = for_bolt.filter(|_| args.is_final()) else { return Ok(arguments.to_vec()) };
+    let link = RustcLink {
+        strips: args.last("-Cstrip") == Some("symbols"),
+        through_compiler: args.links_through_compiler(),
+    };
+    bolt.for_rustc(&link, arguments).map_err(Error::file(&bolt.notes))
 }

@@ -71,6 +71,16 @@ impl Project {
         self.folders.target.join(FOLDER)
     }
 
+    /// The name and release of each compiler of the last build, for the summary.
+    pub(crate) fn compiler_names(&self) -> Vec<String> {
+        vec!["rustc".into()]
+    }
+
+    /// What the last instrumented build in `_folder` linked without counters.
+    pub(crate) fn uncounted(&self, _folder: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
     pub(crate) fn rustc(&self) -> &Rustc {
         &self.invocation.rustc
     }

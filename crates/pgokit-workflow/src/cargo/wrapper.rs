@@ -44,6 +44,10 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
             apply::check(&args)?;
             process::wait_for(command.args(rest))?
         }
+        BuildMode::ForBolt(bolt) => {
+            apply::check(&args)?;
+            process::wait_for(command.args(apply::linking(Some(bolt), rest, &args)?))?
+        }
         BuildMode::Apply(application) => {
             apply::check(&args)?;
             apply::compile(application, rest, &args, command)?

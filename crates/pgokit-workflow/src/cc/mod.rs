@@ -38,7 +38,7 @@ pub fn run(
     report: &mut dyn FnMut(Error),
 ) -> Result<u8, Error> {
     let scratch = Scratch::new().map_err(Error::Scratch)?;
-    let mut driver = Driver::new(compiler, arguments, vec!["-fprofile-generate".into()])?;
+    let mut driver = Driver::new(compiler, arguments, instrumentation.clang_flags())?;
     let mut plan = driver.plan(scratch.path())?;
     let adjustments = adjustments(&plan, instrumentation);
     if !adjustments.is_empty() {
@@ -51,7 +51,9 @@ pub fn run(
         return Ok(plan.status);
     }
 
-    plan.compilations().try_for_each(support::check_instrumented)?;
+    if instrumentation.first_pass.is_none() {
+        plan.compilations().try_for_each(support::check_instrumented)?;
+    }
     let sampled = plan.compilations().next().zip(instrumentation.sampling);
     let links = plan.jobs.iter().any(|job| link::takes_runtime(&plan, job));
     if driver.is_dry_run() || sampled.is_none() && !links {

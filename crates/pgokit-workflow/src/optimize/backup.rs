@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::work::{self, Work};
-use super::{Error, place, stage};
+use super::{Error, counters, place};
 
 const FOLDER: &str = "backup";
 
@@ -23,7 +23,7 @@ impl Backup {
         let backup = Self { work: work.root().to_owned() };
         // Anything else that is there by now, the user may have built since.
         backup.restore_where(|place| {
-            !place.exists() || stage::has_counters(place).unwrap_or(false)
+            !place.exists() || counters::has_counters(place).unwrap_or(false)
         })?;
         Ok(backup)
     }

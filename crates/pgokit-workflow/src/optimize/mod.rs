@@ -10,11 +10,14 @@ mod backup;
 mod bench;
 mod bolt;
 mod command;
+mod counters;
 mod destination;
 mod error;
 mod out_of_memory;
 mod place;
+mod profile;
 mod project;
+mod repair;
 mod runner;
 mod share;
 mod shell;
@@ -27,23 +30,23 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
-use pgokit_profdata::IndexedVersion;
-use pgokit_profdata::merge::{Input, merge_files};
 
 use self::backup::Backup;
 pub use self::bench::Timings;
-pub use self::bolt::{Bolt, BoltOutcome, BoltSource};
+pub use self::bolt::{Bolt, BoltFile, BoltOutcome, BoltSource};
 pub use self::command::run_as_compiler;
 use self::destination::Destination;
 pub use self::error::Error;
 use self::project::Project;
+pub use self::repair::Repair;
 use self::runner::Runner;
 pub use self::share::Share;
 pub use self::stage::Kind;
 use self::stage::Stage;
 pub use self::statistics::Interval;
 use self::work::Work;
-use crate::build_mode::{Application, BuildMode, STRIP_MARK};
+use crate::bolt_link::BoltLink;
+use crate::build_mode::{Application, BuildMode};
 use crate::instrumentation::Instrumentation;
 
 /// How the program is built.
@@ -72,6 +75,8 @@ pub struct Optimizer {
     backup: Backup,
     /// Whether the plain stage is from this run, and so from the same sources as a new build.
     has_fresh_plain: bool,
+    /// Whether BOLT follows, in this run or a later one.
+    for_bolt: bool,
     /// Last, so that its lock outlives the other fields.
     work: Work,
 }
@@ -89,7 +94,7 @@ impl Optimizer {
         project.tidy(&work)?;
         Destination::of(&work)?.remove();
         let backup = Backup::open(&work)?;
-        Ok(Self { project, runner, backup, has_fresh_plain: false, work })
+        Ok(Self { project, runner, backup, has_fresh_plain: false, for_bolt: false, work })
     }
 
     /// The work folder.
@@ -121,59 +126,37 @@ impl Optimizer {
         stage.save()
     }
 
-    /// Merges `inputs`, or else the profiles of the last training, for the project's compiler.
-    pub fn merge(&mut self, inputs: &[PathBuf]) -> Result<(), Error> {
-        let trained = [self.work.path(work::RAW)];
-        if inputs.is_empty() && !trained[0].is_dir() {
-            return Err(Error::new(
-                format!("{} holds no profiles from a training run", self.folder().display()),
-                "run `--phase instrument,train` first, or name profiles with --use",
-            ));
-        }
-        self.runner.step("merging the profiles");
-        let version = IndexedVersion::new(self.project.indexed_version()?);
-        let inputs = if inputs.is_empty() { &trained } else { inputs };
-        let inputs = inputs.iter().map(|path| Input { path: path.clone(), weight: 1 });
-        let report = self.runner.report;
-        let mut warn = |warning: &dyn Diagnostic| report(Event::Diagnostic(warning));
-        merge_files(inputs, &self.work.path(work::MERGED), version, &mut warn)
-            .map_err(Error::Failed)?;
-        self.runner.check_interrupt()
+    /// Makes every later build of this run one for BOLT.
+    pub fn link_for_bolt(&mut self) {
+        self.for_bolt = true;
     }
 
     /// Builds the program with the merged profile, and returns how much of that the compiler used.
     /// The build is kept only if `accept` agrees.
     pub fn apply(
         &mut self,
-        for_bolt: bool,
         accept: impl FnOnce(Share) -> Result<(), Error>,
-    ) -> Result<Share, Error> {
-        let merged = self.work.path(work::MERGED);
-        let profile = share::read(&merged)?;
-        let reports = self.work.empty_folder(work::APPLIED)?;
-        let application = Application {
-            profile: place::unique_copy(&merged, &reports)?,
-            reports: reports.clone(),
-            for_bolt: for_bolt.then(|| self.project.program_name()),
-        };
-        let mut stage = self.build(Kind::Pgo, &BuildMode::Apply(application))?;
-        let share = share::measure(&profile, &reports)?;
+    ) -> Result<(Share, Option<Repair>), Error> {
+        let (stage, share, repair) = self.build_with_repair()?;
         accept(share)?;
-        stage.facts.for_bolt = for_bolt;
-        stage.facts.to_strip = reports.join(STRIP_MARK).exists();
         Stage::remove(&self.work, Kind::Bolt)?;
         if !self.has_fresh_plain {
             Stage::remove(&self.work, Kind::Plain)?;
         }
         stage.save()?;
-        Ok(share)
+        Ok((share, repair))
     }
 
-    /// Copies the merged profile to `output`, and returns where it is.
-    pub fn deliver_profile(&mut self, output: Option<&Path>) -> Result<PathBuf, Error> {
-        let merged = self.work.path(work::MERGED);
-        self.runner.check_interrupt()?;
-        output.map_or(Ok(merged.clone()), |output| place::deliver(&merged, output))
+    /// Rewrites the PGO program.
+    pub fn bolt(&mut self, bolt: &Bolt) -> Result<BoltOutcome, Error> {
+        let pgo = Stage::load(&self.work, Kind::Pgo)?;
+        if !pgo.facts.for_bolt {
+            let hint = "run `--phase use --bolt`, and profile the program that it makes";
+            return Err(Error::new("the PGO program was not linked for BOLT", hint));
+        }
+        let profile = self.bolt_profile(bolt, &pgo)?;
+        let (stage, outcome) = self.bolt_layout(bolt, &pgo, &profile, &[])?;
+        stage.save().map(|()| outcome)
     }
 
     /// Leaves a program where its build puts it and at `output`, and returns where to find it.
@@ -199,7 +182,7 @@ impl Optimizer {
                 libraries.join(", ")
             ));
         }
-        if kind == Kind::Pgo && stage.facts.to_strip {
+        if kind == Kind::Pgo && stage.facts.bolt.to_strip {
             self.runner.note("this program keeps its symbols for BOLT, whose phase strips them");
         }
         if kind == Kind::Instrumented {
@@ -218,9 +201,24 @@ impl Optimizer {
         self.runner.step(format_args!("building the {} program", kind.adjective()));
         let (program, libraries) =
             self.project.build(kind, build_mode, &self.work, &self.backup, &mut self.runner)?;
-        let stage = Stage::capture(&self.work, kind, program, libraries)?;
+        let mut stage = Stage::capture(&self.work, kind, program, libraries)?;
         stage.check_counters()?;
+        if let BuildMode::ForBolt(link)
+        | BuildMode::Apply(Application { for_bolt: Some(link), .. }) = build_mode
+        {
+            stage.facts.for_bolt = true;
+            stage.facts.bolt = bolt::Linked::of(link, &mut stage)?;
+        }
+        if self.for_bolt {
+            bolt::check(&stage)?;
+        }
         Ok(stage)
+    }
+
+    /// How the next build is to link, if BOLT follows.
+    fn bolt_link(&self) -> Result<Option<BoltLink>, Error> {
+        let link = || Ok(BoltLink { notes: self.work.empty_folder("link-notes")? });
+        self.for_bolt.then(link).transpose()
     }
 }
 

@@ -4,8 +4,6 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
-use pgokit_base::diagnostic::Diagnostic;
-
 use super::backup::Backup;
 use super::command::{self, Session};
 use super::runner::Runner;
@@ -14,7 +12,6 @@ use super::work::Work;
 use super::{Build, Error};
 use crate::build_mode::BuildMode;
 use crate::cargo;
-use crate::toolchain::indexed_version_for;
 
 pub(super) enum Project {
     Cargo(Box<cargo::Project>),
@@ -48,28 +45,23 @@ impl Project {
         }
     }
 
-    /// The file name, or an empty one if only the build can tell.
-    pub(super) fn program_name(&self) -> String {
+    /// The name and release of each compiler.
+    pub(super) fn compiler_names(&self) -> Vec<String> {
         match self {
-            Self::Cargo(_) => String::new(),
-            Self::Command(project) => project.program_name(),
+            Self::Cargo(project) => project.compiler_names(),
+            Self::Command(project) => vec![project.in_use().name()],
         }
     }
 
-    /// The version of the indexed profiles that the compiler reads.
-    pub(super) fn indexed_version(&self) -> Result<u32, Error> {
-        let (compiler, version) = match self {
-            Self::Cargo(project) => {
-                (project.rustc().program.clone(), project.rustc().indexed_version())
-            }
-            Self::Command(project) => {
-                (project.compiler(), indexed_version_for(&project.compiler()))
-            }
-        };
-        version.map_err(|error| Error::of(error.in_file(compiler)))
+    /// The code that the instrumented build linked without counters.
+    pub(super) fn uncounted(&self, work: &Work) -> Vec<String> {
+        match self {
+            Self::Cargo(project) => project.uncounted(&work.path("cargo")),
+            Self::Command(_) => Vec::new(),
+        }
     }
 
-    /// Returns the program, and the shared libraries that were built with it.
+    /// Returns the program, and the other programs and shared libraries of its build.
     pub(super) fn build(
         &mut self,
         kind: Kind,

@@ -13,9 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::backup::Backup;
 use super::work::{self, Work};
-use super::{Error, place};
+use super::{Error, bolt, place};
 use crate::instrumentation::Instrumentation;
-use crate::raw_versions;
 
 const FACTS: &str = "stage.json";
 
@@ -61,17 +60,17 @@ pub(super) struct Facts {
     subject: String,
     /// The path that runs the program, which may be a link to its place.
     pub(super) invoked: PathBuf,
-    /// Where the build put the program, and then each library.
+    /// Where the build put the program, and then each other program and shared library.
     pub(super) places: Vec<PathBuf>,
     pub(super) instrumentation: Option<Instrumentation>,
     /// Whether it is linked with relocations.
     pub(super) for_bolt: bool,
-    /// Whether it has symbols only for BOLT's sake.
-    pub(super) to_strip: bool,
+    /// What its links kept only for BOLT's sake.
+    pub(super) bolt: bolt::Linked,
 }
 
 pub(super) struct Stage {
-    kind: Kind,
+    pub(super) kind: Kind,
     folder: PathBuf,
     pub(super) facts: Facts,
 }
@@ -99,11 +98,22 @@ impl Stage {
         Self::gather(work, kind, facts, &places)
     }
 
-    /// A stage with this one's libraries and another program, not yet saved.
-    pub(super) fn with_program(&self, work: &Work, program: &Path) -> Result<Self, Error> {
-        let libraries = (1..self.facts.places.len()).map(|index| self.file(index));
-        let files: Vec<_> = [program.to_owned()].into_iter().chain(libraries).collect();
+    /// A stage of BOLT's with other files for some of this one's places, not yet saved.
+    pub(super) fn with_files(
+        &self,
+        work: &Work,
+        new: &[(PathBuf, PathBuf)],
+    ) -> Result<Self, Error> {
+        let choose = |(place, file): (&Path, PathBuf)| {
+            new.iter().find(|(it, _)| it == place).map_or(file, |(_, new)| new.clone())
+        };
+        let files: Vec<_> = self.files().map(choose).collect();
         Self::gather(work, Kind::Bolt, self.facts.clone(), &files)
+    }
+
+    /// Each place, with the kept copy of its file.
+    pub(super) fn files(&self) -> impl Iterator<Item = (&Path, PathBuf)> {
+        self.facts.places.iter().enumerate().map(|(index, place)| (&**place, self.file(index)))
     }
 
     fn gather(work: &Work, kind: Kind, facts: Facts, files: &[PathBuf]) -> Result<Self, Error> {
@@ -196,33 +206,6 @@ impl Stage {
             put(&self.file(index), place)
         })
     }
-
-    /// Whether the program was linked with pgokit's profile runtime.
-    pub(super) fn has_runtime(&self) -> Result<bool, Error> {
-        has_section(&self.program(), pgokit_instrument::runtime::SECTION)
-    }
-
-    /// The instrumented program must have counters, and no other may.
-    pub(super) fn check_counters(&self) -> Result<(), Error> {
-        let mut counted = None;
-        for place in &self.facts.places {
-            if has_counters(place)? {
-                raw_versions::check_linked(place).map_err(Error::of)?;
-                counted = counted.or(Some(place));
-            }
-        }
-        match (self.kind, counted) {
-            (Kind::Instrumented, None) => Err(Error::new(
-                format!("{}: it has no profile counters", self.facts.invoked.display()),
-                "check that the build compiles and links it with $CC or $CXX, and keeps no cache",
-            )),
-            (Kind::Plain | Kind::Pgo, Some(place)) => Err(Error::new(
-                format!("{}: it holds code from an instrumented build", place.display()),
-                "give --clean a command that removes all that the build makes",
-            )),
-            _ => Ok(()),
-        }
-    }
 }
 
 /// Whether a program or library has a section of this name. Refuses any other file.
@@ -237,10 +220,4 @@ pub(super) fn has_section(path: &Path, name: &str) -> Result<bool, Error> {
     let path = Some(path).filter(|path| path.is_file()).ok_or_else(not_a_program)?;
     let binary = Binary::open(path).ok().filter(|it| it.is_linked().unwrap_or(false));
     binary.ok_or_else(not_a_program)?.has_section(name).map_err(|it| Error::of(it.in_file(path)))
-}
-
-pub(super) const COUNTERS: &str = "__llvm_prf_cnts";
-
-pub(super) fn has_counters(path: &Path) -> Result<bool, Error> {
-    has_section(path, COUNTERS)
 }

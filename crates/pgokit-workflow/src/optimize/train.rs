@@ -60,6 +60,11 @@ impl Optimizer {
         work::replace_folder(&folder, &raw).map(|()| raw)
     }
 
+    /// The places of the programs and libraries that the last training ran, if that is known.
+    pub(super) fn ran(&self) -> Result<Option<Vec<PathBuf>>, Error> {
+        Ok(None)
+    }
+
     /// Whether the last training has yet to be merged.
     pub fn has_unmerged_training(&self) -> bool {
         self.work.path(RAW).exists() && !self.work.path(MERGED).exists()

@@ -61,6 +61,11 @@ impl Diagnostic for ChoiceError {
 }
 
 impl Compilers {
+    /// The name and release, for the summary.
+    pub(crate) fn name(&self) -> String {
+        self.c.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// Whether the environment names the C++ compiler, which must then match the C compiler.
     pub(crate) fn is_cxx_named() -> bool {
         env::var_os("CXX").is_some_and(|value| !value.is_empty())

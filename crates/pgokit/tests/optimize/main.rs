@@ -5,11 +5,17 @@
 
 mod bolt;
 mod bolt_counts;
+mod bolt_files;
 mod builds;
 mod cargo;
+mod checks;
 mod failures;
+mod gcc;
 mod log;
 mod phases;
 mod project;
+mod repair;
 mod servers;
 mod settings;
+mod share;
+mod tune;

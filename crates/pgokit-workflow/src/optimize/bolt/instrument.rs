@@ -67,7 +67,8 @@ impl Optimizer {
             bytes[offset as usize..][..patch.len()].copy_from_slice(&patch);
         }
         fs::write(&program, bytes).map_err(Error::file(&program))?;
-        let stage = pgo.with_program(&self.work, &program)?;
+        let stage =
+            pgo.with_files(&self.work, &[(pgo.facts.places[0].clone(), program.clone())])?;
         work::remove_file(&program)?;
 
         let _opened = destination.open()?;

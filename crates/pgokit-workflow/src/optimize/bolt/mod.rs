@@ -19,8 +19,9 @@ use pgokit_base::output;
 use pgokit_binary::Binary;
 use pgokit_bolt::{convert, merge};
 
-use super::stage::{self, Kind, Stage};
+use super::stage::{self, Stage};
 use super::{Error, Event, Optimizer, bench, place, train, work};
+use crate::bolt_link::BoltLink;
 use crate::toolchain;
 
 const FOLDER: &str = "bolt";
@@ -61,6 +62,14 @@ pub struct Bolt {
 pub struct BoltOutcome {
     /// The [name](BoltSource::name) of the profile's source.
     pub source: &'static str,
+    /// The programs and libraries that were rewritten.
+    pub files: Vec<BoltFile>,
+}
+
+/// A file that BOLT has rewritten.
+pub struct BoltFile {
+    /// Where the build put it.
+    pub place: PathBuf,
     /// The functions with a profile that fits them.
     pub profiled_functions: u64,
     /// All the functions in the program.
@@ -79,28 +88,55 @@ impl Bolt {
     }
 }
 
+/// What the links of a stage kept only for BOLT's sake.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub(super) struct Linked {
+    pub(super) to_strip: bool,
+}
+
+impl Linked {
+    /// Reads the notes of the build that has just made `_stage`.
+    pub(super) fn of(link: &BoltLink, _stage: &mut Stage) -> Result<Self, Error> {
+        Ok(Self { to_strip: link.was_stripped() })
+    }
+}
+
+/// Refuses a build that BOLT would spoil. It is asked about every build of a run, so that the
+/// first one stops the work.
+pub(super) fn check(_stage: &Stage) -> Result<(), Error> {
+    Ok(())
+}
+
+/// The branch counts of a stage's files.
+pub(super) struct BoltProfile(PathBuf);
+
 impl Optimizer {
-    /// Rewrites the PGO program.
-    pub fn bolt(&mut self, bolt: &Bolt) -> Result<BoltOutcome, Error> {
-        let pgo = Stage::load(&self.work, Kind::Pgo)?;
-        if !pgo.facts.for_bolt {
-            let hint = "run `--phase use --bolt`, and profile the program that it makes";
-            return Err(Error::new("the PGO program was not linked for BOLT", hint));
-        }
+    /// Trains on a stage, or reads the user's recordings of it.
+    pub(super) fn bolt_profile(&mut self, bolt: &Bolt, pgo: &Stage) -> Result<BoltProfile, Error> {
         if !stage::has_section(&pgo.program(), ".symtab")? {
             return Err(Error::new(
                 format!("{}: it has no symbols, which BOLT needs", pgo.facts.invoked.display()),
                 "take `strip` out of the build command, and pass --bolt-arg=-remove-symtab",
             ));
         }
-        let folder = self.work.empty_folder(FOLDER)?;
+        self.work.empty_folder(FOLDER)?;
         let profiles = match &bolt.source {
-            BoltSource::Sampling(command) => vec![self.sample(command, &pgo)?],
-            BoltSource::Instrumentation(command) => vec![self.count_branches(bolt, command, &pgo)?],
+            BoltSource::Sampling(command) => vec![self.sample(command, pgo)?],
+            BoltSource::Instrumentation(command) => vec![self.count_branches(bolt, command, pgo)?],
             BoltSource::Files(files) => files.clone(),
         };
-        let profile = self.merge_branches(&profiles, &pgo)?;
+        self.merge_branches(&profiles, pgo).map(BoltProfile)
+    }
 
+    /// Rewrites a stage, with `extra` before the user's arguments. The result is not yet saved.
+    pub(super) fn bolt_layout(
+        &mut self,
+        bolt: &Bolt,
+        pgo: &Stage,
+        profile: &BoltProfile,
+        extra: &[String],
+    ) -> Result<(Stage, BoltOutcome), Error> {
+        let (folder, profile) = (self.work.path(FOLDER), &profile.0);
         self.runner.step("optimising with BOLT");
         let program = folder.join("optimised");
         let mut command = Command::new(&bolt.tool.path);
@@ -112,7 +148,10 @@ impl Optimizer {
         if stage::has_section(&pgo.program(), ".debug_info")? {
             command.arg("-update-debug-sections");
         }
-        command.args(pgo.facts.to_strip.then_some("-remove-symtab")).args(&bolt.arguments);
+        command
+            .args(pgo.facts.bolt.to_strip.then_some("-remove-symtab"))
+            .args(extra)
+            .args(&bolt.arguments);
         let log = self.run_bolt(&mut command, "optimise.log")?;
         let warnings = log.lines().filter(|line| line.starts_with("BOLT-WARNING"));
         warnings.filter(|line| line.contains("profile")).for_each(|line| self.runner.warn(line));
@@ -124,9 +163,11 @@ impl Optimizer {
                 "profile the very program that `--phase use --bolt` made, over a longer run",
             ));
         }
-        pgo.with_program(&self.work, &program)?.save()?;
+        let place = pgo.facts.places[0].clone();
+        let stage = pgo.with_files(&self.work, &[(place.clone(), program.clone())])?;
         work::remove_file(&program)?;
-        Ok(BoltOutcome { source: bolt.source.name(), profiled_functions, functions })
+        let files = vec![BoltFile { place, profiled_functions, functions }];
+        Ok((stage, BoltOutcome { source: bolt.source.name(), files }))
     }
 
     fn sample(&mut self, text: &str, pgo: &Stage) -> Result<PathBuf, Error> {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cc::Description;
 use crate::optimize::work::{self, Work};
-use crate::optimize::{Error, place, stage};
+use crate::optimize::{Error, counters, place};
 
 /// One command. Its paths are resolved, and need not be UTF-8.
 #[derive(Default, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ impl Entry {
 /// Whether an object or an archive, of machine code or of bitcode, is instrumented. A thin
 /// archive holds none of its members, but lists their symbols.
 pub(super) fn names_counters(path: &Path) -> bool {
-    let marks = [stage::COUNTERS, "__llvm_profile_raw_version"];
+    let marks = [counters::COUNTERS, "__llvm_profile_raw_version"];
     fs::read(path)
         .is_ok_and(|it| marks.iter().any(|mark| memmem::find(&it, mark.as_bytes()).is_some()))
 }
@@ -125,7 +125,7 @@ impl Journal {
     /// Leaves out a program that was instrumented and is no longer, since that is the user's.
     fn made_by(entry: &Entry) -> impl Iterator<Item = PathBuf> {
         let is_ours =
-            |path: &&Path| !entry.instrumented || stage::has_counters(path).unwrap_or(true);
+            |path: &&Path| !entry.instrumented || counters::has_counters(path).unwrap_or(true);
         entry.outputs().filter(|path| path.is_file()).filter(is_ours).map(Path::to_owned)
     }
 

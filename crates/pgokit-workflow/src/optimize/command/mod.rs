@@ -13,6 +13,7 @@ mod links;
 mod shim;
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,9 +22,9 @@ pub(super) use self::shim::Session;
 pub use self::shim::run_as_compiler;
 use super::backup::Backup;
 use super::runner::{self, Runner};
-use super::stage::{self, Kind, Stage};
+use super::stage::{Kind, Stage};
 use super::work::{self, Work};
-use super::{Error, place};
+use super::{Error, counters, place};
 use crate::build_mode::BuildMode;
 use crate::toolchain::Compilers;
 
@@ -32,7 +33,10 @@ pub(super) struct Project {
     clean: Option<String>,
     /// Absolute, but perhaps a link.
     program: PathBuf,
-    compilers: Compilers,
+    /// The user's own, which make the plain build.
+    pub(super) compilers: Compilers,
+    /// What every other build has instead.
+    recipe: (Option<Compilers>, Vec<OsString>),
     /// Whether the instrumented programs and libraries are this run's result.
     pub(super) keeps_instrumented_links: bool,
 }
@@ -50,19 +54,16 @@ impl Project {
         }
         // It is about to be deleted, so it had better be something that a linker made.
         if program.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0) {
-            stage::has_counters(&program)?;
+            counters::has_counters(&program)?;
         }
         Ok(Self {
             build,
             clean,
             program,
             compilers: Compilers::find().map_err(Error::of)?,
+            recipe: Default::default(),
             keeps_instrumented_links: false,
         })
-    }
-
-    pub(super) fn program_name(&self) -> String {
-        self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     pub(super) fn program(&self) -> &Path {
@@ -70,7 +71,17 @@ impl Project {
     }
 
     pub(super) fn compiler(&self) -> PathBuf {
-        self.compilers.c.program.clone()
+        self.in_use().c.program.clone()
+    }
+
+    /// Gives every build but the plain one other compilers, and flags before its own.
+    pub(super) fn set_recipe(&mut self, compilers: Option<Compilers>, flags: Vec<OsString>) {
+        self.recipe = (compilers, flags);
+    }
+
+    /// The compilers of every build but the plain one.
+    pub(super) fn in_use(&self) -> &Compilers {
+        self.recipe.0.as_ref().unwrap_or(&self.compilers)
     }
 
     /// Gives `command` the compilers, which apply `build_mode` while the session lasts.
@@ -81,7 +92,11 @@ impl Project {
         backup: &Backup,
         command: &mut Command,
     ) -> Result<Session, Error> {
-        Session::begin(work, &self.compilers, build_mode, backup, command)
+        let (compilers, flags) = match build_mode {
+            BuildMode::Plain => (&self.compilers, Vec::new()),
+            _ => (self.in_use(), self.recipe.1.clone()),
+        };
+        Session::begin(work, compilers, flags, build_mode, backup, command)
     }
 
     pub(super) fn build(
@@ -149,8 +164,7 @@ impl Project {
         }
         .check(runner)?;
         let libraries = entries.iter().filter_map(|entry| entry.link.as_ref());
-        let libraries =
-            libraries.filter(|link| link.shared).map(|link| PathBuf::from(&link.output));
+        let libraries = libraries.map(|link| PathBuf::from(&link.output));
         Ok((self.program.clone(), libraries.filter(|path| path.is_file()).collect()))
     }
 

@@ -27,6 +27,8 @@ const LOCK: &str = "session.lock";
 #[derive(Serialize, Deserialize)]
 struct Settings {
     compilers: Compilers,
+    /// Those of the recipe, for every command of the build but its probes.
+    flags: Vec<OsString>,
     build_mode: BuildMode,
     journal: Journal,
     backup: Backup,
@@ -40,6 +42,7 @@ impl Session {
     pub(super) fn begin(
         work: &Work,
         compilers: &Compilers,
+        flags: Vec<OsString>,
         build_mode: BuildMode,
         backup: &Backup,
         command: &mut Command,
@@ -47,9 +50,12 @@ impl Session {
         let folder = work.path("compilers");
         fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
         // sccache would otherwise take the same command in another phase for the same work.
-        let buster = format!("{build_mode:?}");
+        let buster = format!("{build_mode:?} {flags:?}");
         let (compilers, journal, backup) = (compilers.clone(), Journal::of(work), backup.clone());
-        work::save(&folder.join(SETTINGS), &Settings { compilers, build_mode, journal, backup })?;
+        work::save(
+            &folder.join(SETTINGS),
+            &Settings { compilers, flags, build_mode, journal, backup },
+        )?;
         let path = folder.join(LOCK);
         let lock = File::create(&path).and_then(|it| it.lock().map(|()| it));
         let lock = lock.map_err(Error::file(&path))?;
@@ -95,36 +101,43 @@ fn compile(
     let found = toolchain::locate(program);
     let program = found.as_deref().unwrap_or(program);
     let path = program.with_file_name(SETTINGS);
-    let Settings { compilers, build_mode, journal, backup } =
-        work::load(&path)?.ok_or_else(|| {
+    let Settings { compilers, flags, build_mode, journal, backup } = work::load(&path)?
+        .ok_or_else(|| {
             let hint = "configure the build again, or run `pgokit optimize`";
             Error::new(format!("{} is missing", path.display()), hint)
         })?;
     let compiler = if program.ends_with(CXX_STAND_IN) { compilers.cxx } else { compilers.c };
     let (name, mut words) = (compiler.program.as_os_str(), compiler.flags);
     words.extend(arguments);
-    let plainly = || {
-        let status = process::status(Command::new(name).args(&words));
+    let run = |words: &[OsString]| {
+        let status = process::status(Command::new(name).args(words));
         Ok(exit_code(status.map_err(|error| cc::Error::Run { program: name.into(), error })?))
     };
     let lock = File::open(program.with_file_name(LOCK));
     let in_session =
         lock.is_ok_and(|it| matches!(it.try_lock_shared(), Err(TryLockError::WouldBlock)));
     if !in_session || words.iter().any(|word| word == "-cc1" || word == "-cc1as") {
-        return plainly();
+        return run(&words);
     }
 
     let description = cc::describe(name, &words)?;
     if description.outputs.is_empty() && description.link.is_none() {
-        return plainly();
+        return run(&words);
     }
     if let Some(link) = &description.link {
         backup.keep(&place::resolved(&link.output))?;
     }
     // Before the compiler runs, so that no kill can leave an output that the journal lacks.
     journal.add(&Entry::new(&description, matches!(build_mode, BuildMode::Instrument(_))))?;
+    let words = [flags, words].concat();
     match build_mode {
-        BuildMode::Plain => plainly(),
+        BuildMode::Plain => run(&words),
+        BuildMode::ForBolt(bolt) => match &description.link {
+            Some(link) => {
+                run(&bolt.for_compiler(&link.output, &words).map_err(Error::file(&bolt.notes))?)
+            }
+            None => run(&words),
+        },
         BuildMode::Instrument(instrumentation) => {
             Ok(cc::run(&instrumentation, name, &words, report)?)
         }

@@ -86,8 +86,8 @@ impl<'a> Run<'a> {
             }),
             bolt: summary.bolt.as_ref().map(|it| Bolt {
                 source: it.source,
-                profiled_functions: it.profiled_functions,
-                functions: it.functions,
+                profiled_functions: it.files.iter().map(|file| file.profiled_functions).sum(),
+                functions: it.files.iter().map(|file| file.functions).sum(),
             }),
             bench: (!bench.is_empty()).then_some(bench),
         }

@@ -65,6 +65,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode, Failure> {
 fn run_phases(plan: &Plan, optimizer: &mut Optimizer, summary: &mut Summary) -> Result<(), Error> {
     let output = plan.output.as_deref();
     output.map_or(Ok(()), |output| optimizer.check_output(output))?;
+    if plan.for_bolt {
+        optimizer.link_for_bolt();
+    }
 
     if let Some(instrumentation) = &plan.instrument {
         let _phase = phase::Phase::start("the instrument phase");
@@ -85,7 +88,7 @@ fn run_phases(plan: &Plan, optimizer: &mut Optimizer, summary: &mut Summary) -> 
         if plan.for_bench {
             optimizer.build_plain()?;
         }
-        summary.share = Some(optimizer.apply(plan.for_bolt, |it| accept(it, plan.min_match))?);
+        summary.share = Some(optimizer.apply(|it| accept(it, plan.min_match))?.0);
     }
     if let Some(bolt) = &plan.bolt {
         let _phase = phase::Phase::start("the bolt phase");

@@ -47,7 +47,8 @@ impl Summary {
             let functions = format!("{applied_functions} of the {functions} functions that ran");
             rows.push(("Applied", format!("{share} of the counts, in {functions}")));
         }
-        if let Some(BoltOutcome { source, profiled_functions, functions }) = self.bolt {
+        if let Some(BoltOutcome { source, files }) = &self.bolt {
+            let (profiled_functions, functions) = (files[0].profiled_functions, files[0].functions);
             let text =
                 format!("{profiled_functions} of {functions} functions profiled, from {source}");
             rows.push(("BOLT", text));

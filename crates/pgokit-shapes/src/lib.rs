@@ -1,0 +1,1 @@
+//! The graphs and source lines of instrumented functions.

@@ -1,0 +1,1 @@
+//! Instrumented and optimised builds with GCC.

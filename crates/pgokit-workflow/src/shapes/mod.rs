@@ -1,0 +1,1 @@
+//! Records the shapes of an instrumented build.

@@ -1,0 +1,1 @@
+//! Stored profiles on edited sources.

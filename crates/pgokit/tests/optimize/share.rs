@@ -1,0 +1,1 @@
+//! The share of a profile that applies.
