@@ -37,6 +37,8 @@ pub(super) struct CommandLine {
     pub(super) target_dir: Option<PathBuf>,
     /// Everything but the four above, in order.
     pub(super) rest: Vec<OsString>,
+    /// How many words at the end of `rest` are for the program that Cargo runs.
+    for_program: usize,
     pub(super) targets: Vec<String>,
     /// The options in `rest` that `cargo metadata` needs too.
     pub(super) workspace_options: Vec<OsString>,
@@ -57,6 +59,7 @@ impl CommandLine {
             let is_option = text.starts_with('-') && text != "-";
             // `cargo run` gives the program everything from the first operand on.
             if text == "--" || (!is_option && line.command == "run") {
+                line.for_program = 1 + words.len();
                 line.rest.extend([word].into_iter().chain(words).cloned());
                 break;
             }
@@ -137,8 +140,28 @@ impl CommandLine {
         cargo
     }
 
-    pub(super) fn names_profile(&self) -> bool {
-        self.profile.is_some()
+    /// A Cargo command that compiles what this one does, and runs nothing.
+    pub(super) fn cargo_that_only_builds(&self) -> Command {
+        let is_test = matches!(self.command, "test" | "bench");
+        let mut cargo = self.cargo(if is_test { self.command } else { "build" });
+        let options = &self.rest[..self.rest.len() - self.for_program];
+        // Cargo takes `--no-run` neither twice nor beside `--doc`.
+        cargo.args(options.iter().filter(|word| *word != "--no-run" && *word != "--doc"));
+        cargo.args(is_test.then_some("--no-run"));
+        cargo
+    }
+
+    /// The name of the Cargo profile that `cargo build` uses.
+    pub(super) fn profile(&self) -> &str {
+        self.profile.as_deref().unwrap_or("dev")
+    }
+
+    /// Chooses the release profile, unless the user has named one.
+    pub(super) fn prefer_release(&mut self) {
+        if self.profile.is_none() {
+            self.rest.push("--release".into());
+            self.note_switch("--release");
+        }
     }
 
     /// The folder that `cargo build` names after the profile.

@@ -1,4 +1,4 @@
-//! The few settings of Cargo's `[build]` table that pgokit has to know.
+//! The few settings of Cargo's `[build]` and `[env]` tables that pgokit has to know.
 //!
 //! Stable Cargo cannot print its configuration, and the `cargo-config2` crate does not read
 //! `--config`, so this follows Cargo's documented order of sources.
@@ -7,6 +7,7 @@ use std::env;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use toml::{Table, Value};
 
@@ -15,9 +16,10 @@ use super::Error;
 /// Deeper than any real chain of `include`s, so it is a cycle.
 const MAX_INCLUDE_DEPTH: usize = 32;
 
-/// One source's `[build]` table.
+/// One source's tables.
 struct Layer {
     build: Table,
+    env: Table,
     /// What relative paths start from.
     base: PathBuf,
 }
@@ -67,7 +69,11 @@ impl Config {
             let value = env::var(format!("CARGO_BUILD_{}", variable_for(key))).ok()?;
             Some((key.to_owned(), Value::String(value)))
         });
-        self.layers.push(Layer { build: entries.collect(), base: self.current_dir.clone() });
+        self.layers.push(Layer {
+            build: entries.collect(),
+            env: Table::new(),
+            base: self.current_dir.clone(),
+        });
     }
 
     fn add_file(&mut self, path: &Path, depth: usize) -> Result<(), Error> {
@@ -87,9 +93,11 @@ impl Config {
         base: &Path,
         depth: usize,
     ) -> Result<(), Error> {
-        if let Some(Value::Table(build)) = table.remove("build") {
-            self.layers.push(Layer { build, base: base.to_owned() });
-        }
+        let [build, env] = ["build", "env"].map(|name| match table.remove(name) {
+            Some(Value::Table(table)) => table,
+            _ => Table::new(),
+        });
+        self.layers.push(Layer { build, env, base: base.to_owned() });
         let includes = table.get("include").and_then(Value::as_array);
         for include in includes.into_iter().flatten().rev() {
             let name = include.get("path").unwrap_or(include).as_str();
@@ -122,6 +130,31 @@ impl Config {
         }
     }
 
+    /// The value that a build script finds in the variable `name`.
+    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+        let configured = self.layers.iter().find_map(|layer| {
+            let entry = layer.env.get(name)?;
+            let value = entry.get("value").unwrap_or(entry).as_str()?;
+            let is_relative = self.env_switch(name, "relative");
+            Some(if is_relative { layer.base.join(value).into() } else { value.into() })
+        });
+        let inherited = env::var_os(name).filter(|_| !self.env_switch(name, "force"));
+        inherited.or(configured)
+    }
+
+    /// Gives the variable `name` another value, in a way that outranks the user's.
+    pub(super) fn set_variable(&self, cargo: &mut Command, name: &str, value: &Path) {
+        cargo.env(name, value);
+        if self.env_switch(name, "force") {
+            cargo.arg("--config").arg(format!("env.{}.force=false", quoted(name)));
+        }
+    }
+
+    fn env_switch(&self, name: &str, switch: &str) -> bool {
+        let mut entries = self.layers.iter().filter_map(|layer| layer.env.get(name));
+        entries.find_map(|entry| entry.get(switch)?.as_bool()).unwrap_or(false)
+    }
+
     /// The value of `build.target`. Lists from several sources are joined.
     pub(super) fn targets(&self) -> Vec<String> {
         if let Some((Value::String(target), _)) = self.get("target") {
@@ -139,8 +172,12 @@ pub(super) fn variable_for(key: &str) -> String {
 
 /// The value of a `--config` option that sets `build.<key>`.
 pub(super) fn assignment(key: &str, path: &Path) -> String {
-    // JSON's escapes are all valid in a TOML string.
-    format!("build.{key}={}", serde_json::Value::from(path.to_string_lossy()))
+    format!("build.{key}={}", quoted(&path.to_string_lossy()))
+}
+
+/// A TOML string, in which all of JSON's escapes are valid.
+pub(super) fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }
 
 fn parse(text: &str, origin: &str) -> Result<Table, Error> {

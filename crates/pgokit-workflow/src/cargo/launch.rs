@@ -5,11 +5,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Error;
 use super::command_line::CommandLine;
 use super::config::{self, Config};
+use super::dry_run::{self, Unit};
 use super::shims::{self, STAMP_VARIABLE, Sampler, Settings, Shims};
 use super::workspace::Folders;
+use super::{Error, native, symbols};
 use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
 use crate::process;
@@ -27,8 +28,8 @@ pub struct Outcome {
 /// The programs for one target.
 #[derive(Debug)]
 pub struct Products {
-    /// The value of `--target`, which the optimised build must repeat.
-    pub target: String,
+    /// The target that the user named, which the optimised build must repeat.
+    pub target: Option<String>,
     /// Where the programs are.
     pub folder: PathBuf,
 }
@@ -42,15 +43,19 @@ pub fn run(instrumentation: Instrumentation, arguments: &[OsString]) -> Result<O
     // A build that is refused leaves no folder behind.
     let sampler = invocation.sampler(&build_mode)?;
     let folders = Folders::create(&invocation.line, &invocation.config)?;
-    let mut cargo = invocation.command(&build_mode, sampler, &folders)?;
-    let Invocation { line, targets, .. } = invocation;
+    // If the dry run fails, the real one will say why.
+    let ordinary = (invocation.adds_target)
+        .then(|| dry_run::units(&invocation, &[], &folders.target).unwrap_or_default());
+    let variation = Variation { ordinary, ..Variation::default() };
+    let mut cargo = invocation.command(&build_mode, sampler, &variation, &folders)?;
+    let Invocation { line, targets, adds_target, .. } = invocation;
     if line.command != "build" {
         return Ok(Outcome { status: process::become_program(&mut cargo)?, products: Vec::new() });
     }
     let status = process::wait_for(&mut cargo)?;
     let products = targets.into_iter().filter(|_| status == 0 && !line.quiet).map(|target| {
-        let name = Path::new(target.trim_end_matches(".json")).file_name().unwrap_or_default();
-        Products { folder: folders.target.join(name).join(line.profile_folder()), target }
+        let folder = folders.target.join(folder_of(&target)).join(line.profile_folder());
+        Products { folder, target: Some(target).filter(|_| !adds_target) }
     });
     Ok(Outcome { status, products: products.collect() })
 }
@@ -64,13 +69,34 @@ fn rustc_of(config: &Config) -> PathBuf {
     config.program("rustc").unwrap_or_else(|| "rustc".into())
 }
 
+/// The name of the folder in which Cargo builds for `target`.
+pub(super) fn folder_of(target: &str) -> String {
+    let name = Path::new(target.trim_end_matches(".json")).file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+/// How one build departs from the user's command, apart from its build mode.
+#[derive(Default)]
+pub(super) struct Variation {
+    /// More options for Cargo.
+    pub(super) options: Vec<String>,
+    /// More flags for each crate of the program.
+    pub(super) rustc_flags: Vec<String>,
+    /// The crates of the build with no `--target`, if this one is to have their symbols.
+    pub(super) ordinary: Option<Vec<Unit>>,
+    /// Whether pgokit stands in for the default C and C++ compilers, and not only for named ones.
+    pub(super) takes_default_compilers: bool,
+    /// Whether clang may then take their place.
+    pub(super) may_substitute_clang: bool,
+}
+
 /// What a command line and the configuration say, whatever the build mode.
 pub(super) struct Invocation {
     pub(super) line: CommandLine,
     pub(super) config: Config,
     pub(super) targets: Vec<String>,
     /// Whether the user named no target, so that `targets` is the host.
-    adds_target: bool,
+    pub(super) adds_target: bool,
     pub(super) rustc: Rustc,
 }
 
@@ -91,6 +117,12 @@ impl Invocation {
         Ok(Self { line, config, targets, adds_target, rustc })
     }
 
+    pub(super) fn rustc_command(&self) -> Command {
+        let mut rustc = Command::new(&self.rustc.program);
+        rustc.envs(self.line.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
+        rustc
+    }
+
     /// Refuses a target or a compiler that cannot be sampled, if `build_mode` samples.
     pub(super) fn sampler(&self, build_mode: &BuildMode) -> Result<Option<Sampler>, Error> {
         let BuildMode::Instrument(Instrumentation { sampling: Some(sampling), .. }) = build_mode
@@ -106,18 +138,24 @@ impl Invocation {
         &self,
         build_mode: &BuildMode,
         sampler: Option<Sampler>,
+        variation: &Variation,
         folders: &Folders,
     ) -> Result<Command, Error> {
         let Self { line, config, targets, .. } = self;
-        let (pgokit, stamp) = shims::identify(build_mode)?;
+        let has_ordinary_symbols = variation.ordinary.is_some();
+        let (pgokit, stamp) = shims::identify((build_mode, has_ordinary_symbols))?;
         let settings = Settings {
             build_mode: build_mode.clone(),
             sampler,
             stamp,
-            build_folder: folders.build.as_ref().unwrap_or(&folders.target).clone(),
+            build_folder: folders.intermediate().into(),
             wrapper: behind_shim(config.program("rustc-wrapper"), |outer| outer.wrapper)?,
             rustdoc: behind_shim(config.program("rustdoc"), |outer| outer.rustdoc)?,
             pgokit,
+            target_folders: targets.iter().map(|target| folder_of(target)).collect(),
+            has_ordinary_symbols,
+            rustc_flags: variation.rustc_flags.clone(),
+            may_substitute_clang: variation.may_substitute_clang,
         };
         let shims = Shims::install(&folders.target, settings)?;
 
@@ -130,7 +168,10 @@ impl Invocation {
         if let Some(build) = &folders.build {
             cargo.arg("--config").arg(config::assignment("build-dir", build));
         }
-        cargo.arg("--target-dir").arg(&folders.target).args(&line.rest);
+        symbols::send(variation.ordinary.as_deref().unwrap_or_default(), &mut cargo);
+        let for_defaults = variation.takes_default_compilers;
+        native::prepare(self, &shims, &folders.target, for_defaults, &mut cargo)?;
+        cargo.args(&variation.options).arg("--target-dir").arg(&folders.target).args(&line.rest);
         cargo.env(STAMP_VARIABLE, &shims.settings.stamp);
         Ok(cargo)
     }
@@ -138,7 +179,7 @@ impl Invocation {
 
 /// Sets `build.<key>` by an option where that is enough, so that the programs which Cargo runs
 /// inherit nothing. A variable such as `RUSTC_WRAPPER` would override the option.
-fn replace_program(cargo: &mut Command, key: &str, shim: &Path) {
+pub(super) fn replace_program(cargo: &mut Command, key: &str, shim: &Path) {
     let variable = config::variable_for(key);
     if env::var_os(&variable).is_some() {
         cargo.env(variable, shim);

@@ -10,6 +10,7 @@
 //! wrong build when one Cargo runs inside another.
 
 use std::ffi::OsStr;
+use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Error;
+use super::rustc_args::RustcArgs;
 use crate::build_mode::BuildMode;
 
 pub(super) const FOLDER: &str = "shims";
@@ -27,6 +29,10 @@ const WRAPPERS: &str = "pgokit-wrappers";
 const LINKERS: &str = "pgokit-linkers";
 const RUSTC_WRAPPER: &str = "rustc-wrapper";
 const RUSTDOC: &str = "rustdoc";
+
+/// The most names between the build folder and a crate's files, in Cargo's newer layout:
+/// `<target>/<profile>/build/<package>/<hash>/out`. A Cargo that a build script runs goes deeper.
+const MAX_CRATE_DEPTH: usize = 6;
 
 /// The variable that holds [`Settings::stamp`]. Every treated crate depends on it.
 pub(super) const STAMP_VARIABLE: &str = "PGOKIT_CARGO_STAMP";
@@ -53,6 +59,33 @@ pub(super) struct Settings {
     /// The user's own rustdoc.
     pub(super) rustdoc: Option<PathBuf>,
     pub(super) pgokit: PathBuf,
+    /// The names of the targets' folders inside the build folder.
+    pub(super) target_folders: Vec<String>,
+    /// Whether crates get the [symbols](super::symbols) of a build with no `--target`.
+    pub(super) has_ordinary_symbols: bool,
+    /// More flags for each crate of the program.
+    pub(super) rustc_flags: Vec<String>,
+    /// Whether clang may compile a build script's C in place of a compiler that nobody chose.
+    pub(super) may_substitute_clang: bool,
+}
+
+impl Settings {
+    /// Whether rustc's arguments are those of a crate of the program.
+    pub(super) fn treats(&self, args: &RustcArgs) -> bool {
+        // Build scripts call the wrapper too, to try the compiler out. Only Cargo sets the variable.
+        env::var("CARGO_CRATE_NAME").is_ok_and(|name| args.last("--crate-name") == Some(&name))
+            && args.last("--target").is_some()
+            && self.is_for_target(args.out_dir())
+    }
+
+    /// Whether a crate's or a script's folder belongs to the program, and neither to a build
+    /// dependency nor to a Cargo that runs inside this one.
+    pub(super) fn is_for_target(&self, folder: &Path) -> bool {
+        folder.strip_prefix(&self.build_folder).is_ok_and(|inside| {
+            self.target_folders.iter().any(|target| inside.starts_with(target))
+                && inside.components().count() <= MAX_CRATE_DEPTH
+        })
+    }
 }
 
 /// How to sample, and with which libLLVM.
@@ -63,10 +96,10 @@ pub(super) struct Sampler {
 }
 
 /// This program's path, and the stamp of a build that it makes with these options.
-pub(super) fn identify(build_mode: &BuildMode) -> Result<(PathBuf, String), Error> {
+pub(super) fn identify(options: impl Debug) -> Result<(PathBuf, String), Error> {
     let pgokit = env::current_exe().map_err(Error::file(Path::new("pgokit")))?;
     let metadata = fs::metadata(&pgokit).map_err(Error::file(&pgokit))?;
-    let facts = format!("{build_mode:?} {} {:?}", metadata.len(), metadata.modified().ok());
+    let facts = format!("{options:?} {} {:?}", metadata.len(), metadata.modified().ok());
     Ok((pgokit, format!("{:016x}", xxh3_64(facts.as_bytes()))))
 }
 
@@ -132,15 +165,25 @@ impl Shims {
         let folder = self.folder.join(kind);
         fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
         let path = folder.join(name);
-        #[cfg(unix)]
-        let linked = std::os::unix::fs::symlink(&self.settings.pgokit, &path);
-        #[cfg(not(unix))]
-        let linked = fs::hard_link(&self.settings.pgokit, &path);
-        match linked {
-            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
-                Err(Error::File { path, cause })
-            }
-            _ => Ok(path),
-        }
+        link_to_self(&path).map(|()| path)
+    }
+}
+
+/// Makes `path` another name for this program.
+pub(super) fn link_to_self(path: &Path) -> Result<(), Error> {
+    let pgokit = env::current_exe().map_err(Error::file(Path::new("pgokit")))?;
+    if fs::read_link(path).is_ok_and(|old| old != pgokit) {
+        fs::remove_file(path).map_err(Error::file(path))?;
+    }
+    #[cfg(unix)]
+    let linked = std::os::unix::fs::symlink(&pgokit, path);
+    #[cfg(not(unix))]
+    let linked = fs::hard_link(&pgokit, path).or_else(|cause| match cause.kind() {
+        io::ErrorKind::CrossesDevices => fs::copy(&pgokit, path).map(drop),
+        _ => Err(cause),
+    });
+    match linked {
+        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(Error::file(path)(cause)),
+        _ => Ok(()),
     }
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::Error;
 use super::command_line::CommandLine;
 use super::config::Config;
+use super::products::Target;
 use crate::process;
 
 const FOLDER: &str = "pgokit";
@@ -22,6 +23,8 @@ pub(super) struct Folders {
     pub(super) build: Option<PathBuf>,
     /// Each package's id, with the program that its `default-run` names.
     pub(super) default_programs: Vec<(String, String)>,
+    /// What the packages of the workspace can make.
+    pub(super) targets: Vec<Target>,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +39,7 @@ struct Metadata {
 struct Package {
     id: String,
     default_run: Option<String>,
+    targets: Vec<Target>,
 }
 
 impl Folders {
@@ -55,11 +59,16 @@ impl Folders {
         Ok(Self {
             target: create_inside(&target_directory)?,
             build: build.as_deref().map(create_inside).transpose()?,
-            default_programs: packages
-                .into_iter()
-                .filter_map(|it| Some((it.id, it.default_run?)))
+            default_programs: (packages.iter())
+                .filter_map(|it| Some((it.id.clone(), it.default_run.clone()?)))
                 .collect(),
+            targets: packages.into_iter().flat_map(|it| it.targets).collect(),
         })
+    }
+
+    /// The folder that holds Cargo's intermediate files.
+    pub(super) fn intermediate(&self) -> &Path {
+        self.build.as_ref().unwrap_or(&self.target)
     }
 }
 

@@ -22,8 +22,9 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let outcome = cargo::run(args.options.resolve()?, &args.command)?;
     for Products { target, folder } in &outcome.products {
+        let option = target.as_ref().map_or("no --target".into(), |it| format!("--target {it}"));
         diagnostics::note(format_args!(
-            "the instrumented build is in {}; its profile fits only a build with --target {target}",
+            "the instrumented build is in {}; its profile fits a build with {option}",
             folder.display()
         ));
     }
