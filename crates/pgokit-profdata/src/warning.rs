@@ -86,6 +86,12 @@ pub enum Warning {
     #[error("the MemProf data still has {count} of the renamed functions under their old names")]
     MemProfNotRenamed { count: usize },
 
+    #[error("a text profile cannot hold the shapes, which are left out")]
+    ShapesInText,
+
+    #[error("an input's shapes are left out: {0}")]
+    UnreadableShapes(pgokit_shapes::Error),
+
     #[error("{count} values or trace entries have no name in the profile, so text loses them")]
     UnnamedInText { count: usize },
 
@@ -128,7 +134,7 @@ impl Diagnostic for Warning {
     }
 
     fn is_note(&self) -> bool {
-        matches!(self, Self::VersionGuessed)
+        matches!(self, Self::VersionGuessed | Self::ShapesInText)
     }
 
     fn hint(&self) -> Option<String> {
@@ -157,6 +163,8 @@ impl Diagnostic for Warning {
             }
             Self::NeedsMemProf4 { .. } => "MemProf version 4 keeps them, for clang 22 or later",
             Self::MemProfInText => "write an indexed profile to keep it",
+            Self::ShapesInText => "write an indexed profile, if it is to be repaired after edits",
+            Self::UnreadableShapes(error) => return error.hint(),
             Self::MemProfWeight { .. } => {
                 "a compiler judges a context by averages, which no weight changes"
             }

@@ -26,6 +26,9 @@ pub struct Instrumentation {
     /// Whether the program keeps its counters in the profile file for as long as it runs. With
     /// pgokit's runtime it does so anyway, until it asks for the profile to be written.
     pub continuous: bool,
+    /// Whether the graph and the source lines of each function are recorded.
+    #[serde(default)]
+    pub shapes: bool,
     /// The files that the program counts in while they exist, whatever its environment says.
     pub(crate) training_files: Vec<PathBuf>,
     /// The profile of a first pass. With one, clang optimises by it, and counts after inlining.
@@ -35,7 +38,7 @@ pub struct Instrumentation {
 impl Instrumentation {
     /// For a program that names its profile as LLVM's runtime does.
     pub fn new(sampling: Option<Sampling>, continuous: bool) -> Self {
-        Self { sampling, continuous, training_files: Vec::new(), first_pass: None }
+        Self { sampling, continuous, shapes: true, training_files: Vec::new(), first_pass: None }
     }
 
     /// The flags with which clang places the counters.

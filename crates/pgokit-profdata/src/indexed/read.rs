@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 use pgokit_base::bytes::{ByteOrder, Cursor, padding};
 use pgokit_base::text::printable;
+use pgokit_shapes::Stored;
 
 use super::format::{IndexedVersion, MEMPROF, READ_VERSIONS};
 use super::memprof;
@@ -64,15 +65,19 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
         cursor.enter(part);
         cursor.take(offset).map(|_| cursor)
     };
-    let sized = |part, offset| {
-        let mut cursor = at(part, offset)?;
-        let size = cursor.u64()?;
-        let section = cursor.section(part, size)?;
-        cursor.take(padding(size)).map(|_| section)
-    };
     let mut table = at("hash table", table_offset)?;
     let (buckets, entries) = (table.u64()?, table.u64()?);
     table.take(buckets.saturating_mul(8))?;
+    // Where the last of LLVM's parts ends.
+    let mut end = table.offset();
+    let mut sized = |part, offset| {
+        let mut cursor = at(part, offset)?;
+        let size = cursor.u64()?;
+        let section = cursor.section(part, size)?;
+        cursor.take(padding(size))?;
+        end = end.max(cursor.offset());
+        Ok::<_, ReadError>(section)
+    };
     if version.has_memprof() && version_word & MEMPROF != 0 {
         metadata.memprof = Some(memprof::read(at("MemProf data", memprof_offset)?)?.into());
     }
@@ -84,8 +89,11 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
         vtable_names = Names::decode(sized("vtable names", vtable_names_offset)?)?.to_vecs();
     }
     if version >= IndexedVersion::TRACES && metadata.kind.temporal {
-        metadata.traces = read_traces(at("temporal traces", traces_offset)?)?;
+        let mut section = at("temporal traces", traces_offset)?;
+        metadata.traces = read_traces(&mut section)?;
+        end = end.max(section.offset());
     }
+    metadata.shapes = read_shapes(at("shapes", end)?)?;
 
     let Some(size) = table_offset.checked_sub(file.offset()) else {
         return Err(ReadError::corrupt(32, "the hash table overlaps the header"));
@@ -94,7 +102,23 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
     Ok(IndexedFile { metadata, version, vtable_names, entries, data })
 }
 
-fn read_traces(mut section: Cursor) -> Result<Traces, ReadError> {
+/// Other bytes at the end are ignored, as LLVM ignores them.
+fn read_shapes(tail: Cursor) -> Result<Stored, ReadError> {
+    let (offset, bytes) = (tail.offset(), tail.rest());
+    if !bytes.iter().zip(pgokit_shapes::MAGIC).all(|(&found, expected)| found == expected) {
+        return Ok(Stored::default());
+    }
+    Stored::parse(bytes).map_err(|error| match error {
+        pgokit_shapes::Error::Truncated { expected, actual } => ReadError::Truncated {
+            part: "shapes",
+            expected: offset.saturating_add(expected),
+            actual: offset + actual,
+        },
+        error => ReadError::corrupt(offset, error.to_string()),
+    })
+}
+
+fn read_traces(section: &mut Cursor) -> Result<Traces, ReadError> {
     let (count, seen) = (section.u64()?, section.u64()?);
     let mut kept = Vec::new();
     for _ in 0..count {

@@ -98,6 +98,9 @@ impl Merged {
             if memprof.is_some() {
                 warn(Warning::MemProfInText);
             }
+            if !self.profile.metadata.shapes.is_empty() {
+                warn(Warning::ShapesInText);
+            }
             text::losses(&self.profile).into_iter().for_each(warn);
             return text::write(&self.profile, out);
         };
@@ -110,6 +113,7 @@ impl Merged {
         let section =
             memprof.and_then(|data| data.choose_version(options, version, chosen.is_some(), warn));
         let section = section.map(|version| (version, options.full_schema));
-        indexed::write(&self.profile, version, section, out, warn)
+        indexed::write(&self.profile, version, section, out, warn)?;
+        out.write_all(&self.fitting_shapes(warn).encode())
     }
 }

@@ -11,6 +11,7 @@ mod merged;
 mod remap;
 mod rename;
 mod reservoir;
+mod shapes;
 mod shared;
 mod sites;
 mod subtract;
@@ -147,13 +148,25 @@ pub fn merge_files(
     version: Option<IndexedVersion>,
     warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
 ) -> Result<Tally, Boxed> {
+    merge_files_with(inputs, output, version, &mut |_| {}, warn)
+}
+
+/// The same, with a last change to the sum before it is written.
+pub fn merge_files_with(
+    inputs: impl IntoIterator<Item = Input>,
+    output: &Path,
+    version: Option<IndexedVersion>,
+    change: &mut dyn FnMut(&mut Merged),
+    warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
+) -> Result<Tally, Boxed> {
     let inputs = inputs::files_under(inputs, output, &mut |warning| warn(&warning))?;
-    let Outcome { merged, tally, .. } = merge(&inputs, &MergeOptions::default(), |event| {
+    let Outcome { mut merged, tally, .. } = merge(&inputs, &MergeOptions::default(), |event| {
         if let Event::Warning(warning) = event {
             warn(&warning);
         }
     })?;
     Policy::default().judge(tally)?;
+    change(&mut merged);
     let format = OutputFormat::Indexed(version);
     output::write(output, |out| merged.write(format, out, &mut |warning| warn(&warning)))
         .map_err(|error| WriteError(error).in_file(output))?;

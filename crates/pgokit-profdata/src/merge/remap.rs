@@ -2,7 +2,9 @@
 
 use foldhash::HashMap;
 use pgokit_base::text::{self, quote};
+use pgokit_shapes::Stored;
 
+use super::shapes;
 use crate::error::ReadError;
 use crate::hash::NameHash;
 use crate::model::memprof::MemProf;
@@ -53,6 +55,13 @@ impl Remapping {
                 (record.name, record.name_hash) = (name, *hash);
             }
         }
+    }
+
+    pub(super) fn rename_shapes(&self, stored: Stored, warn: &mut dyn FnMut(Warning)) -> Stored {
+        if self.is_empty() {
+            return stored;
+        }
+        shapes::renamed(&stored, |shape| self.new_name(NameHash::of(&shape.name)).into_iter(), warn)
     }
 
     /// How many references of a merged profile name a function that is no longer in it.

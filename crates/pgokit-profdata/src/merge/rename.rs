@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use pgokit_base::symbol::split_file;
 
 use super::merged::Merged;
+use super::shapes;
 use crate::hash::NameHash;
 use crate::model::memprof::function_hash;
 use crate::model::{Function, MAX_COUNT, Profile, Record, ValueCount, ValueKind, extend};
@@ -59,6 +60,16 @@ impl Merged {
                 .stale_names(|function| renamed.contains(&function))
                 .into_iter()
                 .for_each(&mut *warn);
+        }
+        if !out.metadata.shapes.is_empty() {
+            let moves =
+                records.iter().flat_map(|it| it.from.iter().map(|&from| (key(from), &it.to)));
+            let moves = HashMap::from_iter(moves);
+            let new_names = |shape: &pgokit_shapes::Shape| {
+                let names = moves.get(&(NameHash::of(&shape.name), shape.cfg_hash)).copied();
+                names.into_iter().flatten().copied()
+            };
+            out.metadata.shapes = shapes::renamed(&out.metadata.shapes, new_names, warn);
         }
         // They name the binaries that were trained, which the profile no longer fits.
         out.metadata.binary_ids.clear();

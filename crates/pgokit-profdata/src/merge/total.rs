@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use pgokit_shapes::Stored;
 
 use super::load::{Body, Part};
 use super::reservoir::Reservoir;
@@ -51,6 +52,7 @@ pub(super) struct Total<'a> {
     memprof: Option<MemProf>,
     /// How many inputs that is the sum of.
     memprof_inputs: usize,
+    shapes: Stored,
 }
 
 impl<'a> Total<'a> {
@@ -70,6 +72,7 @@ impl<'a> Total<'a> {
             reservoir: Reservoir::new(options.max_traces, options.max_trace_length),
             memprof: None,
             memprof_inputs: 0,
+            shapes: Stored::default(),
         }
     }
 
@@ -91,7 +94,8 @@ impl<'a> Total<'a> {
                 }
             }
         }
-        let Metadata { binary_ids, traces, omissions, memprof, .. } = part.metadata;
+        let Metadata { binary_ids, traces, omissions, memprof, shapes, .. } = part.metadata;
+        self.shapes.merge(shapes);
         if let Some(memprof) = memprof {
             self.add_memprof(path, weight, Arc::unwrap_or_clone(memprof), warn);
         }
@@ -255,6 +259,7 @@ impl<'a> Total<'a> {
             memprof: self.memprof.map(Arc::new),
             binary_ids: self.binary_ids.into_iter().collect(),
             traces: self.reservoir.traces,
+            shapes: self.options.remapping.rename_shapes(self.shapes, warn),
             ..Metadata::new(Format::Text, 0)
         };
         let mut profile = Profile { metadata, layout, counts };

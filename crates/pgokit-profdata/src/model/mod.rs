@@ -13,6 +13,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub use pgokit_shapes::CfgHash;
+use pgokit_shapes::{Shapes, Stored};
 
 pub use self::kind::{Kind, KindConflict};
 use self::memprof::MemProf;
@@ -22,18 +24,6 @@ use crate::hash::NameHash;
 
 /// The largest count. The two values above it are LLVM's pseudo counts.
 pub const MAX_COUNT: u64 = u64::MAX - 2;
-
-/// The hash of a function's control flow, which ties counters to one version of its code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CfgHash(pub u64);
-
-impl CfgHash {
-    /// Whether the hash marks a context-sensitive record. Only in IR profiles
-    /// does the bit mean that, but LLVM's stored summaries obey it everywhere.
-    pub fn is_context_sensitive(self) -> bool {
-        self.0 & (1 << 60) != 0
-    }
-}
 
 /// A stand-in for a function's counts, which a sample profile put there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -197,6 +187,8 @@ pub struct Metadata {
     pub traces: Traces,
     /// Heap allocations and data accesses.
     pub memprof: Option<Arc<MemProf>>,
+    /// The graphs and source lines of its functions.
+    pub shapes: Stored,
     /// What the profile lacks, although the file speaks of it.
     pub omissions: BTreeSet<Omission>,
 }
@@ -210,6 +202,7 @@ impl Metadata {
             binary_ids: Vec::new(),
             traces: Traces::default(),
             memprof: None,
+            shapes: Stored::default(),
             omissions: BTreeSet::new(),
         }
     }
@@ -234,6 +227,11 @@ impl Profile {
     /// What the file says besides its functions.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+
+    /// Decodes its shapes. It may have none, or those of only some functions.
+    pub fn shapes(&self) -> Result<Shapes, pgokit_shapes::Error> {
+        self.metadata.shapes.decode()
     }
 
     /// The functions, in the order of the file. A raw or text profile may repeat one.
