@@ -152,6 +152,7 @@ impl Invocation {
             wrapper: behind_shim(config.program("rustc-wrapper"), |outer| outer.wrapper)?,
             rustdoc: behind_shim(config.program("rustdoc"), |outer| outer.rustdoc)?,
             pgokit,
+            llvm_release: self.rustc.llvm_release(),
             target_folders: targets.iter().map(|target| folder_of(target)).collect(),
             has_ordinary_symbols,
             rustc_flags: variation.rustc_flags.clone(),

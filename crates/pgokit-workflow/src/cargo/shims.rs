@@ -59,6 +59,8 @@ pub(super) struct Settings {
     /// The user's own rustdoc.
     pub(super) rustdoc: Option<PathBuf>,
     pub(super) pgokit: PathBuf,
+    /// The major version of the LLVM in rustc, if it names one.
+    pub(super) llvm_release: Option<u32>,
     /// The names of the targets' folders inside the build folder.
     pub(super) target_folders: Vec<String>,
     /// Whether crates get the [symbols](super::symbols) of a build with no `--target`.

@@ -52,6 +52,10 @@ impl Rustc {
         super::version::for_rustc(&self.details)
     }
 
+    pub(crate) fn llvm_release(&self) -> Option<u32> {
+        version_after(&self.details, "LLVM version: ").map(|(major, _)| major)
+    }
+
     fn detail(&self, label: &str) -> Option<&str> {
         self.details.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(": "))
     }

@@ -1,0 +1,1 @@
+//! Records the shapes of each crate.
