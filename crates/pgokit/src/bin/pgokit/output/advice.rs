@@ -240,7 +240,7 @@ fn writing_samples(error: &sampleprof::WriteError) -> Option<&'static str> {
         SplitContexts => "add --convert-sample-profile-layout=nest, or leave out --split-layout",
         TooLarge(_) => "raise --output-size-limit",
         Compression => "leave out --compress-all-sections",
-        TooDeep(_) => return None,
+        _ => return None,
     })
 }
 

@@ -37,9 +37,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if args.dump_input_file_list {
         return files::write("-".as_ref(), |out| dump(&inputs, out));
     }
-    if args.gcc {
-        let message = "GCC's encoding is unsupported for writing, as it is by llvm-profdata";
-        return Err(Failure::new(message, "write --extbinary or --text"));
+    if args.gcc && !args.sample {
+        let message = "--gcc writes GCC's format for sample profiles";
+        return Err(Failure::new(message, "add --sample, or leave out --gcc"));
     }
     if !args.text && is_standard_stream(&args.output) && io::stdout().is_terminal() {
         let message = "cannot write a non-text format profile to the terminal";
