@@ -17,6 +17,9 @@ pub enum Error {
     /// A signal asked for the stop. The text says how to use what was done before it.
     #[error("interrupted")]
     Interrupted(Option<String>),
+    /// A command was ended because the budget of a search was spent.
+    #[error("out of time")]
+    OutOfTime,
 }
 
 impl Diagnostic for Error {
@@ -24,6 +27,7 @@ impl Diagnostic for Error {
         match self {
             Self::Failed(cause) => cause.hint(),
             Self::Interrupted(hint) => hint.clone(),
+            Self::OutOfTime => Some("raise --tune-budget".into()),
         }
     }
 

@@ -3,20 +3,24 @@
 //! Each phase reads what earlier ones left in the work folder, so any can run alone:
 //!
 //! ```text
-//! instrument -> train -> merge -> apply -> bolt -> bench
+//! instrument -> train -> merge -> second pass -> apply -> bolt or tune -> check -> bench -> deliver
 //! ```
 
 mod backup;
 mod bench;
 mod bolt;
+mod check;
 mod command;
 mod counters;
+mod deliver;
 mod destination;
 mod error;
 mod out_of_memory;
+mod pending;
 mod place;
 mod profile;
 mod project;
+mod recipe;
 mod repair;
 mod runner;
 mod share;
@@ -24,30 +28,40 @@ mod shell;
 mod stage;
 mod statistics;
 mod train;
+mod tune;
 mod work;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use pgokit_base::diagnostic::Diagnostic;
 
 use self::backup::Backup;
 pub use self::bench::Timings;
 pub use self::bolt::{Bolt, BoltFile, BoltOutcome, BoltSource};
+pub use self::check::Checked;
 pub use self::command::run_as_compiler;
+pub use self::deliver::{Product, ProductFile};
 use self::destination::Destination;
 pub use self::error::Error;
+use self::pending::*;
 use self::project::Project;
+use self::recipe::Pass;
+pub use self::recipe::{Lto, Recipe};
 pub use self::repair::Repair;
 use self::runner::Runner;
 pub use self::share::Share;
 pub use self::stage::Kind;
 use self::stage::Stage;
 pub use self::statistics::Interval;
+pub use self::tune::{Trial, Tuned, Tuning, Variant, Verdict, Winner};
 use self::work::Work;
 use crate::bolt_link::BoltLink;
 use crate::build_mode::{Application, BuildMode};
 use crate::instrumentation::Instrumentation;
+
+const LINK_NOTES: &str = "link-notes";
 
 /// How the program is built.
 #[allow(missing_docs)]
@@ -56,6 +70,8 @@ pub enum Build {
     Cargo { arguments: Vec<OsString>, binary: Option<String> },
     /// By a shell command that takes its compilers from `CC` and `CXX`, and makes `program`.
     Command { build: String, clean: Option<String>, program: PathBuf },
+    /// Not at all. Only BOLT can work on it.
+    Prebuilt { program: PathBuf },
 }
 
 /// Something to tell the user at once.
@@ -77,6 +93,14 @@ pub struct Optimizer {
     has_fresh_plain: bool,
     /// Whether BOLT follows, in this run or a later one.
     for_bolt: bool,
+    skips_pgo: bool,
+    /// Whether this run trains on its own instrumented build, so that no profile can be stale.
+    has_fresh_counts: bool,
+    flags: recipe::Flags,
+    /// How long the last build took.
+    build_time: Duration,
+    /// How long the benchmark takes on the plain program, once that is known.
+    plain_time: Option<Duration>,
     /// Last, so that its lock outlives the other fields.
     work: Work,
 }
@@ -94,7 +118,19 @@ impl Optimizer {
         project.tidy(&work)?;
         Destination::of(&work)?.remove();
         let backup = Backup::open(&work)?;
-        Ok(Self { project, runner, backup, has_fresh_plain: false, for_bolt: false, work })
+        Ok(Self {
+            project,
+            runner,
+            backup,
+            has_fresh_plain: false,
+            for_bolt: false,
+            skips_pgo: false,
+            has_fresh_counts: false,
+            flags: Default::default(),
+            build_time: Duration::ZERO,
+            plain_time: None,
+            work,
+        })
     }
 
     /// The work folder.
@@ -131,6 +167,16 @@ impl Optimizer {
         self.for_bolt = true;
     }
 
+    /// Says that this run trains on its own instrumented build.
+    pub fn expect_fresh_counts(&mut self) {
+        self.has_fresh_counts = true;
+    }
+
+    /// Makes BOLT the only optimiser of this run.
+    pub fn skip_pgo(&mut self) {
+        self.skips_pgo = true;
+    }
+
     /// Builds the program with the merged profile, and returns how much of that the compiler used.
     /// The build is kept only if `accept` agrees.
     pub fn apply(
@@ -139,69 +185,78 @@ impl Optimizer {
     ) -> Result<(Share, Option<Repair>), Error> {
         let (stage, share, repair) = self.build_with_repair()?;
         accept(share)?;
-        Stage::remove(&self.work, Kind::Bolt)?;
-        if !self.has_fresh_plain {
-            Stage::remove(&self.work, Kind::Plain)?;
-        }
-        stage.save()?;
-        Ok((share, repair))
+        self.start_from(stage).map(|()| (share, repair))
     }
 
-    /// Rewrites the PGO program.
+    /// Builds the program with no profile, for BOLT.
+    pub fn relink(&mut self) -> Result<(), Error> {
+        let link = BoltLink { notes: self.work.empty_folder(LINK_NOTES)? };
+        let stage = self.build(Kind::Relinked, &BuildMode::ForBolt(link))?;
+        self.start_from(stage)
+    }
+
+    /// Saves a new build, and removes those that may be of other sources.
+    fn start_from(&mut self, stage: Stage) -> Result<(), Error> {
+        let later = [Kind::Bolt, Kind::BoltAlone, Kind::Tuned].into_iter();
+        let mut outdated = later.chain((!self.has_fresh_plain).then_some(Kind::Plain));
+        outdated.try_for_each(|kind| Stage::remove(&self.work, kind))?;
+        stage.save()
+    }
+
+    /// Rewrites the PGO program, or with no PGO the relinked or the prebuilt one.
     pub fn bolt(&mut self, bolt: &Bolt) -> Result<BoltOutcome, Error> {
-        let pgo = Stage::load(&self.work, Kind::Pgo)?;
-        if !pgo.facts.for_bolt {
+        let base = match self.project {
+            Project::Prebuilt(_) => {
+                self.build_plain()?;
+                Stage::load(&self.work, Kind::Plain)?
+            }
+            _ if self.skips_pgo => Stage::load(&self.work, Kind::Relinked)?,
+            _ => Stage::load(&self.work, Kind::Pgo)?,
+        };
+        if base.kind == Kind::Pgo && !base.facts.for_bolt {
             let hint = "run `--phase use --bolt`, and profile the program that it makes";
             return Err(Error::new("the PGO program was not linked for BOLT", hint));
         }
-        let profile = self.bolt_profile(bolt, &pgo)?;
-        let (stage, outcome) = self.bolt_layout(bolt, &pgo, &profile, &[])?;
+        let start = Instant::now();
+        let profile = self.bolt_profile(bolt, &base)?;
+        self.note_training_time(start.elapsed())?;
+        let (stage, outcome) = self.bolt_layout(bolt, &base, &profile, &[])?;
+        Stage::remove(&self.work, Kind::Tuned)?;
         stage.save().map(|()| outcome)
     }
 
-    /// Leaves a program where its build puts it and at `output`, and returns where to find it.
-    pub fn deliver(&mut self, kind: Kind, output: Option<&Path>) -> Result<PathBuf, Error> {
+    /// Whether the work folder holds this program.
+    pub fn has(&self, kind: Kind) -> Result<bool, Error> {
+        Ok(Stage::find(&self.work, kind)?.is_some())
+    }
+
+    /// Makes an earlier program fit to deliver, in place of a later one that was slower.
+    pub fn fall_back_to(&mut self, kind: Kind) -> Result<(), Error> {
         let stage = Stage::load(&self.work, kind)?;
-        self.runner.check_interrupt()?;
-        stage.settle(&self.backup)?;
-        let default = match (&self.project, kind) {
-            // Cargo's own copy is replaced by every phase.
-            (Project::Cargo(_), Kind::Instrumented) => Some(self.work.path("instrumented/")),
-            (Project::Cargo(_), _) => Some(self.work.path("bin/")),
-            (Project::Command(_), _) => None,
-        };
-        let path = match output.or(default.as_deref()) {
-            Some(output) => place::deliver(&stage.program(), output)?,
-            None => stage.facts.invoked.clone(),
-        };
-        if output.is_some() && !stage.libraries().is_empty() {
-            let libraries: Vec<_> =
-                stage.libraries().iter().map(|it| it.to_string_lossy()).collect();
-            self.runner.note(format_args!(
-                "only the program is copied; the shared libraries built with it are {}",
-                libraries.join(", ")
-            ));
+        if !stage.facts.for_bolt {
+            return Ok(());
         }
-        if kind == Kind::Pgo && stage.facts.bolt.to_strip {
-            self.runner.note("this program keeps its symbols for BOLT, whose phase strips them");
-        }
-        if kind == Kind::Instrumented {
-            // The user's other programs stay as they were, and so does this one if it has a copy.
-            self.project.keep_instrumented_links();
-            self.project.tidy(&self.work)?;
-            let kept = if output.is_some() { stage.libraries() } else { &stage.facts.places };
-            self.backup.restore_earlier(kept)?;
-        }
-        self.backup.discard()?;
-        Ok(path)
+        let mut stage = self.without_bolt(&stage)?.into_kind(kind);
+        (stage.facts.for_bolt, stage.facts.bolt) = Default::default();
+        stage.save()
     }
 
     /// Returns a stage that is not yet saved.
     fn build(&mut self, kind: Kind, build_mode: &BuildMode) -> Result<Stage, Error> {
-        self.runner.step(format_args!("building the {} program", kind.adjective()));
+        if !matches!(self.project, Project::Prebuilt(_)) {
+            self.runner.step(format_args!("building the {} program", kind.adjective()));
+        }
+        self.begin_pass(match build_mode {
+            BuildMode::Instrument(Instrumentation { first_pass: None, .. }) => Pass::First,
+            BuildMode::Instrument(_) => Pass::Second,
+            _ => Pass::Last,
+        });
+        let start = Instant::now();
         let (program, libraries) =
             self.project.build(kind, build_mode, &self.work, &self.backup, &mut self.runner)?;
         let mut stage = Stage::capture(&self.work, kind, program, libraries)?;
+        self.build_time = start.elapsed();
+        stage.facts.compilers = self.project.compiler_names(kind);
         stage.check_counters()?;
         if let BuildMode::ForBolt(link)
         | BuildMode::Apply(Application { for_bolt: Some(link), .. }) = build_mode
@@ -217,7 +272,7 @@ impl Optimizer {
 
     /// How the next build is to link, if BOLT follows.
     fn bolt_link(&self) -> Result<Option<BoltLink>, Error> {
-        let link = || Ok(BoltLink { notes: self.work.empty_folder("link-notes")? });
+        let link = || Ok(BoltLink { notes: self.work.empty_folder(LINK_NOTES)? });
         self.for_bolt.then(link).transpose()
     }
 }

@@ -71,7 +71,7 @@ pub(super) fn unique_copy(profile: &Path, folder: &Path) -> Result<PathBuf, Erro
     copy(profile, &target, now).map(|()| target)
 }
 
-fn names_folder(output: &Path) -> bool {
+pub(super) fn names_folder(output: &Path) -> bool {
     output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 

@@ -63,6 +63,9 @@ impl Project {
             Self::Cargo(project) => {
                 (project.rustc().program.clone(), project.rustc().indexed_version())
             }
+            Self::Prebuilt(_) => {
+                return Err(Error::new("a finished program takes no PGO profile", "pass --build"));
+            }
             Self::Command(project) => {
                 (project.compiler(), indexed_version_for(&project.compiler()))
             }

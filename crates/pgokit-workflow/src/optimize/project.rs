@@ -1,4 +1,4 @@
-//! The two ways of building, behind one interface.
+//! The ways of building, behind one interface.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -9,13 +9,15 @@ use super::command::{self, Session};
 use super::runner::Runner;
 use super::stage::Kind;
 use super::work::Work;
-use super::{Build, Error};
+use super::{Build, Error, counters, place};
 use crate::build_mode::BuildMode;
 use crate::cargo;
 
 pub(super) enum Project {
     Cargo(Box<cargo::Project>),
     Command(Box<command::Project>),
+    /// The absolute path of a program that is there already.
+    Prebuilt(PathBuf),
 }
 
 impl Project {
@@ -27,6 +29,11 @@ impl Project {
             Build::Command { build, clean, program } => {
                 Self::Command(command::Project::open(build, clean, &program)?.into())
             }
+            Build::Prebuilt { program } => {
+                let program = std::path::absolute(&program).map_err(Error::file(&program))?;
+                counters::has_counters(&program)?;
+                Self::Prebuilt(program)
+            }
         })
     }
 
@@ -35,21 +42,24 @@ impl Project {
         match self {
             Self::Cargo(project) => format!("`cargo build {}`", project.arguments()),
             Self::Command(project) => format!("--bin {}", project.program().display()),
+            Self::Prebuilt(program) => format!("--bin {}", program.display()),
         }
     }
 
     pub(super) fn default_folder(&self) -> PathBuf {
         match self {
             Self::Cargo(project) => project.default_work_folder(),
-            Self::Command(_) => ".pgokit".into(),
+            Self::Command(_) | Self::Prebuilt(_) => ".pgokit".into(),
         }
     }
 
     /// The name and release of each compiler.
-    pub(super) fn compiler_names(&self) -> Vec<String> {
+    pub(super) fn compiler_names(&self, kind: Kind) -> Vec<String> {
         match self {
             Self::Cargo(project) => project.compiler_names(),
+            Self::Command(project) if kind == Kind::Plain => vec![project.compilers.name()],
             Self::Command(project) => vec![project.in_use().name()],
+            Self::Prebuilt(_) => Vec::new(),
         }
     }
 
@@ -57,7 +67,7 @@ impl Project {
     pub(super) fn uncounted(&self, work: &Work) -> Vec<String> {
         match self {
             Self::Cargo(project) => project.uncounted(&work.path("cargo")),
-            Self::Command(_) => Vec::new(),
+            Self::Command(_) | Self::Prebuilt(_) => Vec::new(),
         }
     }
 
@@ -73,6 +83,10 @@ impl Project {
         let project = match self {
             Self::Cargo(project) => project,
             Self::Command(project) => return project.build(kind, build_mode, work, backup, runner),
+            Self::Prebuilt(program) => {
+                backup.keep_itself(&place::resolved(program))?;
+                return Ok((program.clone(), Vec::new()));
+            }
         };
         // One folder serves every phase: build scripts run once, and generated paths stay the same.
         let mut cargo = project.command(build_mode, &work.path("cargo"))?;
@@ -93,7 +107,7 @@ impl Project {
         command: &mut Command,
     ) -> Result<Option<Session>, Error> {
         match self {
-            Self::Cargo(_) => Ok(None),
+            Self::Cargo(_) | Self::Prebuilt(_) => Ok(None),
             Self::Command(project) => project.begin(build_mode, work, backup, command).map(Some),
         }
     }
@@ -108,7 +122,7 @@ impl Project {
     /// Leaves nothing instrumented for the user's own next build to pick up.
     pub(super) fn tidy(&self, work: &Work) -> Result<(), Error> {
         match self {
-            Self::Cargo(_) => Ok(()),
+            Self::Cargo(_) | Self::Prebuilt(_) => Ok(()),
             Self::Command(project) => project.tidy(work),
         }
     }

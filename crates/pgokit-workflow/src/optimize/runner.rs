@@ -6,14 +6,14 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, Stdio};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use std::{env, thread};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::{env, fs, thread};
 
 use super::shell::Aliases;
 use super::stage::Stage;
 use super::{Error, Event};
 use crate::process::processes::{self, Process};
-use crate::process::{Supervisor, terminate};
+use crate::process::{Supervisor, terminate, watchdog};
 
 /// How long a program has to end by itself, once the command that started it has.
 const LINGER: Duration = Duration::from_secs(3);
@@ -30,6 +30,8 @@ pub(super) struct Runner {
     mark: String,
     warned: RefCell<HashSet<String>>,
     pub(super) aliases: Aliases,
+    /// When any command is ended, and fails with [`Error::OutOfTime`].
+    pub(super) deadline: Option<Instant>,
 }
 
 pub(super) fn own_path() -> Result<PathBuf, Error> {
@@ -53,6 +55,20 @@ pub(super) fn names_program(command: &str) -> bool {
     command.contains("{bin}") || command.contains("PGOKIT_BIN")
 }
 
+/// The last line of a command's log, after a colon, or nothing.
+pub(super) fn last_line(log: &Path) -> String {
+    const LONGEST: usize = 300;
+    let messages = fs::read(log).unwrap_or_default();
+    let end = String::from_utf8_lossy(&messages[messages.len().saturating_sub(LONGEST)..]);
+    end.lines().last().map(|line| format!(": {line}")).unwrap_or_default()
+}
+
+/// Whether a training command with this status has done its work. `timeout`, SIGHUP, SIGINT,
+/// SIGKILL and SIGTERM are deliberate stops.
+pub(super) fn has_trained(status: u8) -> bool {
+    [0, 124, 129, 130, 137, 143].contains(&status)
+}
+
 impl Runner {
     pub(super) fn new(report: fn(Event)) -> Result<Self, Error> {
         let supervisor = Supervisor::new().map_err(|cause| {
@@ -66,6 +82,7 @@ impl Runner {
             mark,
             warned: RefCell::default(),
             aliases: Aliases::default(),
+            deadline: None,
         })
     }
 
@@ -90,17 +107,50 @@ impl Runner {
 
     /// Returns the command's status. After an interrupt, it stops all that the run has started.
     pub(super) fn run(&mut self, command: &mut Command) -> Result<u8, Error> {
+        self.run_until(command, self.deadline, None)?.ok_or(Error::OutOfTime)
+    }
+
+    /// The same for a command that runs a stage. It is ended after `limit`, and then has no status.
+    pub(super) fn run_within(
+        &mut self,
+        command: &mut Command,
+        stage: &Stage,
+        limit: Option<Duration>,
+    ) -> Result<Option<u8>, Error> {
+        let own = limit.map(|limit| Instant::now() + limit);
+        let deadline = own.into_iter().chain(self.deadline).min();
+        match self.run_until(command, deadline, Some(&stage.facts.places[0]))? {
+            None if deadline != own => Err(Error::OutOfTime),
+            status => Ok(status),
+        }
+    }
+
+    fn run_until(
+        &mut self,
+        command: &mut Command,
+        deadline: Option<Instant>,
+        program: Option<&Path>,
+    ) -> Result<Option<u8>, Error> {
         self.check_interrupt()?;
-        let status = self.supervisor.run(command.env(MARK_VARIABLE, &self.mark));
+        if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            return Ok(None);
+        }
+        let setting = format!("{MARK_VARIABLE}={}", self.mark);
+        let is_ours =
+            |it: &Process| it.has_setting(&setting) || program.is_some_and(|place| it.runs(place));
+        let mut run = || self.supervisor.run(command.env(MARK_VARIABLE, &self.mark));
+        let (status, is_late) = match deadline {
+            Some(deadline) => watchdog::until(deadline, &is_ours, run),
+            None => (run(), false),
+        };
         if self.supervisor.interrupts() > 0 {
             // A compiler that ran on would write its object after the tree has been tidied.
-            let setting = format!("{MARK_VARIABLE}={}", self.mark);
             let find = || processes::find(|process| process.has_setting(&setting));
             find().iter().for_each(|process| terminate(process.id));
             self.wait_until_gone(&find, SHUTDOWN);
             return Err(Error::Interrupted(None));
         }
-        status.map_err(|cause| {
+        status.map(|status| (!is_late).then_some(status)).map_err(|cause| {
             let message = format!("cannot run {}: {cause}", command.get_program().display());
             Error::new(message, "check that it is installed and on PATH")
         })
@@ -174,7 +224,7 @@ impl Runner {
 
     /// Gives up at the limit, or at a new interrupt.
     fn wait_until_gone(&mut self, find: &dyn Fn() -> Vec<Process>, limit: Duration) -> bool {
-        let (start, interrupts) = (std::time::Instant::now(), self.supervisor.interrupts());
+        let (start, interrupts) = (Instant::now(), self.supervisor.interrupts());
         while !find().is_empty() {
             if start.elapsed() > limit || self.supervisor.interrupts() > interrupts {
                 return false;

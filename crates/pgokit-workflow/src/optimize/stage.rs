@@ -16,6 +16,8 @@ use super::work::{self, Work};
 use super::{Error, bolt, place};
 use crate::instrumentation::Instrumentation;
 
+pub(super) const FOLDER: &str = "stages";
+const ASIDE: &str = "aside-";
 const FACTS: &str = "stage.json";
 
 /// Which of the programs.
@@ -26,6 +28,12 @@ pub enum Kind {
     Instrumented,
     Pgo,
     Bolt,
+    /// The plain program, linked for BOLT.
+    Relinked,
+    /// BOLT with no PGO before it.
+    BoltAlone,
+    /// The winner of a search.
+    Tuned,
 }
 
 impl Kind {
@@ -36,6 +44,9 @@ impl Kind {
             Self::Instrumented => "instrumented",
             Self::Pgo => "PGO",
             Self::Bolt => "PGO+BOLT",
+            Self::Relinked => "relinked",
+            Self::BoltAlone => "BOLT",
+            Self::Tuned => "tuned",
         }
     }
 
@@ -45,16 +56,23 @@ impl Kind {
             Self::Plain => "plain",
             Self::Instrumented => "instrumented",
             Self::Pgo => "pgo",
-            Self::Bolt => "bolt",
+            Self::Bolt | Self::BoltAlone => "bolt",
+            Self::Relinked => "relinked",
+            Self::Tuned => "tuned",
         }
     }
 
     fn folder(self, work: &Work) -> PathBuf {
-        work.path("stages").join(self.name())
+        work.path(FOLDER).join(self.folder_name())
+    }
+
+    fn folder_name(self) -> &'static str {
+        if self == Self::BoltAlone { "bolt-alone" } else { self.name() }
     }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Facts {
     /// See [`Work::subject`].
     subject: String,
@@ -62,6 +80,8 @@ pub(super) struct Facts {
     pub(super) invoked: PathBuf,
     /// Where the build put the program, and then each other program and shared library.
     pub(super) places: Vec<PathBuf>,
+    /// The name and release of each compiler.
+    pub(super) compilers: Vec<String>,
     pub(super) instrumentation: Option<Instrumentation>,
     /// Whether it is linked with relocations.
     pub(super) for_bolt: bool,
@@ -108,7 +128,8 @@ impl Stage {
             new.iter().find(|(it, _)| it == place).map_or(file, |(_, new)| new.clone())
         };
         let files: Vec<_> = self.files().map(choose).collect();
-        Self::gather(work, Kind::Bolt, self.facts.clone(), &files)
+        let kind = if self.kind == Kind::Pgo { Kind::Bolt } else { Kind::BoltAlone };
+        Self::gather(work, kind, self.facts.clone(), &files)
     }
 
     /// Each place, with the kept copy of its file.
@@ -126,7 +147,27 @@ impl Stage {
 
     pub(super) fn save(self) -> Result<(), Error> {
         work::save(&self.folder.join(FACTS), &self.facts)?;
-        work::replace_folder(&self.folder, &self.folder.with_file_name(self.kind.name()))
+        work::replace_folder(&self.folder, &self.folder.with_file_name(self.kind.folder_name()))
+    }
+
+    pub(super) fn into_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Keeps an unsaved stage from being replaced by the next build.
+    pub(super) fn set_aside(self, work: &Work, number: usize) -> Result<Self, Error> {
+        let folder = work.path(FOLDER).join(format!("{ASIDE}{number}"));
+        work::replace_folder(&self.folder, &folder).map(|()| Self { folder, ..self })
+    }
+
+    pub(super) fn remove_aside(work: &Work) -> Result<(), Error> {
+        let is_aside = |path: &&PathBuf| {
+            path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(ASIDE))
+        };
+        work::entries(&work.path(FOLDER))?
+            .iter()
+            .filter(is_aside)
+            .try_for_each(|it| work::remove_folder(it))
     }
 
     pub(super) fn find(work: &Work, kind: Kind) -> Result<Option<Self>, Error> {
@@ -156,8 +197,8 @@ impl Stage {
                 // Built at any other time, it might be of other sources than the PGO program.
                 Kind::Plain => "use,bench",
                 Kind::Instrumented => "instrument",
-                Kind::Pgo => "use",
-                Kind::Bolt => "bolt",
+                Kind::Pgo | Kind::Relinked | Kind::Tuned => "use",
+                Kind::Bolt | Kind::BoltAlone => "bolt",
             };
             Error::new(
                 format!("{} holds no {} program", work.root().display(), kind.adjective()),
@@ -174,6 +215,11 @@ impl Stage {
     fn file(&self, index: usize) -> PathBuf {
         let name = self.facts.places[index].file_name().unwrap_or_default();
         self.folder.join(index.to_string()).join(name)
+    }
+
+    /// The kept copy of what the build put at `place`.
+    pub(super) fn file_of(&self, place: &Path) -> Option<PathBuf> {
+        self.files().find_map(|(it, file)| (it == place).then_some(file))
     }
 
     /// The kept copy of the program.

@@ -23,6 +23,11 @@ impl Interval {
         Self { estimate: mean.exp(), low: (mean - margin).exp(), high: (mean + margin).exp() }
     }
 
+    /// How many times faster `new` is than `old`, by the rounds that both took part in.
+    pub(super) fn of_ratios(old: &[f64], new: &[f64]) -> Self {
+        Self::of(old.iter().zip(new).map(|(old, new)| old / new))
+    }
+
     /// For a ratio, whether the runs leave open which side is the faster.
     pub fn is_within_noise(self) -> bool {
         self.low <= 1.0 && self.high >= 1.0

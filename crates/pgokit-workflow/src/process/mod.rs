@@ -9,6 +9,7 @@ pub(crate) mod processes;
 #[cfg(unix)]
 mod signals;
 mod supervisor;
+pub(crate) mod watchdog;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -48,7 +48,7 @@ fn an_instrumented_build_leaves_the_users_programs_for_the_training() {
     project.summary(&format!("{library} --phase instrument"));
     assert_eq!(project.read("app"), program);
     project.summary(&format!("{library} --phase train"));
-    assert_eq!(project.summary(&format!("{library} --phase use"))["applied"]["functions"], 1);
+    assert_eq!(project.summary(&format!("{library} --phase use"))["applied"]["functions"], 6);
     assert_eq!(project.output_of("grep -l __llvm_prf_cnts * || true"), "");
 
     let program = project.read("app");

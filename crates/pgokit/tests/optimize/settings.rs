@@ -16,6 +16,9 @@ fn settings_that_cannot_work_are_refused_before_any_build() {
         ("--train x --bench x --bench-runs 1", "--bench-runs is below 2"),
         ("--train x --phase train -o x", "no one result"),
         ("--phase bench", "no benchmark command"),
+        ("--train x --tune", "--tune needs --bench"),
+        ("--train x --tune --bench x --phase use", "leave --phase out"),
+        ("--train x --no-pgo --phase merge", "BOLT alone has only"),
         ("--config missing.toml", "missing.toml"),
     ] {
         scratch.run(&format!("optimize {flags}")).fails(&[phrase]);
@@ -42,6 +45,7 @@ fn a_mistake_in_the_file_is_pointed_at() {
         ("[optimize]\nbolt = 'yes'", "line 2"),
         ("[optimize]\nmin-match = 101", "from 0 to 100"),
         ("[optimize]\nsampling = 'on'", "`adaptive`"),
+        ("[optimize]\ntune-budget = 'soon'", "such as 90s"),
         ("[optimize", "line 1"),
     ] {
         Scratch::new().write("pgokit.toml", text).run("optimize").fails(&["pgokit.toml: ", phrase]);

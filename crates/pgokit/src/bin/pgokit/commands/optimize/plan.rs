@@ -1,19 +1,21 @@
 //! Which phases a command line asks for, and whether it has all that they need.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::ValueEnum;
 use pgokit_stale::Percent;
 use pgokit_workflow::instrumentation::Instrumentation;
-use pgokit_workflow::optimize::{Bolt, BoltSource, Build};
+use pgokit_workflow::optimize::{self, Bolt, BoltSource, Build, Recipe};
 use pgokit_workflow::toolchain;
 
-use super::settings::Settings;
+use super::settings::{Lto, Settings};
 use crate::flags::instrumentation::Mode;
-use crate::output::diagnostics::Failure;
+use crate::output::diagnostics::{self, Failure};
 
 const BENCH_RUNS: u16 = 10;
+const TUNE_BUDGET: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Phase {
@@ -23,6 +25,8 @@ pub(super) enum Phase {
     Train,
     /// Merge the profiles
     Merge,
+    /// Build with that profile and more counters, train again, and merge both
+    SecondPass,
     /// Build the program with the merged profile
     Use,
     /// Profile that program, and rewrite it with llvm-bolt
@@ -37,16 +41,32 @@ pub(super) struct Plan {
     pub(super) train: Option<String>,
     /// No paths stand for the profiles of the training.
     pub(super) merge: Option<Vec<PathBuf>>,
+    pub(super) second_pass: Option<String>,
     pub(super) apply: bool,
+    /// Whether the `use` phase builds with no profile, for BOLT alone.
+    pub(super) relink: bool,
+    pub(super) skips_pgo: bool,
+    pub(super) recipe: Recipe,
     /// Whether to link for BOLT, which may come in a later run.
     pub(super) for_bolt: bool,
-    /// Whether to build a plain program from the same sources, likewise.
-    pub(super) for_bench: bool,
+    /// The benchmark, which needs a plain program from the same sources, and checks the result.
+    pub(super) for_bench: Option<String>,
     pub(super) min_match: Option<Percent>,
     pub(super) bolt: Option<Bolt>,
+    pub(super) bolt_arguments: Vec<String>,
+    /// The budget. The search then has the BOLT and the benchmark to itself.
+    pub(super) tune: Option<Duration>,
+    pub(super) check: Option<Check>,
     pub(super) bench: Option<(String, usize)>,
     pub(super) output: Option<PathBuf>,
     pub(super) work_dir: Option<PathBuf>,
+}
+
+/// A command to run on the result.
+pub(super) enum Check {
+    Own(String),
+    /// The training, where no benchmark checks the result.
+    Training(String),
 }
 
 impl Plan {
@@ -56,19 +76,31 @@ impl Plan {
         flags: Settings,
         file: Settings,
     ) -> Result<(Self, Build), Failure> {
-        let (has_output_flag, has_train_flag) = (flags.output.is_some(), flags.train.is_some());
-        let settings = flags.or(file);
-        let has_profiles = !settings.profiles.is_empty();
-        let wants_bolt = settings.bolt || !settings.no_bolt && !settings.bolt_profile.is_empty();
+        let (has_output_flag, has_train_flag, has_tune_flag) =
+            (flags.output.is_some(), flags.train.is_some(), flags.tune);
+        let mut settings = flags.or(file);
+        let prebuilt = prebuilt(phases, &settings);
+        settings.no_pgo |= prebuilt.is_some();
+        // A file's `tune` is for the whole flow, and does not stop a phase from running alone.
+        settings.tune &= has_tune_flag || phases.is_empty();
+        let has_profiles = !settings.profiles.is_empty() && !settings.no_pgo;
+        let wants_bolt = settings.bolt
+            || settings.no_pgo
+            || !settings.no_bolt && !settings.bolt_profile.is_empty();
         let runs = |phase| match phase {
+            Phase::Use if prebuilt.is_some() => false,
             _ if !phases.is_empty() => phases.contains(&phase),
-            Phase::Instrument | Phase::Train => !has_profiles,
-            Phase::Merge | Phase::Use => true,
+            Phase::Instrument | Phase::Train => !has_profiles && !settings.no_pgo,
+            Phase::SecondPass => settings.second_pass && !has_profiles && !settings.no_pgo,
+            Phase::Merge => !settings.no_pgo,
+            Phase::Use => true,
             Phase::Bolt => wants_bolt,
             Phase::Bench => settings.bench.is_some(),
         };
-        let trains_for_bolt = runs(Phase::Bolt) && settings.bolt_profile.is_empty();
-        if has_profiles && (runs(Phase::Train) || has_train_flag && !trains_for_bolt) {
+        let trains_for_bolt =
+            (runs(Phase::Bolt) || settings.tune) && settings.bolt_profile.is_empty();
+        let trains_again = trains_for_bolt || runs(Phase::SecondPass);
+        if has_profiles && (runs(Phase::Train) || has_train_flag && !trains_again) {
             let message =
                 "--use gives profiles in place of a training run, and one is asked for too";
             return Err(Failure::new(message, "leave out one of them"));
@@ -80,6 +112,7 @@ impl Plan {
                 "run `--phase use --bolt`, profile that program, and then run `--phase bolt`",
             ));
         }
+        check_conflicts(phases, &settings)?;
         let train = || {
             let hint = "give one, as in --train '{bin} input.txt'; {bin} stands for the program";
             command(settings.train.as_deref(), "no training command is given", hint)
@@ -103,27 +136,46 @@ impl Plan {
             };
             Bolt::find(source, settings.bolt_arg.clone()).map_err(Failure::from)
         };
+        let untried = |_: &Failure| {
+            diagnostics::note("BOLT is not tried, since it needs llvm-bolt and a training command")
+        };
 
         let makes_final = runs(Phase::Use) || runs(Phase::Bolt);
+        let makes_profile = runs(Phase::Merge) || runs(Phase::SecondPass);
         let makes_something =
-            makes_final || runs(Phase::Merge) || runs(Phase::Instrument) && !runs(Phase::Train);
+            makes_final || makes_profile || runs(Phase::Instrument) && !runs(Phase::Train);
         if has_output_flag && !makes_something && !runs(Phase::Bench) {
             let hint = "add the merge phase, and -o receives the merged profile";
             return Err(Failure::new("the train phase has no one result for -o", hint));
         }
         let merges = runs(Phase::Merge) || runs(Phase::Use) && has_profiles;
+        // With a stored profile, the training may be too long for this machine, or lack its inputs.
+        let may_repeat =
+            !settings.no_check && settings.bench.is_none() && (!has_profiles || trains_again);
+        let training = settings.train.clone().filter(|_| may_repeat).map(Check::Training);
         let plan = Self {
             instrument: runs(Phase::Instrument)
                 .then(|| settings.sampling.unwrap_or(Mode::Off).with_defaults(settings.continuous))
                 .transpose()?,
             train: runs(Phase::Train).then(train).transpose()?,
             merge: merges.then(|| settings.profiles.clone()),
-            apply: runs(Phase::Use),
-            for_bolt: wants_bolt || runs(Phase::Bolt),
-            for_bench: settings.bench.is_some(),
+            second_pass: runs(Phase::SecondPass).then(train).transpose()?,
+            apply: runs(Phase::Use) && !settings.no_pgo,
+            relink: runs(Phase::Use) && settings.no_pgo,
+            skips_pgo: settings.no_pgo,
+            recipe: recipe(&settings),
+            for_bolt: (wants_bolt || runs(Phase::Bolt)) && !settings.tune,
+            for_bench: settings.bench.clone(),
             min_match: settings.min_match,
             bench: runs(Phase::Bench).then(bench).transpose()?,
-            bolt: runs(Phase::Bolt).then(bolt).transpose()?,
+            bolt: match runs(Phase::Bolt) {
+                true => Some(bolt()?),
+                false if settings.tune && !settings.no_bolt => bolt().inspect_err(untried).ok(),
+                false => None,
+            },
+            bolt_arguments: settings.bolt_arg.clone(),
+            tune: settings.tune.then(|| settings.tune_budget.unwrap_or(TUNE_BUDGET)),
+            check: settings.check.clone().map(Check::Own).or(training),
             // The file's output is for the finished program, and must never get an instrumented one.
             output: settings.output.clone().filter(|_| has_output_flag || makes_final),
             work_dir: settings.work_dir.clone(),
@@ -131,8 +183,58 @@ impl Plan {
         if plan.output.is_some() && !makes_something {
             return Err(Failure::new("the bench phase makes nothing for -o", "leave -o out"));
         }
-        Ok((plan, build(settings)?))
+        Ok((
+            plan,
+            prebuilt.map_or_else(|| build(settings), |program| Ok(Build::Prebuilt { program }))?,
+        ))
     }
+}
+
+fn check_conflicts(phases: &[Phase], settings: &Settings) -> Result<(), Failure> {
+    let is_for_pgo = |phase: &Phase| !matches!(phase, Phase::Use | Phase::Bolt | Phase::Bench);
+    let needs_pgo =
+        phases.iter().any(is_for_pgo) || settings.tune || settings.second_pass || settings.vtables;
+    let (message, hint) = if settings.no_pgo && needs_pgo {
+        (
+            "BOLT alone has only the phases use, bolt and bench, and no --tune, --second-pass or --vtables",
+            "leave those out, or give a build and no --no-pgo",
+        )
+    } else if settings.tune && settings.bench.is_none() {
+        ("--tune needs --bench", "give it a command to time, as in --bench '{bin} other.txt'")
+    } else if settings.tune && !phases.is_empty() {
+        ("--tune runs every phase, many times over", "leave --phase out")
+    } else {
+        return Ok(());
+    };
+    Err(Failure::new(message, hint))
+}
+
+fn recipe(settings: &Settings) -> Recipe {
+    Recipe {
+        compiler: settings.compiler.clone(),
+        lto: settings.lto.map(|lto| match lto {
+            Lto::Thin => optimize::Lto::Thin,
+            Lto::Full => optimize::Lto::Full,
+        }),
+        codegen_units: settings.codegen_units.map(u32::from),
+        second_pass: settings.second_pass,
+        vtables: settings.vtables,
+    }
+}
+
+/// The program, if BOLT is asked for and nothing could build that. Cargo's programs have names, not paths.
+fn prebuilt(phases: &[Phase], settings: &Settings) -> Option<PathBuf> {
+    let program = Path::new(settings.bin.as_deref().filter(|_| settings.build.is_none())?);
+    let is_only_bolt =
+        settings.no_pgo || phases.contains(&Phase::Bolt) && !phases.contains(&Phase::Use);
+    let is_path = program.components().count() > 1 || !is_cargo_project(&settings.cargo_args);
+    (is_only_bolt && is_path).then(|| program.to_owned())
+}
+
+fn is_cargo_project(arguments: &[String]) -> bool {
+    let here = std::env::current_dir().unwrap_or_default();
+    here.ancestors().any(|folder| folder.join("Cargo.toml").exists())
+        || arguments.iter().any(|word| word.starts_with("--manifest-path"))
 }
 
 fn command(text: Option<&str>, message: &str, hint: &str) -> Result<String, Failure> {
@@ -151,13 +253,11 @@ fn build(settings: Settings) -> Result<Build, Failure> {
         if clean.is_some() {
             return Err(Failure::new("--clean is only for --build", "leave it out for Cargo"));
         }
-        let here = std::env::current_dir().unwrap_or_default();
-        if !here.ancestors().any(|folder| folder.join("Cargo.toml").exists())
-            && !arguments.iter().any(|word| word.starts_with("--manifest-path"))
-        {
+        if !is_cargo_project(&arguments) {
+            let here = std::env::current_dir().unwrap_or_default();
             return Err(Failure::new(
                 format!("{} is not in a Cargo project", here.display()),
-                "for Make, CMake and the like, pass --build 'COMMAND' --bin PATH",
+                "for Make, CMake and the like, pass --build 'COMMAND' --bin PATH; for BOLT on a finished program, pass --no-pgo --bin PATH",
             ));
         }
         let arguments = arguments.into_iter().map(OsString::from).collect();

@@ -1,7 +1,9 @@
 //! The settings of `optimize`, each of which is both a flag and a key in `pgokit.toml`.
 
 use std::io::ErrorKind;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::ArgAction;
 use pgokit_base::input;
@@ -25,6 +27,12 @@ pub(super) struct Settings {
     /// How often to time each program [default: 10]
     #[arg(long, value_name = "N")]
     pub(super) bench_runs: Option<u16>,
+    /// A shell command that must succeed on the result [default: the benchmark or the training]
+    #[arg(long, value_name = "COMMAND")]
+    pub(super) check: Option<String>,
+    /// Do not repeat the training command on the result
+    #[arg(long, conflicts_with = "check")]
+    pub(super) no_check: bool,
     /// The file or folder that receives the result
     #[arg(short, long, value_name = "PATH")]
     pub(super) output: Option<PathBuf>,
@@ -69,6 +77,33 @@ pub(super) struct Settings {
     #[arg(last = true, value_name = "CARGO_ARGS")]
     pub(super) cargo_args: Vec<String>,
 
+    /// Try the recipes below and BOLT, and deliver the one that makes --bench fastest
+    #[arg(long, overrides_with = "no_tune", help_heading = "Tuning")]
+    pub(super) tune: bool,
+    /// Do not search, whatever pgokit.toml says
+    #[arg(long, help_heading = "Tuning")]
+    #[serde(skip)]
+    pub(super) no_tune: bool,
+    /// How long the search may take, in seconds or as in 20m or 2h [default: 30m]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tuning")]
+    #[serde(deserialize_with = "budget")]
+    pub(super) tune_budget: Option<Duration>,
+    /// With --build, the C compiler of every program but the plain one
+    #[arg(long, value_name = "PROGRAM", help_heading = "Tuning")]
+    pub(super) compiler: Option<String>,
+    /// Add link-time optimisation
+    #[arg(long, value_enum, value_name = "KIND", help_heading = "Tuning")]
+    pub(super) lto: Option<Lto>,
+    /// With Cargo, the number of codegen units
+    #[arg(long, value_name = "N", help_heading = "Tuning")]
+    pub(super) codegen_units: Option<NonZeroU32>,
+    /// With clang, train a second time, with counters in the inlined code
+    #[arg(long, help_heading = "Tuning")]
+    pub(super) second_pass: bool,
+    /// With clang and --lto, promote virtual calls by comparing vtables
+    #[arg(long, help_heading = "Tuning")]
+    pub(super) vtables: bool,
+
     /// Go on through llvm-bolt
     #[arg(long, overrides_with = "no_bolt", help_heading = "BOLT")]
     pub(super) bolt: bool,
@@ -76,7 +111,10 @@ pub(super) struct Settings {
     #[arg(long, help_heading = "BOLT")]
     #[serde(skip)]
     pub(super) no_bolt: bool,
-    /// Use these perf.data or fdata files, from the PGO program, in place of a training run
+    /// Use BOLT alone; with no build, --bin is then the path of a finished program
+    #[arg(long, conflicts_with = "no_bolt", help_heading = "BOLT")]
+    pub(super) no_pgo: bool,
+    /// Use these recordings or BOLT profiles, of the PGO program, in place of a training run
     #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "BOLT")]
     #[serde(deserialize_with = "one_or_many")]
     pub(super) bolt_profile: Vec<PathBuf>,
@@ -87,6 +125,13 @@ pub(super) struct Settings {
     #[arg(long, value_name = "ARG", allow_hyphen_values = true, help_heading = "BOLT")]
     #[serde(deserialize_with = "one_or_many")]
     pub(super) bolt_arg: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Lto {
+    Thin,
+    Full,
 }
 
 #[derive(Default, Deserialize)]
@@ -122,6 +167,17 @@ impl Settings {
             train: self.train.or(file.train),
             bench: self.bench.or(file.bench),
             bench_runs: self.bench_runs.or(file.bench_runs),
+            no_check: self.no_check || file.no_check && self.check.is_none(),
+            check: self.check.or(file.check.filter(|_| !self.no_check)),
+            tune: self.tune || file.tune && !self.no_tune,
+            no_tune: self.no_tune,
+            tune_budget: self.tune_budget.or(file.tune_budget),
+            compiler: self.compiler.or(file.compiler),
+            lto: self.lto.or(file.lto),
+            codegen_units: self.codegen_units.or(file.codegen_units),
+            second_pass: self.second_pass || file.second_pass,
+            vtables: self.vtables || file.vtables,
+            no_pgo: self.no_pgo || file.no_pgo && !self.no_bolt,
             output: self.output.or(file.output),
             profiles: list(self.profiles, file.profiles),
             min_match: self.min_match.or(file.min_match),
@@ -157,16 +213,35 @@ fn one_or_many<'de, D: Deserializer<'de>, T: From<String>>(input: D) -> Result<V
     })
 }
 
-fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Percent>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a percentage, such as 95")]
-    enum Written {
-        Number(f64),
-        Text(String),
+/// A value that may be written with or without quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number or a string")]
+enum Written {
+    Number(f64),
+    Text(String),
+}
+
+impl Written {
+    fn text(self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => text,
+        }
     }
-    let text = match Written::deserialize(input)? {
-        Written::Number(number) => number.to_string(),
-        Written::Text(text) => text,
-    };
-    text.parse().map(Some).map_err(de::Error::custom)
+}
+
+fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Percent>, D::Error> {
+    Written::deserialize(input)?.text().parse().map(Some).map_err(de::Error::custom)
+}
+
+fn budget<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    duration(&Written::deserialize(input)?.text()).map(Some).map_err(de::Error::custom)
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+    let in_seconds = text.trim().parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    let time = in_seconds.or_else(|| humantime::parse_duration(text).ok());
+    time.filter(|time| !time.is_zero() && *time <= LONGEST)
+        .ok_or("expected a time of up to a year, such as 90s, 20m or 2h")
 }

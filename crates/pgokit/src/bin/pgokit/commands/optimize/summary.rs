@@ -5,7 +5,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pgokit_stale::Percent;
-use pgokit_workflow::optimize::{BoltOutcome, Interval, Kind, Share, Timings};
+use pgokit_workflow::optimize::{
+    BoltFile, BoltOutcome, Checked, Interval, Kind, Product, ProductFile, Repair, Share, Timings,
+    Tuned,
+};
+
+use super::plan::Plan;
+use super::table;
+use super::trials::Search;
 
 /// A part is absent if its phase did not run.
 #[derive(Default)]
@@ -14,10 +21,15 @@ pub(super) struct Summary {
     pub(super) raw_profiles: Option<PathBuf>,
     pub(super) profile: Option<PathBuf>,
     pub(super) share: Option<Share>,
+    pub(super) repair: Option<Repair>,
     pub(super) bolt: Option<BoltOutcome>,
+    pub(super) search: Option<Search>,
+    pub(super) checks: Vec<Checked>,
     /// The plain program's are first.
     pub(super) timings: Vec<Timings>,
-    pub(super) program: Option<(Kind, PathBuf)>,
+    /// The programs that were too slow to deliver.
+    pub(super) rejected: Vec<Kind>,
+    pub(super) product: Option<Product>,
 }
 
 impl Summary {
@@ -25,17 +37,41 @@ impl Summary {
         Self { work_dir: work_dir.to_owned(), ..Self::default() }
     }
 
+    pub(super) fn add_search(&mut self, tuned: Tuned, plan: &Plan) {
+        let Tuned { checked, trials, winner, timings } = tuned;
+        self.checks.push(checked);
+        self.timings = timings;
+        self.search = Some(Search::new(trials, winner.as_ref().map(|it| &it.variant), plan));
+        if let Some(winner) = winner {
+            (self.share, self.bolt) = (Some(winner.share), winner.bolt);
+        }
+    }
+
     /// Each program, with those that it is compared with.
     pub(super) fn comparisons(&self) -> impl Iterator<Item = (&Timings, &[Timings])> {
         self.timings.iter().enumerate().map(|(index, it)| (it, &self.timings[..index]))
     }
 
+    /// What BOLT made of a file, if it rewrote that.
+    pub(super) fn rewriting(&self, file: &ProductFile) -> Option<&BoltFile> {
+        self.bolt.as_ref()?.files.iter().find(|it| it.place == file.place)
+    }
+
     pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let here = env::current_dir().unwrap_or_default();
-        let short = |path: &Path| path.strip_prefix(&here).unwrap_or(path).display().to_string();
+        let mut parts = [const { Vec::new() }; 5];
+        self.write_facts(&mut parts[0])?;
+        self.write_files(&mut parts[1])?;
+        self.search.iter().try_for_each(|search| search.write_table(&mut parts[2]))?;
+        self.write_times(&mut parts[3])?;
+        self.search.iter().try_for_each(|search| search.write_settings(&mut parts[4]))?;
+        out.write_all(&Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join(&b'\n'))
+    }
+
+    fn write_facts(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut rows = Vec::new();
-        if let Some((kind, path)) = &self.program {
-            rows.push(("Program", format!("{} ({})", short(path), kind.adjective())));
+        if let Some(Product { kind, files, compilers, .. }) = &self.product {
+            rows.push(("Program", format!("{} ({})", short(&files[0].path), kind.adjective())));
+            rows.extend((!compilers.is_empty()).then(|| ("Compiler", compilers.join(", "))));
         }
         match (&self.profile, &self.raw_profiles) {
             (Some(path), _) => rows.push(("Profile", short(path))),
@@ -43,27 +79,68 @@ impl Summary {
             (None, None) => {}
         }
         if let Some(Share { applied_counts, counts, applied_functions, functions }) = self.share {
-            let share = Percent::of(applied_counts, counts).shown(0);
+            let share = |part| Percent::of(part, counts).shown(0);
             let functions = format!("{applied_functions} of the {functions} functions that ran");
-            rows.push(("Applied", format!("{share} of the counts, in {functions}")));
+            rows.push((
+                "Applied",
+                format!("{} of the counts, in {functions}", share(applied_counts)),
+            ));
+            if let Some(Repair { inferred_counts, inferred_functions, .. }) = self.repair {
+                let (exact, inferred) =
+                    (share(applied_counts.saturating_sub(inferred_counts)), share(inferred_counts));
+                let plural = if inferred_functions == 1 { "" } else { "s" };
+                rows.push(("Repaired", format!("{exact} exact, and {inferred} inferred in {inferred_functions} changed function{plural}")));
+            }
         }
+        let uncounted = self.product.as_ref().map(|it| &it.uncounted).filter(|it| !it.is_empty());
+        rows.extend(uncounted.map(|names| ("Uncounted", names.join(", "))));
         if let Some(BoltOutcome { source, files }) = &self.bolt {
-            let (profiled_functions, functions) = (files[0].profiled_functions, files[0].functions);
-            let text =
-                format!("{profiled_functions} of {functions} functions profiled, from {source}");
-            rows.push(("BOLT", text));
+            let profiled: u64 = files.iter().map(|file| file.profiled_functions).sum();
+            let functions: u64 = files.iter().map(|file| file.functions).sum();
+            rows.push((
+                "BOLT",
+                format!("{profiled} of {functions} functions profiled, from {source}"),
+            ));
         }
-        for (label, text) in &rows {
-            writeln!(out, "{label:<10}{text}")?;
+        rows.extend(self.checks.iter().map(|&check| ("Checked", checked(check).to_owned())));
+        if self.checks.is_empty()
+            && self.product.as_ref().is_some_and(|it| it.kind != Kind::Instrumented)
+        {
+            rows.push((
+                "Checked",
+                "the result was not run; --check takes a command for that".into(),
+            ));
         }
+        rows.iter().try_for_each(|(label, text)| writeln!(out, "{label:<10}{text}"))
+    }
+
+    fn write_files(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Some(Product { files, .. }) = &self.product else { return Ok(()) };
+        let kinds = || files[0].sizes.iter().map(|&(kind, _)| kind);
+        let header = ["File".to_owned()]
+            .into_iter()
+            .chain(kinds().map(|it| format!("Size, {}", it.adjective())));
+        let mut rows =
+            vec![Vec::from_iter(header.chain(self.bolt.iter().map(|_| "BOLT's functions".into())))];
+        for file in files {
+            let size = |kind| {
+                file.sizes.iter().find(|it| it.0 == kind).map_or("-".into(), |it| bytes(it.1))
+            };
+            let functions = self.bolt.as_ref().map(|_| match self.rewriting(file) {
+                Some(it) => format!("{} of {}", it.profiled_functions, it.functions),
+                None => "not rewritten".into(),
+            });
+            rows.push(
+                [short(&file.path)].into_iter().chain(kinds().map(size)).chain(functions).collect(),
+            );
+        }
+        table::write(out, &rows)
+    }
+
+    fn write_times(&self, out: &mut dyn Write) -> io::Result<()> {
         let Some(plain) = self.timings.first() else { return Ok(()) };
 
-        let gap = if rows.is_empty() { "" } else { "\n" };
-        writeln!(
-            out,
-            "{gap}Wall time in {} interleaved runs, with 95% intervals",
-            plain.seconds.len()
-        )?;
+        writeln!(out, "Wall time in {} interleaved runs, with 95% intervals", plain.seconds.len())?;
         let (unit, scale) = if plain.time().estimate < 1.0 { ("ms", 1e3) } else { ("s", 1.0) };
         let time = |timings: &Timings| {
             let Interval { estimate, low, high } = timings.time();
@@ -82,7 +159,7 @@ impl Summary {
                 writeln!(
                     out,
                     "{start}  {}",
-                    verdict(timings.speedup_over(baseline), baseline.kind)
+                    verdict(timings.speedup_over(baseline), baseline.kind.adjective())
                 )?;
                 start = " ".repeat(start.len());
             }
@@ -91,9 +168,39 @@ impl Summary {
     }
 }
 
-fn verdict(speedup: Interval, baseline: Kind) -> String {
+fn short(path: &Path) -> String {
+    let here = env::current_dir().unwrap_or_default();
+    path.strip_prefix(&here).unwrap_or(path).display().to_string()
+}
+
+fn bytes(count: u64) -> String {
+    match count as f64 {
+        count @ ..1e6 => format!("{:.1} kB", count / 1e3),
+        count => format!("{:.2} MB", count / 1e6),
+    }
+}
+
+fn checked(check: Checked) -> &'static str {
+    match check {
+        Checked::SameOutput => {
+            "the benchmark has the same status and output as on the plain program"
+        }
+        Checked::SameSteadyLines => {
+            "the benchmark has the same status and output as on the plain program; what varies between plain runs is not compared"
+        }
+        Checked::SameStatus => {
+            "the benchmark has the same status as on the plain program; its output varies between plain runs, and is not compared"
+        }
+        Checked::PassesCheck => "the check succeeds on it",
+        Checked::PassesTraining => {
+            "the training command succeeds on it; --bench would compare outputs too"
+        }
+        Checked::Unrepeatable => "not checked, since the training command cannot be repeated",
+    }
+}
+
+pub(super) fn verdict(speedup: Interval, baseline: &str) -> String {
     let Interval { estimate, low, high } = speedup;
-    let baseline = baseline.adjective();
     match estimate {
         _ if speedup.is_within_noise() => {
             format!("within noise of {baseline} ({low:.3}x to {high:.3}x as fast)")

@@ -1,0 +1,39 @@
+//! What the builds with GCC and Cargo, and BOLT, do not provide yet.
+
+use std::path::PathBuf;
+
+use super::stage::Stage;
+use super::{Error, Optimizer, work};
+use crate::cargo;
+use crate::toolchain::Compilers;
+
+pub(super) trait PendingCargo {
+    fn set_recipe(&mut self, _: Option<&str>, _: Option<u32>, _: Vec<String>) {}
+}
+impl PendingCargo for cargo::Project {}
+
+pub(super) trait PendingCompilers {
+    fn named(_: &str) -> Result<Compilers, pgokit_base::diagnostic::Message> {
+        Err(pgokit_base::diagnostic::Message::new("--compiler is not ready", "set CC"))
+    }
+    fn others(&self) -> Vec<Compilers> {
+        Vec::new()
+    }
+    fn is_gcc(&self) -> bool {
+        false
+    }
+}
+impl PendingCompilers for Compilers {}
+
+pub(super) trait PendingOptimizer {
+    fn merged_profile(&self) -> PathBuf;
+    fn without_bolt(&mut self, base: &Stage) -> Result<Stage, Error>;
+}
+impl PendingOptimizer for Optimizer {
+    fn merged_profile(&self) -> PathBuf {
+        self.work.path(work::MERGED)
+    }
+    fn without_bolt(&mut self, base: &Stage) -> Result<Stage, Error> {
+        base.with_files(&self.work, &[])
+    }
+}

@@ -1,0 +1,184 @@
+//! Runs the phases of a plan, and decides what is delivered.
+
+use std::time::Instant;
+
+use pgokit_base::phase::Phase;
+use pgokit_stale::Percent;
+use pgokit_workflow::optimize::{Error, Kind, Optimizer, Share, Tuning};
+
+use super::plan::{Check, Plan};
+use super::summary::Summary;
+use crate::output::diagnostics;
+
+const STALE_HINT: &str = "train again; `pgokit check` shows what is lost";
+
+pub(super) fn run(
+    plan: &Plan,
+    optimizer: &mut Optimizer,
+    summary: &mut Summary,
+) -> Result<(), Error> {
+    let output = plan.output.as_deref();
+    output.map_or(Ok(()), |output| optimizer.check_output(output))?;
+    optimizer.set_recipe(&plan.recipe)?;
+    if plan.for_bolt {
+        optimizer.link_for_bolt();
+    }
+    if plan.instrument.is_some() && plan.train.is_some() {
+        optimizer.expect_fresh_counts();
+    }
+    if plan.skips_pgo {
+        optimizer.skip_pgo();
+    }
+
+    make_profile(plan, optimizer, summary)?;
+    let made = make_program(plan, optimizer, summary)?;
+    let program = judge(plan, made, optimizer, summary)?;
+    if plan.merge.is_some() || plan.second_pass.is_some() || plan.apply {
+        summary.profile = Some(optimizer.deliver_profile(output.filter(|_| program.is_none()))?);
+    }
+    if let Some(kind) = program {
+        let files = summary.bolt.iter().flat_map(|outcome| &outcome.files);
+        let rewritten: Vec<_> = files.map(|file| file.place.clone()).collect();
+        summary.product = Some(optimizer.deliver(kind, output, &rewritten)?);
+    }
+    Ok(())
+}
+
+fn make_profile(
+    plan: &Plan,
+    optimizer: &mut Optimizer,
+    summary: &mut Summary,
+) -> Result<(), Error> {
+    if let Some(instrumentation) = &plan.instrument {
+        let _phase = Phase::start("the instrument phase");
+        optimizer.instrument(instrumentation.clone())?;
+    }
+    if let Some(command) = &plan.train {
+        let (_phase, start) = (Phase::start("the train phase"), Instant::now());
+        summary.raw_profiles = Some(optimizer.train(command)?);
+        optimizer.note_training_time(start.elapsed())?;
+    }
+    let is_unmerged =
+        (plan.apply || plan.second_pass.is_some()) && optimizer.has_unmerged_training();
+    if plan.merge.is_some() || is_unmerged {
+        let _phase = Phase::start("the merge phase");
+        optimizer.merge(plan.merge.as_deref().unwrap_or_default())?;
+    }
+    if let Some(command) = &plan.second_pass {
+        let _phase = Phase::start("the second-pass phase");
+        optimizer.second_pass(command)?;
+    }
+    Ok(())
+}
+
+/// Returns the last program that the plan makes.
+fn make_program(
+    plan: &Plan,
+    optimizer: &mut Optimizer,
+    summary: &mut Summary,
+) -> Result<Option<Kind>, Error> {
+    let is_counted = plan.train.is_none() && plan.merge.is_none() && plan.second_pass.is_none();
+    let mut made = (plan.instrument.is_some() && is_counted).then_some(Kind::Instrumented);
+    if plan.apply || plan.relink {
+        let _phase = Phase::start("the use phase");
+        // Before the PGO build, so that the tree is left with that one's objects.
+        if plan.for_bench.is_some() {
+            optimizer.build_plain()?;
+        }
+        if plan.relink {
+            optimizer.relink()?;
+            made = Some(Kind::Relinked);
+        } else {
+            let (share, repair) = optimizer.apply(|it| accept(it, plan.min_match))?;
+            (summary.share, summary.repair, made) = (Some(share), repair, Some(Kind::Pgo));
+        }
+    }
+    if let (Some(budget), Some((bench, rounds)), Some(share)) =
+        (plan.tune, &plan.bench, summary.share)
+    {
+        let _phase = Phase::start("the search");
+        let training = plan.instrument.as_ref().zip(plan.train.as_deref());
+        let (start, bolt) = (&plan.recipe, plan.bolt.as_ref());
+        let tuning = Tuning { start, training, bench, rounds: *rounds, budget, bolt };
+        summary.add_search(optimizer.tune(&tuning, share)?, plan);
+        made = summary.search.as_ref().filter(|it| it.is_confirmed).map(|_| Kind::Tuned).or(made);
+    } else if let Some(bolt) = &plan.bolt {
+        let _phase = Phase::start("the bolt phase");
+        summary.bolt = Some(optimizer.bolt(bolt)?);
+        made = Some(if plan.skips_pgo { Kind::BoltAlone } else { Kind::Bolt });
+    }
+    Ok(made)
+}
+
+/// Checks and times the programs, and returns the one to deliver.
+fn judge(
+    plan: &Plan,
+    made: Option<Kind>,
+    optimizer: &mut Optimizer,
+    summary: &mut Summary,
+) -> Result<Option<Kind>, Error> {
+    let result = made.filter(|kind| !matches!(kind, Kind::Instrumented | Kind::Relinked));
+    if let Some(command) = &plan.for_bench
+        && plan.tune.is_none()
+        && (plan.bench.is_some() || result.is_some() && optimizer.has(Kind::Plain)?)
+    {
+        let _phase = Phase::start("the bench phase");
+        summary.checks.push(optimizer.check_against_plain(command)?);
+        if let Some((_, runs)) = plan.bench {
+            summary.timings = optimizer.bench(command, runs)?;
+        }
+    }
+    let Some(result) = result else { return Ok(made) };
+    let kind = fastest(result, summary);
+    if kind != result {
+        summary.bolt = None;
+        optimizer.fall_back_to(kind)?;
+    }
+    let _phase = Phase::start("the check");
+    summary.checks.extend(match &plan.check {
+        Some(Check::Own(command)) => Some(optimizer.check_with(command, kind)?),
+        Some(Check::Training(command)) => optimizer.check_by_training(command, kind)?,
+        None => None,
+    });
+    Ok(Some(kind))
+}
+
+/// The last program up to `made` that is not measurably slower than one before it.
+fn fastest(made: Kind, summary: &mut Summary) -> Kind {
+    let Some(last) = summary.timings.iter().position(|it| it.kind == made) else { return made };
+    for index in (1..=last).rev() {
+        let timings = &summary.timings[index];
+        let Some(faster) = timings.slower_than(&summary.timings[..index]) else {
+            return timings.kind;
+        };
+        let (slower, faster) = (timings.kind, faster.kind.adjective());
+        diagnostics::warning(format_args!(
+            "the {} program is slower than the {faster} one, so it is not delivered",
+            slower.adjective()
+        ));
+        summary.rejected.push(slower);
+    }
+    Kind::Plain
+}
+
+fn accept(share: Share, minimum: Option<Percent>) -> Result<(), Error> {
+    let applied = Percent::of(share.applied_counts, share.counts);
+    let shown = applied.shown(minimum.map_or(0, Percent::decimals));
+    let only = format!("only {shown} of the profile's counts applied");
+    match minimum {
+        // A share too small to show does no more good than none.
+        _ if applied < Percent::of(1, 10_000) => {
+            Err(Error::new("none of the profile fits this build", STALE_HINT))
+        }
+        Some(minimum) if applied < minimum => {
+            let minimum = minimum.shown(minimum.decimals());
+            Err(Error::new(format!("{only}, and --min-match is {minimum}"), STALE_HINT))
+        }
+        None if applied < Percent::of(9, 10) => {
+            diagnostics::warning(only);
+            diagnostics::note(STALE_HINT);
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
