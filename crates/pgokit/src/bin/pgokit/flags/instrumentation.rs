@@ -26,7 +26,8 @@ impl Mode {
         let seed = seed.map_err(|error| {
             Failure::new(format_args!("{SEED_VARIABLE}: {error}"), "set it to a whole number")
         })?;
-        Options { sampling: Some(self), burst: None, period: None, seed, continuous }.resolve()
+        let (sampling, burst, period) = (Some(self), None, None);
+        Options { sampling, burst, period, seed, continuous, no_shapes: false }.resolve()
     }
 }
 
@@ -47,6 +48,9 @@ pub(crate) struct Options {
     /// Keep the counters in the profile file throughout; on Linux, even after the program writes it
     #[arg(long)]
     continuous: bool,
+    /// Record no graphs or source lines, which repair a profile after edits
+    #[arg(long)]
+    no_shapes: bool,
 }
 
 impl Options {
@@ -68,6 +72,8 @@ impl Options {
             (None | Some(Mode::Adaptive), None) => Some(Sampling::Adaptive { seed: self.seed }),
             (Some(Mode::Off), None) => None,
         };
-        Ok(Instrumentation::new(sampling, self.continuous))
+        let mut instrumentation = Instrumentation::new(sampling, self.continuous);
+        instrumentation.shapes = !self.no_shapes;
+        Ok(instrumentation)
     }
 }

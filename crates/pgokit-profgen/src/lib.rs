@@ -1,0 +1,1 @@
+//! Sample profiles (AutoFDO and CSSPGO) from what Linux perf recorded.
