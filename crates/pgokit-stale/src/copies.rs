@@ -8,6 +8,7 @@ use crate::pairing::{Copies, Item};
 
 /// The new records share the sum of the old ones evenly, so that the profile's total, and with it
 /// the compiler's idea of hot, stays the same. Neither list is empty.
+#[derive(Clone)]
 pub(crate) struct Move {
     pub(crate) from: Copies,
     pub(crate) to: Copies,

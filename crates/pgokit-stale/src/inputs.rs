@@ -9,7 +9,7 @@ use pgokit_profdata::merge::Merged;
 use pgokit_profdata::{self as profdata, Build, Format, Omission, Profile};
 
 use crate::error::{Error, Warning};
-use crate::plan::Plan;
+use crate::plan::{Plan, Recorded};
 use crate::summary::Summary;
 
 /// A stored profile, and today's build.
@@ -18,6 +18,7 @@ pub struct Inputs<'a> {
     format: Format,
     profile: Merged,
     build: Build,
+    recorded: Recorded,
 }
 
 impl<'a> Inputs<'a> {
@@ -34,15 +35,20 @@ impl<'a> Inputs<'a> {
         }
         let (format, kind) = (stored.metadata().format, stored.metadata().kind);
         let mut build = Build::default();
+        let shapes = stored.shapes().map_err(|error| error.in_file(path))?;
+        let mut recorded = Recorded { stored: shapes, ..Recorded::default() };
         for path in binaries {
             let binary = Binary::open_with(path, search).map_err(|error| error.in_file(path))?;
             build.add(&binary, kind).map_err(|error| error.in_file(path))?;
+            recorded
+                .built
+                .merge(pgokit_shapes::read_binary(path).map_err(|error| error.in_file(path))?);
         }
         let profile = Merged::from_profile(stored, path, &mut |warning| match warning {
             profdata::Warning::Omitted { what, .. } if what != Omission::Values => {}
             warning => warn(&warning),
         });
-        Ok(Self { path, format, profile, build })
+        Ok(Self { path, format, profile, build, recorded })
     }
 
     /// A warning if the build's compiler cannot read the profile as it is stored.
@@ -56,7 +62,7 @@ impl<'a> Inputs<'a> {
         &self,
         warn: &mut dyn FnMut(&dyn Diagnostic),
     ) -> Result<(Plan<'_>, Summary<'_>), Boxed> {
-        let plan = Plan::new(&self.profile, &self.build);
+        let plan = Plan::with_shapes(&self.profile, &self.build, &self.recorded);
         let summary = Summary::of(&plan);
         if summary.total() == 0 {
             return Err(Error::OtherPass.in_file(self.path).into());

@@ -4,17 +4,20 @@
 //! speaks of stale counts means that.
 //!
 //! ```text
-//! profile ─┐                                         ┌─► Summary
-//!          ├─► lookup ─► pairing ─► copies ─► Plan ──┤
-//! Build ───┘                                         └─► references ─► the rebased profile
+//! profile ─┐           ┌─► repair (by shapes) ──────────┐         ┌─► Summary
+//!          ├─► lookup ─┤                                ├─► Plan ─┤
+//! Build ───┘           └─► pairing ─► copies (by names) ┘         └─► references ─► rebase
 //! ```
 //!
 //! - [`Inputs`] reads the two sides.
 //! - `lookup` finds the records that the compiler would find.
+//! - `repair` follows the functions that have shapes on both sides, and fits their counts to new
+//!   control flow with `flow`.
 //! - `pairing` decides which of the other records is which function of the build. It goes by the
 //!   parts of a `name` that last (`v0` has Rust's), and by what became of their `files`.
 //! - `copies` shares a function's counts among today's codegen units.
 //! - `references` finds today's names for call targets, vtables and traces.
+//! - `rebase` puts the new profile together.
 //!
 //! ```
 //! use pgokit_profdata::{Build, Profile, merge::Merged};
@@ -35,13 +38,16 @@
 mod copies;
 mod error;
 mod files;
+mod flow;
 mod inputs;
 mod lookup;
 mod name;
 mod pairing;
 mod percent;
 mod plan;
+mod rebase;
 mod references;
+mod repair;
 mod status;
 mod summary;
 #[cfg(test)]
@@ -52,6 +58,6 @@ pub use error::Warning;
 pub use inputs::Inputs;
 pub use name::Mangling;
 pub use percent::Percent;
-pub use plan::Plan;
-pub use status::Status;
+pub use plan::{Plan, Recorded};
+pub use status::{Fate, Outcome, Status};
 pub use summary::{Summary, Tally};

@@ -14,6 +14,10 @@ pub(crate) struct Sides<'a> {
     pub(crate) old: Vec<Item<'a>>,
     pub(crate) names: Vec<&'a [u8]>,
     pub(crate) new: Vec<Item<'a>>,
+    /// What the build says of each new item, with every kind of site.
+    pub(crate) built: Vec<Shape>,
+    /// The old item that the compiler finds for each new one.
+    pub(crate) found: Vec<Option<usize>>,
 }
 
 pub(crate) fn look_up<'a>(merged: &'a Merged, build: &'a Build) -> Sides<'a> {
@@ -46,8 +50,9 @@ pub(crate) fn look_up<'a>(merged: &'a Merged, build: &'a Build) -> Sides<'a> {
     let records: HashMap<_, usize> = keys.zip(0..).collect();
 
     let (mut names, mut new, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
-    for (name, shape) in &build.functions {
-        let (name, shape) = (&name[..], comparable(*shape));
+    let (mut built, mut all_found) = (Vec::new(), Vec::new());
+    for &(ref name, whole) in &build.functions {
+        let (name, shape) = (&name[..], comparable(whole));
         if !seen.insert((name, shape)) {
             continue;
         }
@@ -58,8 +63,10 @@ pub(crate) fn look_up<'a>(merged: &'a Merged, build: &'a Build) -> Sides<'a> {
             old[index].is_matched |= old[index].shape.counters == shape.counters;
         }
         names.push(name);
+        built.push(whole);
+        all_found.push(found);
         // A record that is found and does not fit still leaves no room for another.
         new.push(Item { is_matched: found.is_some(), ..item(name, shape) });
     }
-    Sides { functions, old, names, new }
+    Sides { functions, old, names, new, built, found: all_found }
 }

@@ -50,17 +50,27 @@ ambiguous                    2               20       2.00%
 control flow changed         1              100      10.00%
 gone                         2               30       3.00%
 
-Lost functions, by count (4 of 5 that ran):
+After rebasing
+exact                        2              850      85.00%
+inferred                     0                0       0.00%
+lost                         5              150      15.00%
+
+Recoverable functions, by count (1 of 1 that ran):
  25.00%            250  old/calls.c;twice
                           renamed to calls.c;twice
+
+Lost functions, by count (3 of 4 that ran):
  10.00%            100  decide
                           control flow changed
   3.00%             30  removed
                           gone
   1.50%             15  x.c;square
                           ambiguous: other records fit the same function
+
+The profile has no shapes, so only names are followed. One that `pgokit optimize` trains
+has them, and can be repaired when control flow changes.
 ";
-    assert_eq!(scratch().run("check stale --binary app --topn 4").quiet().text(), expected);
+    assert_eq!(scratch().run("check stale --binary app --topn 3").quiet().text(), expected);
 }
 
 #[test]
@@ -71,10 +81,13 @@ fn json_has_the_documented_fields() {
         "profile": "stale", "binaries": ["app"], "total_count": 1000, "share_after_rebase": 0.85,
         "matched": tally(1, 600, 0.6), "renamed": tally(1, 250, 0.25),
         "ambiguous": tally(2, 20, 0.02), "changed": tally(1, 100, 0.1), "gone": tally(2, 30, 0.03),
+        "exact": tally(2, 850, 0.85), "inferred": tally(0, 0, 0.0), "lost": tally(5, 150, 0.15),
+        "profile_has_shapes": false, "build_has_shapes": false,
         "functions": [{
             "name": "old/calls.c;twice", "demangled": "old/calls.c;twice",
             "cfg_hash": "0x0a4d0ad3efffffff", "count": 250, "share": 0.25, "reason": "renamed",
             "new_name": "calls.c;twice", "copies": 1,
+            "outcome": "exact", "carried_to": "calls.c;twice",
         }],
     });
     let (scratch, flags) = (scratch(), "stale --binary app --format json --topn 1");

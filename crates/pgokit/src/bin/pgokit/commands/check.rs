@@ -46,7 +46,12 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
                 writeln!(out, "`pgokit rebase` would raise that to {}.", rebased.shown(decimals))?;
             }
             text::table(&summary, decimals, out)?;
-            text::list(&summary, "Lost functions", |_| true, args.inputs.topn, out)
+            text::lists(
+                &summary,
+                ["Recoverable functions", "Lost functions"],
+                args.inputs.topn,
+                out,
+            )
         }),
     };
     // A closed pipe ends quietly, which must not open the gate.

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use pgokit_base::input::is_standard_stream;
 use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::merge::OutputFormat;
-use pgokit_stale::Status;
 
 use crate::flags::format::Format;
 use crate::flags::indexed_version;
@@ -72,9 +71,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
                 summary.share_matched().shown(0)
             )?;
             text::table(&summary, 0, out)?;
-            let is_renamed = |status: Status| matches!(status, Status::Renamed { .. });
-            text::list(&summary, "Recovered", is_renamed, args.inputs.topn, out)?;
-            text::list(&summary, "Not recovered", |it| !is_renamed(it), args.inputs.topn, out)
+            text::lists(&summary, ["Recovered", "Not recovered"], args.inputs.topn, out)
         }),
     }
 }

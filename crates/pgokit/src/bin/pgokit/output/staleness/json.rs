@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pgokit_stale::{Status, Summary};
+use pgokit_stale::{Fate, Status, Summary};
 use serde::Serialize;
 
 use super::Inputs;
@@ -19,6 +19,11 @@ pub(crate) struct Report<'a> {
     ambiguous: Tally,
     changed: Tally,
     gone: Tally,
+    exact: Tally,
+    inferred: Tally,
+    lost: Tally,
+    profile_has_shapes: bool,
+    build_has_shapes: bool,
     #[serde(flatten)]
     command: Command<'a>,
     functions: Vec<Function<'a>>,
@@ -47,6 +52,8 @@ struct Function<'a> {
     count: u64,
     share: f64,
     reason: &'static str,
+    outcome: &'static str,
+    carried_to: Option<Cow<'a, str>>,
     #[serde(flatten)]
     details: Option<Details<'a>>,
 }
@@ -67,7 +74,7 @@ impl<'a> Report<'a> {
             share: summary.share(count).fraction(),
         };
         let listed = summary.stale.iter().take(inputs.topn.unwrap_or(usize::MAX));
-        let functions = listed.map(|&(function, status)| {
+        let functions = listed.map(|&Fate { function, status, outcome, heir, .. }| {
             let (name, count) = (String::from_utf8_lossy(function.name()), function.total_count());
             Function {
                 demangled: pgokit_binary::demangle(function.name()).map_or(name.clone(), Cow::from),
@@ -76,6 +83,8 @@ impl<'a> Report<'a> {
                 count,
                 share: summary.share(count).fraction(),
                 reason: status.word(),
+                outcome: outcome.word(),
+                carried_to: heir.map(|(name, _)| String::from_utf8_lossy(name)),
                 details: match status {
                     Status::Renamed { name, copies } => {
                         Some(Details::Renamed { new_name: String::from_utf8_lossy(name), copies })
@@ -95,6 +104,11 @@ impl<'a> Report<'a> {
             ambiguous: tally(summary.ambiguous),
             changed: tally(summary.changed),
             gone: tally(summary.gone),
+            exact: tally(summary.exact),
+            inferred: tally(summary.inferred),
+            lost: tally(summary.lost),
+            profile_has_shapes: summary.profile_has_shapes,
+            build_has_shapes: summary.build_has_shapes,
             command,
             functions: functions.collect(),
         }

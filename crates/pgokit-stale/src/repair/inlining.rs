@@ -1,0 +1,96 @@
+//! Finding the calls that the other side has inlined, or has written out in the source.
+
+use foldhash::HashMap;
+
+use super::Side;
+use super::blocks::Matching;
+use super::body::{Body, Part, Place};
+
+/// The share of a callee's features that the other side must have to spare.
+const FOUND: f32 = 0.55;
+/// A body may grow to this many times the blocks of the larger side, and some more.
+const GROWTH: usize = 2;
+const SPARE_BLOCKS: usize = 64;
+
+/// The calls in a node of functions that have a record, each with the key of its instance.
+fn calls(side: &Side, body: &Body, node: usize) -> Vec<(u64, Part)> {
+    let mut calls = Vec::new();
+    for piece in &body.nodes[node].pieces {
+        let shape = side.program.records[body.parts[piece.part].record].shape;
+        for call in &shape.blocks[piece.block].calls {
+            let place = Place {
+                part: piece.part,
+                block: piece.block,
+                instruction: call.instruction as usize,
+            };
+            if let Some(name) =
+                call.callee.as_ref().filter(|_| piece.range.contains(&place.instruction))
+                && let Some(record) = side.program.target(name).record
+            {
+                calls.push((side.keys(name).0, Part { record, call: Some(place) }));
+            }
+        }
+    }
+    calls
+}
+
+/// The callees to put into the body of side `this`: those that it calls more often than the other
+/// does, and whose instructions the other has instead.
+pub(super) fn missing(
+    sides: &[Side; 2],
+    bodies: [&Body; 2],
+    matching: &Matching,
+    this: usize,
+) -> Vec<Part> {
+    let other = 1 - this;
+    let calls = [0, 1].map(|side| {
+        Vec::from_iter(
+            (0..bodies[side].nodes.len()).map(|node| calls(&sides[side], bodies[side], node)),
+        )
+    });
+    let (mut extra_calls, mut spare) =
+        (HashMap::<u64, i64>::default(), HashMap::<u64, i64>::default());
+    for (side, sign) in [(this, 1), (other, -1)] {
+        calls[side]
+            .iter()
+            .flatten()
+            .for_each(|&(key, _)| *extra_calls.entry(key).or_default() += sign);
+        for (feature, count) in bodies[side].nodes.iter().flat_map(|node| node.bag.iter()) {
+            *spare.entry(feature).or_default() -= sign * i64::from(count);
+        }
+    }
+
+    let own =
+        |side: usize| sides[side].program.records[bodies[side].parts[0].record].shape.blocks.len();
+    let mut room = (GROWTH * own(this).max(own(other)) + SPARE_BLOCKS)
+        .saturating_sub(bodies[this].nodes.len());
+    let (program, mut parts) = (&sides[this].program, Vec::new());
+    for (node, all) in calls[this].iter().enumerate() {
+        let twins = matching.partners[this][node].map_or(&[][..], |twin| &calls[other][twin]);
+        for &(key, part) in all {
+            let callee = &program.records[part.record];
+            let is_gone = extra_calls[&key] > 0 && twins.iter().all(|twin| twin.0 != key);
+            if !is_gone
+                || part.record == bodies[this].parts[0].record
+                || callee.shape.blocks.len() > room
+            {
+                continue;
+            }
+            let bag = program.bag(callee.function);
+            let found = bag.iter().map(|(feature, count)| {
+                spare.get(&feature).map_or(0, |&left| left.clamp(0, count.into()))
+            });
+            // Its `ret` is never found.
+            if found.sum::<i64>() as f32 >= FOUND * bag.len().saturating_sub(2).max(1) as f32 {
+                bag.iter().for_each(|(feature, count)| {
+                    *spare.entry(feature).or_default() -= i64::from(count)
+                });
+                extra_calls.entry(key).and_modify(|calls| *calls -= 1);
+                room -= callee.shape.blocks.len();
+                parts.push(part);
+            }
+        }
+    }
+    parts.dedup_by_key(|part| part.call);
+    parts
+}

@@ -1,0 +1,256 @@
+//! Carrying counts over by shapes, to functions whose names or control flow have changed.
+//!
+//! ```text
+//! program ─► functions ─► units ─► transfer ─► the new records
+//!                                     │ for each pair of records
+//!                                     └─► body ─► blocks ─► evidence ─► flow ─► sites
+//!                                           ▲        │
+//!                                           └─ inlining
+//! ```
+
+mod bag;
+mod blocks;
+mod body;
+mod counted;
+mod evidence;
+mod functions;
+mod inlining;
+mod program;
+mod sites;
+mod transfer;
+mod units;
+
+use pgokit_profdata::Function;
+use pgokit_shapes::Shape;
+
+use self::bag::digest;
+pub(crate) use self::counted::Counted;
+use self::counted::ratio;
+use self::program::Program;
+use self::transfer::Transfer;
+use crate::copies::Move;
+use crate::lookup::Sides;
+
+/// The indexes of the two sides in an array.
+const OLD: usize = 0;
+const NEW: usize = 1;
+
+/// Inlining that moves less than this share of a function's calls leaves its counts as they are.
+const NEGLIGIBLE: f64 = 0.1;
+
+/// What became of an old record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Carried {
+    /// Its counts went to these new items.
+    To { items: Vec<usize>, has_same_flow: bool, is_exact: bool },
+    /// Its function is gone, and its counts went with its blocks into this caller.
+    Inlined(usize),
+    /// Its function is there, and too different.
+    Refused,
+}
+
+/// The result, by the indexes of items.
+#[derive(Default)]
+pub(crate) struct Repaired {
+    /// Of each old item that has a shape, if its function was found.
+    pub(crate) old: Vec<Option<Carried>>,
+    /// Whether each new item is the function of an old one, or has got counts.
+    pub(crate) is_taken: Vec<bool>,
+    pub(crate) records: Vec<(usize, Counted)>,
+    /// Which records are of one function, whether or not the counts could move.
+    pub(crate) moves: Vec<Move>,
+}
+
+/// A program, with what is known of its functions' partners.
+struct Side<'a> {
+    program: Program<'a>,
+    /// The stem that each function has today, and a key that only it and its partner have.
+    keys: Vec<Option<(u64, u64)>>,
+}
+
+impl Side<'_> {
+    /// Two keys of a name that both sides agree on: one that the instances of a generic share, and
+    /// one that they do not.
+    fn keys(&self, name: &[u8]) -> (u64, u64) {
+        let target = self.program.target(name);
+        let paired =
+            target.record.and_then(|record| self.keys[self.program.records[record].function]);
+        paired.unwrap_or((target.stem, target.stem))
+    }
+}
+
+struct Repairer<'a> {
+    sides: [Side<'a>; 2],
+    functions: &'a [Function<'a>],
+}
+
+/// One of the transfers of a move.
+struct Step {
+    old: usize,
+    new: usize,
+    /// How many new records the old one goes to.
+    ways: usize,
+    transfer: Transfer,
+}
+
+/// `shapes` has the shape of each old and each new item, if that has one.
+pub(crate) fn repair(sides: &Sides, shapes: &[Vec<Option<&Shape>>; 2]) -> Repaired {
+    // A function whose record fits and has no shape keeps that record.
+    let is_open = |found: &Option<usize>| found.is_none_or(|old| shapes[OLD][old].is_some());
+    let open =
+        shapes[NEW].iter().zip(&sides.found).map(|(shape, found)| shape.filter(|_| is_open(found)));
+    let programs =
+        [Program::new(&sides.old, &shapes[OLD]), Program::new(&sides.new, &Vec::from_iter(open))];
+    let partners = functions::pair(programs.each_ref());
+    let pairs = partners[OLD].iter().zip(0..).filter_map(|(new, old)| Some([old, (*new)?]));
+    let moves =
+        Vec::from_iter(pairs.flat_map(|pair| units::moves(programs.each_ref(), &partners, pair)));
+
+    let key = |new: usize| (programs[NEW].functions[new].name.stem as u64, digest(new));
+    let old_keys = partners[OLD].iter().map(|new| new.map(key)).collect();
+    let new_keys = partners[NEW].iter().zip(0..).map(|(old, new)| old.map(|_| key(new))).collect();
+    let [old, new] = programs;
+    let repairer = Repairer {
+        sides: [Side { program: old, keys: old_keys }, Side { program: new, keys: new_keys }],
+        functions: &sides.functions,
+    };
+    let mut repaired = Repaired {
+        old: vec![None; sides.old.len()],
+        is_taken: vec![false; sides.new.len()],
+        ..Repaired::default()
+    };
+    repairer.carry(&moves, &mut repaired);
+    repaired
+}
+
+impl Repairer<'_> {
+    fn item(&self, side: usize, record: usize) -> usize {
+        self.sides[side].program.records[record].item
+    }
+
+    fn counted(&self, old: usize) -> Counted {
+        Counted::of(self.functions[self.item(OLD, old)])
+    }
+
+    fn entries(&self, side: usize, record: usize, counted: &Counted) -> u64 {
+        let shape = self.sides[side].program.records[record].shape;
+        counted.flow(shape, &body::graph(shape)).blocks[0]
+    }
+
+    fn carry(&self, moves: &[Move], repaired: &mut Repaired) {
+        let mut steps = Vec::new();
+        for Move { from, to } in moves {
+            let items = |side, records: &[usize]| {
+                Vec::from_iter(records.iter().map(|&it| self.item(side, it)))
+            };
+            repaired.moves.push(Move { from: items(OLD, from), to: items(NEW, to) });
+            to.iter().for_each(|&new| repaired.is_taken[self.item(NEW, new)] = true);
+            for &old in from {
+                let step = |&new: &usize| {
+                    Some(Step { old, new, ways: to.len(), transfer: self.transfer(old, new)? })
+                };
+                let done = Vec::from_iter(to.iter().filter_map(step));
+                let has_same_flow = done.iter().all(|step| step.transfer.is_exact);
+                let items = Vec::from_iter(done.iter().map(|step| self.item(NEW, step.new)));
+                let carried =
+                    Carried::To { items, has_same_flow, is_exact: has_same_flow && to.len() == 1 };
+                repaired.old[self.item(OLD, old)] =
+                    Some(if done.is_empty() { Carried::Refused } else { carried });
+                steps.extend(done);
+            }
+        }
+
+        let kept = self.move_in(&steps, repaired);
+        let mut counts = vec![None::<Counted>; self.sides[NEW].program.records.len()];
+        for step in &mut steps {
+            let mut counted = std::mem::take(&mut step.transfer.counted);
+            counted.scale(kept[step.old]);
+            add(&mut counts[step.new], counted);
+        }
+        let pools = Vec::from_iter(moves.iter().map(|it| &it.to[..]).filter(|to| to.len() > 1));
+        let shares = units::shares(&self.sides[NEW].program, &pools, &counts);
+        for (counted, &share) in counts.iter_mut().zip(&shares) {
+            counted.iter_mut().for_each(|counted| counted.scale(share));
+        }
+        let is_changed = self.move_out(&steps, &shares, &mut counts);
+        for step in steps.iter().filter(|step| is_changed[step.new] || kept[step.old] < 1.0) {
+            if let Some(Carried::To { is_exact, .. }) = &mut repaired.old[self.item(OLD, step.old)]
+            {
+                *is_exact = false;
+            }
+        }
+
+        // A function that never ran, and that changed code now calls, is better off with no record.
+        for step in steps.iter().filter(|step| !step.transfer.is_exact) {
+            let calls = counts[step.new]
+                .iter()
+                .flat_map(|it| units::calls(&self.sides[NEW].program, step.new, it));
+            for (callee, count) in Vec::from_iter(calls) {
+                counts[callee].take_if(|counted| count > 0 && !counted.has_run());
+            }
+        }
+        let records = counts
+            .into_iter()
+            .zip(0..)
+            .filter_map(|(counted, new)| Some((self.item(NEW, new), counted?)));
+        repaired.records = records.collect();
+        repaired.records.iter().for_each(|&(item, _)| repaired.is_taken[item] = true);
+    }
+
+    /// The share of its counts that each old record keeps, now that some of its calls are inlined.
+    fn move_in(&self, steps: &[Step], repaired: &mut Repaired) -> Vec<f64> {
+        let mut moved = vec![None::<(u64, usize)>; self.sides[OLD].program.records.len()];
+        for step in steps {
+            for &(callee, calls) in step.transfer.moved_in.iter().filter(|it| it.1 > 0) {
+                let (sum, _) = moved[callee].get_or_insert((0, self.item(NEW, step.new)));
+                *sum = sum.saturating_add(calls / step.ways as u64);
+            }
+        }
+        let kept = moved.into_iter().enumerate().map(|(callee, moved)| {
+            let Some((calls, caller)) = moved else { return 1.0 };
+            let entries = self.entries(OLD, callee, &self.counted(callee));
+            let share = ratio(calls, entries);
+            if share >= 0.5 {
+                repaired.old[self.item(OLD, callee)].get_or_insert(Carried::Inlined(caller));
+            }
+            // It keeps one call, since other callers may have come.
+            if share < NEGLIGIBLE { 1.0 } else { (1.0 - share).max(ratio(1, entries)) }
+        });
+        kept.collect()
+    }
+
+    /// Gives callees that are no longer inlined their part of their callers' counts, and says which
+    /// records that has changed.
+    fn move_out(
+        &self,
+        steps: &[Step],
+        shares: &[f64],
+        counts: &mut [Option<Counted>],
+    ) -> Vec<bool> {
+        let mut parts = vec![None::<Counted>; counts.len()];
+        for step in steps {
+            for (callee, counted) in step.transfer.moved_out.iter().filter(|it| it.1.has_run()) {
+                let mut counted = counted.clone();
+                counted.scale(shares[step.new]);
+                add(&mut parts[*callee], counted);
+            }
+        }
+        let changes = parts.into_iter().enumerate().map(|(callee, part)| {
+            let Some(part) = part else { return false };
+            let own = counts[callee].as_ref().map_or(0, |own| self.entries(NEW, callee, own));
+            let matters = self.entries(NEW, callee, &part) as f64 >= NEGLIGIBLE * own as f64;
+            if matters {
+                add(&mut counts[callee], part);
+            }
+            matters
+        });
+        changes.collect()
+    }
+}
+
+fn add(sum: &mut Option<Counted>, counted: Counted) {
+    match sum {
+        Some(sum) => sum.add(&counted),
+        None => *sum = Some(counted),
+    }
+}
