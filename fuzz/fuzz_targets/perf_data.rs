@@ -5,9 +5,11 @@ use std::io::{Cursor, Write};
 
 use pgokit_base::input::Stream;
 use pgokit_binary::{Address, CodeSegment};
-use pgokit_perf::{Mode, Options, Recording, Target, Warning};
+use pgokit_perf::{Kernel, Mode, Options, Recording, Target, Warning};
 
-const SEGMENTS: [CodeSegment; 2] = [
+const KERNEL_TEXT: Address = Address(0xffff_ffff_8100_0000);
+const SEGMENTS: [CodeSegment; 3] = [
+    CodeSegment { address: KERNEL_TEXT, file_offset: 0x4000, size: 0x200_0000 },
     CodeSegment { address: Address(0x1600), file_offset: 0x600, size: 0x2000 },
     CodeSegment { address: Address(0x40_0000), file_offset: 0x3000, size: 0x1000 },
 ];
@@ -28,6 +30,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let choices = bytes.last().copied().unwrap_or(0);
     let options = Options {
         mode: if choices & 1 == 0 { Mode::Branches } else { Mode::Addresses },
+        kernel: Kernel::detect(&SEGMENTS, |_| Some(KERNEL_TEXT)).filter(|_| choices & 64 != 0),
         pid: None,
         ignore_build_id: choices & 2 == 0,
         highest_address: if choices & 4 == 0 { u64::MAX >> 1 } else { u64::MAX },

@@ -6,6 +6,8 @@ use pgokit_base::bytes::ShortRead;
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::kind::WrongKind;
 
+use crate::kernel;
+
 /// Why nothing was read. Offsets after a compressed record count decompressed bytes.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -52,6 +54,14 @@ pub enum Error {
     MappingCutOff { name: String, offset: u64, busiest: Vec<String> },
     #[error("{file} was mapped with another layout than the binary of that name has")]
     OtherLayout { file: String },
+    #[error("the binary is not a Linux kernel: it has no code at the kernel's addresses")]
+    NotAKernel,
+    #[error("the recording has no samples of the kernel")]
+    NoKernelSamples,
+    #[error("the recording does not say where the kernel was")]
+    KernelHidden,
+    #[error("the recording places the kernel by the symbol {symbol}, which the binary lacks")]
+    NoKernelSymbol { symbol: String },
     #[error("process {pid} does not map the binary{}", list("; some that do are", others))]
     NoSuchProcess { pid: u32, others: Vec<u32> },
 }
@@ -78,6 +88,9 @@ impl Diagnostic for Error {
                 "record with `-j any,u` in place of `--call-graph lbr`, or use plain samples"
             }
             Self::NoBranchStacks => "record with `perf record -j any,u`, or use plain samples",
+            Self::WrongBuildId { file, .. } if file.as_bytes() == kernel::NAME => {
+                "pass the vmlinux of the kernel that was running"
+            }
             Self::WrongBuildId { .. } => "pass the binary that was recorded",
             Self::NotMapped { .. } => "pass the executable or library that ran while recording",
             Self::MappingLost { .. } => {
@@ -88,6 +101,10 @@ impl Diagnostic for Error {
                  the binary must have the name that it ran under"
             }
             Self::OtherLayout { .. } => "pass the build that was recorded",
+            Self::NotAKernel => "pass the vmlinux file of the kernel's build",
+            Self::NoKernelSamples => "record as root, with an event such as `cycles:k`",
+            Self::KernelHidden => "record as root, with the sysctl kernel.kptr_restrict below 2",
+            Self::NoKernelSymbol { .. } => "pass the unstripped vmlinux of the kernel's build",
             Self::NoSuchProcess { .. } => "choose another process, or use them all",
         };
         Some(hint.into())
@@ -103,6 +120,7 @@ impl Error {
                 | Self::MappingLost { .. }
                 | Self::MappingCutOff { .. }
                 | Self::OtherLayout { .. }
+                | Self::NoKernelSamples
                 | Self::NoSuchProcess { .. }
         )
     }

@@ -79,6 +79,12 @@ impl RecordHeader {
         matches!(self.misc & 7, 4 | 5)
     }
 
+    /// Whether it is about the host's kernel.
+    #[inline]
+    pub(crate) fn is_kernel(self) -> bool {
+        self.misc & 7 == 1
+    }
+
     /// How many bytes follow the record without being counted in its size.
     pub(crate) fn payload(self, mut body: Cursor) -> Result<u64, ShortRead> {
         match self.kind {

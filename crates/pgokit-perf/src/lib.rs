@@ -30,6 +30,7 @@ mod events;
 mod format;
 mod header;
 mod inflate;
+mod kernel;
 mod layout;
 mod objects;
 mod options;
@@ -44,6 +45,7 @@ mod space;
 mod timeline;
 
 pub use error::{Error, Warning};
+pub use kernel::Kernel;
 pub use options::{Mode, Options, Target};
 pub use read::{Summary, open, read};
 pub use recording::{Hits, Origin, Recording, Trace};

@@ -8,7 +8,7 @@ use pgokit_base::bytes::{Cursor, ShortRead, hex};
 use pgokit_base::text::printable;
 
 use crate::format::{BUILD_ID_SIZE, RecordHeader, misc, until_nul};
-use crate::{Error, Target, Warning};
+use crate::{Error, Options, Target, Warning, kernel};
 
 /// How many warnings about single files are worth reading.
 const MAX_WARNINGS: usize = 5;
@@ -25,7 +25,9 @@ impl BuildIdEntry {
         let size = if header.misc & misc::BUILD_ID_SIZE != 0 { size.into() } else { id.len() };
         let id = id[..size.min(id.len())].to_vec();
         let usable = !header.is_guest() && !significant(&id).is_empty();
-        Ok(usable.then(|| Self { path: clean(body.rest()).to_vec(), id }))
+        let path = clean(body.rest());
+        let path = if header.is_kernel() && kernel::is_image(path) { kernel::NAME } else { path };
+        Ok(usable.then(|| Self { path: path.to_vec(), id }))
     }
 }
 
@@ -68,7 +70,7 @@ enum Verdict<'a> {
 }
 
 pub(crate) struct Objects {
-    /// The binary's file name, then that of the file it links to.
+    /// The binary's file name, then that of the file it links to, then what perf calls a kernel.
     names: Vec<Vec<u8>>,
     build_id: Option<Vec<u8>>,
     ignore_build_id: bool,
@@ -78,14 +80,15 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
-    pub(crate) fn new(binary: &Target, ignore_build_id: bool) -> Self {
+    pub(crate) fn new(binary: &Target, options: &Options) -> Self {
         let name = |path: &Path| Some(path.file_name()?.as_encoded_bytes().to_vec());
         // The kernel reports a path with its links resolved.
         let target = binary.path.canonicalize().ok().and_then(|path| name(&path));
+        let kernel = options.kernel.map(|_| kernel::NAME.to_vec());
         Self {
-            names: name(binary.path).into_iter().chain(target).collect(),
+            names: name(binary.path).into_iter().chain(target).chain(kernel).collect(),
             build_id: binary.build_id.filter(|id| !significant(id).is_empty()).map(<[u8]>::to_vec),
-            ignore_build_id,
+            ignore_build_id: options.ignore_build_id,
             list: Vec::new(),
             index: HashMap::default(),
             listed: HashMap::default(),

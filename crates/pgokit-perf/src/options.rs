@@ -4,6 +4,8 @@ use std::path::Path;
 
 use pgokit_binary::CodeSegment;
 
+use crate::Kernel;
+
 /// The binary whose samples are wanted.
 #[derive(Clone, Copy, Debug)]
 pub struct Target<'a> {
@@ -30,6 +32,8 @@ pub enum Mode {
 pub struct Options {
     /// Which part of each sample must be there.
     pub mode: Mode,
+    /// The binary is this kernel, which every process maps. No address is then too high.
+    pub kernel: Option<Kernel>,
     /// Also read each sample's call chain.
     pub call_chains: bool,
     /// Use this process only, without its children.
@@ -52,6 +56,7 @@ impl Options {
     pub fn new(mode: Mode) -> Self {
         Self {
             mode,
+            kernel: None,
             call_chains: false,
             pid: None,
             ignore_build_id: false,

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use pgokit_base::text::quote;
 
 use crate::Mode;
 use crate::layout::Stacks;
 use crate::scan::Findings;
 use crate::timeline::{Action, Moment, Timeline};
-use crate::{Error, Options, Warning};
+use crate::{Error, Options, Warning, kernel};
 
 /// How many files or processes a message lists.
 const LISTED: usize = 5;
@@ -23,7 +24,8 @@ pub(crate) fn judge(
     if let Some(name) = found.hardware_trace.filter(|_| !usable) {
         return Err(Error::HardwareTrace(name));
     }
-    if found.lacks_pids {
+    let is_kernel = options.kernel.is_some();
+    if found.lacks_pids && !(is_kernel && options.pid.is_none()) {
         return Err(Error::Unsupported("a recording whose samples have no process ids"));
     }
 
@@ -31,6 +33,9 @@ pub(crate) fn judge(
     timeline.advance(Moment::END)?;
     // Newer versions of perf report one loss in both kinds of record.
     let lost = found.lost_records.max(found.lost_samples);
+    if is_kernel && found.samples > 0 && !found.has_kernel_samples {
+        return Err(Error::NoKernelSamples);
+    }
     if !timeline.mapped {
         let name = timeline.objects.describe_binary();
         let (busiest, unplaced) = busiest_files(found, timeline);
@@ -38,13 +43,14 @@ pub(crate) fn judge(
             (Some(offset), _) if found.samples == 0 => {
                 Error::Truncated { offset, part: "first records" }
             }
+            _ if is_kernel => why_unplaced(timeline),
             (Some(offset), None) => Error::MappingCutOff { name, offset, busiest },
             _ if lost > 0 && unplaced > 0 => Error::MappingLost { name, count: lost, unplaced },
             (_, Some(file)) => Error::OtherLayout { file },
             _ => Error::NotMapped { name, busiest },
         });
     }
-    if let Some(pid) = options.pid
+    if let Some(pid) = options.pid.filter(|_| !is_kernel)
         && let mut others = timeline.pids()
         && !others.contains(&pid)
     {
@@ -71,6 +77,15 @@ pub(crate) fn judge(
     ];
     warnings.splice(0..0, others.into_iter().flatten());
     Ok(warnings)
+}
+
+/// Why the kernel's place is not known.
+fn why_unplaced(timeline: &Timeline) -> Error {
+    let missing = timeline.changes.iter().find_map(|change| match &change.action {
+        Action::Kernel { symbol, address: kernel::LOWEST_ADDRESS.., .. } => Some(quote(symbol)),
+        _ => None,
+    });
+    missing.map_or(Error::KernelHidden, |symbol| Error::NoKernelSymbol { symbol })
 }
 
 /// A mapped file that only its name makes the binary.

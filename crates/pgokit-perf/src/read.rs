@@ -60,7 +60,9 @@ pub fn read<S: Sink>(
 ) -> Result<(Vec<S>, Summary), Error> {
     let code = Code::new(binary.segments)?;
     let mut container = Container::open(input)?;
-    let mut timeline = Timeline::new(Objects::new(binary, options.ignore_build_id), &code);
+    let highest_address = options.kernel.map_or(options.highest_address, |_| u64::MAX);
+    let options = &Options { highest_address, ..*options };
+    let mut timeline = Timeline::new(Objects::new(binary, options), &code, options.kernel);
     for entry in &container.build_ids {
         timeline.add_build_id(entry);
     }

@@ -31,6 +31,8 @@ const MAX_PAGES: usize = 1 << 14;
 pub(crate) struct Findings {
     pub(crate) events: Events,
     pub(crate) samples: u64,
+    /// Whether any sample was taken while the kernel ran.
+    pub(crate) has_kernel_samples: bool,
     pub(crate) has_stacks: bool,
     pub(crate) lacks_pids: bool,
     pub(crate) undeclared: u64,
@@ -215,6 +217,7 @@ impl Walk<'_, '_> {
             return Ok(());
         };
         found.samples += 1;
+        found.has_kernel_samples |= record.header.is_kernel();
         let layout = &found.events.list[event].layout;
         found.lacks_pids |= !layout.has_pid();
         let start = layout.start(&mut body)?;

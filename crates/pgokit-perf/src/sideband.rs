@@ -2,7 +2,8 @@
 
 use pgokit_base::bytes::{Cursor, ShortRead};
 
-use crate::format::{BUILD_ID_SIZE, RecordHeader, kind, misc};
+use crate::format::{BUILD_ID_SIZE, RecordHeader, kind, misc, until_nul};
+use crate::kernel;
 use crate::objects::Objects;
 use crate::timeline::Action;
 
@@ -44,6 +45,16 @@ fn mapping(
         let (protection, _flags) = (body.u32()?, body.u32()?);
         // Some writers leave the protection out.
         executable &= protection == 0 || protection & PROT_EXEC != 0;
+    }
+    if header.is_kernel() {
+        // The others are modules. The field of the file offset holds the symbol's address.
+        return Ok(until_nul(body.rest()).strip_prefix(kernel::NAME).map(|symbol| {
+            Action::Kernel {
+                symbol: symbol.into(),
+                address: file_offset,
+                object: objects.intern(kernel::NAME, build_id),
+            }
+        }));
     }
     // Nothing runs in other mappings, and they may show the same file pages elsewhere.
     Ok((executable && size > 0).then(|| Action::Map {

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use pgokit_binary::{Address, CodeSegment};
 
-use crate::Error;
+use crate::{Error, kernel};
 
 /// Any address that is not in the binary.
 pub const OUTSIDE: Address = Address(0);
@@ -89,6 +89,20 @@ impl Space {
     pub(crate) fn offset(&self, address: u64) -> CodeOffset {
         let started = &self.0[..self.0.partition_point(|window| window.start <= address)];
         started.last().map_or(NOWHERE, |window| window.offset(address))
+    }
+
+    /// The kernel's code, moved by `slide`.
+    pub(crate) fn of_kernel(slide: u64, code: &Code) -> Self {
+        let mut windows: Vec<Window> = Vec::new();
+        for &(first, segment) in &code.0 {
+            let start = segment.address.0.wrapping_add(slide);
+            if segment.address.0.min(start) >= kernel::LOWEST_ADDRESS {
+                windows.push(Window { start, size: segment.size.min(!start), first });
+            }
+        }
+        windows.sort_by_key(|window| window.start);
+        windows.dedup_by(|next, window| next.start < window.start + window.size);
+        Self(windows)
     }
 
     /// This space after something else was mapped at `range`.

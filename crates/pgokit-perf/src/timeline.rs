@@ -12,6 +12,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::Error;
+use crate::kernel::{self, Kernel};
 use crate::objects::{BuildIdEntry, ObjectId, Objects};
 use crate::space::{Code, Space};
 
@@ -33,6 +34,7 @@ impl Moment {
 
 pub(crate) enum Action {
     Map { range: Range<u64>, file_offset: u64, object: ObjectId },
+    Kernel { symbol: Box<[u8]>, address: u64, object: ObjectId },
     Exec,
     Fork { parent: u32 },
 }
@@ -66,6 +68,8 @@ impl Process {
 pub(crate) struct Timeline<'a> {
     pub(crate) objects: Objects,
     pub(crate) code: &'a Code,
+    /// If the binary is the kernel, there is one space for all processes.
+    kernel: Option<Kernel>,
     pub(crate) changes: Vec<Change>,
     /// The changes that are yet to be applied, as indexes.
     queue: BinaryHeap<Reverse<(Moment, usize)>>,
@@ -82,10 +86,11 @@ pub(crate) struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub(crate) fn new(objects: Objects, code: &'a Code) -> Self {
+    pub(crate) fn new(objects: Objects, code: &'a Code, kernel: Option<Kernel>) -> Self {
         Self {
             objects,
             code,
+            kernel,
             changes: Vec::new(),
             queue: BinaryHeap::new(),
             processes: HashMap::default(),
@@ -97,8 +102,14 @@ impl<'a> Timeline<'a> {
         }
     }
 
+    /// Whose space a process's samples are looked up in.
+    fn owner(&self, pid: u32) -> u32 {
+        if self.kernel.is_some() { kernel::PID } else { pid }
+    }
+
     pub(crate) fn add(&mut self, change: Change) {
-        if self.sealed {
+        let change = Change { pid: self.owner(change.pid), ..change };
+        if self.sealed || self.kernel.is_some() != matches!(change.action, Action::Kernel { .. }) {
             return;
         }
         let process = self.processes.get(&change.pid);
@@ -150,6 +161,13 @@ impl<'a> Timeline<'a> {
         let share = |space: Space| (!space.windows().is_empty()).then(|| Arc::new(space));
         let new = match *action {
             Action::Exec => None,
+            Action::Kernel { ref symbol, address, object } => {
+                // To a user who may not see the kernel's addresses, they are all 0.
+                let is_known = address >= kernel::LOWEST_ADDRESS && self.objects.is_binary(object);
+                let slide =
+                    self.kernel.filter(|_| is_known).and_then(|it| it.slide(symbol, address));
+                slide.and_then(|slide| share(Space::of_kernel(slide, self.code)))
+            }
             Action::Fork { parent } => {
                 let parent = self.processes.entry(parent).or_default();
                 parent.relied_on = parent.relied_on.max(moment);
@@ -183,12 +201,12 @@ impl<'a> Timeline<'a> {
     /// A process's space at `moment`, and the span in which it is the same.
     pub(crate) fn space(&self, pid: u32, moment: Moment) -> (SharedSpace, Range<Moment>) {
         let never = (None, Moment::default()..Moment::END);
-        self.processes.get(&pid).map_or(never, |process| process.at(moment))
+        self.processes.get(&self.owner(pid)).map_or(never, |process| process.at(moment))
     }
 
     /// Notes that a process's samples up to `moment` have been placed.
     pub(crate) fn rely_on(&mut self, pid: u32, moment: Moment) {
-        let process = self.processes.entry(pid).or_default();
+        let process = self.processes.entry(self.owner(pid)).or_default();
         process.relied_on = process.relied_on.max(moment);
     }
 

@@ -71,12 +71,14 @@ pub(crate) struct Builder {
     pub(crate) event: usize,
     pub(crate) pid: u32,
     pub(crate) time: u64,
+    /// Whose samples and build ids are written: 1 for the kernel's, and 2 for a program's.
+    pub(crate) side: u16,
 }
 
 impl Builder {
     pub(crate) fn new(order: ByteOrder, events: &[Event]) -> Self {
         let (events, build_ids) = (events.to_vec(), vec![(APP, ID.to_vec())]);
-        Self { order, events, build_ids, data: Vec::new(), event: 0, pid: 10, time: 100 }
+        Self { order, events, build_ids, data: Vec::new(), event: 0, pid: 10, time: 100, side: 2 }
     }
 
     pub(crate) fn plain() -> Self {
@@ -152,6 +154,13 @@ impl Builder {
         self.sideband(1, 2, &[self.pair(self.pid, self.pid), self.words(&place), text(path)])
     }
 
+    /// As perf describes the kernel and its modules, before all else.
+    pub(crate) fn map_kernel(&mut self, name: &str, place: [u64; 3]) -> &mut Self {
+        let (pid, time) = (self.pid, self.time);
+        let parts = [self.pair(u32::MAX, 0), self.words(&place), text(name)];
+        self.at(0, 0).sideband(1, 1, &parts).at(pid, time)
+    }
+
     pub(crate) fn map(&mut self, path: &str, address: u64) -> &mut Self {
         self.mmap2(path, [address, 0x3000, 0], 5, &[])
     }
@@ -208,7 +217,7 @@ impl Builder {
             }
         }
         body.extend(self.fields(&[WEIGHT], 0));
-        self.record(9, 2, &body)
+        self.record(9, self.side, &body)
     }
 
     /// Compresses the records so far as perf does, into one frame that is never closed.
@@ -252,7 +261,7 @@ impl Builder {
         let record = |(path, id): &(&str, Vec<u8>)| {
             let mut body = [&[0xff; 4], &id[..]].concat();
             body.resize(28, 0);
-            self.framed(67, 2, &[body, text(path)].concat())
+            self.framed(67, self.side, &[body, text(path)].concat())
         };
         self.build_ids.iter().flat_map(record).collect()
     }

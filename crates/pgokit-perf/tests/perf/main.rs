@@ -5,6 +5,7 @@ mod builder;
 mod containers;
 mod damage;
 mod identity;
+mod kernel;
 mod model;
 mod processes;
 mod real;
