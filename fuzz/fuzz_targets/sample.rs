@@ -1,7 +1,7 @@
 //! The four readers of sample profiles. Whatever they accept must survive each change of layout.
 #![no_main]
 
-use pgokit_sampleprof::{OutputFormat, Profile, ReadOptions, WriteOptions};
+use pgokit_sampleprof::{GccVersion, OutputFormat, Profile, ReadOptions, WriteOptions};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(profile) = Profile::parse(bytes, ReadOptions::default()) else { return };
@@ -16,5 +16,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         // Text refuses some names, which is no fault.
         let text = WriteOptions { format: OutputFormat::Text, ..WriteOptions::default() };
         let _ = profile.encode(text, &mut |_| {});
+        // So does GCC's format, but what it takes must come back.
+        for format in GccVersion::ALL.map(OutputFormat::Gcc) {
+            let options = WriteOptions { format, ..WriteOptions::default() };
+            let Ok(written) = profile.encode(options, &mut |_| {}) else { continue };
+            Profile::parse(&written, ReadOptions::default()).expect("a readable profile");
+        }
     }
 });

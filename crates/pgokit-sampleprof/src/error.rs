@@ -115,6 +115,9 @@ pub enum WriteError {
     #[error("profile encoding format unsupported for writing: the binary format cannot hold {0}")]
     NeedsExtensible(&'static str),
 
+    #[error("GCC's format cannot hold {0}")]
+    NotForGcc(String),
+
     #[error("a split layout cannot hold calling contexts")]
     SplitContexts,
 
@@ -135,6 +138,10 @@ impl Diagnostic for WriteError {
     fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::NeedsExtensible(_) | Self::NameInText(_) => "write the extensible binary format",
+            Self::NotForGcc(_) => {
+                "GCC needs a profile of a program that GCC built; for clang, write the extensible \
+                 binary format"
+            }
             Self::SplitContexts => "nest the contexts first",
             Self::TooLarge(_) => "raise the limit",
             Self::TooDeep(_) => "leave the contexts as they are, or flatten them",

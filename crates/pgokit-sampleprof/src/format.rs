@@ -13,6 +13,8 @@
 
 use std::fmt;
 
+use crate::gcc::GccVersion;
+
 /// "SPROF42" and a byte for the format, as LEB128.
 pub(crate) const BINARY_MAGIC: &[u8] = b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8S";
 pub(crate) const EXTENSIBLE_MAGIC: &[u8] = b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8S";
@@ -27,8 +29,8 @@ pub enum Format {
     Binary,
     /// Its format of sections.
     Extensible,
-    /// The first version of GCC's AutoFDO format.
-    Gcc,
+    /// GCC's AutoFDO format.
+    Gcc(GccVersion),
 }
 
 impl fmt::Display for Format {
@@ -37,7 +39,7 @@ impl fmt::Display for Format {
             Self::Text => "text",
             Self::Binary => "binary",
             Self::Extensible => "extensible binary",
-            Self::Gcc => "GCC",
+            Self::Gcc(_) => "GCC",
         })
     }
 }

@@ -1,7 +1,7 @@
-//! LLVM's sample profiles (AutoFDO and CSSPGO): reading, merging, reshaping and writing them.
+//! Sample profiles (AutoFDO and CSSPGO) for LLVM and GCC: reading, merging, reshaping and writing them.
 //!
 //! ```text
-//! text, binary,    ─► read ─► total ─► Profile ─┬─► layout, trim ─► write ─► text, binary, extensible
+//! text, binary,    ─► read ─► total ─► Profile ─┬─► layout, trim ─► write ─► any of the four
 //! extensible, GCC                               └─► summary, heat, overlap, supplement
 //! ```
 //!
@@ -24,6 +24,7 @@
 mod add;
 mod error;
 mod format;
+mod gcc;
 mod heat;
 mod layout;
 pub mod merge;
@@ -41,6 +42,7 @@ mod write;
 
 pub use error::{KindConflict, ReadError, WriteError};
 pub use format::{Format, Section};
+pub use gcc::{GccVersion, Origin, SourceFile};
 pub use heat::HotFunctions;
 pub use model::{
     Attributes, Frame, Function, Inlined, Line, Location, MAX_DEPTH, Profile, Samples, Summary,

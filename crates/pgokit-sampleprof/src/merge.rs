@@ -11,6 +11,8 @@ use pgokit_base::ordered;
 use pgokit_profdata::merge::Remapping;
 
 use crate::error::{KindConflict, ReadError};
+use crate::format::Format;
+use crate::gcc::GccVersion;
 use crate::model::Profile;
 use crate::read::{self, ReadOptions};
 use crate::total::Total;
@@ -34,6 +36,8 @@ pub struct Outcome {
     pub merged: Profile,
     /// How many inputs were added, and how many skipped.
     pub tally: Tally,
+    /// The newest version among the inputs in GCC's format.
+    pub gcc_version: Option<GccVersion>,
 }
 
 /// Merges profiles of any format. An input that is skipped adds nothing.
@@ -44,7 +48,7 @@ pub fn merge(
 ) -> Result<Outcome, KindConflict> {
     let mut total = Total::default();
     let mut first: Option<&Path> = None;
-    let mut tally = Tally::default();
+    let (mut tally, mut gcc_version) = (Tally::default(), None);
     ordered::for_each(
         inputs.len(),
         options.threads,
@@ -68,6 +72,9 @@ pub fn merge(
                             first = (!parsed.is_empty()).then_some(path.as_path());
                         }
                     }
+                    if let Format::Gcc(version) = parsed.format {
+                        gcc_version = gcc_version.max(Some(version));
+                    }
                     tally.added += 1;
                     total.add(parsed, path, *weight, &options.remapping, &mut warn);
                 }
@@ -80,5 +87,5 @@ pub fn merge(
             Ok(())
         },
     )?;
-    Ok(Outcome { merged: total.finish(), tally })
+    Ok(Outcome { merged: total.finish(), tally, gcc_version })
 }

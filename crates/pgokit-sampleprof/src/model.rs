@@ -1,6 +1,7 @@
 //! A sample profile: for each function, a tree of counts that follows its inlined calls.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -9,6 +10,7 @@ use pgokit_base::text::printable;
 use pgokit_profdata::summary::Percentile;
 
 use crate::format::{Format, Section};
+use crate::gcc::Origin;
 use crate::names::{NameId, Names};
 
 /// How deep calls may be inlined into one function. It bounds every recursion in this crate.
@@ -198,6 +200,8 @@ pub struct Profile {
     pub functions: Vec<Function>,
     /// The symbols of the profiled binary, sorted. Those without samples are known to be cold.
     pub symbols: Vec<Box<[u8]>>,
+    /// The source files and times that GCC's format has for some names.
+    pub origins: BTreeMap<NameId, Origin>,
     /// The format of the file, if it was read from one.
     pub format: Option<Format>,
     /// The sections of that file, if it is an extensible one.

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use pgokit_base::input::Buffer;
 use pgokit_profdata::merge::Remapping;
 
 use crate::add::{Adder, Problems, Tree};
 use crate::error::ReadError;
+use crate::gcc::Origin;
 use crate::model::{Frame, FunctionMap, Profile, Traits};
 use crate::names::{Interner, Name, NameId};
 use crate::read::{Parsed, ReadOptions, load, parse};
@@ -19,6 +20,7 @@ pub(crate) struct Total {
     pub(crate) traits: Traits,
     names: Interner,
     functions: FunctionMap,
+    origins: HashMap<NameId, Origin>,
     symbols: HashSet<Box<[u8]>>,
     /// The last input's list of symbols. Profiles of one binary tend to have the same.
     last_symbols: Vec<u8>,
@@ -77,6 +79,9 @@ impl Total {
             adder.problems.report(&prefix, &self.names.names, &context, warn);
         }
 
+        for (id, origin) in parsed.origins {
+            self.origins.entry(new_ids[id.index()]).or_default().absorb(origin);
+        }
         if parsed.symbols != self.last_symbols {
             for symbol in parsed.symbols.split_inclusive(|&byte| byte == 0) {
                 let symbol = &symbol[..symbol.len() - 1];
@@ -89,9 +94,11 @@ impl Total {
     }
 
     pub(crate) fn finish(self) -> Profile {
-        let Self { traits, names: Interner { mut names, .. }, functions, symbols, .. } = self;
+        let Self { traits, names: Interner { mut names, .. }, functions, origins, symbols, .. } =
+            self;
         let new_ids = names.sort();
-        let mut profile = Profile { traits, names, ..Profile::default() };
+        let origins = origins.into_iter().map(|(id, it)| (new_ids[id.index()], it)).collect();
+        let mut profile = Profile { traits, names, origins, ..Profile::default() };
         profile.set_functions(functions.into_iter().map(|(mut context, mut samples)| {
             renumber(&mut context, &new_ids);
             samples.renumber(&new_ids);

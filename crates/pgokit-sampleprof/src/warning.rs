@@ -32,6 +32,9 @@ pub enum Warning {
     #[error("the vtable counts are left out")]
     VtablesLost,
 
+    #[error("the source files and times of functions are left out")]
+    OriginsLost,
+
     #[error("the output does not say that {0}")]
     TraitLost(&'static str),
 
@@ -68,6 +71,7 @@ impl Diagnostic for Warning {
                 "give the compiler a profile in the extensible binary format"
             }
             Self::VtablesLost => "write text, or ask for them in the extensible binary format",
+            Self::OriginsLost => "only version 3 of GCC's format holds them",
             Self::PartialLost => "ask for the mark, in the extensible binary format",
             Self::HashesKept | Self::Pruned { .. } => return None,
         };

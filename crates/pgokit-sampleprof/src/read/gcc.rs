@@ -1,59 +1,130 @@
-//! Reading GCC's AutoFDO format, in the one version that LLVM reads. Its words have 32 bits.
-//!
-//! ```text
-//! file      "adcg" "*704" 0, tag, size, count, name..., tag, size, count, (u64 head, function)...
-//! function  name, lines, calls, (place, targets, u64 count, (7, u64 name, u64 count)...)...,
-//!           (place, function)...
-//! ```
+//! Reading GCC's format, whose layout is in [`crate::gcc`].
 
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 use pgokit_base::bytes::{ByteOrder, Cursor};
 use pgokit_base::text::quote;
+use pgokit_profdata::summary::Percentile;
 
 use super::Parsed;
 use super::binary::{check_depth, too_large};
 use super::forest::{Forest, Lists};
 use crate::error::ReadError;
-use crate::model::{Line, Location, Target};
+use crate::gcc::{CALL_TARGETS, GccVersion, Origin, SourceFile, tag};
+use crate::model::{Line, Location, Summary, Target};
 use crate::names::{Name, NameId};
 
-const VERSION: &[u8] = b"*704";
-const NAMES_TAG: u32 = 0xaa00_0000;
-const FUNCTIONS_TAG: u32 = 0xac00_0000;
-/// The kind of histogram that holds the targets of a call.
-const CALL_TARGETS: u32 = 7;
-
-pub(super) fn read(bytes: &[u8], parsed: &mut Parsed) -> Result<(), ReadError> {
+pub(super) fn version(bytes: &[u8]) -> Result<GccVersion, ReadError> {
     let cursor = &mut Cursor::new(bytes, ByteOrder::Little);
-    let version = &cursor.take(12)?[4..8];
-    if version != VERSION {
-        return Err(ReadError::UnsupportedVersion { found: quote(version), supported: "'*704'" });
+    let (_magic, word) = (cursor.u32()?, cursor.u32()?);
+    GccVersion::ALL.into_iter().find(|version| version.word() == word).ok_or_else(|| {
+        let found = if word <= 0xffff { word.to_string() } else { quote(&word.to_le_bytes()) };
+        ReadError::UnsupportedVersion { found, supported: "1, 2, 3 and '*704'" }
+    })
+}
+
+pub(super) fn read(
+    bytes: &[u8],
+    version: GccVersion,
+    parsed: &mut Parsed,
+) -> Result<(), ReadError> {
+    let cursor = &mut Cursor::new(bytes, ByteOrder::Little);
+    cursor.take(12)?;
+    if version.has_origins() {
+        parsed.summary = Some(summary(cursor)?);
     }
-    let (mut names, mut ids) = (Vec::new(), foldhash::HashMap::default());
-    for _ in 0..section(cursor, "name table", NAMES_TAG)? {
-        let words = cursor.u32()?;
-        let padded = cursor.take(4 * u64::from(words))?;
-        let name = &padded[..memchr::memchr(0, padded).unwrap_or(padded.len())];
-        names.push(*ids.entry(name).or_insert_with(|| parsed.names.push(Name::Text(name))));
-    }
+    let names = name_table(cursor, version, parsed)?;
     // Each alias of a function repeats its body, and has calls of its own.
-    let mut has_samples = vec![false; names.len()];
-    for _ in 0..section(cursor, "functions", FUNCTIONS_TAG)? {
-        let (head, index) = (cursor.u64()?, cursor.u32()?);
+    let mut has_samples = HashSet::default();
+    for _ in 0..section(cursor, "functions", tag::FUNCTIONS)? {
+        let head = cursor.u64()?;
+        let first_run = if version.has_origins() { cursor.u64()? } else { 0 };
+        let index = cursor.u32()?;
         let own_name = name(cursor, &names, index.into())?;
+        if first_run > 0 {
+            parsed.origins.push((own_name, Origin { first_run, ..Origin::default() }));
+        }
         parsed.forest.open_function(own_name, 0, head);
-        let is_alias = has_samples[own_name.index()];
-        has_samples[own_name.index()] |= body(cursor, &names, is_alias, &mut parsed.forest)? > 0;
+        if body(cursor, &names, has_samples.contains(&own_name), &mut parsed.forest)? > 0 {
+            has_samples.insert(own_name);
+        }
     }
-    // What follows is for GCC alone.
+    // GCC needs this section, and LLVM does not. Neither it nor what follows has samples.
+    if version != GccVersion::Google {
+        section(cursor, "table of modules", tag::MODULES)?;
+    }
+    Ok(())
+}
+
+fn summary(cursor: &mut Cursor) -> Result<Summary, ReadError> {
+    enter(cursor, "summary", tag::SUMMARY)?;
+    let mut summary = Summary {
+        total_count: cursor.u64()?,
+        max_count: cursor.u64()?,
+        max_function_count: cursor.u64()?,
+        lines: cursor.u64()?,
+        functions: cursor.u64()?,
+        percentiles: Vec::new(),
+    };
+    for _ in 0..cursor.u64()? {
+        let (cutoff, min_count, blocks) = (cursor.u32()?, cursor.u64()?, cursor.u64()?);
+        summary.percentiles.push(Percentile { cutoff, min_count, blocks });
+    }
+    Ok(summary)
+}
+
+/// Gives the id of each entry. Functions of one name in different files are no aliases, and so
+/// get different ids.
+fn name_table(
+    cursor: &mut Cursor,
+    version: GccVersion,
+    parsed: &mut Parsed,
+) -> Result<Vec<NameId>, ReadError> {
+    let mut count = section(cursor, "name table", tag::NAMES)?;
+    let mut files: Vec<Arc<[u8]>> = Vec::new();
+    if version.has_origins() {
+        files =
+            (0..count).map(|_| string(cursor, version).map(Arc::from)).collect::<Result<_, _>>()?;
+        count = cursor.u32()?;
+    }
+    let (mut names, mut ids) = (Vec::new(), HashMap::default());
+    for _ in 0..count {
+        let name = string(cursor, version)?;
+        let index = version.has_origins().then(|| cursor.u32()).transpose()?;
+        // As to GCC, any index past the table means no file.
+        let index = index.map(|index| index as usize).filter(|&index| index < files.len());
+        names.push(*ids.entry((name, index)).or_insert_with(|| {
+            let id = parsed.names.push(Name::Text(name));
+            if let Some(file) = index.map(|index| &files[index]).filter(|file| !file.is_empty()) {
+                let file = SourceFile::Named(Arc::clone(file));
+                parsed.origins.push((id, Origin { file, ..Origin::default() }));
+            }
+            id
+        }));
+    }
+    Ok(names)
+}
+
+fn string<'a>(cursor: &mut Cursor<'a>, version: GccVersion) -> Result<&'a [u8], ReadError> {
+    let unit = if version.pads_strings() { 4 } else { 1 };
+    let length = cursor.u32()?;
+    let padded = cursor.take(unit * u64::from(length))?;
+    Ok(&padded[..memchr::memchr(0, padded).unwrap_or(padded.len())])
+}
+
+fn enter(cursor: &mut Cursor, part: &'static str, tag: u32) -> Result<(), ReadError> {
+    cursor.enter(part);
+    if cursor.u32()? != tag {
+        return Err(ReadError::corrupt(cursor.offset() - 4, format!("expected the {part}")));
+    }
     Ok(())
 }
 
 /// Gives the number of entries.
 fn section(cursor: &mut Cursor, part: &'static str, tag: u32) -> Result<u32, ReadError> {
-    cursor.enter(part);
-    if cursor.u32()? != tag {
-        return Err(ReadError::corrupt(cursor.offset() - 4, format!("expected the {part}")));
-    }
+    enter(cursor, part, tag)?;
+    // Writers disagree on how to measure the size, and no reader uses it.
     cursor.u32()?;
     Ok(cursor.u32()?)
 }

@@ -23,7 +23,7 @@ fn format_of(content: &[u8]) -> Result<Format, ReadError> {
         Kind::TextSamples | Kind::Text => Ok(Format::Text),
         Kind::BinarySamples => Ok(Format::Binary),
         Kind::ExtensibleSamples => Ok(Format::Extensible),
-        Kind::GccSamples => Ok(Format::Gcc),
+        Kind::GccSamples => gcc::version(content).map(Format::Gcc),
         Kind::CompactSamples => Err(ReadError::Unsupported("the compact binary format".into())),
         Kind::Empty => Err(ReadError::Empty),
         Kind::CutShort => Err(ReadError::Truncated { part: "header", expected, actual }),
@@ -53,7 +53,7 @@ pub(crate) fn parse(bytes: &[u8], options: ReadOptions) -> Result<Parsed, ReadEr
         Format::Text => text::read(bytes, options, &mut parsed),
         Format::Binary => binary::read(bytes, options, &mut parsed),
         Format::Extensible => extensible::read(bytes, options, &mut parsed),
-        Format::Gcc => gcc::read(bytes, &mut parsed),
+        Format::Gcc(version) => gcc::read(bytes, version, &mut parsed),
     }?;
     Ok(parsed)
 }

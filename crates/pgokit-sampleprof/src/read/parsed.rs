@@ -2,8 +2,9 @@
 
 use super::forest::Forest;
 use crate::format::{Format, Section};
+use crate::gcc::Origin;
 use crate::model::{Summary, Traits};
-use crate::names::Names;
+use crate::names::{NameId, Names};
 
 /// How to read.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +35,8 @@ pub(crate) struct Parsed {
     pub(crate) forest: Forest,
     /// Each ends with a zero byte.
     pub(crate) symbols: Vec<u8>,
+    /// A name may have several.
+    pub(crate) origins: Vec<(NameId, Origin)>,
     pub(crate) sections: Vec<Section>,
     pub(crate) summary: Option<Summary>,
 }
@@ -46,6 +49,7 @@ impl Parsed {
             names: Names::default(),
             forest: Forest::default(),
             symbols: Vec::new(),
+            origins: Vec::new(),
             sections: Vec::new(),
             summary: None,
         }

@@ -1,10 +1,12 @@
-//! Writing the formats that LLVM 22 writes, and saying what each of them loses.
+//! Writing the formats that LLVM 22 writes, and GCC's, and saying what each of them loses.
 
 mod binary;
 mod extensible;
+mod gcc;
 mod text;
 
 use crate::error::WriteError;
+use crate::gcc::GccVersion;
 use crate::model::{Function, Profile};
 use crate::names::{Name, NameId};
 use crate::warning::Warning;
@@ -19,6 +21,8 @@ pub enum OutputFormat {
     /// Its format of sections.
     #[default]
     Extensible,
+    /// GCC's format, which holds only lines, calls and inlined calls.
+    Gcc(GccVersion),
 }
 
 /// How to write. Only the extensible format has a use for most of these.
@@ -51,6 +55,14 @@ impl Profile {
         let is_extensible = options.format == OutputFormat::Extensible;
         options.vtables = options.format == OutputFormat::Text || options.vtables && is_extensible;
         let used = self.used_names(&self.functions, options.vtables);
+        if let OutputFormat::Gcc(version) = options.format {
+            gcc::check(self, &used)?;
+            if version.cuts_names()
+                && let Some(whole) = gcc::without_clones(self, &used)
+            {
+                return whole.encode(options, warn);
+            }
+        }
         let names = || used.iter().map(|&id| self.names.get(id));
         if names().any(|name| matches!(name, Name::Hash(_))) && !(is_extensible && options.md5) {
             warn(if is_extensible { Warning::HashesKept } else { Warning::HashesAsText });
@@ -68,6 +80,7 @@ impl Profile {
             let bytes = match options.format {
                 OutputFormat::Text => text::encode(self, functions, options.split),
                 OutputFormat::Binary => binary::encode(self, functions),
+                OutputFormat::Gcc(version) => gcc::encode(self, functions, version),
                 OutputFormat::Extensible => {
                     extensible::encode(self, functions, &options, has_unique_suffix)?
                 }
@@ -111,7 +124,10 @@ impl Profile {
                 loses_vtables |= !options.vtables && !samples.vtables.is_empty();
             });
         }
+        let is_for_gcc = matches!(options.format, OutputFormat::Gcc(_));
+        let keeps_origins = matches!(options.format, OutputFormat::Gcc(it) if it.has_origins());
         let losses = [
+            (!keeps_origins && !self.origins.is_empty(), Warning::OriginsLost),
             (is_plain && !self.symbols.is_empty(), Warning::SymbolsLost),
             (loses_vtables, Warning::VtablesLost),
             (self.traits.partial && (is_plain || !options.partial), Warning::PartialLost),
@@ -120,7 +136,7 @@ impl Profile {
                 Warning::TraitLost("its discriminators are flow-sensitive"),
             ),
             (
-                options.format == OutputFormat::Binary && self.traits.preinlined,
+                (is_for_gcc || options.format == OutputFormat::Binary) && self.traits.preinlined,
                 Warning::TraitLost("inlining has been decided"),
             ),
         ];

@@ -149,7 +149,6 @@ fn md5_names_and_vtables_are_read() {
         "a vtables --extbinary-write-vtable-type-prof",
         "a vtables",
         "a --binary",
-        "a --gcc",
     ] {
         compare(&scratch, words);
     }

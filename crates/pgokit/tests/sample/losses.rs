@@ -52,7 +52,8 @@ fn what_a_format_cannot_hold_is_named() {
     refused("contexts --binary", &["calling contexts", "--extbinary"]);
     refused("probes --binary", &["pseudo-probes"]);
     refused("contexts --split-layout", &["--split-layout", "=nest"]);
-    refused("b --gcc", &["GCC"]);
+    refused("contexts --gcc", &["GCC's format cannot hold calling contexts"]);
+    refused("probes --gcc", &["GCC's format cannot hold pseudo-probes"]);
     refused("b contexts", &["CS profile", "contexts is one, and b is not"]);
     refused("probes b", &["probe-based", "probes is one, and b is not"]);
     scratch.write("renames", "main #main\n");

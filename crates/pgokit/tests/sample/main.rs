@@ -4,6 +4,7 @@
 mod bad_input;
 mod compiler;
 mod differential;
+mod gcc;
 mod losses;
 mod properties;
 mod reshaping;

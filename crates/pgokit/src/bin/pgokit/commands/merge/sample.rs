@@ -6,7 +6,9 @@ use pgokit_base::phase::Phase;
 use pgokit_base::text;
 use pgokit_profdata::merge::Input;
 use pgokit_sampleprof::merge::{self, MergeOptions, Outcome};
-use pgokit_sampleprof::{ColdContexts, OutputFormat, Profile, Warning, WriteError, WriteOptions};
+use pgokit_sampleprof::{
+    ColdContexts, GccVersion, OutputFormat, Profile, Warning, WriteError, WriteOptions,
+};
 
 use super::filter::Filter;
 use super::progress::Progress;
@@ -18,7 +20,6 @@ use crate::output::files;
 pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
     let own = &args.for_samples;
     let filter = Filter::new(args)?;
-    let write_options = write_options(args);
     own.prof_sym_list.iter().try_for_each(|path| files::protect_input(path, &args.output))?;
     let symbols = own.prof_sym_list.as_deref().map(read_symbols).transpose()?;
     let options = MergeOptions {
@@ -33,7 +34,7 @@ pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
         merge::merge(inputs, &options, |event| progress.follow(event, &mut warnings))
     });
     drop(progress);
-    let Outcome { merged: mut profile, tally } = outcome?;
+    let Outcome { merged: mut profile, tally, gcc_version } = outcome?;
     args.skipped.policy().judge(tally)?;
 
     let warn = &mut |warning| warnings.print(&warning);
@@ -43,7 +44,7 @@ pub(super) fn run(args: &super::Args, inputs: &[Input]) -> Result<(), Failure> {
         profile.symbols.clear();
     }
     profile.add_symbols(symbols.unwrap_or_default());
-    let bytes = profile.encode(write_options, warn)?;
+    let bytes = profile.encode(write_options(args, gcc_version), warn)?;
     output::write(args, tally, |out| out.write_all(&bytes))?;
     // The process is about to end, and freeing a large profile piece by piece is slow.
     std::mem::forget(profile);
@@ -73,15 +74,18 @@ fn reshape(
     Ok(())
 }
 
-fn write_options(args: &super::Args) -> WriteOptions {
+fn write_options(args: &super::Args, of_inputs: Option<GccVersion>) -> WriteOptions {
     let own = &args.for_samples;
+    // No release of GCC reads the version that `create_gcov` writes by default.
+    let of_inputs = of_inputs.filter(|&version| version != GccVersion::Google);
     let format = match (args.text, args.binary) {
+        _ if args.gcc => OutputFormat::Gcc(own.gcov_version.or(of_inputs).unwrap_or_default()),
         (true, _) => OutputFormat::Text,
         (_, true) => OutputFormat::Binary,
         _ => OutputFormat::Extensible,
     };
     let extensible_only = [
-        (own.split_layout && format == OutputFormat::Binary, "split-layout"),
+        (own.split_layout && format != OutputFormat::Text, "split-layout"),
         (own.compress_all_sections, "compress-all-sections"),
         (own.use_md5, "use-md5"),
         (own.gen_partial_profile, "gen-partial-profile"),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use pgokit_profdata::summary::COLD_CUTOFF;
+use pgokit_sampleprof::GccVersion;
 
 use crate::flags::sample_flags::SAMPLES;
 
@@ -52,6 +53,10 @@ pub(super) struct Args {
     /// Leave out the inputs' lists of symbols
     #[arg(long)]
     pub(super) drop_profile_symbol_list: bool,
+
+    /// With --gcc: 1 for GCC 5 to 11, 2 for GCC 12 to 15, 3 for GCC 16 [default: the inputs', or 2]
+    #[arg(long, value_name = "N", requires = "gcc")]
+    pub(super) gcov_version: Option<GccVersion>,
 
     /// Write MD5 hashes in place of names
     #[arg(long)]
