@@ -48,6 +48,6 @@ pub use error::{Error, Warning};
 pub use kernel::Kernel;
 pub use options::{Mode, Options, Target};
 pub use read::{Summary, open, read};
-pub use recording::{Hits, Origin, Recording, Trace};
+pub use recording::{Hits, Origin, Recording, Tally, Trace};
 pub use samples::{Branch, Sample, Samples, Sink};
 pub use space::OUTSIDE;

@@ -22,6 +22,7 @@
 #![forbid(unsafe_code)]
 
 mod add;
+mod build;
 mod error;
 mod format;
 mod gcc;
@@ -40,6 +41,7 @@ mod trim;
 mod warning;
 mod write;
 
+pub use build::Builder;
 pub use error::{KindConflict, ReadError, WriteError};
 pub use format::{Format, Section};
 pub use gcc::{GccVersion, Origin, SourceFile};

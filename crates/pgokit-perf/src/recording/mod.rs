@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use pgokit_base::input::Stream;
 use pgokit_binary::Address;
 
-use self::tally::Tally;
+pub use self::tally::Tally;
 use crate::space::Code;
 use crate::{Error, Options, Summary, Target};
 
@@ -87,10 +87,15 @@ impl Recording {
         binary: &Target,
         options: &Options,
     ) -> Result<Summary, Error> {
-        let code = Code::new(binary.segments)?;
         let (tallies, summary) = crate::read(input, binary, options, || Tally::new(options.mode))?;
         self.samples = self.samples.saturating_add(summary.samples);
-        tallies.into_iter().for_each(|tally| tally.add_to(self, &code));
+        tallies.into_iter().try_for_each(|tally| self.add_tally(tally, binary))?;
         Ok(summary)
+    }
+
+    /// Adds what a sink has counted of `binary`.
+    pub fn add_tally(&mut self, tally: Tally, binary: &Target) -> Result<(), Error> {
+        tally.add_to(self, &Code::new(binary.segments)?);
+        Ok(())
     }
 }

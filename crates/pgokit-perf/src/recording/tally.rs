@@ -33,7 +33,8 @@ impl Step {
     }
 }
 
-pub(super) struct Tally {
+/// The sink that fills a [`Recording`].
+pub struct Tally {
     mode: Mode,
     table: Table,
     inside: u64,
@@ -55,7 +56,8 @@ impl Sink for Tally {
 }
 
 impl Tally {
-    pub(super) fn new(mode: Mode) -> Self {
+    /// One that has counted nothing.
+    pub fn new(mode: Mode) -> Self {
         Self { mode, table: Table::new(), inside: 0 }
     }
 
