@@ -120,6 +120,8 @@ pub struct Job {
     pub atomic: bool,
     /// How to optimise.
     pub tuning: Tuning,
+    /// Whether to drop all debug information first.
+    pub strip_debug_info: bool,
     /// The form of the result.
     pub output: Output,
 }

@@ -16,6 +16,9 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, E
     loop {
         let context = Context::new(llvm);
         let module = link(&context, modules)?;
+        if job.strip_debug_info {
+            module.strip_debug_info();
+        }
         let passes = Passes { machine: Machine::of(&module, job.tuning.level)?, job };
         match job.sampling {
             Sampling::Burst(settings) => {

@@ -29,6 +29,6 @@ pub mod optimize;
 pub mod process;
 mod raw_versions;
 mod runtime;
-mod shapes;
+pub mod shapes;
 pub mod survey;
 pub mod toolchain;

@@ -17,10 +17,15 @@ pub(crate) const MISSING: &str = "pgokit's profile runtime could not be compiled
 
 /// The folder in which builds that have none of their own keep the object.
 pub(crate) fn user_cache() -> Option<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let folder = named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("pgokit");
+    let folder = user_cache_path()?;
     fs::create_dir_all(&folder).ok()?;
     tempfile::tempfile_in(&folder).is_ok().then_some(folder)
+}
+
+/// Where that folder is, if it exists.
+pub(crate) fn user_cache_path() -> Option<PathBuf> {
+    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    Some(named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("pgokit"))
 }
 
 /// Returns the object in `folder`. `compile` lacks only `-o OBJECT SOURCE`.

@@ -54,6 +54,7 @@ api! {
     DisposeModule(Ref);
     VerifyModule(Ref, Enum, *mut Message) -> Bool;
     VerifyFunction(Ref, Enum) -> Bool;
+    StripModuleDebugInfo(Ref) -> Bool;
     GetTarget(Ref) -> Str;
     SetTarget(Ref, Str);
     GetDataLayoutStr(Ref) -> Str;

@@ -64,6 +64,10 @@ impl<'c> Module<'c> {
         if broken { Err(message.lines().take(3).collect::<Vec<_>>().join(" ")) } else { Ok(()) }
     }
 
+    pub(crate) fn strip_debug_info(&self) {
+        call!(self.context, StripModuleDebugInfo(self.raw));
+    }
+
     pub(crate) fn bitcode(&self) -> Vec<u8> {
         self.take_buffer(call!(self.context, WriteBitcodeToMemoryBuffer(self.raw)))
     }

@@ -12,5 +12,5 @@ pub(crate) fn job(sampling: Sampling) -> Job {
     let level = OptLevel::O0;
     let tuning =
         Tuning { level, vectorize_loops: false, vectorize_slp: false, unroll_loops: false };
-    Job { sampling, atomic: false, tuning, output: Output::Bitcode }
+    Job { sampling, atomic: false, tuning, strip_debug_info: false, output: Output::Bitcode }
 }

@@ -14,6 +14,8 @@ use super::Error;
 const HEADER_SIZE: usize = size_of::<object::archive::Header>();
 /// How rustc's own objects end. Bitcode from a C compiler is left for the linker.
 pub(super) const UNIT_SUFFIX: &str = ".rcgu.o";
+/// Stands for the crate in the name of an object that was made from all crates.
+pub(super) const LTO_STEM: &str = "lto";
 
 fn is_bitcode(head: &[u8]) -> bool {
     Kind::of(head) == Kind::Bitcode

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::archive::{self, Contents, Member, UNIT_SUFFIX};
 use super::crate_store::CrateStore;
 use super::rustc_args::RustcArgs;
-use super::shims::Sampler;
+use super::shims::{Sampler, Settings};
 use super::workers::Workers;
-use super::{Error, flags};
+use super::{Error, flags, shapes};
 
 /// The flags of one crate that matter after rustc has ended, and that its bitcode does not record.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,18 +23,21 @@ pub(super) struct Recipe {
     no_vectorize_loops: bool,
     no_vectorize_slp: bool,
     atomic: bool,
+    /// Whether its debug information is there only for the shapes' sake.
+    added_lines: bool,
     /// rustc leaves thin LTO to the linker when it emits bitcode, so all crates are optimised as
     /// one module here. It still does fat LTO itself.
     pub(super) thin_lto: bool,
 }
 
 impl Recipe {
-    pub(super) fn of(args: &RustcArgs) -> Self {
+    pub(super) fn of(settings: &Settings, args: &RustcArgs) -> Self {
         Self {
             opt_level: args.last("-Copt-level").unwrap_or("0").to_owned(),
             no_vectorize_loops: args.is_on("-Cno-vectorize-loops"),
             no_vectorize_slp: args.is_on("-Cno-vectorize-slp"),
             atomic: args.has_llvm_option(flags::ATOMIC_UPDATES),
+            added_lines: shapes::added_lines(settings, args).is_some(),
             thin_lto: args.last("-Clto") == Some("thin"),
         }
     }
@@ -77,6 +80,7 @@ impl Converter {
             sampling: self.sampling,
             atomic: recipe.atomic,
             tuning: recipe.tuning(),
+            strip_debug_info: recipe.added_lines,
             output: Output::Object,
         }
     }
@@ -121,7 +125,7 @@ impl Converter {
         let Contents { bitcode, native } = Contents::parse(path, &bytes)?;
         let mut crates = BTreeMap::<_, Vec<_>>::new();
         for unit in &bitcode {
-            let stem = if recipe.thin_lto { "lto" } else { unit.crate_stem() };
+            let stem = if recipe.thin_lto { archive::LTO_STEM } else { unit.crate_stem() };
             crates.entry(stem).or_default().push(unit.data);
         }
         let crates: Vec<_> = crates.into_iter().collect();

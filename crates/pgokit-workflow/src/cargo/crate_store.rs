@@ -1,4 +1,4 @@
-//! What pgokit keeps beside a crate's rlib: how to optimise the crate, and its converted archive.
+//! What pgokit keeps beside a crate's rlib: how to optimise the crate, its converted archive, and its shapes.
 //!
 //! A store holds at most one archive, so the stores grow only as Cargo's own files do.
 
@@ -24,8 +24,13 @@ pub(super) enum IfBusy {
     Wait,
 }
 
+/// The folder and the stem of a crate's library.
+fn place_of(library: &Path) -> Option<(&Path, &str)> {
+    Some((library.parent()?, library.file_stem()?.to_str()?.strip_prefix("lib")?))
+}
+
 impl CrateStore {
-    fn folder(parent: &Path, stem: &str) -> PathBuf {
+    pub(super) fn folder(parent: &Path, stem: &str) -> PathBuf {
         parent.join(format!("{stem}.pgokit"))
     }
 
@@ -51,8 +56,12 @@ impl CrateStore {
     }
 
     pub(super) fn beside(rlib: &Path) -> Result<Option<Self>, Error> {
-        let stem = rlib.file_stem().and_then(|stem| stem.to_str()?.strip_prefix("lib"));
-        rlib.parent().zip(stem).map_or(Ok(None), |(parent, stem)| Self::open(parent, stem))
+        place_of(rlib).map_or(Ok(None), |(parent, stem)| Self::open(parent, stem))
+    }
+
+    /// The folder of the store of a crate, from the path of any of its libraries.
+    pub(super) fn folder_beside(library: &Path) -> Option<PathBuf> {
+        place_of(library).map(|(parent, stem)| Self::folder(parent, stem))
     }
 
     /// The archive with this `key`, which `make` provides if it is not stored. `None` if skipped.

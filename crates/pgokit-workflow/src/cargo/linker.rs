@@ -34,14 +34,14 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn of(args: &RustcArgs, runtime: Option<PathBuf>) -> Self {
+    pub(super) fn of(settings: &Settings, args: &RustcArgs, runtime: Option<PathBuf>) -> Self {
         let default = match args.last("-Clinker-flavor") {
             Some("ld") => "ld",
             Some("ld.lld") => "lld",
             _ => "cc",
         };
         let linker = args.last("-Clinker").unwrap_or(default).into();
-        Self { linker, recipe: Recipe::of(args), runtime }
+        Self { linker, recipe: Recipe::of(settings, args), runtime }
     }
 
     pub(super) fn linker(&self) -> &Path {

@@ -11,6 +11,7 @@ use super::convert::{Converter, Recipe};
 use super::crate_store::CrateStore;
 use super::linker::Request;
 use super::rustc_args::RustcArgs;
+use super::shapes::Recording;
 use super::shims::{STAMP_VARIABLE, Settings, Shims};
 use super::workers::Workers;
 use super::{Error, apply, flags, runtime};
@@ -69,10 +70,11 @@ fn compile_instrumented(
     command: &mut Command,
     workers: &Workers,
 ) -> Result<u8, Error> {
-    let recipe = Recipe::of(args);
+    let recipe = Recipe::of(settings, args);
     if settings.sampler.is_some() {
         CrateStore::create(args.out_dir(), &args.stem(), &recipe)?;
     }
+    let recording = Recording::start(settings, args, command);
     let status = process::wait_for(command)?;
     if status != 0 {
         return Ok(status);
@@ -87,6 +89,7 @@ fn compile_instrumented(
         let converter = Converter::new(sampler)?;
         converter.static_library(&path, &recipe, &args.crate_folders(), workers)?;
     }
+    recording.into_iter().for_each(Recording::finish);
     Ok(0)
 }
 
@@ -130,7 +133,7 @@ fn instrument(
     }
     let runtime = runtime.and_then(Result::ok);
     if runtime.is_some() || shims.settings.sampler.is_some() && args.is_final() {
-        let request = Request::of(args, runtime);
+        let request = Request::of(&shims.settings, args, runtime);
         let mut flag = OsString::from("-Clinker=");
         flag.push(shims.linker(request.linker())?);
         request.send(command.arg(flag));

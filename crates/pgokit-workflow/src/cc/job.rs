@@ -90,9 +90,26 @@ impl Job {
 
     /// Returns the status of a job that succeeded, or that has itself said why it did not.
     pub(super) fn run(&self, scratch: &Path) -> Result<u8, Error> {
-        let status = match process::status(Command::new(&self.program).args(&self.arguments)) {
+        self.run_command(scratch, &|| Ok(Command::new(&self.program)))
+    }
+
+    /// The same, with its standard error going to a file.
+    pub(super) fn run_with_errors_in(&self, file: &Path, scratch: &Path) -> Result<u8, Error> {
+        self.run_command(scratch, &|| {
+            let mut command = Command::new(&self.program);
+            command.stderr(fs::File::create(file).map_err(Error::Scratch)?);
+            Ok(command)
+        })
+    }
+
+    fn run_command(
+        &self,
+        scratch: &Path,
+        command: &dyn Fn() -> Result<Command, Error>,
+    ) -> Result<u8, Error> {
+        let status = match process::status(command()?.args(&self.arguments)) {
             Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
-                self.run_from_file(scratch)?
+                self.run_from_file(command()?, scratch)?
             }
             started => started.map_err(|error| self.cannot_run(error))?,
         };
@@ -102,14 +119,13 @@ impl Job {
         Err(Error::Failed { program: self.program.clone(), status })
     }
 
-    fn run_from_file(&self, scratch: &Path) -> Result<ExitStatus, Error> {
+    fn run_from_file(&self, mut command: Command, scratch: &Path) -> Result<ExitStatus, Error> {
         let path = scratch.join("arguments.rsp");
         let words: Vec<_> = self.arguments.iter().map(|word| quoted(word)).collect();
         fs::write(&path, words.join(&b'\n')).map_err(Error::Scratch)?;
         let mut argument = OsString::from("@");
         argument.push(path);
-        process::status(Command::new(&self.program).arg(argument))
-            .map_err(|error| self.cannot_run(error))
+        process::status(command.arg(argument)).map_err(|error| self.cannot_run(error))
     }
 
     fn cannot_run(&self, error: io::Error) -> Error {
@@ -132,12 +148,16 @@ impl Job {
         line
     }
 
-    /// After a failure, an older output must not pass for this one. `/dev/null` stays.
-    pub(super) fn remove_output(&self) {
-        let Some(output) = self.output().filter(|&output| output != "-") else { return };
+    /// The output, if it exists and is a regular file, unlike `/dev/null`.
+    pub(super) fn output_file(&self) -> Option<PathBuf> {
+        let output = self.output().filter(|&output| output != "-")?;
         let folder = self.values("-working-directory").last().unwrap_or_default();
-        let path = Path::new(folder).join(output);
-        if path.is_file() {
+        Some(Path::new(folder).join(output)).filter(|path| path.is_file())
+    }
+
+    /// After a failure, an older output must not pass for this one.
+    pub(super) fn remove_output(&self) {
+        if let Some(path) = self.output_file() {
             // The failure that led here is reported already, and matters more.
             let _ = fs::remove_file(path);
         }

@@ -1,8 +1,9 @@
 //! Instrumented and optimised builds with clang.
 //!
 //! Clang's driver knows what a command line means, so it is asked for its plan (`-###`). A plan
-//! that samples or links is run here, job by job: the sampling transform goes in the middle of each
-//! job that generates code, and pgokit's runtime into the link. Any other is left to the driver.
+//! that generates code or links is run here, job by job: the sampling transform goes in the middle of
+//! each compilation, its shapes into its output, and pgokit's runtime into the link. Any other is left
+//! to the driver.
 
 mod apply;
 mod describe;
@@ -13,11 +14,14 @@ mod library;
 mod link;
 mod plan;
 mod scratch;
+mod shapes;
 mod split;
 mod support;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
+
+use pgokit_shapes::Shapes;
 
 pub(crate) use self::apply::apply;
 pub(crate) use self::describe::{Description, describe};
@@ -26,6 +30,7 @@ pub use self::error::Error;
 use self::job::Job;
 use self::plan::Plan;
 use self::scratch::Scratch;
+use self::shapes::Recorder;
 use crate::instrumentation::{Instrumentation, NO_PROMOTION};
 
 /// Runs `compiler` with instrumentation, and returns the status to exit with.
@@ -56,7 +61,9 @@ pub fn run(
     }
     let sampled = plan.compilations().next().zip(instrumentation.sampling);
     let links = plan.jobs.iter().any(|job| link::takes_runtime(&plan, job));
-    if driver.is_dry_run() || sampled.is_none() && !links {
+    let recorder = Recorder::new(&plan, instrumentation)
+        .filter(|_| plan.jobs.iter().any(|job| plan.is_compilation(job) || job.is_link()));
+    if driver.is_dry_run() || sampled.is_none() && !links && recorder.is_none() {
         return driver.run();
     }
     let sampler = match sampled {
@@ -75,18 +82,45 @@ pub fn run(
     }
     pass_on(&plan.messages);
     let scratch = scratch.path();
+    let compile = |job: &Job| {
+        let mut shapes = Shapes::default();
+        let mut place_counters = |job: &Job| {
+            let Some(recorder) = &recorder else { return job.run(scratch) };
+            let status;
+            (status, shapes) = recorder.run(job, scratch)?;
+            Ok(status)
+        };
+        let status = match &sampler {
+            Some((llvm, sampling)) => split::compile(job, llvm, *sampling, scratch, place_counters),
+            None => place_counters(job),
+        }?;
+        if status == 0 {
+            shapes::attach(job, &shapes);
+        }
+        Ok(status)
+    };
+    let link = |job: &Job| {
+        let mut job = job.clone();
+        if link::takes_runtime(&plan, &job) {
+            job = link::with_runtime(&job, &driver, instrumentation, scratch)?;
+            if recorder.is_some() {
+                shapes::prepare_link(&mut job);
+            }
+        }
+        let status = job.run(scratch)?;
+        if status == 0 && recorder.is_some() {
+            shapes::finish_link(&job);
+        }
+        Ok(status)
+    };
     let run = |job: &Job| {
         // The line is without the runtime, or libtool would add that to its own links.
         if verbose {
             pass_on(&job.line());
         }
-        match &sampler {
-            Some((llvm, sampling)) if plan.is_compilation(job) => {
-                split::compile(job, llvm, *sampling, scratch)
-            }
-            _ if link::takes_runtime(&plan, job) => {
-                link::with_runtime(job, &driver, instrumentation, scratch)?.run(scratch)
-            }
+        match job {
+            _ if plan.is_compilation(job) => compile(job),
+            _ if job.is_link() => link(job),
             _ => job.run(scratch),
         }
     };

@@ -35,14 +35,17 @@ const FRONT_END_ONLY: &[(&str, usize)] = &[
 ];
 
 /// Does the work of `job`, with its counters sampled. Returns clang's status.
+///
+/// `place_counters` runs the front end.
 pub(super) fn compile(
     job: &Job,
     llvm: &Llvm,
     sampling: Sampling,
     scratch: &Path,
+    place_counters: impl FnOnce(&Job) -> Result<u8, Error>,
 ) -> Result<u8, Error> {
     let (counted, sampled) = (scratch.join("counted.bc"), scratch.join("sampled.bc"));
-    let status = front_end(job, &counted).run(scratch)?;
+    let status = place_counters(&front_end(job, &counted))?;
     if status != 0 {
         return Ok(status);
     }
@@ -55,6 +58,7 @@ pub(super) fn compile(
         atomic: job.has("-fprofile-update=atomic")
             || job.sets("-instrprof-atomic-counter-update-all"),
         tuning: tuning(job),
+        strip_debug_info: false,
         output: Output::Bitcode,
     };
     let bitcode =

@@ -50,6 +50,8 @@ pub struct Options {
     pub version: Option<IndexedVersion>,
     /// Whether to leave out functions that never ran.
     pub sparse: bool,
+    /// Where the sum gets its shapes.
+    pub shapes: crate::shapes::Sources,
 }
 
 impl Options {

@@ -51,13 +51,17 @@ impl<'a> Instrumentation<'a> {
 
     /// Writes the sum so far, with every function and no warning.
     pub(super) fn write_snapshot(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        self.merger.snapshot().write(OutputFormat::Indexed(self.options.version), out, &mut drop)
+        let mut merged = self.merger.snapshot();
+        // An older indexed version has no build ids, by which to find them later.
+        self.options.shapes.apply(&mut merged);
+        merged.write(OutputFormat::Indexed(self.options.version), out, &mut drop)
     }
 
     /// Writes the final sum.
     pub(super) fn write(self, out: &mut dyn Write, report: Report) -> io::Result<()> {
         let warn = &mut |warning| report(Event::Merge(warning));
         let mut merged = self.merger.finish(warn).merged;
+        self.options.shapes.apply(&mut merged);
         if self.options.sparse {
             merged.make_sparse();
         }

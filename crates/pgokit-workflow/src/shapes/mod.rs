@@ -1,1 +1,88 @@
-//! Records the shapes of an instrumented build.
+//! Records the shapes of an instrumented build, and brings them to its profiles.
+//!
+//! ```text
+//! compiler ─► dump of its IR ─► shapes in the object ─► in the program ─┬─► named by the user ─┐
+//!                                                                       └─► cache, by build id ┴─► merge
+//! ```
+//!
+//! The compiler does its usual work, and only prints more. A build never fails for want of shapes:
+//! what went wrong is logged, and the command that needs them says that they are missing.
+
+mod cache;
+pub(crate) mod dump;
+mod paths;
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use pgokit_base::diagnostic::{Boxed, Diagnostic, Message};
+use pgokit_profdata::merge::Merged;
+use pgokit_shapes::{Stored, container};
+
+pub(crate) use self::cache::remember;
+
+/// Where a merged profile gets shapes, besides from its inputs.
+#[derive(Clone, Default)]
+pub struct Sources {
+    given: Stored,
+    /// Whether it is to have none at all.
+    none: bool,
+}
+
+impl Sources {
+    /// The programs, libraries and archives that the user named, each of which must have shapes.
+    pub fn named(binaries: &[impl AsRef<Path>], none: bool) -> Result<Self, Boxed> {
+        let mut given = Stored::default();
+        for path in binaries.iter().map(AsRef::as_ref) {
+            let stored = container::stored_in(path).map_err(|error| error.in_file(path))?;
+            if stored.is_empty() {
+                let hint = "give a program as `pgokit cc` or `pgokit cargo` built it, before any \
+                            llvm-strip; they record shapes for ELF targets";
+                return Err(Message::new("it has no shapes", hint).in_file(path).into());
+            }
+            given.merge(stored);
+        }
+        Ok(Self { given, none })
+    }
+
+    /// The files of a build, of which some may have no shapes.
+    pub(crate) fn built(binaries: impl Iterator<Item = impl AsRef<Path>>) -> Self {
+        let mut given = Stored::default();
+        for path in binaries {
+            given.merge(
+                logged(path.as_ref(), container::stored_in(path.as_ref())).unwrap_or_default(),
+            );
+        }
+        Self { given, none: false }
+    }
+
+    /// Gives `merged` these shapes, and those of the programs that wrote it if they were linked here.
+    pub fn apply(&self, merged: &mut Merged) {
+        if self.none {
+            return merged.clear_shapes();
+        }
+        let remembered = cache::recall(&merged.profile().metadata().binary_ids);
+        merged.add_shapes(remembered);
+        merged.add_shapes(self.given.clone());
+    }
+}
+
+/// Whether the objects of a target are ELF, in which shapes have a place.
+pub(crate) fn suits_target(triple: &str) -> bool {
+    ["-linux", "bsd", "-fuchsia", "-illumos", "-solaris"].iter().any(|os| triple.contains(os))
+}
+
+/// Adds encoded shapes to an ELF or bitcode file. Any other file stays as it is.
+pub(crate) fn attach(path: &Path, shapes: &[u8]) -> io::Result<()> {
+    if shapes.is_empty() || !path.is_file() {
+        return Ok(());
+    }
+    container::attach(&mut File::options().read(true).write(true).open(path)?, shapes).map(drop)
+}
+
+/// Logs a failure that costs `path` its shapes.
+pub(crate) fn logged<T>(path: &Path, result: Result<T, impl Display>) -> Option<T> {
+    result.inspect_err(|error| log::debug!("{}: no shapes: {error}", path.display())).ok()
+}

@@ -10,6 +10,7 @@ use std::time::Duration;
 use pgokit_profdata::merge::MergeOptions;
 use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 use pgokit_workflow::collect::{self, Event, Options, WatchOptions};
+use pgokit_workflow::shapes::Sources;
 
 use crate::flags::indexed_version;
 use crate::output::diagnostics::{Failure, Warnings};
@@ -75,6 +76,14 @@ pub(crate) struct Args {
     /// Keep the names of vtables
     #[arg(long, help_heading = MERGING)]
     keep_vtable_symbols: bool,
+
+    /// Take the graphs and source lines from this instrumented program, built elsewhere
+    #[arg(long, alias = "binary", value_name = "BINARY", help_heading = MERGING)]
+    shapes_from: Vec<PathBuf>,
+
+    /// Leave out the graphs and source lines, which repair a profile after edits
+    #[arg(long, conflicts_with = "shapes_from", help_heading = MERGING)]
+    no_shapes: bool,
 
     /// The indexed version to write, 7 to 14 [default: one that suits the inputs]
     #[arg(long, value_name = "N", value_parser = indexed_version::parse, help_heading = MERGING)]
@@ -163,7 +172,9 @@ impl Args {
             (None, Some(watched)) => watched.join("rejected"),
             (None, None) => self.output.with_added_extension("rejected"),
         };
-        Ok(Options { output: self.output.clone(), rejected, merge, version, sparse: self.sparse })
+        let shapes = Sources::named(&self.shapes_from, self.no_shapes)?;
+        let (output, sparse) = (self.output.clone(), self.sparse);
+        Ok(Options { output, rejected, merge, version, sparse, shapes })
     }
 
     /// The command that finishes this run from its folder, for a shell.
@@ -179,12 +190,14 @@ impl Args {
             ("--binary-file", self.binary_file.as_ref()),
         ];
         let mut line = "pgokit collect".to_owned();
-        for (flag, value) in values.into_iter().filter_map(|(flag, value)| Some((flag, value?))) {
+        let values = values.into_iter().filter_map(|(flag, value)| Some((flag, value?)));
+        for (flag, value) in values.chain(self.shapes_from.iter().map(|it| ("--shapes-from", it))) {
             let value = value.to_string_lossy();
             // By itself, a value that starts with a dash would be taken for a flag.
             let separator = if value.starts_with('-') { '=' } else { ' ' };
             line += &format!(" {flag}{separator}{}", shlex::try_quote(&value).unwrap_or_default());
         }
+        line.extend(self.no_shapes.then_some(" --no-shapes"));
         line.extend(self.sparse.then_some(" --sparse"));
         line.extend(self.keep_vtable_symbols.then_some(" --keep-vtable-symbols"));
         line

@@ -116,6 +116,14 @@ pub(crate) struct Args {
     #[arg(long, value_name = "REGEX", help_heading = OUTPUT)]
     pub(super) no_function: Option<String>,
 
+    /// Take the graphs and source lines from this instrumented program, built elsewhere
+    #[arg(long, value_name = "BINARY", conflicts_with_all = ["sample", "text"], help_heading = OUTPUT)]
+    pub(super) shapes_from: Vec<PathBuf>,
+
+    /// Leave out the graphs and source lines, which repair a profile after edits
+    #[arg(long, conflicts_with = "shapes_from", help_heading = OUTPUT)]
+    pub(super) no_shapes: bool,
+
     /// Keep the names of vtables
     #[arg(long, help_heading = OUTPUT)]
     pub(super) keep_vtable_symbols: bool,

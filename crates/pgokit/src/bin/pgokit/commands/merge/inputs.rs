@@ -1,15 +1,20 @@
 //! From arguments, lists and folders to the files of a merge.
 
+use std::path::Path;
+
 use pgokit_base::inputs::{Gatherer, Input};
+use pgokit_shapes::container;
+use pgokit_workflow::shapes::Sources;
 
 use super::Args;
 use crate::output::diagnostics::{self, Failure};
+use crate::output::files;
 
 /// The files in llvm-profdata's order: plain arguments, weighted ones, then lists.
 pub(super) fn collect(args: &Args) -> Result<Vec<Input>, Failure> {
     let warn = &mut diagnostics::warning;
     let mut files = Gatherer::new(&args.output, warn);
-    for path in &args.inputs {
+    for path in args.inputs.iter().filter(|path| !gives_shapes(args, path)) {
         files.add(Input::new(path))?;
     }
     for word in &args.weighted_input {
@@ -25,4 +30,19 @@ pub(super) fn collect(args: &Args) -> Result<Vec<Input>, Failure> {
         files.add_list(list)?;
     }
     Ok(files.finish()?)
+}
+
+/// Where the result gets its shapes. Text has no place for them, and so looks for none.
+pub(super) fn shapes(args: &Args) -> Result<Option<Sources>, Failure> {
+    let programs = args.inputs.iter().filter(|path| gives_shapes(args, path));
+    let binaries: Vec<_> = args.shapes_from.iter().chain(programs).collect();
+    binaries.iter().try_for_each(|path| files::protect_input(path, &args.output))?;
+    let sources = Sources::named(&binaries, args.no_shapes)?;
+    Ok((!args.text || args.no_shapes).then_some(sources))
+}
+
+/// `--binary` is llvm-profdata's name for a format, but other commands take `--binary PROGRAM`. So
+/// with that flag, a program among the arguments stands for `--shapes-from`.
+fn gives_shapes(args: &Args, path: &Path) -> bool {
+    args.binary && !args.sample && container::stored_in(path).is_ok_and(|it| !it.is_empty())
 }
