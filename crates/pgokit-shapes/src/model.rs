@@ -34,6 +34,8 @@ pub struct Shape {
     pub name: Name,
     /// The hash of that record.
     pub cfg_hash: CfgHash,
+    /// Whether `rebase` looked for its function in a later build, and could not carry its counts over.
+    pub is_left_over: bool,
     /// Its name in the source, or nothing. An instance of a Rust generic has its arguments here,
     /// as in `drop_in_place<alloc::string::String>`, which its legacy symbol only hashes.
     pub source_name: Name,
@@ -188,7 +190,8 @@ impl Shapes {
             Entry::Vacant(place) => drop(place.insert(shape)),
             Entry::Occupied(mut place) => {
                 let old = place.get();
-                if (shape.locations.is_empty(), &shape) < (old.locations.is_empty(), old) {
+                let rank = |it: &Shape| (it.is_left_over, it.locations.is_empty());
+                if (rank(&shape), &shape) < (rank(old), old) {
                     place.insert(shape);
                 }
             }

@@ -102,6 +102,7 @@ impl Reader<'_> {
             source_name: self.name()?,
             cfg_hash: CfgHash(self.columns[Column::Hashes as usize].u64()?),
             signature: self.columns[Column::Hashes as usize].u32()?,
+            is_left_over: self.number(Column::Lengths)? & 1 != 0,
             location: self.location()?,
             locations: self.list(Self::line)?,
             blocks: self.list(Self::block)?,

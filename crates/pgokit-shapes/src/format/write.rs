@@ -90,6 +90,7 @@ impl<'a> Writer<'a> {
         self.name(Column::Names, &shape.source_name);
         ORDER.put_u64(&mut self.columns[Column::Hashes as usize], shape.cfg_hash.0);
         ORDER.put_u32(&mut self.columns[Column::Hashes as usize], shape.signature);
+        self.number(Column::Lengths, shape.is_left_over.into());
         self.location(shape.location);
 
         self.length(shape.locations.len());

@@ -69,6 +69,23 @@ impl Sources {
     }
 }
 
+/// A training run whose build could record no shapes.
+#[derive(Debug, thiserror::Error)]
+#[error("the build recorded no shapes, so the profile cannot follow a function that is edited")]
+pub(crate) struct NoneRecorded;
+
+impl Diagnostic for NoneRecorded {
+    fn hint(&self) -> Option<String> {
+        let hint = "they need an ELF target, rustc 1.78 or later, and no option that makes LLVM \
+                    print IR; PGOKIT_LOG=debug shows any other cause";
+        Some(hint.into())
+    }
+
+    fn is_note(&self) -> bool {
+        true
+    }
+}
+
 /// Whether the objects of a target are ELF, in which shapes have a place.
 pub(crate) fn suits_target(triple: &str) -> bool {
     ["-linux", "bsd", "-fuchsia", "-illumos", "-solaris"].iter().any(|os| triple.contains(os))
