@@ -86,8 +86,8 @@ pub(crate) struct Args {
     #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
     pub(super) binary: bool,
 
-    /// Refused, as by llvm-profdata: GCC's format can only be read
-    #[arg(long, overrides_with_all = FORMATS, hide = true)]
+    /// Write a sample profile for GCC's -fauto-profile
+    #[arg(long, overrides_with_all = FORMATS, help_heading = OUTPUT)]
     pub(super) gcc: bool,
 
     /// The indexed version to write, 7 to 14 [default: one that suits the inputs]
