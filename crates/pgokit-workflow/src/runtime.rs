@@ -31,19 +31,29 @@ pub(crate) fn user_cache_path() -> Option<PathBuf> {
 /// Returns the object in `folder`. `compile` lacks only `-o OBJECT SOURCE`.
 pub(crate) fn object(
     instrumentation: &Instrumentation,
-    mut compile: Command,
+    compile: Command,
     folder: &Path,
 ) -> io::Result<PathBuf> {
     let settings = runtime::settings(instrumentation.continuous, &instrumentation.training_files);
-    let key = xxh3_128(format!("{compile:?} {settings} {FILES:?}").as_bytes());
+    object_of(&FILES, &settings, compile, folder)
+}
+
+/// The same for any runtime: `settings`, followed by the first of these names and texts.
+pub(crate) fn object_of(
+    files: &[(&str, &str)],
+    settings: &str,
+    mut compile: Command,
+    folder: &Path,
+) -> io::Result<PathBuf> {
+    let key = xxh3_128(format!("{compile:?} {settings} {files:?}").as_bytes());
     let object = folder.join(format!("pgokit-runtime-{key:032x}.o"));
     if object.is_file() {
         return Ok(object);
     }
     let scratch = tempfile::Builder::new().prefix(".pgokit-").tempdir_in(folder)?;
-    FILES.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
+    files.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
     let [source, new] = ["pgokit.c", "pgokit.o"].map(|name| scratch.path().join(name));
-    fs::write(&source, format!("{settings}#include \"{}\"\n", FILES[0].0))?;
+    fs::write(&source, format!("{settings}#include \"{}\"\n", files[0].0))?;
     let output = process::output(compile.arg("-o").arg(&new).arg(source))?;
     if !output.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
