@@ -1,6 +1,5 @@
 //! Stands in front of rustc and rustdoc, and treats the crates built for the target.
 
-use std::env;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
@@ -19,10 +18,6 @@ use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
 use crate::process;
 
-/// The most names between the build folder and a crate's files, in Cargo's newer layout:
-/// `<target>/<profile>/build/<package>/<hash>/out`. A Cargo that a build script runs goes deeper.
-const MAX_CRATE_DEPTH: usize = 6;
-
 /// `arguments` start with the compiler to run.
 pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) -> Result<u8, Error> {
     let settings = &shims.settings;
@@ -33,10 +28,7 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
     let rest = arguments.get(settings.wrapper.is_none().into()..).unwrap_or_default();
 
     let args = RustcArgs::parse(arguments);
-    // Build scripts call this wrapper too, to try the compiler out. Only Cargo sets the variable.
-    let from_cargo =
-        env::var("CARGO_CRATE_NAME").is_ok_and(|name| args.last("--crate-name") == Some(&name));
-    if !(from_cargo && args.last("--target").is_some() && is_ours(settings, args.out_dir())) {
+    if !settings.treats(&args) {
         return Ok(process::become_program(command.args(rest))?);
     }
 
@@ -104,18 +96,11 @@ pub(super) fn rustdoc(shims: &Shims, arguments: &[OsString]) -> Result<u8, Error
     if let BuildMode::Instrument(instrumentation) = &settings.build_mode
         && args.is_on("--test")
         && args.last("--target").is_some()
-        && folders.any(|folder| is_ours(settings, folder))
+        && folders.any(|folder| settings.is_for_target(folder))
     {
         instrument(shims, instrumentation, &args, &mut command)?;
     }
     Ok(process::become_program(&mut command)?)
-}
-
-/// Whether a crate's folder belongs to this build, and not to a Cargo that runs inside it.
-fn is_ours(settings: &Settings, folder: &Path) -> bool {
-    folder.strip_prefix(&settings.build_folder).is_ok_and(|inside| {
-        !inside.starts_with("tmp") && inside.components().count() <= MAX_CRATE_DEPTH
-    })
 }
 
 fn instrument(

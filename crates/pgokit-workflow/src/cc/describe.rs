@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::driver::Driver;
 use super::error::Error;
 use super::job::Job;
+use super::plan::Plan;
 use super::scratch::Scratch;
 use super::support;
 
@@ -17,6 +18,8 @@ pub(crate) struct Description {
     /// For each source that is compiled, whether it is optimised.
     pub(crate) optimised: Vec<bool>,
     pub(crate) link: Option<Link>,
+    /// The plan that this was read from.
+    pub(super) plan: Plan,
 }
 
 /// A link that makes a program or a shared library.
@@ -55,6 +58,7 @@ pub(crate) fn describe(compiler: &OsStr, arguments: &[OsString]) -> Result<Descr
                 .collect(),
             libraries: files(job, &["a", "so", "dylib"]).chain(searched(job)).collect(),
         }),
+        plan,
     })
 }
 
