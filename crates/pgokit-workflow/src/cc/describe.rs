@@ -44,22 +44,36 @@ pub(crate) fn describe(compiler: &OsStr, arguments: &[OsString]) -> Result<Descr
 
     let is_lasting = |path: &Path| path != "-" && !path.starts_with(scratch.path());
     let outputs = plan.jobs.iter().filter(|job| !job.has("-E")).filter_map(Job::output);
-    let link = plan.jobs.last().filter(|job| job.is_link() && !job.is_partial_link());
     Ok(Description {
         outputs: outputs.map(PathBuf::from).filter(|path| is_lasting(path)).collect(),
         optimised: (plan.compilations())
             .map(|job| job.joined("-O").is_some_and(|level| level != "0"))
             .collect(),
-        link: link.map(|job| Link {
+        link: plan.jobs.last().and_then(|job| Link::of_job(job, is_lasting)),
+        plan,
+    })
+}
+
+impl Link {
+    /// The link that the last command of any driver's plan makes, if it makes one.
+    pub(crate) fn of(
+        program: PathBuf,
+        arguments: Vec<OsString>,
+        is_lasting: impl Fn(&Path) -> bool,
+    ) -> Option<Self> {
+        Self::of_job(&Job { program, arguments }, is_lasting)
+    }
+
+    fn of_job(job: &Job, is_lasting: impl Fn(&Path) -> bool) -> Option<Self> {
+        (job.is_link() && !job.is_partial_link()).then(|| Self {
             output: job.output().unwrap_or_default().into(),
             shared: job.has("-shared") || job.has("-dylib"),
             objects: (files(job, &["o"]))
                 .filter(|path| is_lasting(path) && !is_start_file(path))
                 .collect(),
             libraries: files(job, &["a", "so", "dylib"]).chain(searched(job)).collect(),
-        }),
-        plan,
-    })
+        })
+    }
 }
 
 /// The objects and archives that a link may take code from.

@@ -24,7 +24,7 @@ use std::io::{self, Write};
 use pgokit_shapes::Shapes;
 
 pub(crate) use self::apply::apply;
-pub(crate) use self::describe::{Description, describe};
+pub(crate) use self::describe::{Description, Link, describe};
 use self::driver::Driver;
 pub use self::error::Error;
 use self::job::Job;
