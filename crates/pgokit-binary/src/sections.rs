@@ -23,7 +23,9 @@ pub(crate) fn parse<'a, R: ReadRef<'a>>(file: R) -> Result<object::File<'a, R>, 
 }
 
 /// The bytes of a section, decompressed if need be.
-pub(crate) fn contents<'a>(section: &object::Section<'a, '_>) -> Result<Cow<'a, [u8]>, Error> {
+pub(crate) fn contents<'a, R: ReadRef<'a>>(
+    section: &object::Section<'a, '_, R>,
+) -> Result<Cow<'a, [u8]>, Error> {
     let stored = section.compressed_data().map_err(Error::object)?;
     let declared = stored.uncompressed_size;
     let failure = |cause: String| Error::Compression {

@@ -96,6 +96,16 @@ impl Binary {
             .transpose()
     }
 
+    /// The same binary, with `file` in place of the debug file that would be looked for.
+    pub fn with_debug_file(self, file: Self) -> Self {
+        Self { debug_file: Some(Box::new(file)).into(), ..self }
+    }
+
+    /// The file that has its DWARF: itself, its debug file or none.
+    pub fn dwarf_file(&self) -> Result<Option<&Self>, Error> {
+        self.holder(|headers| headers.has_dwarf)
+    }
+
     /// The file that has its symbol table: itself, its debug file or none.
     pub(crate) fn symbol_file(&self) -> Result<Option<&Self>, Error> {
         self.holder(|headers| headers.has_symbols)
