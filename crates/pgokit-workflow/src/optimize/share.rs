@@ -1,6 +1,6 @@
 //! How much of a profile a build used, by the compilers' own [reports](crate::lookups).
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use pgokit_base::symbol::split_file;
 use pgokit_profdata::Profile;
 
 use super::{Error, work};
-use crate::lookups::{self, LineGroup, REPORT_SUFFIX};
+use crate::lookups::{self, LineGroup, Naming, REPORT_SUFFIX};
 
 /// The part of a profile that the compiler matched by name and control flow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,50 +59,72 @@ fn records(profile: &Profile) -> Records<'_> {
     records.filter(|&(_, sum)| sum > 0).collect()
 }
 
-pub(super) fn measure(profile: &Profile, reports: &Path) -> Result<Share, Error> {
-    let mut paths = work::entries(reports)?;
-    paths.retain(|path| path.to_string_lossy().ends_with(REPORT_SUFFIX));
-    tally(records(profile), paths.iter().map(|path| fs::read(path).map_err(Error::file(path))))
-}
+/// A record's name and CFG hash.
+type Key = (Vec<u8>, u64);
 
-fn tally(
-    all: Records,
-    reports: impl Iterator<Item = Result<Vec<u8>, Error>>,
-) -> Result<Share, Error> {
-    let mut lost: HashMap<_, _> =
-        all.iter().map(|(&(name, hash), &sum)| ((name.to_vec(), hash), sum)).collect();
-    let mut mingled = Vec::new();
-    for report in reports {
-        for group in lookups::groups(&report?) {
-            match group {
-                LineGroup::One { symbol, hash, module } => {
-                    // A local function's name starts with its file; before LLVM 18, with a colon.
-                    let local = |separator: &[u8]| [module, separator, symbol].concat();
-                    for name in [symbol.to_vec(), local(b";"), local(b":")] {
-                        lost.remove(&(name, hash));
-                    }
-                }
-                LineGroup::Mingled(text) => mingled.push(text.to_vec()),
-            }
-        }
-    }
-    for record in found_among(&lost.keys().collect::<Vec<_>>(), &mingled)? {
-        lost.remove(&record);
-    }
+pub(super) fn measure(profile: &Profile, reports: &Path) -> Result<Share, Error> {
+    let (all, lost) = (records(profile), unapplied(profile, reports)?);
     let counts = all.values().sum();
+    let lost_counts = lost.iter().filter_map(|(name, hash)| all.get(&(name, *hash)));
     Ok(Share {
-        applied_counts: counts - lost.values().sum::<u128>(),
+        applied_counts: counts - lost_counts.sum::<u128>(),
         counts,
         applied_functions: all.len() - lost.len(),
         functions: all.len(),
     })
 }
 
+/// The records of functions that ran, which no compiler of the build looked up.
+pub(super) fn unapplied(profile: &Profile, reports: &Path) -> Result<HashSet<Key>, Error> {
+    let mut tally = Tally::new(records(profile));
+    let folders = work::entries(reports)?.into_iter().filter(|path| path.is_dir());
+    for folder in folders.chain([reports.to_owned()]) {
+        let naming = Naming::of(&folder).map_err(Error::file(&folder))?;
+        for path in work::entries(&folder)? {
+            if path.to_string_lossy().ends_with(REPORT_SUFFIX) {
+                tally.add(&fs::read(&path).map_err(Error::file(&path))?, &naming);
+            }
+        }
+    }
+    tally.lost()
+}
+
+struct Tally<'a> {
+    all: Records<'a>,
+    lost: HashSet<Key>,
+    mingled: Vec<Vec<u8>>,
+}
+
+impl<'a> Tally<'a> {
+    fn new(all: Records<'a>) -> Self {
+        let lost = all.keys().map(|&(name, hash)| (name.to_vec(), hash)).collect();
+        Self { all, lost, mingled: Vec::new() }
+    }
+
+    fn add(&mut self, report: &[u8], naming: &Naming) {
+        for group in lookups::groups(report) {
+            match group {
+                LineGroup::One { symbol, hash, module } => {
+                    let mut names = naming.names(symbol, module);
+                    if let Some(name) = names.find(|name| self.all.contains_key(&(name, hash))) {
+                        self.lost.remove(&(name, hash));
+                    }
+                }
+                LineGroup::Mingled(text) => self.mingled.push(text.to_vec()),
+            }
+        }
+    }
+
+    fn lost(mut self) -> Result<HashSet<Key>, Error> {
+        for record in found_among(&Vec::from_iter(&self.lost), &self.mingled)? {
+            self.lost.remove(&record);
+        }
+        Ok(self.lost)
+    }
+}
+
 /// The records whose symbol, hash and file all stand in one group, in that order.
-fn found_among(
-    records: &[&(Vec<u8>, u64)],
-    groups: &[Vec<u8>],
-) -> Result<Vec<(Vec<u8>, u64)>, Error> {
+fn found_among(records: &[&Key], groups: &[Vec<u8>]) -> Result<Vec<Key>, Error> {
     if groups.is_empty() {
         return Ok(Vec::new());
     }
@@ -132,9 +154,15 @@ mod tests {
     fn applied(report: &str) -> u128 {
         let all = [("main", 11, 1), ("a.c;step", 22, 10), ("b.c:step", 22, 100), ("_Rf", 33, 1000)];
         let all = all.into_iter().map(|(name, hash, sum)| ((name.as_bytes(), hash), sum));
-        let share = tally(all.collect(), [Ok(report.as_bytes().to_vec())].into_iter()).unwrap();
-        assert_eq!((share.counts, share.functions), (1111, 4));
-        share.applied_counts
+        let all: Records = all.collect();
+        let mut tally = Tally::new(all.clone());
+        tally.add(report.as_bytes(), &Naming::default());
+        1111 - tally
+            .lost()
+            .unwrap()
+            .iter()
+            .map(|(name, hash)| all[&(&name[..], *hash)])
+            .sum::<u128>()
     }
 
     #[test]

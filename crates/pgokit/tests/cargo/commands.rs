@@ -15,7 +15,7 @@ fn build_instruments_only_the_program_and_keeps_to_its_folder() {
     let stderr = project.pgokit_cargo("-- build --release").succeeds().stderr;
     let note = stderr.lines().last().unwrap();
     assert!(note.contains(project.product("release").to_str().unwrap()), "{note}");
-    assert!(note.ends_with(&format!("--target {}", *HOST)), "{note}");
+    assert!(note.ends_with("with no --target"), "{note}");
     assert!(!stderr.contains("warning"), "{stderr}");
 
     // The build script, its probe and the macro have all run by now.

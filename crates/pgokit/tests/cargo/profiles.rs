@@ -12,6 +12,14 @@ fn optimise(project: &Project, words: &str) -> Ran {
     cargo.arg("run").args(words.split_whitespace()).env("CARGO_ENCODED_RUSTFLAGS", flags).succeeds()
 }
 
+/// Only the build script and the macro, which were never instrumented, may lack counts.
+#[track_caller]
+fn assert_fits(optimised: &Ran) {
+    let is_for_host = |line: &str| line.contains("macros") || line.contains("build");
+    let mut warnings = optimised.stderr.lines().filter(|line| line.starts_with("warning"));
+    assert!(warnings.all(is_for_host), "{}", optimised.stderr);
+}
+
 /// Trains `app` under a Cargo profile with these settings, and rebuilds it with the result.
 #[track_caller]
 fn round_trip(settings: &str) -> Project {
@@ -23,20 +31,47 @@ fn round_trip(settings: &str) -> Project {
     assert_eq!(counts.of("landmark"), 1);
     counts.assert_estimates("scramble", SCRAMBLES);
 
-    let optimised = optimise(&project, &format!("--profile tried --target {}", *HOST));
-    assert!(!optimised.stderr.contains("warning"), "{}", optimised.stderr);
+    let optimised = optimise(&project, "--profile tried");
+    assert_fits(&optimised);
     assert_eq!(optimised.text(), trained.text());
     project
 }
 
 #[test]
 #[ignore = "needs rustc's profiler runtime and libLLVM"]
-fn release_and_only_with_the_same_target() {
+fn release_and_with_a_target_only_if_one_was_named() {
     let project = round_trip("inherits = 'release'");
     // Cargo hashes `--target` into every symbol. This also shows that the warnings are on.
-    let stderr = optimise(&project, "--profile tried").stderr;
+    let named = format!("--profile tried --target {}", *HOST);
+    let stderr = optimise(&project, &named).stderr;
     let missing = |line: &str| line.contains("no profile data") && line.contains("scramble");
     assert!(stderr.lines().any(missing), "{stderr}");
+
+    project.pgokit_cargo(&format!("--sampling off -- run {named}")).succeeds();
+    project.collect("app.profdata");
+    assert_fits(&optimise(&project, &named));
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn a_crate_that_the_build_script_uses_too() {
+    let project = crate::configuration::tiny();
+    let manifest = "[package]\nname = 'tiny'\nedition = '2021'\n[workspace]
+        [dependencies]\nboth.path = 'both'\n[build-dependencies]\nboth.path = 'both'";
+    project.write("Cargo.toml", manifest);
+    project.write("both/Cargo.toml", "[package]\nname = 'both'\nedition = '2021'");
+    project.write("both/src/lib.rs", "#[inline(never)] pub fn shared() { println!() }");
+    for file in ["build.rs", "src/main.rs"] {
+        project.write(file, "fn main() { both::shared() }");
+    }
+    // An ordinary build compiles it once under the first profile, and twice under the second.
+    for (profile, hosts) in [("dev", 0), ("release", 1)] {
+        project.pgokit_cargo(&format!("--sampling off -- run --profile {profile}")).succeeds();
+        assert_eq!(project.collect("app.profdata").of("4both6shared"), 1);
+        let stderr = optimise(&project, &format!("--profile {profile}")).stderr;
+        let missing = |name| stderr.matches(&format!("available for function _ZN{name}")).count();
+        assert_eq!((missing("4both6shared"), missing("4tiny4main")), (hosts, 0), "{stderr}");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A Cargo workspace.
 
+mod native;
+
 use crate::project::{Project, TRAIN, assert_all_applied, json};
 
 #[test]
@@ -61,6 +63,40 @@ fn every_profile_causes_a_rebuild_and_a_stale_one_is_reported() {
     project.summary("-p app --phase instrument -o counted");
     project.shell("\"$0\" rebase kept.profdata --binary counted -o kept.profdata").ok();
     assert_all_applied(&project.summary(again));
+}
+
+#[test]
+#[ignore = "needs rustc's profile runtime"]
+fn a_profile_fits_another_folder_whether_or_not_a_target_was_named() {
+    let (trained, other) = (Project::new("workspace"), Project::new("workspace"));
+    for target in ["", "-- --target host-tuple"] {
+        let keep = "-p app --phase instrument,train,merge -o kept.profdata";
+        trained.summary(&format!("{TRAIN} {keep} {target}"));
+        other.write("kept.profdata", trained.read("kept.profdata"));
+        let ran = other.optimize("-p app --use kept.profdata --format json").ok();
+        assert!(!ran.stderr.contains("instrumented"), "{}", ran.stderr);
+        assert_all_applied(&json(&ran));
+    }
+}
+
+#[test]
+#[ignore = "needs rustc's profile runtime"]
+fn a_library_is_chosen_over_its_dependency() {
+    let project = Project::new("branches");
+    let library = |name, more| {
+        format!(
+            "[package]\nname = '{name}'\nedition = '2021'\n[lib]\ncrate-type = ['rlib', 'cdylib']\n{more}"
+        )
+    };
+    project
+        .write("top/Cargo.toml", library("top", "[dependencies]\ndep.path = 'dep'\n[workspace]"));
+    project.write("top/src/lib.rs", "#[no_mangle] extern fn go() { dep::work() }");
+    project.write("top/dep/Cargo.toml", library("dep", ""));
+    project.write("top/dep/src/lib.rs", "pub fn work() {}");
+    for choice in ["", "--bin top"] {
+        let ran = project.shell(&format!("cd top; \"$0\" optimize --phase instrument {choice}"));
+        assert!(ran.ok().text().contains("libtop.so"));
+    }
 }
 
 #[test]

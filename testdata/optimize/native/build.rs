@@ -1,0 +1,3 @@
+fn main() {
+    assert_ne!(worker::work(7), 0);
+}

@@ -1,0 +1,3 @@
+fn main() {
+    println!("{}", worker::work(1000));
+}
