@@ -45,6 +45,24 @@ pub(super) fn additions(
     Ok(flags)
 }
 
+/// The flags that make a crate quicker to compile, for a program that is run only to be counted.
+///
+/// They change nothing until the counters are placed, so the profile stays the same.
+pub(super) fn for_training_only(args: &RustcArgs) -> Vec<&'static str> {
+    let mut flags = Vec::new();
+    // With no LTO asked for, rustc optimises each crate a second time, across its codegen units.
+    if args.last("-Cembed-bitcode") == Some("no") && args.last("-Clto").is_none() {
+        flags.push("-Clto=off");
+    }
+    let mut options = args.all("-Cllvm-args");
+    if matches!(args.last("-Copt-level"), Some("2" | "3"))
+        && !options.any(|option| option.contains("inline-threshold"))
+    {
+        flags.push("-Cllvm-args=-inline-threshold=100");
+    }
+    flags
+}
+
 fn check_instrumentation(args: &RustcArgs) -> Result<(), Error> {
     let refuse = |flag: &str, cause| {
         Err(Error::refused(flag, cause, "remove it from the rustflags or profile of this build"))

@@ -84,6 +84,8 @@ pub(super) struct Variation {
     pub(super) rustc_flags: Vec<String>,
     /// The crates of the build with no `--target`, if this one is to have their symbols.
     pub(super) ordinary: Option<Vec<Unit>>,
+    /// Whether the time of the build matters more than the speed of the program.
+    pub(super) is_for_training_only: bool,
     /// Whether pgokit stands in for the default C and C++ compilers, and not only for named ones.
     pub(super) takes_default_compilers: bool,
     /// Whether clang may then take their place.
@@ -156,6 +158,7 @@ impl Invocation {
             target_folders: targets.iter().map(|target| folder_of(target)).collect(),
             has_ordinary_symbols,
             rustc_flags: variation.rustc_flags.clone(),
+            is_for_training_only: variation.is_for_training_only,
             may_substitute_clang: variation.may_substitute_clang,
         };
         let shims = Shims::install(&folders.target, settings)?;

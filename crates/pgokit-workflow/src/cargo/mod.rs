@@ -78,6 +78,9 @@ fn rustc(shims: &Shims, mut arguments: Vec<OsString>, workers: &Workers) -> Resu
         return compile(&arguments);
     }
     arguments.extend(settings.rustc_flags.iter().map(OsString::from));
+    if settings.is_for_training_only {
+        arguments.extend(flags::for_training_only(&args).into_iter().map(OsString::from));
+    }
     match settings.has_ordinary_symbols {
         true => symbols::as_ordinary(&arguments, &args, compile),
         false => compile(&arguments),

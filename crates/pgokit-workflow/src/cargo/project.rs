@@ -182,6 +182,8 @@ impl Project {
             options,
             rustc_flags: if profile.is_some() { self.use_flags.clone() } else { Vec::new() },
             ordinary: ordinary.filter(|_| is_plain || !self.follows_named_target),
+            // A sampled program is meant for production.
+            is_for_training_only: matches!(build_mode, BuildMode::Instrument(it) if it.sampling.is_none()),
             takes_default_compilers: true,
             may_substitute_clang: profile.as_ref().is_none_or(has_foreign_code),
         }

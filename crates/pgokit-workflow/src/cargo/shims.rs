@@ -67,6 +67,8 @@ pub(super) struct Settings {
     pub(super) has_ordinary_symbols: bool,
     /// More flags for each crate of the program.
     pub(super) rustc_flags: Vec<String>,
+    /// Whether the time of the build matters more than the speed of the program.
+    pub(super) is_for_training_only: bool,
     /// Whether clang may compile a build script's C in place of a compiler that nobody chose.
     pub(super) may_substitute_clang: bool,
 }
