@@ -81,6 +81,20 @@ fn a_profile_fits_another_folder_whether_or_not_a_target_was_named() {
 
 #[test]
 #[ignore = "needs rustc's profile runtime"]
+fn a_profile_fits_an_ordinary_cargo_build() {
+    let project = Project::new("workspace");
+    project.summary(&format!("{TRAIN} -p app --phase instrument,train,merge -o kept.profdata"));
+    let flags = "-Cprofile-use=$PWD/kept.profdata\x1f-Cllvm-args=-pgo-warn-missing-function";
+    let build = |more| {
+        let script = format!("CARGO_ENCODED_RUSTFLAGS=\"{flags}\" cargo build -qr -p app {more}");
+        project.shell(&script).ok().stderr
+    };
+    assert_eq!(build(""), "");
+    assert!(build("--target host-tuple").contains("no profile data"));
+}
+
+#[test]
+#[ignore = "needs rustc's profile runtime"]
 fn a_library_is_chosen_over_its_dependency() {
     let project = Project::new("branches");
     let library = |name, more| {
