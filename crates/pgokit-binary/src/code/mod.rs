@@ -25,6 +25,7 @@ mod references;
 mod rela;
 mod relocations;
 mod surroundings;
+pub mod sweep;
 mod symbols;
 mod tables;
 mod x86;

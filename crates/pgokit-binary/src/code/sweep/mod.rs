@@ -1,0 +1,1 @@
+//! Instructions as a disassembler finds them, from each symbol to the next.
