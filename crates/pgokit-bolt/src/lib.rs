@@ -17,6 +17,8 @@
 //! # Ok(()) }
 //! ```
 //!
+//! [`rewrite`] prepares a program for llvm-bolt and finishes what that writes, by editing an [`elf`].
+//!
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 #![forbid(unsafe_code)]
@@ -24,11 +26,13 @@
 mod aggregate;
 pub mod convert;
 mod count;
+pub mod elf;
 pub mod fdata;
 pub mod fit;
 pub mod merge;
 pub mod model;
 pub mod recorded;
+pub mod rewrite;
 pub mod translation;
 pub mod yaml;
 

@@ -128,6 +128,14 @@ impl<'a> Profile<'a> {
         profile
     }
 
+    /// The sum of its counts, and how many of its places were seen only once. Their ratio estimates
+    /// the share of the run that was spent at places which it has missed (Good and Turing).
+    pub fn total_and_singles(&self) -> (u128, usize) {
+        let arrivals = self.functions.iter().flat_map(|function| &function.arrivals);
+        let singles = arrivals.filter(|arrival| arrival.hits.count == 1).count();
+        (self.functions.iter().map(Counts::total).sum(), singles)
+    }
+
     fn of_fdata(merged: &'a Merged) -> Self {
         let records = || merged.records().into_iter().flatten();
         let sites = records().flat_map(|record| match record {

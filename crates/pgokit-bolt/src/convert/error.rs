@@ -21,6 +21,16 @@ pub enum Error {
     Write(InFile<io::Error>),
 }
 
+impl Error {
+    /// Whether the inputs have no branches to convert, but do have sampled addresses.
+    pub fn needs_addresses(&self) -> bool {
+        use pgokit_perf::Error::{CallStacks, NoBranchStacks};
+        let error: &dyn Diagnostic = self;
+        matches!(error.find(), Some(CallStacks | NoBranchStacks))
+            || matches!(error.find(), Some(Mismatch::OtherMode { mode: Mode::Branches, .. }))
+    }
+}
+
 impl Diagnostic for Error {
     fn inner(&self) -> Option<&dyn Diagnostic> {
         match self {

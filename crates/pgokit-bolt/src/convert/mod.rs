@@ -52,10 +52,10 @@ impl fmt::Display for Summary {
     }
 }
 
-/// Whether a file or a folder is an input of [`convert`]. A pipe is not looked at.
-pub fn is_recording(path: &Path) -> bool {
-    let kind = || pgokit_perf::open(path).map(|input| input.kind());
-    (path.is_file() || path.is_dir()) && matches!(kind(), Ok(Kind::PerfData | Kind::Preaggregated))
+/// What a file holds, or a folder that `perf record --threads` wrote. A pipe is not looked at.
+pub fn kind_of(path: &Path) -> Option<Kind> {
+    let input = (path.is_file() || path.is_dir()).then(|| pgokit_perf::open(path).ok());
+    Some(input??.kind())
 }
 
 /// Adds up the recordings of `binary` in `inputs`, and writes each output. No file is replaced
