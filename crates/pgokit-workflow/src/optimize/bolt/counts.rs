@@ -1,4 +1,5 @@
 //! The file in which an instrumented program's processes count. `runtime.c` is its other half.
+//! The program and each library have a region of it:
 //!
 //! ```text
 //! 0        the header
@@ -8,7 +9,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::tables::Tables;
@@ -18,8 +19,9 @@ const LARGEST_PAGE: u64 = 1 << 16;
 const HEADER_WORDS: usize = 6;
 const SLOT_SIZE: u64 = 16;
 
-/// The sizes in the file of one instrumented program.
+/// The region of one instrumented program or library.
 pub(super) struct Layout {
+    start: u64,
     stamp: u64,
     counters_address: u64,
     code_span: u64,
@@ -41,13 +43,14 @@ pub(super) struct Counts {
 }
 
 impl Layout {
-    pub(super) fn new(tables: &Tables, counters_address: u64, stamp: u64) -> Self {
+    pub(super) fn new(tables: &Tables, counters_address: u64, stamp: u64, start: u64) -> Self {
         let lowest = tables.targets.iter().map(|target| target.0).find(|&address| address != 0);
         let (sites, targets) = (tables.sites.len() as u64, tables.targets.len() as u64);
         // A small program has room for every site to call every function.
         let every_pair = (sites + 1).saturating_mul(targets + 1).saturating_mul(2);
         let ample = (16 * (sites + targets)).max(1 << 21);
         Self {
+            start,
             stamp,
             counters_address,
             code_span: counters_address.saturating_sub(lowest.unwrap_or(0)).min(u32::MAX.into()),
@@ -61,13 +64,18 @@ impl Layout {
         LARGEST_PAGE + (8 * self.counter_count as u64).next_multiple_of(LARGEST_PAGE)
     }
 
-    /// Fills an empty file. It has no holes, in which a full disk would kill the program.
+    /// Where the next region begins.
+    pub(super) fn end(&self) -> u64 {
+        self.start + self.slots_at() + self.slot_count * SLOT_SIZE
+    }
+
+    /// Adds the region to a file that ends before it. It has no holes, in which a full disk would kill the program.
     pub(super) fn prepare(&self, path: &Path) -> Result<(), Error> {
         let header: [u64; HEADER_WORDS] =
             [self.stamp, self.code_span, self.slots_at(), self.slot_count, 0, 0];
         let header = header.map(u64::to_le_bytes).concat();
-        let zeros = self.slots_at() + self.slot_count * SLOT_SIZE - header.len() as u64;
-        let written = File::options().write(true).open(path).and_then(|mut file| {
+        let zeros = self.end() - self.start - header.len() as u64;
+        let written = File::options().append(true).open(path).and_then(|mut file| {
             file.write_all(&header)?;
             io::copy(&mut io::repeat(0).take(zeros), &mut file)
         });
@@ -84,6 +92,7 @@ impl Layout {
             )
         };
         let mut file = BufReader::new(File::open(path).map_err(Error::file(path))?);
+        file.seek(SeekFrom::Start(self.start)).map_err(Error::file(path))?;
         let mut word = || {
             let mut bytes = [0; 8];
             match file.read_exact(&mut bytes) {

@@ -8,9 +8,10 @@
 
 #include <stdint.h>
 
-// pgokit defines these for each training run.
+// pgokit defines these for each file of each training run.
 #ifndef STAMP
 #define STAMP 0
+#define REGION 0 // Where this program's or library's part of the file begins.
 #define PRIVATE_FILE ""
 #define SHARED_FILE ""
 #endif
@@ -32,7 +33,7 @@ void pgokit_count(uint64_t target, uint64_t site);
 struct header {
   uint64_t stamp;      // Tells this program's file from that of an earlier run's.
   uint64_t code_span;  // All the program's code is within this many bytes below the counters.
-  uint64_t slots_at;   // A file offset.
+  uint64_t slots_at;   // From the start of this header.
   uint64_t slot_count; // A power of two.
   uint64_t starts;
   uint64_t dropped_calls;
@@ -98,11 +99,11 @@ static void add(uint64_t *counter, uint64_t amount) {
 static struct header *map(long file) {
   struct header header;
   header.stamp = header.slots_at = header.slot_count = 0;
-  long got = kernel(PREAD, file, (long)&header, sizeof header, 0, 0, 0);
+  long got = kernel(PREAD, file, (long)&header, sizeof header, REGION, 0, 0);
   if (got != sizeof header || header.stamp != STAMP)
     return 0;
   long size = (long)(header.slots_at + header.slot_count * sizeof(struct slot));
-  long start = kernel(MMAP, 0, size, MAP_READ_WRITE, MAP_SHARED, file, 0);
+  long start = kernel(MMAP, 0, size, MAP_READ_WRITE, MAP_SHARED, file, REGION);
   if (start < 0)
     return 0;
 
@@ -115,7 +116,8 @@ static struct header *map(long file) {
   // BOLT gives the counters whole pages to themselves.
   size = (long)(counter_count * sizeof *counters);
   long fixed = MAP_SHARED | MAP_FIXED;
-  if (size && kernel(MMAP, (long)counters, size, MAP_READ_WRITE, fixed, file, COUNTERS_AT) < 0)
+  long offset = REGION + COUNTERS_AT;
+  if (size && kernel(MMAP, (long)counters, size, MAP_READ_WRITE, fixed, file, offset) < 0)
     return 0;
   return (struct header *)start;
 }

@@ -1,15 +1,15 @@
 //! Compiles `runtime.c` for one training run, and finds it in the instrumented program.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use object::{Architecture, Object, ObjectSection, SectionKind};
 use pgokit_instrument::runtime::c_literal;
 
 use crate::optimize::Error;
-use crate::{process, toolchain};
+use crate::{runtime, toolchain};
 
-const SOURCE: &str = include_str!("runtime.c");
+const SOURCE: (&str, &str) = ("runtime.c", include_str!("runtime.c"));
 const FLAGS: [&str; 9] = [
     "-c",
     "-O2",
@@ -25,23 +25,19 @@ const FLAGS: [&str; 9] = [
 /// New bytes for an offset in the program's file.
 pub(super) type Patch = (u64, Vec<u8>);
 
-/// Returns an object in `folder`. It counts in the first of `files` that begins with `stamp`.
+/// Returns an object in `folder`. It counts in the first of `files` that has `stamp` at `region`.
 pub(super) fn compile(
     folder: &Path,
     architecture: Architecture,
     files: &[PathBuf; 2],
     stamp: u64,
+    region: u64,
 ) -> Result<PathBuf, Error> {
-    let object = folder.join("runtime.o");
     let [private, shared] = files.each_ref().map(|path| c_literal(path));
-    let text = format!(
-        "#define STAMP {stamp}U\n#define PRIVATE_FILE {private}\n\
-         #define SHARED_FILE {shared}\n{SOURCE}"
+    let settings = format!(
+        "#define STAMP {stamp}U\n#define REGION {region}L\n#define PRIVATE_FILE {private}\n\
+         #define SHARED_FILE {shared}\n"
     );
-    let source = tempfile::Builder::new().suffix(".c").tempfile_in(folder);
-    let source = source.map_err(Error::file(folder))?.into_temp_path();
-    fs::write(&source, text).map_err(Error::file(&source))?;
-
     let (target, flags): (_, &[_]) = match architecture {
         Architecture::X86_64 => ("x86_64-linux-gnu", &[]),
         Architecture::Aarch64 => ("aarch64-linux-gnu", &["-mno-outline-atomics"]),
@@ -54,13 +50,15 @@ pub(super) fn compile(
     };
     let mut complaint = String::new();
     for mut compiler in toolchain::c_compilers(target) {
-        compiler.args(FLAGS).args(flags).arg(&source).arg("-o").arg(&object);
-        let Ok(ran) = process::output(&mut compiler) else { continue };
-        if ran.status.success() && architecture_of(&object)? == architecture {
-            return Ok(object);
-        }
-        if let Some(line) = String::from_utf8_lossy(&ran.stderr).lines().next() {
-            complaint = format!(" ({} said: {line})", compiler.get_program().display());
+        let name = compiler.get_program().display().to_string();
+        compiler.args(FLAGS).args(flags);
+        match runtime::object_of(&[SOURCE], &settings, compiler, folder) {
+            Ok(object) if architecture_of(&object)? == architecture => return Ok(object),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                let cause = cause.to_string();
+                complaint = format!(" ({name} said: {})", cause.lines().next().unwrap_or_default());
+            }
+            _ => {}
         }
     }
     Err(Error::new(
