@@ -3,6 +3,7 @@
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_binary::code::{FunctionId, Program};
 use pgokit_binary::{Address, Binary};
+use pgokit_perf::Kernel;
 
 use crate::translation::{self, Fragment, Original, Translation};
 
@@ -79,6 +80,11 @@ impl RecordedProgram {
     /// Its functions and code.
     pub(crate) fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// What places it in a recording, if it is the Linux kernel.
+    pub(crate) fn kernel(&self) -> Option<Kernel> {
+        Kernel::detect(self.program.code_segments(), |name| self.program.symbol_address(name))
     }
 
     /// Whether BOLT has rewritten it. Its profiles are then of the original.

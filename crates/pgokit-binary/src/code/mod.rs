@@ -119,6 +119,14 @@ impl Program {
             .transpose()
     }
 
+    /// The address of a symbol of any type. This searches the whole table.
+    pub fn symbol_address(&self, name: &str) -> Option<Address> {
+        let symbols = &self.image.symbols;
+        let mut indexes = symbols.order.iter().copied();
+        let found = indexes.find(|&index| symbols.name(index) == name.as_bytes());
+        found.map(|index| Address(symbols.get(index).address))
+    }
+
     /// Every function, by ascending address.
     pub fn functions(&self) -> impl ExactSizeIterator<Item = FunctionId> + use<> {
         self.image.functions.ids()

@@ -47,6 +47,7 @@ impl Reader<'_> {
         let (build_id, segments) = (program.build_id(), program.code_segments());
         let target = Target { path: self.binary_path, build_id, segments };
         let options = pgokit_perf::Options {
+            kernel: self.binary.kernel(),
             pid,
             ignore_build_id,
             max_samples,

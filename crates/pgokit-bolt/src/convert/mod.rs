@@ -71,6 +71,10 @@ pub fn convert(
     let unusable =
         |error: recorded::Error| Error::Read { path: binary_path.to_owned(), cause: error.into() };
     let binary = &RecordedProgram::read(binary, options.allow_stripped).map_err(unusable)?;
+    if options.expects_kernel && binary.kernel().is_none() {
+        let cause = pgokit_perf::Error::NotAKernel.into();
+        return Err(Error::Read { path: binary_path.to_owned(), cause });
+    }
 
     let (recording, unused) = Default::default();
     let mut reader = Reader { options, binary, binary_path, warn, recording, unused };

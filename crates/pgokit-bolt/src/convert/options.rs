@@ -13,6 +13,8 @@ pub struct Options {
     pub pid: Option<u32>,
     /// Use only so many samples of each perf.data file.
     pub max_samples: Option<u64>,
+    /// Refuse a binary that is not the Linux kernel. One that is needs no option.
+    pub expects_kernel: bool,
     /// Keep the branches to and from the kernel.
     pub keep_interrupts: bool,
     /// Accept a binary whose build id is not the recorded one.

@@ -49,6 +49,10 @@ pub(crate) struct Args {
     #[arg(long, visible_aliases = ["ba", "nl"], help_heading = SAMPLES)]
     pub(super) basic_events: bool,
 
+    /// The binary is the Linux kernel (its addresses say so too)
+    #[arg(long, help_heading = SAMPLES)]
+    pub(super) kernel: bool,
+
     /// Use only this process's samples
     #[arg(long, help_heading = SAMPLES)]
     pub(super) pid: Option<u32>,

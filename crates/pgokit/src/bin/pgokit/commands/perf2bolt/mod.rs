@@ -22,6 +22,7 @@ impl Args {
             text_only: self.pa,
             pid: self.pid,
             max_samples: self.max_samples,
+            expects_kernel: self.kernel,
             keep_interrupts: !self.ignore_interrupt_lbr,
             ignore_build_id: self.ignore_build_id,
             allow_stripped: self.allow_stripped,
