@@ -35,7 +35,7 @@ pub(super) fn key(decoded: &iced_x86::Instruction) -> u32 {
 }
 
 /// The key of the prefix that starts `code`, if LLVM makes it an instruction of its own.
-pub(super) fn lone_prefix(code: &[u8]) -> Option<u32> {
+pub(crate) fn lone_prefix(code: &[u8]) -> Option<u32> {
     match code {
         [0xf0, ..] => Some(LOCK),
         [0xf2, 0xf0 | 0x86 | 0x87 | 0x90..=0x97, ..] => Some(ACQUIRE),
