@@ -15,6 +15,7 @@ mod samples;
 mod sampling;
 mod server;
 mod table;
+mod tune;
 mod types;
 mod unshared;
 
@@ -73,6 +74,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     sampling::exact::run(&bench)?;
     optimize::run(&bench)?;
     server::run(&bench)?;
+    tune::run(&bench)?;
     report::run(&bench)?;
     types::run(&bench)
 }
@@ -80,7 +82,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 fn set_names() -> impl Iterator<Item = &'static str> {
     let names = merge::set_names().chain(samples::set_names()).chain(bolt::set_names());
     let names = names.chain(sampling::set_names()).chain([sampling::exact::SET, server::SET]);
-    names.chain(optimize::set_names()).chain([collect::SET, report::SET, types::SET])
+    names.chain(optimize::set_names()).chain(tune::set_names()).chain([
+        collect::SET,
+        report::SET,
+        types::SET,
+    ])
 }
 
 /// The processor's name, and how many of its cores this process may use.

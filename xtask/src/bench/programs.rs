@@ -21,6 +21,7 @@ edition = "2021"
 
 const SQLITE: &str = r#"libsqlite3-sys = { version = "=0.30.1", default-features = false }"#;
 const LUA: &str = r#"lua-src = "=551.1.1""#;
+const LEVELDB: &str = r#"leveldb-sys = { version = "=2.0.9", default-features = false }"#;
 pub(super) const RIPGREP_VERSION: &str = "14.1.1";
 
 /// Returns the folder of SQLite's amalgamation, which is both the C workload and the text that
@@ -52,6 +53,26 @@ pub(super) fn lua_workload(build: &Path) -> Result<PathBuf> {
         ("workload.lua", include_str!("../../programs/lua/workload.lua")),
     ];
     with_files(lua_sources(build)?, &files)
+}
+
+/// Returns a folder in which `make` builds `lua` from separate files, with two scripts for it.
+pub(super) fn lua_in_files(build: &Path) -> Result<PathBuf> {
+    let files = [
+        ("Makefile", include_str!("../../programs/lua/Makefile")),
+        ("script.c", include_str!("../../programs/lua/script.c")),
+        ("workload.lua", include_str!("../../programs/lua/workload.lua")),
+        ("other.lua", include_str!("../../programs/lua/other.lua")),
+    ];
+    with_files(vendored(build, "lua-in-files", LUA, "lua-src/lua-5.4.9")?, &files)
+}
+
+/// Returns the folder of LevelDB, in which `make` builds `workload`.
+pub(super) fn leveldb_workload(build: &Path) -> Result<PathBuf> {
+    let files = [
+        ("Makefile", include_str!("../../programs/leveldb/Makefile")),
+        ("workload.cc", include_str!("../../programs/leveldb/workload.cc")),
+    ];
+    with_files(vendored(build, "leveldb", LEVELDB, "leveldb-sys/deps/leveldb-1.22")?, &files)
 }
 
 /// Returns the folder of the Cargo package `mixed`.

@@ -18,7 +18,7 @@ const TRAINING_REQUESTS: u64 = 50_000;
 const COUNTED_REQUESTS: u64 = 10_000;
 
 /// Valgrind 3.19 cannot read the debug information that nginx asks for.
-const BUILD: &str = "./configure --with-cc=\"$CC\" --with-cc-opt='-O2 -g0 -w' \
+pub(super) const BUILD: &str = "./configure --with-cc=\"$CC\" --with-cc-opt='-O2 -g0 -w' \
     --without-http_rewrite_module --without-http_gzip_module > /dev/null && make -s -j2 > /dev/null";
 
 /// Functions that nginx calls through a pointer once for each request, with their sources.
@@ -33,8 +33,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     tools::install_packages(&Package::for_server_benchmark())?;
-    let sources = sources(&bench.cache.build_dir())?;
-    fs::write(sources.join("serve.sh"), include_str!("../../programs/nginx/serve.sh"))?;
+    let sources = workload(&bench.cache.build_dir())?;
     let in_sources = |program: &Path| {
         let mut command = Command::new(program);
         command.current_dir(&sources).env("CC", "clang-22");
@@ -90,6 +89,13 @@ fn entry_count(mut clang: Command, function: &str, file: &str) -> Result<u64> {
         ir.lines().find_map(|line| line.strip_prefix(&start)?.strip_suffix('}')?.parse().ok())
     };
     count().with_context(|| format!("the compiler gave {function} no entry count"))
+}
+
+/// The folder of nginx's sources, with the script that starts it and sends it requests.
+pub(super) fn workload(build: &Path) -> Result<PathBuf> {
+    let sources = sources(build)?;
+    fs::write(sources.join("serve.sh"), include_str!("../../programs/nginx/serve.sh"))?;
+    Ok(sources)
 }
 
 /// Fetches the source package from this system's mirrors, and leaves apt's own lists alone.

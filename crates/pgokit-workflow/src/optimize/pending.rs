@@ -4,13 +4,7 @@ use std::path::PathBuf;
 
 use super::stage::Stage;
 use super::{Error, Optimizer, work};
-use crate::cargo;
 use crate::toolchain::Compilers;
-
-pub(super) trait PendingCargo {
-    fn set_recipe(&mut self, _: Option<&str>, _: Option<u32>, _: Vec<String>) {}
-}
-impl PendingCargo for cargo::Project {}
 
 pub(super) trait PendingCompilers {
     fn named(_: &str) -> Result<Compilers, pgokit_base::diagnostic::Message> {

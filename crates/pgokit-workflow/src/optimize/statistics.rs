@@ -28,6 +28,13 @@ impl Interval {
         Self::of(old.iter().zip(new).map(|(old, new)| old / new))
     }
 
+    /// With a margin that is `factor` times as large.
+    pub(super) fn widened(self, factor: f64) -> Self {
+        let [low, high] =
+            [self.low, self.high].map(|end| self.estimate * (end / self.estimate).powf(factor));
+        Self { low, high, ..self }
+    }
+
     /// For a ratio, whether the runs leave open which side is the faster.
     pub fn is_within_noise(self) -> bool {
         self.low <= 1.0 && self.high >= 1.0

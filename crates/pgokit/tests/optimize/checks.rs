@@ -12,11 +12,14 @@ fn telling(body: &str) -> (Project, String) {
         ["signal", "stdio", "time", "unistd"].map(|name| format!("#include <{name}.h>\n"));
     project.write(
         "app.c",
-        format!("{}int main(int count, char **words) {{ {body} }}", headers.concat()),
+        format!(
+            "{}volatile int PGO = APPLIED;\nint main(int count, char **words) {{ {body} }}",
+            headers.concat()
+        ),
     );
     project.write(
         "build.sh",
-        "$CC -O2 -DPGO=$(grep -c '\"Apply\"' .pgokit/compilers/settings.json) app.c -o app",
+        "$CC -O2 -DAPPLIED=$(grep -c '\"Apply\"' .pgokit/compilers/settings.json) app.c -o app",
     );
     project.write("fast", "the earlier result");
     (project, "--build 'sh build.sh' --bin app --train {bin} -o fast --bench-runs 3".into())

@@ -3,7 +3,7 @@
 mod by_hand;
 mod cargo_pgo;
 mod project;
-mod ripgrep;
+pub(super) mod ripgrep;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -20,8 +20,8 @@ const HEADER: &str = "\
     |---|--:|--:|--:|--:|--:|--:|";
 
 /// The training searches SQLite. The measured search has another pattern, and Lua as its text.
-const TRAINING_PATTERN: &str = r"[a-z]+[0-9]*_[a-z]+|\bif\(";
-const MEASURED_PATTERN: &str = r"[A-Za-z]+->[a-z]+|\b[A-Z]{4,}";
+pub(in crate::bench) const TRAINING_PATTERN: &str = r"[a-z]+[0-9]*_[a-z]+|\bif\(";
+pub(in crate::bench) const MEASURED_PATTERN: &str = r"[A-Za-z]+->[a-z]+|\b[A-Z]{4,}";
 
 /// Enough copies of Lua's sources for a search to dwarf the start of the process.
 const COPIES: usize = 60;
@@ -65,12 +65,12 @@ pub(super) fn table(bench: &Bench, compilers: &str) -> Result<String> {
 }
 
 /// Counting matches keeps the output short, and leaves a number by which to compare builds.
-fn search(pattern: &str, file: PathBuf) -> Vec<String> {
+pub(in crate::bench) fn search(pattern: &str, file: PathBuf) -> Vec<String> {
     let words = ["-j1", "--no-config", "--count-matches", "-e", pattern, &file.to_string_lossy()];
     words.map(String::from).into()
 }
 
-fn haystack(bench: &Bench) -> Result<PathBuf> {
+pub(in crate::bench) fn haystack(bench: &Bench) -> Result<PathBuf> {
     bench.cache.file(&format!("{SET}/haystack"), |haystack| {
         let entries = programs::lua_sources(&bench.cache.build_dir())?.read_dir()?;
         let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;

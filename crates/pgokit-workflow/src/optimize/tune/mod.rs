@@ -28,7 +28,7 @@ pub struct Tuning<'a> {
     pub training: Option<(&'a Instrumentation, &'a str)>,
     /// The benchmark's command.
     pub bench: &'a str,
-    /// The most rounds of a race.
+    /// The rounds of a race. A quick benchmark gets more.
     pub rounds: usize,
     /// How long the search and its confirmation may take.
     pub budget: Duration,

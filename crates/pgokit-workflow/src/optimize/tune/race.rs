@@ -5,6 +5,8 @@ use crate::optimize::statistics::Interval;
 
 /// An interval from fewer rounds is too wide to drop anything but a disaster.
 const LEAST_ROUNDS: usize = 3;
+/// Intervals are widened by this, since looking at them after every round gives chance many tries.
+const DOUBT: f64 = 1.5;
 /// A recipe that gains less than this is not worth its longer build.
 const LEAST_GAIN: f64 = 1.003;
 
@@ -16,6 +18,7 @@ pub(super) struct Race {
 
 impl Race {
     /// `time` runs one build once. It gives `None` for one that has failed, which is then out.
+    /// The race ends early once one build has beaten all the others.
     pub(super) fn run(
         builds: usize,
         rounds: usize,
@@ -30,18 +33,24 @@ impl Race {
                     race.seconds[build].extend(seconds);
                 }
             }
+            let best = race.best();
             if round + 1 >= LEAST_ROUNDS {
-                let best = race.best();
                 // Build 0 stays, since every other is measured against it.
                 for build in 1..builds {
-                    race.is_in[build] = race.is_in[build] && race.speedup(build, best).high >= 1.0;
+                    race.is_in[build] =
+                        race.is_in[build] && race.speedup(build, best).widened(DOUBT).high >= 1.0;
                 }
             }
-            if !race.is_in[1..].contains(&true) {
+            let rivals = race.is_in[1..].iter().filter(|&&is_in| is_in).count();
+            if rivals == 0 || rivals == 1 && round + 1 >= LEAST_ROUNDS && race.is_beaten_by(best) {
                 break;
             }
         }
         Ok(race)
+    }
+
+    fn is_beaten_by(&self, build: usize) -> bool {
+        self.speedup(build, 0).widened(DOUBT).low > 1.0
     }
 
     pub(super) fn best(&self) -> usize {
@@ -78,7 +87,12 @@ mod tests {
     fn the_fastest_wins_and_a_clear_loser_is_dropped_early() {
         let race = race(&[Some(1.0), Some(1.5), Some(0.9), None, Some(0.97)]);
         assert_eq!(race.best(), 2);
-        assert_eq!([0, 1, 2, 3].map(|build| race.runs(build)), [20, LEAST_ROUNDS, 20, 0]);
+        assert_eq!([1, 3].map(|build| race.runs(build)), [LEAST_ROUNDS, 0]);
+    }
+
+    #[test]
+    fn builds_that_are_alike_run_every_round() {
+        assert_eq!(race(&[Some(1.0), Some(1.0)]).runs(1), 20);
     }
 
     #[test]

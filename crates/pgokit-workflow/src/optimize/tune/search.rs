@@ -11,17 +11,23 @@ use crate::optimize::check::Reference;
 use crate::optimize::pending::*;
 use crate::optimize::project::Project;
 use crate::optimize::stage::{Kind, Stage};
-use crate::optimize::{Bolt, Error, Optimizer, Recipe, Share, place, work};
+use crate::optimize::{Bolt, Error, Lto, Optimizer, Recipe, Share, place, work};
 
 const FOLDER: &str = "tune";
 /// The confirmation decides on a small difference, so it has this many times a race's rounds.
 const CONFIRMATION: usize = 2;
+/// A quick benchmark gets up to this many times the rounds that the user asked for.
+const MOST_ROUNDS: usize = 4;
+/// The time that a race may spend on those, unless a build takes longer.
+const RACE_TIME: Duration = Duration::from_secs(30);
 
 struct Search<'a> {
     optimizer: &'a mut Optimizer,
     tuning: &'a Tuning<'a>,
     scope: Scope,
     reference: Reference,
+    /// The most rounds of a race.
+    rounds: usize,
     usual_needs: Needs,
     /// The time of the PGO build, which no variant will take less than.
     build_time: Duration,
@@ -45,8 +51,11 @@ impl Optimizer {
         self.compare(&mut reference, &stage)?;
         self.plain_time = Some(reference.time);
         let usual_needs = Needs::of(&stage)?;
-        let scope = self.scope(tuning, &usual_needs);
-        let runs = u32::try_from(3 * (CONFIRMATION * tuning.rounds + 2)).unwrap_or(u32::MAX);
+        let scope = self.scope(tuning, &usual_needs)?;
+        let race_time = RACE_TIME.max(self.build_time).min(tuning.budget / 20);
+        let affordable = race_time.div_duration_f64(3 * reference.time) as usize;
+        let rounds = affordable.clamp(tuning.rounds, MOST_ROUNDS * tuning.rounds);
+        let runs = u32::try_from(3 * (CONFIRMATION * rounds + 2)).unwrap_or(u32::MAX);
         let rebuild = if scope.is_cargo { Duration::ZERO } else { 2 * self.build_time };
         let time = tuning.budget.saturating_sub(reference.time.saturating_mul(runs) + rebuild);
         let mut search = Search {
@@ -55,6 +64,7 @@ impl Optimizer {
             tuning,
             scope,
             reference,
+            rounds,
             usual_needs,
             deadline: start + time,
             profiles: Vec::new(),
@@ -74,21 +84,30 @@ impl Optimizer {
         search.conclude(leader?, &profile)
     }
 
-    fn scope(&self, tuning: &Tuning, needs: &Needs) -> Scope {
+    fn scope(&self, tuning: &Tuning, needs: &Needs) -> Result<Scope, Error> {
         let scope = Scope {
             can_train: tuning.training.is_some(),
             has_vtables: needs.has_vtables,
             ..Scope::default()
         };
-        let Project::Command(project) = &self.project else {
-            return Scope { is_cargo: true, ..scope };
+        let project = match &self.project {
+            Project::Command(project) => project,
+            Project::Prebuilt(_) => return Err(Error::new("--tune needs a build", "pass --build")),
+            Project::Cargo(project) => {
+                let (lto, codegen_units) = project.settings_in_force()?;
+                let lto =
+                    [("thin", Lto::Thin), ("fat", Lto::Full)].into_iter().find(|it| it.0 == lto);
+                let in_force =
+                    Recipe { lto: lto.map(|it| it.1), codegen_units, ..Recipe::default() };
+                return Ok(Scope { is_cargo: true, in_force, ..scope });
+            }
         };
         let compilers = project.in_use();
         // Flags in CC may choose a target or a language, and only their own compiler is sure to take them.
         let is_free = tuning.start.compiler.is_none() && compilers.c.flags.is_empty();
         let other = is_free.then(|| compilers.others().into_iter().next()).flatten();
         let name = other.as_ref().and_then(|other| other.c.program.file_name()?.to_str());
-        Scope { is_gcc: compilers.is_gcc(), other_compiler: name.map(String::from), ..scope }
+        Ok(Scope { is_gcc: compilers.is_gcc(), other_compiler: name.map(String::from), ..scope })
     }
 }
 
@@ -118,7 +137,7 @@ impl Search<'_> {
         waiting: usize,
         work: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<Option<T>, Error> {
-        let runs = u32::try_from((waiting + 2) * self.tuning.rounds).unwrap_or(u32::MAX);
+        let runs = u32::try_from((waiting + 2) * self.rounds).unwrap_or(u32::MAX);
         let time = self.deadline.saturating_duration_since(Instant::now());
         let time = time.saturating_sub(self.reference.time.saturating_mul(runs));
         self.optimizer.runner.deadline = Some(Instant::now() + time);
@@ -235,7 +254,7 @@ impl Search<'_> {
         }
         self.optimizer.runner.step(format_args!("timing {} programs", field.len()));
         let mut failures: Vec<_> = field.iter().map(|_| None).collect();
-        let race = Race::run(field.len(), self.tuning.rounds, |build| {
+        let race = Race::run(field.len(), self.rounds, |build| {
             match self.optimizer.time(&self.reference.benchmark, &field[build].stage) {
                 Err(Error::Failed(cause)) if build > 0 => {
                     failures[build] = Some(Verdict::Refused(cause.to_string()));
@@ -271,7 +290,7 @@ impl Search<'_> {
             stage.save()?;
             self.optimizer.runner.step(format_args!("confirming {variant} on fresh runs"));
         }
-        let rounds = self.tuning.rounds * if has_rival { CONFIRMATION } else { 1 };
+        let rounds = if has_rival { CONFIRMATION * self.rounds } else { self.tuning.rounds };
         let timings = self.optimizer.time_stages(self.tuning.bench, rounds)?;
         let is_confirmed =
             matches!(&timings[..], [_, alone, tuned] if tuned.speedup_over(alone).low > 1.0);

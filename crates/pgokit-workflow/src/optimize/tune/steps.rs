@@ -20,6 +20,8 @@ pub(super) const STEPS: [Step; 3] = [Step::Structure, Step::Vtables, Step::Secon
 #[derive(Default)]
 pub(super) struct Scope {
     pub(super) is_cargo: bool,
+    /// What the Cargo profile has already.
+    pub(super) in_force: Recipe,
     /// Whether the compiler that the search starts from is GCC.
     pub(super) is_gcc: bool,
     /// The other family's compiler, unless the user chose one.
@@ -57,12 +59,16 @@ impl Scope {
             }
             Step::Vtables | Step::SecondPass => Vec::new(),
         };
-        let mut seen = vec![leader.clone()];
+        let in_effect = |recipe: &Recipe| Recipe {
+            lto: recipe.lto.or(self.in_force.lto),
+            codegen_units: recipe.codegen_units.or(self.in_force.codegen_units),
+            ..recipe.clone()
+        };
+        let mut seen = vec![in_effect(leader)];
         recipes.retain(|recipe| {
-            !seen.contains(recipe) && {
-                seen.push(recipe.clone());
-                true
-            }
+            let is_new = !seen.contains(&in_effect(recipe));
+            seen.push(in_effect(recipe));
+            is_new
         });
         recipes
     }
