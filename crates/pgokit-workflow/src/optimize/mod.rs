@@ -45,7 +45,6 @@ pub use self::command::run_as_compiler;
 pub use self::deliver::{Product, ProductFile};
 use self::destination::Destination;
 pub use self::error::Error;
-use self::pending::*;
 use self::project::Project;
 use self::recipe::Pass;
 pub use self::recipe::{Lto, Recipe};

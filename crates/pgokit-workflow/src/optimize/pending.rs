@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::stage::Stage;
-use super::{Error, Optimizer, work};
+use super::{Optimizer, work};
 use crate::toolchain::Compilers;
 
 pub(super) trait PendingCompilers {
@@ -21,13 +20,9 @@ impl PendingCompilers for Compilers {}
 
 pub(super) trait PendingOptimizer {
     fn merged_profile(&self) -> PathBuf;
-    fn without_bolt(&mut self, base: &Stage) -> Result<Stage, Error>;
 }
 impl PendingOptimizer for Optimizer {
     fn merged_profile(&self) -> PathBuf {
         self.work.path(work::MERGED)
-    }
-    fn without_bolt(&mut self, base: &Stage) -> Result<Stage, Error> {
-        base.with_files(&self.work, &[])
     }
 }
