@@ -5,12 +5,31 @@ use std::ffi::OsStr;
 use crate::output::diagnostics::Failure;
 
 /// A command, what some of its flags are for, and those flags.
-const UNBUILT: [(&str, &str, &[&str]); 5] = [
+const UNBUILT: [(&str, &str, &[&str]); 10] = [
     ("perf2bolt", "hardware traces", &["itrace", "spe"]),
     ("perf2bolt", "memory samples", &["parse-mem-profile", "filter-mem-profile"]),
     ("perf2bolt", "variants of YAML", &["profile-use-dfs", "profile-write-pseudo-probes"]),
     ("perf2bolt", "BOLT's own statistics", &["show-density", "time-aggr", "v"]),
     ("perf2bolt", "leaving out functions or relocations", &["lite", "relocs", "skip-funcs"]),
+    (
+        "profgen",
+        "printing disassembly",
+        &[
+            "show-disassembly-only",
+            "show-source-locations",
+            "show-canonical-fname",
+            "show-pseudo-probe",
+            "disassemble-functions",
+        ],
+    ),
+    ("profgen", "llvm-profgen's own messages", &["show-detailed-warning", "show-mmap-events"]),
+    ("profgen", "memory samples", &["data-access-perftrace"]),
+    ("profgen", "reworking a finished profile", &["llvm-sample-profile"]),
+    (
+        "profgen",
+        "variants of the pre-inliner",
+        &["generate-merged-base-profiles", "sort-profiled-scc-member"],
+    ),
 ];
 
 /// Whether a flag, with the value after its `=`, asks for what pgokit does anyway.
