@@ -16,6 +16,7 @@ const MAGICS: &[(&[u8], Kind)] = &[
     (b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8S", BinarySamples),
     (b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8S", ExtensibleSamples),
     (b"\x82\xe4\xd0\xb1\xf4\xc9\x94\xa8S", CompactSamples),
+    (b"pgokgcov", GccBundle),
     (b"PERFILE2", PerfData),
     (b"2ELIFREP", PerfData),
     (b"PERFFILE", PerfData),

@@ -30,6 +30,7 @@ pub enum Kind {
     TextSamples,
     GcovCounts,
     GcovNotes,
+    GccBundle,
     PerfData,
     Preaggregated,
     Fdata,
@@ -132,6 +133,7 @@ impl fmt::Display for Kind {
             GccSamples => "a sample profile in GCC's format",
             GcovCounts => "a gcov data file (.gcda)",
             GcovNotes => "a gcov notes file (.gcno)",
+            GccBundle => "a profile of GCC's",
             PerfData => "a perf recording",
             Preaggregated => "pre-aggregated text",
             Fdata => "an fdata profile for BOLT",
@@ -175,8 +177,8 @@ impl Diagnostic for WrongKind {
     fn hint(&self) -> Option<String> {
         use Kind::*;
         let hint = match self.found {
-            GcovCounts | GcovNotes => {
-                "pgokit does not read gcov's files: gcov-tool merges them, and gcov-dump prints them"
+            GcovNotes => {
+                "it holds no counts; those are in the .gcda file, once the program has run"
             }
             ContextualProfile => "pgokit does not read these; llvm-ctxprof-util does",
             Gzip | Zstd => "it was compressed twice; decompress it once",
