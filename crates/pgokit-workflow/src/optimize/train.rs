@@ -1,8 +1,13 @@
 //! Runs the training command, and gathers what the program's processes have counted.
 //!
 //! They count in the [destination](super::destination) as they run, so it does not matter how they
-//! end. Afterwards each program's and library's counts become one ordinary raw profile.
+//! end. Afterwards each program's and library's counts become one ordinary raw profile, or with
+//! GCC each object's become a `.gcda` file.
 
+mod gcc;
+mod ran;
+
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -18,6 +23,9 @@ use super::work::{self, MERGED, RAW, TRAINING};
 use super::{Error, Optimizer};
 use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
+
+/// Holds the places of the files that the last training ran.
+pub(super) const RAN: &str = "ran.json";
 
 const KILLED: u8 = 137;
 /// The statuses of `timeout`, and of a program ended by SIGHUP, SIGINT, SIGKILL or SIGTERM.
@@ -40,7 +48,7 @@ impl Optimizer {
         let files = destination.open()?;
         paths.iter().try_for_each(|path| clear_failure(path).map_err(Error::file(path)))?;
         let ran = self.run_instrumented(command, &stage, instrumentation, &folder);
-        let gathered = paths.iter().enumerate().try_for_each(|it| gather(it, &folder));
+        let gathered = gather(&paths, &stage, &folder);
         drop(files);
         let has_profiles = !work::entries(&folder)?.is_empty();
         ran.map_err(|error| match error {
@@ -50,19 +58,22 @@ impl Optimizer {
             }
             other => other,
         })?;
-        gathered?;
+        let used = gathered?;
         if !has_profiles {
             return Err(never_ran(command, "the training run wrote no profile"));
         }
         // No later phase may take the earlier training's profile for this one's.
         work::remove_file(&self.work.path(MERGED))?;
+        let used = used.map(|places| Vec::from_iter(places.into_iter().map(OsString::from)));
+        work::save(&self.work.path(RAN), &used)?;
         let raw = self.work.path(RAW);
         work::replace_folder(&folder, &raw).map(|()| raw)
     }
 
     /// The places of the programs and libraries that the last training ran, if that is known.
     pub(super) fn ran(&self) -> Result<Option<Vec<PathBuf>>, Error> {
-        Ok(None)
+        let places = work::load::<Option<Vec<OsString>>>(&self.work.path(RAN))?.flatten();
+        Ok(places.map(|places| places.into_iter().map(PathBuf::from).collect()))
     }
 
     /// Whether the last training has yet to be merged.
@@ -89,8 +100,14 @@ impl Optimizer {
         let _session = self.project.resume(build_mode, &self.work, &self.backup, &mut command)?;
         // A process that can reach neither file then says so, and writes no profile elsewhere.
         command.env("PGOKIT_TRAINING", "1");
+        command.env("GCOV_PREFIX", folder.join(gcc::AT_EXIT)).env_remove("GCOV_PREFIX_STRIP");
         run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage)?;
-        if !is_mapped && !work::entries(folder)?.is_empty() {
+        if folder.join(gcc::AT_EXIT).exists() {
+            self.runner.warn(
+                "part of the training used GCC's own profile runtime, which writes nothing for a \
+                 process that ends by a signal or `_exit`; if any does, let each process exit",
+            );
+        } else if !is_mapped && !work::entries(folder)?.is_empty() {
             let remedy = if has_runtime { "let each process exit" } else { "pass --continuous" };
             self.runner.warn(format_args!(
                 "part of the training used LLVM's own profile runtime, which writes nothing for a \
@@ -110,12 +127,29 @@ fn clear_failure(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Writes the profiles in one of the destination's files to `folder`.
-fn gather((number, path): (usize, &PathBuf), folder: &Path) -> Result<(), Error> {
-    let mut file = match File::open(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound && number > 0 => return Ok(()),
-        file => file.map_err(Error::file(path))?,
+/// Writes the profiles in the destination's files to `folder`. Returns the places of the files
+/// that have run, unless the profiles do not show that.
+fn gather(paths: &[PathBuf], stage: &Stage, folder: &Path) -> Result<Option<Vec<PathBuf>>, Error> {
+    let mut from_gcc = stage.is_from_gcc()?.then(gcc::Counts::default);
+    for (number, path) in paths.iter().enumerate() {
+        let mut file = match File::open(path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound && number > 0 => continue,
+            file => file.map_err(Error::file(path))?,
+        };
+        check_failure(&mut file, path)?;
+        match &mut from_gcc {
+            Some(counts) => counts.add_live(file, path)?,
+            None => write_raw_profiles(file, path, number, folder)?,
+        }
+    }
+    let places = match &mut from_gcc {
+        Some(counts) => counts.write(folder).and_then(|()| ran::by_links(stage, &counts.links))?,
+        None => ran::by_profiles(stage, folder)?,
     };
+    Ok(Some(places).filter(|places| !places.is_empty()))
+}
+
+fn check_failure(file: &mut File, path: &Path) -> Result<(), Error> {
     let mut reason = [0; 4];
     file.read_exact(&mut reason).map_err(Error::file(path))?;
     if reason != [0; 4] {
@@ -123,9 +157,14 @@ fn gather((number, path): (usize, &PathBuf), folder: &Path) -> Result<(), Error>
         return Err(Error::new(
             format!("a process of the training could not count in {}: {cause}", path.display()),
             "check the free space there, and any limit on the program's memory or files; a \
-             linker script must keep __llvm_prf_cnts_end right after __llvm_prf_cnts",
+             linker script must keep __llvm_prf_cnts_end right after __llvm_prf_cnts, and the \
+             parts of pgokit_gcov in order",
         ));
     }
+    Ok(())
+}
+
+fn write_raw_profiles(file: File, path: &Path, number: usize, folder: &Path) -> Result<(), Error> {
     let mut names = (0..).map(|index| folder.join(format!("{number}-{index}.profraw")));
     let written = live::rewrite(file, |profile| match names.next() {
         Some(name) if !profile.bytes.is_empty() => fs::write(name, profile.bytes),

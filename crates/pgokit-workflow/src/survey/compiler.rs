@@ -7,14 +7,17 @@ use std::{fs, io};
 use pgokit_instrument::RELEASES;
 
 use crate::process;
-use crate::toolchain::{self, Rustc, RustcError};
+use crate::toolchain::{self, Gcc, OLDEST_GCC, Rustc, RustcError};
 
-/// What a compiler was looked for as.
+const EMPTY_C: &str = "int main(void) { return 0; }\n";
+
+/// What a compiler is, or else what it was looked for as.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Kind {
     Rustc,
     Clang,
+    Gcc,
 }
 
 /// A compiler on `PATH`, or one that the environment names.
@@ -28,7 +31,7 @@ pub struct Compiler {
     pub abilities: Result<Abilities, String>,
 }
 
-/// What a compiler that uses LLVM profiles can do.
+/// What a compiler can do. GCC has none of LLVM's numbers.
 pub struct Abilities {
     /// Its LLVM release, unless its numbers are not a release's.
     pub llvm: Option<u32>,
@@ -48,6 +51,7 @@ impl Kind {
         match self {
             Self::Rustc => "rustc",
             Self::Clang => "clang",
+            Self::Gcc => "gcc",
         }
     }
 }
@@ -60,7 +64,10 @@ impl Compiler {
                 indexed => Ok((llvm, indexed.ok())),
             }
         });
+        let is_gcc = kind == Kind::Clang && matches!(known, Err(toolchain::Error::Gcc));
+        let kind = if is_gcc { Kind::Gcc } else { kind };
         let abilities = match known {
+            _ if is_gcc => gcc_abilities(&path)?,
             Ok((llvm, indexed)) => Ok(abilities(kind, &path, pgokit, llvm, indexed)?),
             Err(error) => Err(error.to_string()),
         };
@@ -77,12 +84,7 @@ fn abilities(
 ) -> io::Result<Abilities> {
     let (name, text, instrument, emit_ir): (_, _, _, &[_]) = match kind {
         Kind::Rustc => ("probe.rs", "fn main() {}\n", "-Cprofile-generate", &["--emit=llvm-ir"]),
-        Kind::Clang => (
-            "probe.c",
-            "int main(void) { return 0; }\n",
-            "-fprofile-generate",
-            &["-S", "-emit-llvm"],
-        ),
+        _ => ("probe.c", EMPTY_C, "-fprofile-generate", &["-S", "-emit-llvm"]),
     };
     let scratch = tempfile::tempdir()?;
     let [source, ir, product] = [name, "probe.ll", "probe"].map(|name| scratch.path().join(name));
@@ -96,12 +98,12 @@ fn abilities(
     let runtime = compile(&[], &product);
     let sampling = match (kind, llvm) {
         (Kind::Rustc, _) => check_sampling(compiler).map_err(|error| error.to_string()),
-        (Kind::Clang, Some(release)) if !RELEASES.contains(&release) => {
+        (_, Some(release)) if !RELEASES.contains(&release) => {
             let (first, last) = RELEASES.into_inner();
             Err(format!("it is clang {release}, and sampling needs clang {first} to {last}"))
         }
         // Each clang has its own libLLVM, and two of those may not get on in one process.
-        (Kind::Clang, _) => {
+        _ => {
             let mut command = Command::new(pgokit);
             command.args(["cc", "--sampling", "adaptive", "--"]).arg(compiler);
             succeeds(command.arg("-c").arg(&source).arg("-o").arg(&product))
@@ -109,6 +111,26 @@ fn abilities(
     };
     let raw_version = ir.as_deref().and_then(toolchain::raw_version);
     Ok(Abilities { llvm, raw_version, indexed_version, runtime, sampling })
+}
+
+fn gcc_abilities(compiler: &Path) -> io::Result<Result<Abilities, String>> {
+    match Gcc::ask(compiler) {
+        Ok(gcc) if gcc.major() >= OLDEST_GCC => {}
+        Ok(gcc) => {
+            return Ok(Err(format!(
+                "it is GCC {}, and PGO needs GCC {OLDEST_GCC} or later",
+                gcc.release
+            )));
+        }
+        Err(error) => return Ok(Err(error.to_string())),
+    }
+    let scratch = tempfile::tempdir()?;
+    let [source, product] = ["probe.c", "probe"].map(|name| scratch.path().join(name));
+    fs::write(&source, EMPTY_C)?;
+    let mut command = Command::new(compiler);
+    let runtime = succeeds(command.arg("-fprofile-generate").arg(source).arg("-o").arg(product));
+    let sampling = Err("it needs clang".into());
+    Ok(Ok(Abilities { llvm: None, raw_version: None, indexed_version: None, runtime, sampling }))
 }
 
 /// Checks that programs which `rustc` builds for its own host can be sampled.

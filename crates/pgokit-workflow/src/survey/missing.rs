@@ -52,13 +52,19 @@ impl Survey {
     }
 
     fn missing_clang(&self) -> Option<Missing> {
-        let works = |clang: &&Compiler| clang.kind == Kind::Clang && clang.abilities.is_ok();
-        let (chosen, newest) = (self.chosen(Kind::Clang), RELEASES.end());
+        let works = |it: &&Compiler| it.kind != Kind::Rustc && it.abilities.is_ok();
+        let (chosen, newest) = (self.c_compiler(), RELEASES.end());
         let install = format!("apt install clang-{newest} libclang-rt-{newest}-dev");
         let unset = if Compilers::is_cxx_named() { ", and unset CXX" } else { "" };
         let remedy = match (chosen, self.compilers.iter().find(works)) {
             (Some(chosen), _) if works(&chosen) => {
-                let refusal = self.clang_refusal.as_ref()?;
+                let Some(refusal) = &self.refusal else {
+                    let has_clang =
+                        self.compilers.iter().any(|it| it.kind == Kind::Clang && works(&it));
+                    return (!has_clang).then(|| {
+                        Missing::new("clang", "cc, and --sampling for C and C++", install)
+                    });
+                };
                 format!("{refusal}; {}", refusal.hint().unwrap_or_default())
             }
             (_, Some(other)) => format!("set CC={}{unset}", other.path.display()),
@@ -99,6 +105,9 @@ fn missing_runtime(compiler: &Compiler) -> Option<Missing> {
                 .into()
         }
         (Kind::Clang, Some(release)) => format!("apt install libclang-rt-{release}-dev"),
+        (Kind::Gcc, _) => {
+            "install the libgcov that belongs to this GCC, and the C library's headers".into()
+        }
         (Kind::Clang, None) => "install the compiler-rt that belongs to this clang".into(),
     };
     let needed_for = "linking instrumented programs";

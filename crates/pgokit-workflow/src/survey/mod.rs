@@ -18,7 +18,7 @@ pub struct Survey {
     /// rustc, and then the C compilers in order of preference.
     pub compilers: Vec<Compiler>,
     /// Why a build would refuse `CC` and `CXX` as they are.
-    clang_refusal: Option<ChoiceError>,
+    refusal: Option<ChoiceError>,
     /// In order of preference.
     pub bolts: Vec<Bolt>,
     /// The llvm-bolt that is preferred, whether or not it works.
@@ -41,14 +41,14 @@ impl Survey {
     /// Tries everything out. `pgokit` is this program. Only the lack of a temporary folder fails.
     pub fn take(pgokit: &Path) -> io::Result<Self> {
         let rustc = rustc().map(|path| Compiler::try_out(Kind::Rustc, path, pgokit));
-        let clangs = toolchain::Compiler::candidates()
+        let for_c = toolchain::Compiler::installed()
             .into_iter()
             .map(|path| Compiler::try_out(Kind::Clang, path, pgokit));
         let bolts = Bolt::candidates();
         let perf = Tool::find("perf", "--version");
         Ok(Self {
-            compilers: rustc.into_iter().chain(clangs).collect::<io::Result<_>>()?,
-            clang_refusal: Compilers::find().err(),
+            compilers: rustc.into_iter().chain(for_c).collect::<io::Result<_>>()?,
+            refusal: Compilers::find().err(),
             chosen_bolt: bolts.first().cloned(),
             bolts: bolts.into_iter().filter_map(Bolt::ask).collect(),
             cargo: Tool::find("cargo", "--version"),
@@ -57,6 +57,11 @@ impl Survey {
             // Java 8 knows only this spelling.
             java: Tool::find("java", "-version"),
         })
+    }
+
+    /// The C compiler that a build would use, whether or not it works.
+    pub fn c_compiler(&self) -> Option<&Compiler> {
+        self.compilers.iter().find(|compiler| compiler.kind != Kind::Rustc)
     }
 
     /// The compiler of this kind that is preferred, whether or not it works.

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use super::clang::Compiler;
+use super::compilers::Compiler;
 
 /// In the order in which to try them. A Cargo user has `cc` to link with, and often no clang.
 pub(crate) fn c_compilers(triple: &str) -> Vec<Command> {

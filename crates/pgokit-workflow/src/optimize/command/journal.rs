@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use super::libtool;
 use crate::cc::Description;
 use crate::optimize::work::{self, Work};
 use crate::optimize::{Error, counters, place};
@@ -20,6 +21,9 @@ pub(super) struct Entry {
     instrumented: bool,
     /// Whether an earlier run left the outputs to the user, until the next build.
     delivered: bool,
+    /// Whether the build would have given it to another compiler by itself.
+    #[serde(default)]
+    pub(super) is_swapped: bool,
     outputs: Vec<OsString>,
     /// For each source, whether it is optimised.
     pub(super) optimised: Vec<bool>,
@@ -43,6 +47,7 @@ impl Entry {
         Self {
             instrumented,
             delivered: false,
+            is_swapped: false,
             outputs: outputs.map(OsString::from).collect(),
             optimised: description.optimised.clone(),
             link: description.link.as_ref().map(|link| Link {
@@ -62,7 +67,7 @@ impl Entry {
 /// Whether an object or an archive, of machine code or of bitcode, is instrumented. A thin
 /// archive holds none of its members, but lists their symbols.
 pub(super) fn names_counters(path: &Path) -> bool {
-    let marks = [counters::COUNTERS, "__llvm_profile_raw_version"];
+    let marks = [counters::COUNTERS[0], "__llvm_profile_raw_version", "__gcov_init"];
     fs::read(path)
         .is_ok_and(|it| marks.iter().any(|mark| memmem::find(&it, mark.as_bytes()).is_some()))
 }
@@ -126,7 +131,8 @@ impl Journal {
     fn made_by(entry: &Entry) -> impl Iterator<Item = PathBuf> {
         let is_ours =
             |path: &&Path| !entry.instrumented || counters::has_counters(path).unwrap_or(true);
-        entry.outputs().filter(|path| path.is_file()).filter(is_ours).map(Path::to_owned)
+        let files = entry.outputs().filter(|path| path.is_file()).filter(is_ours);
+        files.flat_map(|path| [path.to_owned()].into_iter().chain(libtool::record_of(path)))
     }
 
     pub(super) fn add(&self, entry: &Entry) -> Result<(), Error> {

@@ -19,6 +19,8 @@ pub(super) struct Build<'a> {
     pub(super) start: SystemTime,
     /// The working folder.
     pub(super) here: &'a Path,
+    /// The folder in which GCC is installed, with its own libraries.
+    pub(super) toolchain: Option<&'a Path>,
     /// Whether the user's own command has removed all that it can make again.
     pub(super) is_cleaned: bool,
 }
@@ -37,7 +39,10 @@ impl Build<'_> {
             ));
         }
         if entries.iter().all(|entry| entry.optimised.is_empty()) {
-            return Err(Error::new("the build compiled nothing with $CC or $CXX", PASS_THEM_ON));
+            let hint = format!(
+                "if it names a compiler itself, set CC to that one; or else {PASS_THEM_ON}"
+            );
+            return Err(Error::new("the build compiled nothing with $CC or $CXX", hint));
         }
         if !entries.iter().any(|entry| entry.optimised.contains(&true)) {
             runner.warn(
@@ -56,9 +61,11 @@ impl Build<'_> {
     }
 
     fn is_projects(&self, library: &Path) -> bool {
-        let is_clangs = library.to_string_lossy().contains("/lib/clang/");
+        let path = library.to_string_lossy();
+        let is_compilers = ["/lib/clang/", "/lib/gcc/"].iter().any(|part| path.contains(part))
+            || self.toolchain.is_some_and(|folder| library.starts_with(folder));
         library.starts_with(self.here)
-            || !is_clangs && !SYSTEM_FOLDERS.iter().any(|folder| library.starts_with(folder))
+            || !is_compilers && !SYSTEM_FOLDERS.iter().any(|folder| library.starts_with(folder))
     }
 
     fn check_inputs(

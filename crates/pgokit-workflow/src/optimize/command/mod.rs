@@ -9,16 +9,19 @@
 
 mod backdate;
 mod journal;
+pub(super) mod libtool;
 mod links;
+mod probes;
+mod session;
 mod shim;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use self::journal::Journal;
-pub(super) use self::shim::Session;
+pub(super) use self::session::Session;
 pub use self::shim::run_as_compiler;
 use super::backup::Backup;
 use super::runner::{self, Runner};
@@ -53,7 +56,8 @@ impl Project {
             return Err(Error::new(message, "build in another folder"));
         }
         // It is about to be deleted, so it had better be something that a linker made.
-        if program.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0) {
+        let is_there = program.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0);
+        if is_there && !libtool::is_script(&program) {
             counters::has_counters(&program)?;
         }
         Ok(Self {
@@ -107,14 +111,18 @@ impl Project {
         backup: &Backup,
         runner: &mut Runner,
     ) -> Result<(PathBuf, Vec<PathBuf>), Error> {
+        self.check_mode(build_mode)?;
         let journal = Journal::of(work);
         let mut leftovers = journal.leftovers()?;
         let follows_another = !leftovers.is_empty();
-        let place = place::resolved(&self.program);
+        let script = libtool::script_of(&self.program);
+        let behind_script = script.as_deref().map(libtool::program_of);
+        let places = [self.program.clone()].into_iter().chain(script).chain(behind_script);
+        let places = Vec::from_iter(places.map(|path| place::resolved(&path)));
         // The libraries of an earlier run are part of its result.
         let previous = Stage::find(work, Kind::Pgo)?;
         previous.iter().flat_map(Stage::libraries).try_for_each(|library| backup.keep(library))?;
-        backup.keep(&place)?;
+        places.iter().try_for_each(|place| backup.keep(place))?;
         let here = env::current_dir().map_err(Error::file(Path::new(".")))?;
         let compiled = || backdate::compiled_files(&here, &self.program);
         compiled().filter(|it| backdate::is_library(it)).try_for_each(|it| backup.keep(&it))?;
@@ -127,7 +135,7 @@ impl Project {
                 "make it succeed on a clean tree too",
             )?;
         }
-        leftovers.insert(place);
+        leftovers.extend(places);
         leftovers.iter().try_for_each(|path| work::remove_file(path))?;
         let start = journal.restart()?;
 
@@ -137,6 +145,7 @@ impl Project {
         // The build may run helpers that it has compiled, and those are no part of the training.
         let discarded = runner.aliases.plain(&work.empty_folder("discarded")?)?;
         command.env("LLVM_PROFILE_FILE", format!("{discarded}/%m.profraw"));
+        command.env("GCOV_PREFIX", discarded);
         let hint = match self.clean {
             None if follows_another => {
                 "correct what it reports above; if it kept files from an earlier phase, give \
@@ -146,26 +155,85 @@ impl Project {
         };
         let built = runner.succeed(&mut command, &format!("the {} build", kind.adjective()), hint);
         drop(session);
+        let built = built.and_then(|()| self.linked_program(build_mode, work, backup, runner));
         if kind == Kind::Instrumented {
             journal.add_archives(compiled())?;
         }
         backdate::undo(work)?;
-        built?;
+        let program = built?;
 
         let entries = journal.entries()?;
         let is_cleaned = self.clean.is_some();
+        let gcc = Some(self.in_use()).filter(|it| it.is_gcc());
+        let toolchain = gcc
+            .and_then(|it| Some(it.c.program.canonicalize().ok()?.parent()?.parent()?.to_owned()));
         links::Build {
             kind,
-            program: &self.program,
+            program: &program,
+            toolchain: toolchain.as_deref(),
             entries: &entries,
             start,
             here: &here,
             is_cleaned,
         }
         .check(runner)?;
+        if entries.iter().any(|entry| entry.is_swapped) {
+            self.warn_of_swap(runner);
+        }
         let libraries = entries.iter().filter_map(|entry| entry.link.as_ref());
         let libraries = libraries.map(|link| PathBuf::from(&link.output));
-        Ok((self.program.clone(), libraries.filter(|path| path.is_file()).collect()))
+        Ok((program, libraries.filter(|path| path.is_file()).collect()))
+    }
+
+    /// Refuses what the compilers cannot do, before anything is changed.
+    fn check_mode(&self, build_mode: &BuildMode) -> Result<(), Error> {
+        let compilers = self.in_use();
+        let flag = match build_mode {
+            BuildMode::Plain | BuildMode::ForBolt(_) => return Ok(()),
+            BuildMode::Instrument(it) if it.sampling.is_some() => Some("--sampling"),
+            BuildMode::Instrument(it) if it.continuous => Some("--continuous"),
+            BuildMode::Instrument(it) if it.first_pass.is_some() => Some("a second pass"),
+            BuildMode::Instrument(_) | BuildMode::Apply(_) => None,
+        };
+        if let Some(flag) = flag.filter(|_| compilers.is_gcc()) {
+            return Err(Error::new(
+                format!("{flag} needs clang, and the compiler is {}", compilers.name()),
+                "leave it out, or set CC to a clang",
+            ));
+        }
+        compilers.check_pgo().map_err(Error::of)
+    }
+
+    /// The file that the linker wrote, which libtool hides behind a script.
+    fn linked_program(
+        &self,
+        build_mode: &BuildMode,
+        work: &Work,
+        backup: &Backup,
+        runner: &mut Runner,
+    ) -> Result<PathBuf, Error> {
+        let Some(script) = libtool::script_of(&self.program) else {
+            return Ok(self.program.clone());
+        };
+        if libtool::relinks(&script) {
+            // With this flag the script links its copy, and does not go on to run it.
+            let mut command = Command::new(&script);
+            command.arg("--lt-dump-script").stdout(Stdio::null());
+            backup.keep(&place::resolved(&libtool::program_of(&script)))?;
+            let _session = self.begin(build_mode.clone(), work, backup, &mut command)?;
+            runner.succeed(&mut command, "libtool's script", "correct what it reports above")?;
+        }
+        Ok(libtool::program_of(&script))
+    }
+
+    fn warn_of_swap(&self, runner: &Runner) {
+        let Some((language, default)) = &self.in_use().displaced else { return };
+        let (variable, default) = (language.variable(), default.program.display());
+        runner.warn(format_args!(
+            "{variable} is not set, and {default} cannot share a profile with {name}, so {name} \
+             takes its place in every build but the plain one; set {variable} to choose",
+            name = self.in_use().name()
+        ));
     }
 
     /// Removes what is instrumented, and gives files their times back.

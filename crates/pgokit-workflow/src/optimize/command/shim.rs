@@ -1,146 +1,157 @@
 //! The compilers that a build is given, which are links to pgokit.
 //!
-//! Their path is the same in every phase, because CMake keeps it. It keeps it afterwards too, so
-//! outside a [`Session`] they are the user's compilers and nothing more.
+//! A build folder keeps their paths, so outside a [`Session`](super::Session) they are the user's
+//! compilers and nothing more.
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::process::Command;
 
-use serde::{Deserialize, Serialize};
-
-use super::journal::{Entry, Journal};
+use super::journal::Entry;
+use super::probes;
+use super::session::{self, Settings};
 use crate::build_mode::BuildMode;
-use crate::cc;
-use crate::optimize::backup::Backup;
-use crate::optimize::work::{self, Work};
-use crate::optimize::{Error, place, runner, shell};
+use crate::optimize::{Error, place, work};
 use crate::process::{self, exit_code};
-use crate::toolchain::{self, C_STAND_IN, CXX_STAND_IN, Compilers};
-
-const SETTINGS: &str = "settings.json";
-/// Locked for the length of a session, which thus ends even if pgokit is killed.
-const LOCK: &str = "session.lock";
-
-#[derive(Serialize, Deserialize)]
-struct Settings {
-    compilers: Compilers,
-    /// Those of the recipe, for every command of the build but its probes.
-    flags: Vec<OsString>,
-    build_mode: BuildMode,
-    journal: Journal,
-    backup: Backup,
-}
-
-pub(in crate::optimize) struct Session {
-    _lock: File,
-}
-
-impl Session {
-    pub(super) fn begin(
-        work: &Work,
-        compilers: &Compilers,
-        flags: Vec<OsString>,
-        build_mode: BuildMode,
-        backup: &Backup,
-        command: &mut Command,
-    ) -> Result<Self, Error> {
-        let folder = work.path("compilers");
-        fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
-        // sccache would otherwise take the same command in another phase for the same work.
-        let buster = format!("{build_mode:?} {flags:?}");
-        let (compilers, journal, backup) = (compilers.clone(), Journal::of(work), backup.clone());
-        work::save(
-            &folder.join(SETTINGS),
-            &Settings { compilers, flags, build_mode, journal, backup },
-        )?;
-        let path = folder.join(LOCK);
-        let lock = File::create(&path).and_then(|it| it.lock().map(|()| it));
-        let lock = lock.map_err(Error::file(&path))?;
-
-        let pgokit = runner::own_path()?;
-        for (variable, name) in [("CC", C_STAND_IN), ("CXX", CXX_STAND_IN)] {
-            let path = folder.join(name);
-            if fs::read_link(&path).ok().as_ref() != Some(&pgokit) {
-                place::symlink(&pgokit, &path)?;
-            }
-            // Make hands `$(CC)` to a shell unquoted.
-            command.env(variable, shell::as_plain(&path).unwrap_or(name));
-        }
-        if shell::as_plain(&folder).is_none() {
-            let old = env::var_os("PATH").unwrap_or_default();
-            let path = env::join_paths([folder.clone()].into_iter().chain(env::split_paths(&old)));
-            let hint = "give --work-dir a path without one";
-            let path =
-                path.map_err(|_| Error::new(format!("{} has a colon", folder.display()), hint))?;
-            command.env("PATH", path);
-        }
-        command.env("CCACHE_DISABLE", "1").env("SCCACHE_RECACHE", "1");
-        command.env("SCCACHE_C_CUSTOM_CACHE_BUSTER", buster);
-        Ok(Self { _lock: lock })
-    }
-}
+use crate::toolchain::stand_in::{self, LOCK, ON_PATH, SETTINGS};
+use crate::toolchain::{self, Compiler};
+use crate::{cc, gcc};
 
 /// Compiles, if `program`, this process's name, is that of a build's compiler, and returns the
 /// status to exit with. An error that concerns one source goes to `report`.
+///
+/// It changes the environment, so no other thread may have started.
 pub fn run_as_compiler(
     program: &Path,
     arguments: impl Iterator<Item = OsString>,
     report: &mut dyn FnMut(cc::Error),
 ) -> Option<Result<u8, Error>> {
-    toolchain::is_stand_in(program).then(|| compile(program, arguments, report))
+    if program.ends_with(gcc::PASS) {
+        return Some(gcc::run_as_pass(arguments).map_err(Error::of));
+    }
+    let program = toolchain::locate(program).filter(|_| !program.ends_with("pgokit"))?;
+    let folder = stand_in::folder_of(&program)?;
+    leave_path(&folder.join(ON_PATH));
+    Some(compile(&program, folder, arguments, report))
+}
+
+/// A compiler may be a script that runs another by its name.
+fn leave_path(stand_ins: &Path) {
+    let path = env::var_os("PATH").unwrap_or_default();
+    if let Ok(path) = env::join_paths(env::split_paths(&path).filter(|it| it != stand_ins)) {
+        // SAFETY: the program has no other thread yet.
+        unsafe { env::set_var("PATH", path) };
+    }
 }
 
 fn compile(
     program: &Path,
+    folder: &Path,
     arguments: impl Iterator<Item = OsString>,
     report: &mut dyn FnMut(cc::Error),
 ) -> Result<u8, Error> {
-    let found = toolchain::locate(program);
-    let program = found.as_deref().unwrap_or(program);
-    let path = program.with_file_name(SETTINGS);
-    let Settings { compilers, flags, build_mode, journal, backup } = work::load(&path)?
-        .ok_or_else(|| {
-            let hint = "configure the build again, or run `pgokit optimize`";
-            Error::new(format!("{} is missing", path.display()), hint)
-        })?;
-    let compiler = if program.ends_with(CXX_STAND_IN) { compilers.cxx } else { compilers.c };
-    let (name, mut words) = (compiler.program.as_os_str(), compiler.flags);
-    words.extend(arguments);
-    let run = |words: &[OsString]| {
-        let status = process::status(Command::new(name).args(words));
-        Ok(exit_code(status.map_err(|error| cc::Error::Run { program: name.into(), error })?))
-    };
-    let lock = File::open(program.with_file_name(LOCK));
+    let path = folder.join(SETTINGS);
+    let settings = work::load::<Settings>(&path)?.ok_or_else(|| {
+        let hint = "configure the build again, or run `pgokit optimize`";
+        Error::new(format!("{} is missing", path.display()), hint)
+    })?;
+    let lock = File::open(folder.join(LOCK));
     let in_session =
         lock.is_ok_and(|it| matches!(it.try_lock_shared(), Err(TryLockError::WouldBlock)));
+    let choice = Choice::of(program, &settings, in_session);
+    let name = &*choice.compiler.program;
+    let words = Vec::from_iter(choice.compiler.flags.iter().cloned().chain(arguments));
     if !in_session || words.iter().any(|word| word == "-cc1" || word == "-cc1as") {
-        return run(&words);
+        return run(name, &words);
     }
 
-    let description = cc::describe(name, &words)?;
-    if description.outputs.is_empty() && description.link.is_none() {
-        return run(&words);
+    let description = match choice.is_gcc {
+        true => gcc::describe(name, &words).map_err(Error::of)?,
+        false => cc::describe(name.as_os_str(), &words)?,
+    };
+    let makes_nothing = description.outputs.is_empty() && description.link.is_none();
+    if makes_nothing || probes::is_probe(&description, settings.root.as_ref()) {
+        return run(name, &words);
     }
+    let Settings { compilers, flags, build_mode, journal, backup, .. } = settings;
     if let Some(link) = &description.link {
         backup.keep(&place::resolved(&link.output))?;
     }
     // Before the compiler runs, so that no kill can leave an output that the journal lacks.
-    journal.add(&Entry::new(&description, matches!(build_mode, BuildMode::Instrument(_))))?;
-    let words = [flags, words].concat();
-    match build_mode {
-        BuildMode::Plain => run(&words),
-        BuildMode::ForBolt(bolt) => match &description.link {
-            Some(link) => {
-                run(&bolt.for_compiler(&link.output, &words).map_err(Error::file(&bolt.notes))?)
-            }
-            None => run(&words),
-        },
-        BuildMode::Instrument(instrumentation) => {
-            Ok(cc::run(&instrumentation, name, &words, report)?)
-        }
-        BuildMode::Apply(application) => Ok(cc::apply(&application, &description, name, &words)?),
+    let mut entry = Entry::new(&description, matches!(build_mode, BuildMode::Instrument(_)));
+    entry.is_swapped = choice.is_swapped;
+    journal.add(&entry)?;
+    let mut words = [flags, words].concat();
+    let bolt = match &build_mode {
+        BuildMode::ForBolt(bolt) => Some(bolt),
+        BuildMode::Apply(application) => application.for_bolt.as_ref(),
+        BuildMode::Plain | BuildMode::Instrument(_) => None,
+    };
+    let output = description.link.as_ref().map(|link| &*link.output);
+    // `cc::apply` does this itself.
+    let is_clangs = !choice.is_gcc && matches!(build_mode, BuildMode::Apply(_));
+    if let Some((bolt, output)) = bolt.zip(output).filter(|_| !is_clangs) {
+        words = bolt.for_compiler(output, &words).map_err(Error::file(&bolt.notes))?;
     }
+    let driver = gcc::Driver { program: name, pass: folder.join(gcc::PASS) };
+    let status = match (&build_mode, &compilers.gcc) {
+        (BuildMode::Plain | BuildMode::ForBolt(_), _) => run(name, &words)?,
+        (BuildMode::Instrument(instrumentation), Some(gcc)) => {
+            gcc::instrument::run_driver(&driver, gcc, instrumentation, output, &words)
+                .map_err(Error::of)?
+        }
+        (BuildMode::Apply(application), Some(_)) => {
+            gcc::apply::run_driver(&driver, &application.reports, &words).map_err(Error::of)?
+        }
+        (BuildMode::Instrument(instrumentation), None) => {
+            cc::run(instrumentation, name.as_os_str(), &words, report)?
+        }
+        (BuildMode::Apply(application), None) => {
+            cc::apply(application, &description, name.as_os_str(), &words)?
+        }
+    };
+    if let Some((bolt, output)) = bolt.zip(output).filter(|_| status == 0) {
+        bolt.finish(output).map_err(Error::file(output))?;
+    }
+    Ok(status)
+}
+
+/// The compiler that a stand-in stands for.
+struct Choice {
+    compiler: Compiler,
+    is_gcc: bool,
+    /// Whether the build would have used another by itself.
+    is_swapped: bool,
+}
+
+impl Choice {
+    fn of(program: &Path, settings: &Settings, in_session: bool) -> Self {
+        let Settings { compilers, aliases, build_mode, .. } = settings;
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        let (language, is_gcc) = (session::language_of(&name), compilers.is_gcc());
+        let is_on_path = program.parent().is_some_and(|folder| folder.ends_with(ON_PATH));
+        if let Some(hidden) = aliases.get(&*name).filter(|_| is_on_path) {
+            let compiler = Compiler { program: hidden.clone(), flags: Vec::new() };
+            return Self { compiler, is_gcc, is_swapped: false };
+        }
+        let has_profile = matches!(build_mode, BuildMode::Instrument(_) | BuildMode::Apply(_));
+        match compilers.displaced.as_ref().filter(|(displaced, _)| *displaced == language) {
+            Some((_, default)) if in_session && !has_profile => {
+                let found = toolchain::indexed_version_for(&default.program);
+                let is_gcc = matches!(found, Err(toolchain::Error::Gcc));
+                Self { compiler: default.clone(), is_gcc, is_swapped: false }
+            }
+            displaced => {
+                let compiler = compilers.get(language).clone();
+                Self { compiler, is_gcc, is_swapped: displaced.is_some() }
+            }
+        }
+    }
+}
+
+fn run(compiler: &Path, words: &[OsString]) -> Result<u8, Error> {
+    let status = process::status(Command::new(compiler).args(words));
+    Ok(exit_code(status.map_err(|error| cc::Error::Run { program: compiler.into(), error })?))
 }

@@ -53,6 +53,8 @@ struct Tool<'a> {
 
 #[derive(Serialize)]
 struct Chosen<'a> {
+    c_compiler: Option<PathText<'a>>,
+    /// The same, unless it is GCC.
     clang: Option<PathText<'a>>,
     llvm_bolt: Option<PathText<'a>>,
 }
@@ -81,6 +83,7 @@ pub(super) fn report<'a>(survey: &'a Survey, missing: &'a [survey::Missing]) -> 
         needed_for: item.needed_for,
         remedy: &item.remedy,
     });
+    let chosen = survey.c_compiler();
     Report {
         compilers: survey.compilers.iter().map(compiler).collect(),
         llvm_bolt: bolts.collect(),
@@ -88,7 +91,8 @@ pub(super) fn report<'a>(survey: &'a Survey, missing: &'a [survey::Missing]) -> 
         perf: tool(&survey.perf, Some(survey.branch_sampling)),
         java: tool(&survey.java, None),
         optimize: Chosen {
-            clang: survey.chosen(Kind::Clang).map(|clang| clang.path.to_string_lossy()),
+            c_compiler: chosen.map(|it| it.path.to_string_lossy()),
+            clang: chosen.filter(|it| it.kind == Kind::Clang).map(|it| it.path.to_string_lossy()),
             llvm_bolt: survey.chosen_bolt.as_deref().map(Path::to_string_lossy),
         },
         missing: missing.collect(),

@@ -14,8 +14,7 @@ pub(super) fn write(out: &mut dyn Write, survey: &Survey) -> io::Result<()> {
     tools(out, survey)?;
 
     writeln!(out, "\npgokit optimize will use")?;
-    let clang = survey.chosen(Kind::Clang).map(|clang| clang.path.as_path());
-    writeln!(out, "  clang: {}", or_none(clang))?;
+    writeln!(out, "  C compiler: {}", or_none(survey.c_compiler().map(|it| &*it.path)))?;
     writeln!(out, "  llvm-bolt: {}", or_none(survey.chosen_bolt.as_deref()))?;
 
     let missing = survey.missing();
@@ -35,7 +34,13 @@ fn compiler(out: &mut dyn Write, compiler: &Compiler) -> io::Result<()> {
         Err(problem) => return writeln!(out, "    unusable: {problem}"),
     };
     let [llvm, raw, indexed] = [can.llvm, can.raw_version, can.indexed_version].map(number);
-    writeln!(out, "    LLVM {llvm}, writes raw version {raw}, reads indexed version {indexed}")?;
+    match compiler.kind {
+        Kind::Gcc => writeln!(out, "    writes and reads .gcda files"),
+        _ => writeln!(
+            out,
+            "    LLVM {llvm}, writes raw version {raw}, reads indexed version {indexed}"
+        ),
+    }?;
     let checks =
         [("profile runtime links", &can.runtime), ("sampled instrumentation", &can.sampling)];
     checks.into_iter().try_for_each(|(label, outcome)| match outcome {
