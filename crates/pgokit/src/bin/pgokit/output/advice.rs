@@ -47,6 +47,9 @@ fn wrong_kind(error: &WrongKind) -> Option<&'static str> {
         (Kind::Preaggregated, _) => {
             "convert it first: `pgokit perf2bolt PROGRAM -p FILE -o app.fdata`"
         }
+        (Kind::GcovCounts | Kind::GccBundle, _) => {
+            "`pgokit merge`, `show` and `optimize --use` read GCC's profiles, apart from LLVM's"
+        }
         (Kind::CompactSamples, _) => "convert it to text with llvm-profdata 16",
         (Kind::RawMemProf, _) => {
             "with --profiled-binary PROGRAM, `pgokit show --memory` prints it, and `pgokit merge` \

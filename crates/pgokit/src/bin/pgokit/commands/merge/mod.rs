@@ -2,6 +2,7 @@
 
 mod args;
 mod filter;
+mod gcc;
 mod inputs;
 mod memprof;
 mod output;
@@ -37,6 +38,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if args.dump_input_file_list {
         return files::write("-".as_ref(), |out| dump(&inputs, out));
     }
+    if !args.sample && gcc::takes(&inputs) {
+        return gcc::run(args);
+    }
     if args.gcc && !args.sample {
         let message = "--gcc writes GCC's format for sample profiles";
         return Err(Failure::new(message, "add --sample, or leave out --gcc"));
@@ -55,7 +59,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     }
     let format = output_format(args)?;
     let filter = Filter::new(args)?;
-    let options = options(args)?;
+    let (options, shapes) = (options(args)?, inputs::shapes(args)?);
 
     let mut warnings = Warnings::default();
     let mut progress = Progress::new(inputs.len());
@@ -75,6 +79,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         supplement.apply(&mut merged);
     }
     args.memprof.apply(&mut merged);
+    shapes.iter().for_each(|sources| sources.apply(&mut merged));
     filter.apply(&mut merged);
     if args.sparse {
         merged.make_sparse();

@@ -2,6 +2,7 @@
 
 mod bolt;
 mod debug_info;
+mod gcc;
 mod json;
 mod memory;
 mod sample;
@@ -32,7 +33,7 @@ const DEBUG_INFO: &str = "Debug information";
 /// Print a profile's summary, functions, counters and values
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A profile in any format; '-' is standard input
+    /// A profile in any format, or a folder of .gcda files; '-' is standard input
     #[arg(required_unless_present = "debug_info")]
     profile: Option<PathBuf>,
 
@@ -197,6 +198,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         }
         (None, path) => path.clone().unwrap_or_default(),
     };
+    if !(args.memory || args.sample || args.instr) && gcc::is_folder(&path) {
+        return gcc::run_on_folder(&path, format, args);
+    }
     files::refuse_folder(&path)?;
     if args.memory {
         return memory::run(&path, format, args);
@@ -213,6 +217,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let kind = stream.kind_of_opening().map_err(unreadable)?;
     if matches!(kind, Kind::Fdata | Kind::BoltYaml) {
         return bolt::run(&path, stream, format, args);
+    }
+    if matches!(kind, Kind::GcovCounts | Kind::GccBundle) {
+        return gcc::run(&path, stream, format, args);
     }
     let is_samples = kind.family() == Some(Family::Samples);
     let content = match is_samples || pgokit_profdata::may_read(kind) {
