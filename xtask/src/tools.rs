@@ -35,13 +35,17 @@ const BOLT_RUNTIME: (&str, &str) = ("libbolt-22-dev", "/usr/lib/llvm-22/lib/libb
 
 /// Further packages that the tests need, each with a program that it provides.
 const TEST_PACKAGES: &[(&str, &str)] = &[
+    ("autoconf", "autoreconf"),
+    ("automake", "automake"),
     ("ccache", "ccache"),
     ("chromium", "chromium"),
     ("clang-tidy-22", "clang-tidy-22"),
     ("cmake", "cmake"),
     ("curl", "curl"),
+    ("libtool", "libtoolize"),
     ("lld-19", "ld.lld-19"),
     ("make", "make"),
+    ("meson", "meson"),
     ("mold", "mold"),
     ("musl-tools", "musl-gcc"),
     ("ninja-build", "ninja"),
@@ -68,6 +72,9 @@ const BOLT_PACKAGES: &[(&str, &str)] = &[
     ("linux-perf", "perf"),
     ("qemu-user", "qemu-x86_64"),
 ];
+
+/// The GCC that the tests run beside Debian's, and the programs of it that they call `NAME-16`.
+const NEWER_GCC: (&str, [&str; 4]) = ("16.2.0", ["gcc", "g++", "gcov-dump", "gcov-tool"]);
 
 /// Cargo subcommands that the tests run, each with its pinned version.
 const TEST_CRATES: &[(&str, &str)] = &[("cargo-llvm-cov", "0.8.5")];
@@ -173,8 +180,36 @@ pub(crate) fn install_for_tests(workspace: &Workspace) -> Result<Installed> {
                 .arg(&root),
         )?;
     }
+    install_newer_gcc(&root)?;
     let spark = install_spark(workspace, &root.join("spark"))?;
     Ok(Installed { programs: root.join("bin"), spark_python: spark })
+}
+
+/// Installs it from conda-forge, unless the system has that release.
+fn install_newer_gcc(root: &Path) -> Result<()> {
+    let (release, programs) = NEWER_GCC;
+    let name = |program| format!("{program}-{}", release.split('.').next().unwrap_or(release));
+    let links = programs.map(|program| root.join("bin").join(name(program)));
+    let is_on_path = programs.iter().all(|program| process::is_on_path(&name(program)));
+    if is_on_path || links.iter().all(|link| link.exists()) {
+        return Ok(());
+    }
+    ensure!(
+        process::is_on_path("micromamba"),
+        "the tests need GCC {release}; install micromamba, or put {} on PATH",
+        programs.map(name).join(", ")
+    );
+    let prefix = root.join(format!("gcc-{release}"));
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]);
+    process::run(micromamba.arg(&prefix).args(["gcc", "gxx"].map(|it| format!("{it}={release}"))))?;
+    fs::create_dir_all(root.join("bin"))?;
+    for (program, link) in programs.iter().zip(links) {
+        process::run(
+            Command::new("ln").arg("-sf").arg(prefix.join("bin").join(program)).arg(link),
+        )?;
+    }
+    Ok(())
 }
 
 /// Makes a virtual environment that holds PySpark, and returns its interpreter.

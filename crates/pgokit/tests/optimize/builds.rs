@@ -112,3 +112,80 @@ fn the_benchmark_runs_each_program_in_turn() {
     assert_eq!(indices, [0, 1, 2, 1, 2, 0, 2, 0, 1, 0, 1, 2]);
     assert_eq!(project.output_of("cksum <app").trim_end(), order[2]);
 }
+
+#[test]
+#[ignore = "needs GCC, clang, autoconf, automake and libtool"]
+fn a_libtool_project_that_was_configured_before() {
+    let project = Project::new("libtool");
+    // libtool cannot work in a folder with a space in its name.
+    let run = |script: &str| project.shell(&format!("cd ../tree; unset CC; {script}")).ok();
+    project.shell("cp -r . ../tree").ok();
+    run("autoreconf -i && ./configure && make");
+    for (setup, flags) in [
+        ("", "--build make --bin app"),
+        ("CC=clang-22", "--build './configure -C && make' --bin .libs/app"),
+    ] {
+        let script = format!("{setup} \"$0\" optimize --format json --train '{{bin}}' {flags}");
+        let summary = json(&run(&script));
+        assert_all_applied(&summary);
+        assert_eq!(summary["applied"]["functions"], 2);
+        assert_eq!(summary["files"].as_array().unwrap().len(), 2, "{summary}");
+        run("./app");
+    }
+    // Nothing of an instrumented build is left for the user's own.
+    run("CC=clang-22 \"$0\" optimize --build make --bin app --phase instrument -o counted");
+    run("make && ./app && ! grep __llvm_prf .libs/app .libs/libmix.so");
+}
+
+#[test]
+#[ignore = "needs GCC, clang, Meson and Ninja"]
+fn the_probes_of_a_build_system_see_the_plain_compiler() {
+    let project = Project::new("gcc");
+    project.write(
+        "meson.build",
+        "project('app', 'c')
+         probe = 'void __gcov_dump(void); int main(void) { __gcov_dump(); }'
+         assert(not meson.get_compiler('c').links(probe))
+         executable('app', 'calls.c', 'steps.c')",
+    );
+    let build = "meson setup build --buildtype release -Db_lto=true; ninja -C build";
+    let script =
+        format!("CC=gcc \"$0\" optimize --format json --build '{build}' --bin build/app {TRAIN}");
+    assert_all_applied(&json(&project.shell(&script).ok()));
+}
+
+#[test]
+#[ignore = "needs GCC and clang"]
+fn only_the_files_that_ran_are_in_the_summary() {
+    for compiler in ["gcc", "clang-22", "clang-22 -Wl,--build-id=none -Qunused-arguments"] {
+        let project = Project::new("gcc");
+        project.write("idle.c", "int idle(int number) { return number + 1; }");
+        project.write("tool.c", "int main(int argc, char **argv) { return argc > 5; }");
+        let build = "$CC -O2 -shared -fPIC idle.c -o idle.so && $CC -O2 tool.c -o tool &&
+                     $CC -O2 tool.c idle.c -o unused &&
+                     $CC -O2 calls.c steps.c -Wl,--no-as-needed ./idle.so -o app";
+        let flags = format!("--build '{build}' --bin app --train '{{bin}} 900 && ./tool'");
+        let script = format!("CC='{compiler}' \"$0\" optimize --format json {flags}");
+        let summary = json(&project.shell(&script).ok());
+        let paths = summary["files"].as_array().unwrap().iter().map(|it| it["path"].as_str());
+        let names = Vec::from_iter(paths.filter_map(|path| path?.rsplit('/').next()));
+        assert_eq!(names, ["app", "tool"], "{compiler}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang, lld and llvm-ar"]
+fn a_windows_program_gets_through_instrument() {
+    let project = Project::new("gcc");
+    // There is no profile runtime for the target, so an empty one stands in.
+    project.write(
+        "app.c",
+        "int __llvm_profile_runtime; int start(int n) { return n > 2 ? n * 3 : 1; }",
+    );
+    let script = r#"export CC='clang-22 --target=x86_64-pc-windows-msvc'
+        $CC -xc -c /dev/null -o empty.obj && llvm-ar-22 rc clang_rt.profile.lib empty.obj &&
+        "$0" optimize --phase instrument --bin app.exe --build '$CC -O2 -c app.c -o app.o &&
+            $CC -nostdlib -fuse-ld=lld -Wl,/entry:start,/subsystem:console app.o -o app.exe'"#;
+    project.shell(script).ok();
+    assert!(project.output_of("llvm-objdump-22 -h app.exe").contains(".lprfc"));
+}

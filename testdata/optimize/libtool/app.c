@@ -1,0 +1,3 @@
+unsigned mix(unsigned rounds);
+
+int main(void) { return mix(200000) == 7; }
