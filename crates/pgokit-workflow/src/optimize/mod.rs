@@ -16,7 +16,6 @@ mod deliver;
 mod destination;
 mod error;
 mod out_of_memory;
-mod pending;
 mod place;
 mod profile;
 mod project;

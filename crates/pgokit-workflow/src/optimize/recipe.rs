@@ -5,7 +5,6 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use super::pending::*;
 use super::project::Project;
 use super::stage::{Kind, Stage};
 use super::work::{self, RAW};

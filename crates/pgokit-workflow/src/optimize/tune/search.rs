@@ -8,7 +8,6 @@ use super::race::Race;
 use super::steps::{BOLT_OPTIONS, STEPS, Scope};
 use super::{Candidate, Trial, Tuned, Tuning, Variant, Verdict, Winner};
 use crate::optimize::check::Reference;
-use crate::optimize::pending::*;
 use crate::optimize::project::Project;
 use crate::optimize::stage::{Kind, Stage};
 use crate::optimize::{Bolt, Error, Lto, Optimizer, Recipe, Share, place, work};
@@ -324,11 +323,12 @@ impl Search<'_> {
     fn keep_profile(&mut self) -> Result<PathBuf, Error> {
         self.files_kept += 1;
         let copy = self.optimizer.work.path(FOLDER).join(self.files_kept.to_string());
-        place::copy(&self.optimizer.merged_profile(), &copy, SystemTime::now()).map(|()| copy)
+        place::copy(&self.optimizer.work.path(work::MERGED), &copy, SystemTime::now())
+            .map(|()| copy)
     }
 
     fn restore_profile(&self, copy: &Path) -> Result<(), Error> {
-        place::copy(copy, &self.optimizer.merged_profile(), SystemTime::now())
+        place::copy(copy, &self.optimizer.work.path(work::MERGED), SystemTime::now())
     }
 }
 
