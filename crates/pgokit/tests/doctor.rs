@@ -42,6 +42,16 @@ impl Machine {
         self.tool(&format!("bin/{name}"), &script)
     }
 
+    fn gcc(&self, name: &str, release: u32) -> PathBuf {
+        let script = format!(
+            r#"case "$1" in
+              --version) echo '{name} {release}.2.0'; echo 'Free Software Foundation';;
+              -dumpfullversion) echo {release}.2.0;;
+            esac"#
+        );
+        self.tool(&format!("bin/{name}"), &script)
+    }
+
     fn text(&self, cc: &str, flags: &[&str]) -> String {
         doctor(pgokit().env_clear().env("PATH", self.path("bin")).env("CC", cc).args(flags))
     }
@@ -80,7 +90,7 @@ fn an_empty_machine_is_told_what_to_install() {
     let report = machine.json("");
     let names = json!(["rustc", "cargo", "clang", "llvm-bolt", "perf", "java"]);
     assert_eq!(column(&report["missing"], "name"), names);
-    assert_eq!(report["optimize"], json!({ "clang": null, "llvm_bolt": null }));
+    assert_eq!(report["optimize"], json!({ "c_compiler": null, "clang": null, "llvm_bolt": null }));
     let text = machine.text("", &[]);
     for words in ["rustup", "apt install clang-", "apt install bolt-", "linux-perf", "jdk"] {
         assert!(text.contains(words), "{text}");
@@ -112,34 +122,48 @@ fn each_clang_is_tried_and_the_newest_is_chosen() {
 fn cc_comes_first_even_if_it_is_unusable() {
     let machine = Machine::new();
     let [old, new] = [15, 16].map(|n| machine.clang(&format!("clang-{n}"), n, "true"));
-    let gcc = machine.tool("bin/gcc", "echo 'gcc 12.2.0'; echo 'Free Software Foundation'");
+    let gcc = machine.gcc("old-gcc", 9);
     for cc in ["clang-15", "ccache clang-15 -m64"] {
         assert_eq!(column(&machine.json(cc)["compilers"], "path"), json!([old, new]));
     }
     for (cc, path, problem) in
-        [("gcc", &*gcc, "it is GCC"), ("gone", Path::new("gone"), "cannot run")]
+        [("old-gcc", &*gcc, "it is GCC 9"), ("gone", Path::new("gone"), "cannot run")]
     {
         let report = machine.json(cc);
-        assert_eq!(report["optimize"]["clang"], json!(path));
+        assert_eq!(report["optimize"]["c_compiler"], json!(path));
         assert_eq!(remedy(&report, "clang"), Some(&*format!("set CC={}", new.display())));
         assert!(machine.text(cc, &[]).contains(&format!("unusable: {problem}")));
     }
 }
 
 #[test]
-fn doctor_and_optimize_choose_the_same_clang() {
+fn the_default_compiler_is_chosen_before_any_clang() {
+    let machine = Machine::new();
+    let cc = machine.gcc("cc", 12);
+    symlink(&cc, machine.path("bin/gcc")).expect("a link");
+    assert!(remedy(&machine.json(""), "clang").is_some_and(|it| it.contains("apt install clang-")));
+    let clang = machine.clang("clang-16", 16, "true");
+    let report = machine.json("");
+    assert_eq!(column(&report["compilers"], "path"), json!([cc, clang]));
+    assert_eq!(column(&report["compilers"], "kind"), json!(["gcc", "clang"]));
+    assert_eq!(report["optimize"]["c_compiler"], json!(cc));
+    assert_eq!(remedy(&report, "clang"), None);
+}
+
+#[test]
+fn doctor_and_optimize_choose_the_same_compiler() {
     let machine = Machine::new();
     let old = machine.clang("clang++-15", 15, "true");
     let new = machine.clang("clang-16", 16, "true");
-    let gcc = machine.tool("bin/g++", "echo 'g++ 12.2.0'; echo 'Free Software Foundation'");
+    let gcc = machine.gcc("my-g++", 12);
     let quoted = machine.clang("my clang", 16, "true");
     symlink("/bin/sh", machine.path("bin/sh")).expect("a link");
     for (cc, cxx, chosen, refusal) in [
         ("", "", &new, None),
         ("", "clang++-15", &old, None),
         ("ccache 'my clang' -m64", "", &quoted, None),
-        ("", "g++", &gcc, Some("it is GCC")),
-        ("clang-16", "g++", &new, Some("it is GCC")),
+        ("", "my-g++", &gcc, None),
+        ("clang-16", "my-g++", &new, Some("different profile formats")),
         ("clang-16", "clang++-15", &new, Some("different profile formats")),
     ] {
         let set_up = |mut command: Command| {
@@ -149,7 +173,7 @@ fn doctor_and_optimize_choose_the_same_clang() {
         };
         let text = doctor(set_up(pgokit()).args(["--format", "json"]));
         let report: Value = serde_json::from_str(&text).expect("JSON");
-        assert_eq!(report["optimize"]["clang"], json!(chosen), "{cc} {cxx}");
+        assert_eq!(report["optimize"]["c_compiler"], json!(chosen), "{cc} {cxx}");
         assert_eq!(
             remedy(&report, "clang").is_some_and(|it| it.contains("CXX")),
             refusal.is_some()

@@ -111,7 +111,7 @@ impl Stage {
         }
         let facts = Facts {
             subject: work.subject.clone(),
-            invoked: program,
+            invoked: super::command::libtool::script_of(&program).unwrap_or(program),
             places: places.clone(),
             ..Facts::default()
         };
@@ -260,7 +260,7 @@ pub(super) fn has_section(path: &Path, name: &str) -> Result<bool, Error> {
     let not_a_program = || {
         Error::new(
             format!("{}: it is not a compiled program or shared library", path.display()),
-            "give --bin the file that the linker writes; under libtool, that is in .libs",
+            "give --bin the file that the linker writes",
         )
     };
     let path = Some(path).filter(|path| path.is_file()).ok_or_else(not_a_program)?;

@@ -92,7 +92,7 @@ fn refused(scratch: &Scratch, command: &str, phrases: &[&str]) -> Ran {
 #[test]
 fn a_file_that_no_command_reads_is_named_by_each() {
     let files: [(&[u8], &[&str]); 2] = [
-        (b"adcg*24B\x12\x34\x56\x78\0\0\0\0", &["a gcov data file", "gcov-tool"]),
+        (b"oncg*24B\x12\x34\x56\x78\0\0\0\0", &["a gcov notes file", ".gcda"]),
         (b"\xfd7zXZ\0\0\x04", &["an xz archive", "xz -d"]),
     ];
     for (command, _) in COMMANDS {

@@ -15,7 +15,7 @@ fn a_compiler_whose_standard_error_is_read_logs_elsewhere() {
     project.write("app.c", "int main(void) { return 0; }");
     let flags = "--build '$CC app.c -o one 2>>said' --bin one --train '{bin}'";
     let log = project.shell(&format!(r#"PGOKIT_LOG=debug "$0" optimize {flags}"#)).ok().stderr;
-    assert_has_line(&log, &["started as", "pgokit-clang", "app.c"]);
+    assert_has_line(&log, &["started as", "clang-22", "app.c"]);
     assert_has_line(&log, &["running", "clang", "app.c"]);
     assert_has_line(&log, &["ended with status 0 after"]);
     for phase in ["instrument", "train", "merge", "use"] {
