@@ -1,7 +1,9 @@
-//! A binary's DWARF. [`Binary::debug_info`](crate::Binary::debug_info) is the only way to it.
+//! A binary's DWARF. [`Binary::debug_info`](crate::Binary::debug_info) reads it whole, and
+//! [`functions`] reads only what describes some functions.
 
 pub(crate) mod entries;
 mod frames;
+pub mod functions;
 mod lines;
 mod split;
 

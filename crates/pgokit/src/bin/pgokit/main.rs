@@ -43,6 +43,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Report(args) => report::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Perf2bolt(args) => perf2bolt::run(&args),
+        Command::Profgen(args) => profgen::run(&args),
         Command::Overlap(args) => overlap::run(&args),
         Command::Order(args) => order::run(&args),
         Command::Check(args) => check::run(&args),

@@ -13,6 +13,7 @@ pub(crate) mod optimize;
 pub(crate) mod order;
 pub(crate) mod overlap;
 pub(crate) mod perf2bolt;
+pub(crate) mod profgen;
 pub(crate) mod rebase;
 pub(crate) mod report;
 pub(crate) mod show;

@@ -7,9 +7,9 @@ use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::{
     cargo, cc, check, collect, doctor, generate, link_tools, merge, merge_fdata, optimize, order,
-    overlap, perf2bolt, rebase, report, show, types,
+    overlap, perf2bolt, profgen, rebase, report, show, types,
 };
-use crate::flags::tool_names::{BOLT_TOOLS, LLVM_PROFDATA};
+use crate::flags::tool_names::{LLVM_PROFDATA, ONE_COMMAND_TOOLS};
 use crate::flags::{arguments, response_file};
 use crate::output::diagnostics::Failure;
 
@@ -36,6 +36,7 @@ pub(crate) enum Command {
     Rebase(rebase::Args),
     MergeFdata(merge_fdata::Args),
     Perf2bolt(Box<perf2bolt::Args>),
+    Profgen(Box<profgen::Args>),
     Cc(cc::Args),
     Cargo(cargo::Args),
     Types(types::Args),
@@ -47,8 +48,8 @@ pub(crate) enum Command {
 /// The definition of pgokit's command line.
 pub(crate) fn definition() -> clap::Command {
     Command::command().mut_subcommands(|command| {
-        if LLVM_PROFDATA_COMMANDS.iter().chain(&BOLT_TOOLS).any(|&name| name == command.get_name())
-        {
+        let others = ONE_COMMAND_TOOLS.map(|(_, command)| command);
+        if LLVM_PROFDATA_COMMANDS.iter().chain(&others).any(|&name| name == command.get_name()) {
             with_llvm_generic_flags(command)
         } else {
             command
@@ -87,17 +88,18 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
     let program = words.next().unwrap_or_default();
     // Distributions add a version after a tool's name, and cross toolchains a target before it.
     let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
-    let bolt_tool = BOLT_TOOLS.into_iter().find(|tool| name.contains(tool));
+    let tool = ONE_COMMAND_TOOLS.into_iter().find(|(tool, _)| name.contains(tool));
     let is_llvm_profdata = name.contains(LLVM_PROFDATA);
-    let mut definition = match bolt_tool {
-        Some(tool) => definition().mut_subcommand(tool, |command| {
+    let mut definition = match tool {
+        Some((tool, command)) => definition().mut_subcommand(command, |command| {
             command.version(LLVM_VERSION).display_name(tool).bin_name(tool)
         }),
         None if is_llvm_profdata => llvm_profdata_definition(),
         None => definition(),
     };
     definition.build();
-    let mut words: Vec<_> = bolt_tool.map(OsString::from).into_iter().chain(words).collect();
+    let mut words: Vec<_> =
+        tool.map(|(_, command)| command.into()).into_iter().chain(words).collect();
     // Another program's command line reaches it as it was given, response files included.
     if !words.first().is_some_and(|command| RUNNERS.iter().any(|name| command == name)) {
         words = arguments::normalise(&definition, response_file::expand(words.into_iter())?)?;

@@ -1,9 +1,11 @@
 //! The other names that the program answers to.
 
 /// The tools that pgokit behaves as when it is called by their names.
-pub(crate) const TOOL_NAMES: [&str; 3] = [LLVM_PROFDATA, BOLT_TOOLS[0], BOLT_TOOLS[1]];
+pub(crate) const TOOL_NAMES: [&str; 4] =
+    [LLVM_PROFDATA, ONE_COMMAND_TOOLS[0].0, ONE_COMMAND_TOOLS[1].0, ONE_COMMAND_TOOLS[2].0];
 
-/// Each of these is one command, of the same name.
-pub(super) const BOLT_TOOLS: [&str; 2] = ["perf2bolt", "merge-fdata"];
+/// The tools that are one command each, with that command.
+pub(super) const ONE_COMMAND_TOOLS: [(&str, &str); 3] =
+    [("perf2bolt", "perf2bolt"), ("merge-fdata", "merge-fdata"), ("llvm-profgen", "profgen")];
 
 pub(super) const LLVM_PROFDATA: &str = "llvm-profdata";
