@@ -89,6 +89,9 @@ pub enum Warning {
     #[error("a text profile cannot hold the shapes, which are left out")]
     ShapesInText,
 
+    #[error("the shapes fit no function of the profile, and are left out")]
+    ForeignShapes,
+
     #[error("an input's shapes are left out: {0}")]
     UnreadableShapes(pgokit_shapes::Error),
 
@@ -164,6 +167,7 @@ impl Diagnostic for Warning {
             Self::NeedsMemProf4 { .. } => "MemProf version 4 keeps them, for clang 22 or later",
             Self::MemProfInText => "write an indexed profile to keep it",
             Self::ShapesInText => "write an indexed profile, if it is to be repaired after edits",
+            Self::ForeignShapes => "take them from the build that wrote the profile",
             Self::UnreadableShapes(error) => return error.hint(),
             Self::MemProfWeight { .. } => {
                 "a compiler judges a context by averages, which no weight changes"

@@ -25,6 +25,9 @@ impl Merged {
                 self.profile.functions().map(|f| (f.name(), f.cfg_hash(), f.counters().len()));
             let records = HashSet::from_iter(records);
             shapes.retain(|it| records.contains(&(&it.name[..], it.cfg_hash, it.counters.len())));
+            if shapes.is_empty() && !records.is_empty() {
+                warn(Warning::ForeignShapes);
+            }
         }
         shapes
     }

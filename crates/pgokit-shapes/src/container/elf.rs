@@ -83,31 +83,77 @@ fn read_at(file: &mut (impl Read + Seek), offset: u64, size: u64) -> io::Result<
     if bytes.len() as u64 == size { Ok(bytes) } else { Err(invalid()) }
 }
 
+/// A file's header and its sections.
+struct Table {
+    layout: &'static Layout,
+    fields: Fields,
+    header: Vec<u8>,
+    entries: Vec<Vec<u8>>,
+    names_index: usize,
+    names: Vec<u8>,
+}
+
+impl Table {
+    fn read(file: &mut (impl Read + Seek)) -> io::Result<Self> {
+        let identity = read_at(file, 0, 6)?;
+        let layout = if identity[4] == 1 { &ELF32 } else { &ELF64 };
+        let fields = Fields { is_big_endian: identity[5] == 2 };
+        let header = read_at(file, 0, layout.header_size as u64)?;
+        let offset = fields.get(&header, &layout.table_offset);
+        let first = read_at(file, offset, layout.entry_size as u64)?;
+        let count = match fields.get(&header, &layout.section_count) {
+            0 if offset == 0 => return Err(invalid()),
+            0 => fields.get(&first, &layout.size),
+            count => count,
+        };
+        let names_index = match fields.get(&header, &layout.names_index) {
+            0 => return Err(invalid()),
+            RESERVED.. => fields.get(&first, &layout.link),
+            index => index,
+        } as usize;
+        let entries = read_at(file, offset, count.saturating_mul(layout.entry_size as u64))?;
+        let entries = entries.chunks(layout.entry_size).map(<[u8]>::to_vec).collect();
+        let mut table = Self { layout, fields, header, entries, names_index, names: Vec::new() };
+        table.names = table.content(file, names_index)?;
+        Ok(table)
+    }
+
+    fn content(&self, file: &mut (impl Read + Seek), index: usize) -> io::Result<Vec<u8>> {
+        let entry = self.entries.get(index).ok_or_else(invalid)?;
+        let get = |field| self.fields.get(entry, field);
+        read_at(file, get(&self.layout.offset), get(&self.layout.size))
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| {
+            let rest = self.names.get(self.fields.get(entry, &NAME) as usize..);
+            rest.and_then(|it| it.strip_prefix(name.as_bytes())?.first()) == Some(&0)
+        })
+    }
+}
+
+/// Gives a section of an ELF file a name that is no longer than its old one, if it has the section.
+pub fn rename_section(
+    file: &mut (impl Read + Write + Seek),
+    old: &str,
+    new: &str,
+) -> io::Result<()> {
+    assert!(new.len() <= old.len(), "a longer name");
+    let table = Table::read(file)?;
+    let Some(index) = table.find(old) else { return Ok(()) };
+    let Table { layout, fields, entries, names_index, .. } = &table;
+    let names = fields.get(&entries[*names_index], &layout.offset);
+    file.seek(SeekFrom::Start(names + fields.get(&entries[index], &NAME)))?;
+    file.write_all(&[new.as_bytes(), b"\0"].concat())
+}
+
 /// Puts `data` after what the section has, if there is one already.
 pub(super) fn add_to_section(file: &mut (impl Read + Write + Seek), data: &[u8]) -> io::Result<()> {
-    let identity = read_at(file, 0, 6)?;
-    let layout = if identity[4] == 1 { &ELF32 } else { &ELF64 };
-    let fields = Fields { is_big_endian: identity[5] == 2 };
-    let mut header = read_at(file, 0, layout.header_size as u64)?;
-    let table_offset = fields.get(&header, &layout.table_offset);
-    let first = read_at(file, table_offset, layout.entry_size as u64)?;
-    let count = match fields.get(&header, &layout.section_count) {
-        0 if table_offset == 0 => return Err(invalid()),
-        0 => fields.get(&first, &layout.size),
-        count => count,
-    };
-    let names_index = match fields.get(&header, &layout.names_index) {
-        0 => return Err(invalid()),
-        RESERVED.. => fields.get(&first, &layout.link),
-        index => index,
-    } as usize;
-    let table = read_at(file, table_offset, count.saturating_mul(layout.entry_size as u64))?;
-    let mut entries: Vec<_> = table.chunks(layout.entry_size).map(<[u8]>::to_vec).collect();
+    let table = Table::read(file)?;
+    let existing = table.find(SECTION);
+    let old = existing.map(|index| table.content(file, index)).transpose()?.unwrap_or_default();
+    let Table { layout, fields, mut header, mut entries, names_index, names } = table;
     let end = file.seek(SeekFrom::End(0))?;
-    let mut content = |entry: &[u8]| {
-        read_at(file, fields.get(entry, &layout.offset), fields.get(entry, &layout.size))
-    };
-    let names = content(entries.get(names_index).ok_or_else(invalid)?)?;
 
     let mut tail = Vec::new();
     let mut place = |entry: &mut [u8], parts: [&[u8]; 2]| {
@@ -116,20 +162,15 @@ pub(super) fn add_to_section(file: &mut (impl Read + Write + Seek), data: &[u8])
         fields.set(entry, &layout.offset, end + start as u64);
         fields.set(entry, &layout.size, (tail.len() - start) as u64);
     };
-    let name = [SECTION.as_bytes(), b"\0"].concat();
-    let is_ours = |entry: &[u8]| {
-        names.get(fields.get(entry, &NAME) as usize..).is_some_and(|it| it.starts_with(&name))
-    };
-    if let Some(entry) = entries.iter_mut().find(|entry| is_ours(entry)) {
-        let old = content(entry)?;
-        place(entry, [&old, data]);
+    if let Some(index) = existing {
+        place(&mut entries[index], [&old, data]);
     } else {
         let mut entry = vec![0; layout.entry_size];
         fields.set(&mut entry, &NAME, names.len() as u64);
         fields.set(&mut entry, &TYPE, PROGBITS);
         fields.set(&mut entry, &layout.alignment, 1);
         place(&mut entry, [&[], data]);
-        place(&mut entries[names_index], [&names, &name]);
+        place(&mut entries[names_index], [&names, &[SECTION.as_bytes(), b"\0"].concat()]);
         entries.push(entry);
     }
 

@@ -15,6 +15,7 @@ use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectSection, ReadCache, ReadRef};
 use pgokit_base::text::os_string;
 
+pub use self::elf::rename_section;
 use crate::{Error, Shapes, Stored};
 
 /// The name of the section.

@@ -4,11 +4,12 @@
 //! join the program after the link, so neither LTO nor stripping can lose them.
 
 use std::collections::{BTreeSet, HashSet};
+use std::env;
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use pgokit_base::output;
 use pgokit_shapes::{Error, Shapes, Stored, container};
@@ -28,6 +29,7 @@ const USES: &str = "uses.json";
 pub(super) struct Recording<'a> {
     args: &'a RustcArgs,
     store: PathBuf,
+    adds_lines: bool,
     /// Where rustc prints.
     folder: PathBuf,
     _temporary: Option<TempDir>,
@@ -61,8 +63,9 @@ impl<'a> Recording<'a> {
         for option in dump::to_folder(&folder) {
             rustc.arg(OsString::from_iter(["-Cllvm-args=".into(), option]));
         }
-        rustc.args(added_lines(settings, args).map(|level| format!("-Cdebuginfo={level}")));
-        Some(Self { args, store, folder, _temporary: temporary })
+        let lines = added_lines(settings, args);
+        rustc.args(lines.map(|level| format!("-Cdebuginfo={level}")));
+        Some(Self { args, store, adds_lines: lines.is_some(), folder, _temporary: temporary })
     }
 
     /// Keeps what rustc has printed, once it has succeeded.
@@ -101,6 +104,11 @@ impl<'a> Recording<'a> {
         for path in program.into_iter().chain(library).map(|name| args.out_dir().join(name)) {
             shapes::attach(&path, &shapes_in(&stores))?;
             shapes::remember(&path);
+            if self.adds_lines {
+                // rustc adds this for any debug information, and it outlasts stripping.
+                let mut file = File::options().read(true).write(true).open(&path)?;
+                container::rename_section(&mut file, ".debug_gdb_scripts", ".pgokit.unused")?;
+            }
         }
         if makes("staticlib") {
             attach_to_archive(&args.out_dir().join(format!("lib{stem}.a")), &stores)?;
