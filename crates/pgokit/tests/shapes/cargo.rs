@@ -83,9 +83,10 @@ fn a_static_library_takes_its_shapes_through_any_link() {
     let library = "#[no_mangle] pub extern \"C\" fn half(n: u64) -> u64 { middle::half(n) }";
     project.0.write("src/lib.rs", library);
     project.0.write("user.c", "long half(long); int main(void) { return half(1); }");
+    project.run("printf '[lib]\\ncrate-type = [\"staticlib\"]' >>Cargo.toml");
     for sampling in ["off", "adaptive"] {
         project.run(&format!(
-            "pgokit cargo --sampling {sampling} -- rustc --release --lib --crate-type staticlib
+            "pgokit cargo --sampling {sampling} -- build --release --lib
              cc user.c target/pgokit/*/release/libapp.a -u __llvm_profile_runtime -o app
              rm -rf raw; ./app; pgokit merge --shapes-from app -o trained.profdata raw"
         ));

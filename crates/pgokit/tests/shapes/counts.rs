@@ -70,6 +70,12 @@ pub(crate) fn weights_by_shapes(profile: &Profile, shapes: &Shapes) -> Weights {
             }
         }
         weights.extend((0..).map(|block| (block, u32::MAX)).zip(edges));
+        // An indirect invoke has room for only its targets.
+        for site in &shape.value_sites[0] {
+            if site.instruction as usize == shape.blocks[site.block as usize].opcodes.len() - 1 {
+                weights.remove(&(site.block, u32::MAX));
+            }
+        }
         let ran = weights.into_values().filter(|it| it.len() > 1 && it.iter().any(|&n| n > 0));
         let symbol = pgokit_base::symbol::split_file(function.name()).1;
         all.insert(String::from_utf8_lossy(symbol).into_owned(), ran.collect());
