@@ -47,7 +47,7 @@ mod timeline;
 pub use error::{Error, Warning};
 pub use kernel::Kernel;
 pub use options::{Mode, Options, Target};
-pub use read::{Summary, open, read};
+pub use read::{Outcome, Summary, open, read, read_many};
 pub use recording::{Hits, Origin, Recording, Tally, Trace};
 pub use samples::{Branch, Sample, Samples, Sink};
 pub use space::OUTSIDE;

@@ -32,7 +32,7 @@ const MAX_THREADS: usize = 16;
 pub struct Summary {
     /// How many samples it has, of any process.
     pub samples: u64,
-    /// The events that have samples in a process that maps the binary, such as `cycles:u`.
+    /// The events that have samples in a process that maps a binary, such as `cycles:u`.
     pub events: Vec<String>,
     /// Why the samples may be less than they seem.
     pub warnings: Vec<Warning>,
@@ -58,44 +58,69 @@ pub fn read<S: Sink>(
     options: &Options,
     new_sink: impl Fn() -> S + Sync,
 ) -> Result<(Vec<S>, Summary), Error> {
-    let code = Code::new(binary.segments)?;
+    read_many(input, &[*binary], options, |_| new_sink())?.remove(0)
+}
+
+/// What [`read()`] gives for one binary.
+pub type Outcome<S> = Result<(Vec<S>, Summary), Error>;
+
+/// As [`read()`] for each of several binaries, in one pass. `new_sink` is given a binary's index.
+/// The outer error is for an input that cannot be read at all.
+pub fn read_many<S: Sink>(
+    input: &mut Stream,
+    binaries: &[Target],
+    options: &Options,
+    new_sink: impl Fn(usize) -> S + Sync,
+) -> Result<Vec<Outcome<S>>, Error> {
+    let codes = binaries.iter().map(|binary| Code::new(binary.segments));
+    let codes = codes.collect::<Result<Vec<_>, _>>()?;
     let mut container = Container::open(input)?;
     let highest_address = options.kernel.map_or(options.highest_address, |_| u64::MAX);
     let options = &Options { highest_address, ..*options };
-    let mut timeline = Timeline::new(Objects::new(binary, options), &code, options.kernel);
-    for entry in &container.build_ids {
-        timeline.add_build_id(entry);
+    let mut timelines = Vec::new();
+    for (binary, code) in binaries.iter().zip(&codes) {
+        let mut timeline = Timeline::new(Objects::new(binary, options), code, options.kernel);
+        container.build_ids.iter().for_each(|entry| timeline.add_build_id(entry));
+        timelines.push(timeline);
     }
 
-    let (mut findings, mut sinks) = pass(&mut container, &mut timeline, options, &new_sink)?;
-    if container.can_rewind() && timeline.misordered() > 0 {
+    let (mut findings, mut sinks) = pass(&mut container, &mut timelines, options, &new_sink)?;
+    if container.can_rewind() && timelines.iter().any(|timeline| timeline.misordered() > 0) {
         sinks.clear();
-        timeline.seal();
-        (findings, sinks) = pass(&mut container, &mut timeline, options, &new_sink)?;
+        timelines.iter_mut().for_each(Timeline::seal);
+        (findings, sinks) = pass(&mut container, &mut timelines, options, &new_sink)?;
     }
-    let warnings = outcome::judge(&findings, &mut timeline, options)?;
-    let events = findings.events.used_names().collect();
-    Ok((sinks, Summary { samples: findings.samples, events, warnings }))
+    let mut by_thread: Vec<_> = sinks.into_iter().map(Vec::into_iter).collect();
+    let outcome = |timeline| {
+        let sinks = by_thread.iter_mut().filter_map(Iterator::next).collect();
+        let warnings = outcome::judge(&findings, timeline, options)?;
+        let events = findings.events.used_names().collect();
+        Ok((sinks, Summary { samples: findings.samples, events, warnings }))
+    };
+    Ok(timelines.iter_mut().map(outcome).collect())
 }
 
-/// Reads all records once.
+/// Reads all records once. Each thread has a sink for each binary.
 fn pass<S: Sink>(
     container: &mut Container,
-    timeline: &mut Timeline,
+    timelines: &mut [Timeline],
     options: &Options,
-    new_sink: &(impl Fn() -> S + Sync),
-) -> Result<(Findings, Vec<S>), Error> {
+    new_sink: &(impl Fn(usize) -> S + Sync),
+) -> Result<(Findings, Vec<Vec<S>>), Error> {
     let threads = thread_count(options.threads);
     let threads = threads.min(MAX_THREADS).min(container.chunk_count());
-    let (order, code) = (container.order, timeline.code);
-    let scanner = Mutex::new(Scanner::new(container, timeline, options));
+    let (order, highest) = (container.order, options.highest_address);
+    let codes: Vec<_> = timelines.iter().map(|timeline| timeline.code).collect();
+    let scanner = Mutex::new(Scanner::new(container, timelines, options));
     let work = || {
-        let mut sink = new_sink();
+        let mut sinks: Vec<_> = (0..codes.len()).map(new_sink).collect();
         let mut batch = Batch::default();
         while lock(&scanner).next(&mut batch) {
-            sink.add(&Samples { batch: &batch, code, order, highest: options.highest_address });
+            for ((sink, share), code) in sinks.iter_mut().zip(&batch.shares).zip(&codes) {
+                sink.add(&Samples { batch: &batch, share, code, order, highest });
+            }
         }
-        sink
+        sinks
     };
     let sinks = thread::scope(|scope| {
         // Where the system refuses more threads, those that exist do the work.

@@ -22,6 +22,7 @@ pub trait Sink: Send {
 /// Some samples of processes that map the binary.
 pub struct Samples<'a> {
     pub(crate) batch: &'a Batch,
+    pub(crate) share: &'a Share,
     pub(crate) code: &'a Code,
     pub(crate) order: ByteOrder,
     /// Branches with a higher address are dropped.
@@ -51,7 +52,7 @@ pub struct Branch {
 impl Samples<'_> {
     /// Each sample, in the order of the file.
     pub fn iter(&self) -> impl Iterator<Item = Sample<'_>> {
-        self.batch.runs.iter().flat_map(move |(run, space)| {
+        self.share.runs.iter().flat_map(move |(run, space)| {
             run.clone().map(move |index| Sample { all: self, index, space })
         })
     }
@@ -60,7 +61,7 @@ impl Samples<'_> {
     #[inline]
     pub(crate) fn stack(&self, index: usize) -> &[StackEntry] {
         let mut entries = self.batch.stack(&self.batch.samples[index]).iter();
-        if self.batch.trim_from.is_some_and(|first| first <= index) {
+        if self.share.trim_from.is_some_and(|first| first <= index) {
             entries.by_ref().filter(|entry| is_kept(entry, self.order, self.highest)).nth(1);
         }
         entries.as_slice()
@@ -123,6 +124,13 @@ pub(crate) struct SampleEntry {
 pub(crate) struct Batch {
     pub(crate) storage: Vec<u8>,
     pub(crate) samples: Vec<SampleEntry>,
+    /// One for each binary.
+    pub(crate) shares: Vec<Share>,
+}
+
+/// Which of a batch's samples are of processes that map one binary.
+#[derive(Default)]
+pub(crate) struct Share {
     /// The samples that count, as runs that share a space.
     pub(crate) runs: Vec<(Range<usize>, Arc<Space>)>,
     /// The first sample whose newest entries are to be dropped, if any.

@@ -13,7 +13,7 @@ use crate::format::{self, StackEntry, feature, kind, misc};
 use crate::header::Container;
 use crate::layout::Stacks;
 use crate::objects::BuildIdEntry;
-use crate::samples::{Batch, SampleEntry, is_kept};
+use crate::samples::{Batch, SampleEntry, Share, is_kept};
 use crate::timeline::{Change, Moment, Timeline};
 use crate::{Error, Options, sideband};
 
@@ -40,7 +40,7 @@ pub(crate) struct Findings {
     pub(crate) lost_samples: u64,
     pub(crate) hardware_trace: Option<&'static str>,
     pub(crate) truncated_at: Option<u64>,
-    /// Samples by pid and page, until the binary is first mapped.
+    /// Samples by pid and page, until each binary has been mapped.
     pub(crate) pages: HashMap<(u32, u64), u64>,
 }
 
@@ -53,7 +53,8 @@ pub(crate) struct Scanner<'a, 'code> {
     held_weight: usize,
     /// Counted batches, whose memory is used again.
     spare: Vec<Batch>,
-    trimming: bool,
+    /// For each binary, whether a stack of 32 entries has been met.
+    trimming: Vec<bool>,
     ended: bool,
     error: Option<Error>,
 }
@@ -61,7 +62,7 @@ pub(crate) struct Scanner<'a, 'code> {
 impl<'a, 'code> Scanner<'a, 'code> {
     pub(crate) fn new(
         container: &'a mut Container,
-        timeline: &'a mut Timeline<'code>,
+        timelines: &'a mut [Timeline<'code>],
         options: &'a Options,
     ) -> Self {
         let (order, truncated) = (container.order, container.truncated);
@@ -71,12 +72,12 @@ impl<'a, 'code> Scanner<'a, 'code> {
         chunks.unfinished = truncated;
         Self {
             chunks,
-            walk: Walk { order, options, timeline, found, serial: 0, rounds: 0, full_at: None },
+            trimming: vec![false; timelines.len()],
+            walk: Walk { order, options, timelines, found, serial: 0, rounds: 0, full_at: None },
             can_rewind,
             held: VecDeque::new(),
             held_weight: 0,
             spare: Vec::new(),
-            trimming: false,
             ended: false,
             error: None,
         }
@@ -114,19 +115,22 @@ impl<'a, 'code> Scanner<'a, 'code> {
                 self.held_weight += batch.weight();
                 let fresh = self.spare.pop().unwrap_or_default();
                 self.held.push_back((self.walk.rounds, mem::replace(batch, fresh)));
-            } else if self.walk.timeline.misordered() == 0 {
+            } else if self.walk.timelines.iter().all(|it| it.misordered() == 0) {
                 // Otherwise the file will be read again, and only its mappings matter now.
                 break;
             }
         }
-        self.place(batch)?;
+        batch.shares.resize_with(self.trimming.len(), Share::default);
+        (0..self.trimming.len()).try_for_each(|binary| self.place(batch, binary))?;
+        self.count_pages(batch);
         Ok(true)
     }
 
-    /// Divides a batch into runs.
-    fn place(&mut self, batch: &mut Batch) -> Result<(), Error> {
-        let Walk { timeline, found, options, order, .. } = &mut self.walk;
-        let Batch { samples, runs, .. } = batch;
+    /// Divides a batch into one binary's runs.
+    fn place(&mut self, batch: &mut Batch, binary: usize) -> Result<(), Error> {
+        let Walk { timelines, found, options, order, .. } = &mut self.walk;
+        let (timeline, trimming) = (&mut timelines[binary], &mut self.trimming[binary]);
+        let (samples, runs) = (&batch.samples, &mut batch.shares[binary].runs);
         let time = samples.iter().map(|sample| sample.moment.time).max().unwrap_or(0);
         let serial = samples.last().map_or(0, |sample| sample.moment.serial);
         timeline.advance(Moment { time, serial })?;
@@ -149,24 +153,28 @@ impl<'a, 'code> Scanner<'a, 'code> {
             start = end;
         }
 
-        if !timeline.mapped {
-            for sample in samples {
+        let mut trim_from = trimming.then_some(0);
+        if options.skip_newest_of_32 && !*trimming {
+            let kept = |entry: &&StackEntry| is_kept(entry, *order, options.highest_address);
+            let depth = |index| batch.stack(&batch.samples[index]).iter().filter(kept).count();
+            let mut counted = batch.shares[binary].runs.iter().flat_map(|(run, _)| run.clone());
+            trim_from = counted.find(|&index| depth(index) == 32);
+            *trimming = trim_from.is_some();
+        }
+        batch.shares[binary].trim_from = trim_from;
+        Ok(())
+    }
+
+    fn count_pages(&mut self, batch: &Batch) {
+        let Walk { timelines, found, .. } = &mut self.walk;
+        if timelines.iter().any(|timeline| !timeline.mapped) {
+            for sample in &batch.samples {
                 let page = (sample.pid, sample.address & !0xfff);
                 if found.pages.len() < MAX_PAGES || found.pages.contains_key(&page) {
                     *found.pages.entry(page).or_default() += 1;
                 }
             }
         }
-
-        batch.trim_from = self.trimming.then_some(0);
-        if options.skip_newest_of_32 && !self.trimming {
-            let kept = |entry: &&StackEntry| is_kept(entry, *order, options.highest_address);
-            let depth = |index| batch.stack(&batch.samples[index]).iter().filter(kept).count();
-            let mut counted = batch.runs.iter().flat_map(|(run, _)| run.clone());
-            batch.trim_from = counted.find(|&index| depth(index) == 32);
-            self.trimming = batch.trim_from.is_some();
-        }
-        Ok(())
     }
 
     pub(crate) fn finish(&mut self) -> Result<Findings, Error> {
@@ -181,7 +189,8 @@ impl<'a, 'code> Scanner<'a, 'code> {
 struct Walk<'a, 'code> {
     order: ByteOrder,
     options: &'a Options,
-    timeline: &'a mut Timeline<'code>,
+    /// One for each binary.
+    timelines: &'a mut [Timeline<'code>],
     found: Findings,
     serial: u64,
     rounds: u64,
@@ -265,14 +274,16 @@ impl Walk<'_, '_> {
         match header.kind {
             kind::MMAP | kind::MMAP2 | kind::COMM | kind::FORK => {
                 let moment = Moment { time: found.events.time_of(&body)?, serial: self.serial };
-                let change = sideband::parse(header, body, &mut self.timeline.objects)?;
-                if let Some((pid, action)) = change {
-                    self.timeline.add(Change { moment, pid, action });
+                for timeline in &mut *self.timelines {
+                    let change = sideband::parse(header, body.clone(), &mut timeline.objects)?;
+                    if let Some((pid, action)) = change {
+                        timeline.add(Change { moment, pid, action });
+                    }
                 }
             }
             kind::BUILD_ID => {
                 if let Some(entry) = BuildIdEntry::parse(header, body)? {
-                    self.timeline.add_build_id(&entry);
+                    self.timelines.iter_mut().for_each(|timeline| timeline.add_build_id(&entry));
                 }
             }
             kind::LOST => {

@@ -42,7 +42,7 @@ pub struct Tally {
 
 impl Sink for Tally {
     fn add(&mut self, samples: &Samples) {
-        for (run, space) in &samples.batch.runs {
+        for (run, space) in &samples.share.runs {
             if self.mode == Mode::Branches {
                 run.clone().for_each(|index| self.count_stack(samples, index, space));
                 continue;
