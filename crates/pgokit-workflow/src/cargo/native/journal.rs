@@ -17,6 +17,8 @@ use crate::cargo::Error;
 use crate::cargo::shims::Settings;
 
 const FOLDER: &str = "build-scripts";
+/// Beside that folder: the compilers that the user named for the last build.
+const COMPILERS: &str = "named-compilers";
 /// The stamp of the build, and the script's `OUT_DIR`.
 const RUN: &str = "run.json";
 /// A line for each file made: `+` if it is counted or else `-`, and its name.
@@ -81,14 +83,30 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
-/// Deletes the results of each script that compiled under other settings.
-pub(super) fn remove_outdated(settings: &Settings) -> Result<(), Error> {
+/// Deletes the results of each script that compiled under other settings. `compilers` describes
+/// those that the user has named.
+pub(super) fn remove_outdated(settings: &Settings, compilers: &str) -> Result<(), Error> {
     let remove = |folder: &Path| match fs::remove_dir_all(folder) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::file(folder)(cause)),
         _ => Ok(()),
     };
-    let journals = fs::read_dir(settings.build_folder.join(FOLDER)).into_iter().flatten();
-    for folder in journals.filter_map(|entry| Some(entry.ok()?.path())) {
+    let entries = |folder: PathBuf| {
+        fs::read_dir(folder).into_iter().flatten().filter_map(|entry| Some(entry.ok()?.path()))
+    };
+    let (journals, path) =
+        (settings.build_folder.join(FOLDER), settings.build_folder.join(COMPILERS));
+    if fs::read_to_string(&path).is_ok_and(|earlier| earlier != compilers) {
+        // A compiler that had no stand-in has left no journal, so any script may have used it.
+        for target in &settings.target_folders {
+            for profile in entries(settings.build_folder.join(target)).filter(|it| it.is_dir()) {
+                remove(&profile.join("build"))?;
+            }
+        }
+        remove(&journals)?;
+    }
+    output::write(&path, |out| out.write_all(compilers.as_bytes())).map_err(Error::file(&path))?;
+
+    for folder in entries(journals) {
         match read::<(String, PathBuf)>(&folder.join(RUN)) {
             Some((stamp, out_dir)) if stamp != settings.stamp => {
                 // Beside OUT_DIR is the script's output, without which Cargo runs it again.

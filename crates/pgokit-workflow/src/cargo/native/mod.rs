@@ -38,6 +38,9 @@ const PREFIX: &str = "pgokit-native-";
 /// make the scripts of build dependencies run again.
 const SETTINGS_VARIABLE: &str = "PGOKIT_CARGO_SETTINGS";
 
+/// Each language's variable, its default compiler, and whether it is C++.
+const LANGUAGES: [(&str, &str, bool); 2] = [("CC", "cc", false), ("CXX", "c++", true)];
+
 /// The compiler that a script would have had without pgokit. It is kept beside its stand-in.
 #[derive(Serialize, Deserialize)]
 struct Original {
@@ -112,9 +115,11 @@ pub(super) fn prepare(
     for_defaults: bool,
     cargo: &mut Command,
 ) -> Result<(), Error> {
-    journal::remove_outdated(&shims.settings)?;
+    let named = LANGUAGES.iter().flat_map(|(base, ..)| variables(invocation, base));
+    let named: Vec<_> = named.map(|variable| invocation.config.variable(&variable)).collect();
+    journal::remove_outdated(&shims.settings, &format!("{named:?}"))?;
     let folder = target_folder.join(FOLDER);
-    let mut originals = originals(invocation, for_defaults)?;
+    let mut originals = originals(invocation, for_defaults);
     // Make and shells take `$CC` unquoted, so an odd path gives way to a name on PATH.
     let is_plain = |it: char| it.is_alphanumeric() || "/._-+".contains(it);
     let is_plain = folder.to_str().is_some_and(|path| path.chars().all(is_plain));
@@ -134,27 +139,32 @@ pub(super) fn prepare(
     Ok(())
 }
 
+fn is_native(invocation: &Invocation) -> bool {
+    invocation.rustc.host().is_ok_and(|host| invocation.targets == [host])
+}
+
+/// `base`, which is `CC` or `CXX`, and the variables that the `cc` crate reads before it.
+fn variables(invocation: &Invocation, base: &str) -> Vec<String> {
+    let spellings =
+        invocation.targets.iter().flat_map(|it| [it.clone(), it.replace(['-', '.'], "_")]);
+    let kind = if is_native(invocation) { "HOST" } else { "TARGET" };
+    let specific = spellings.map(|target| format!("{base}_{target}"));
+    specific.chain([format!("{kind}_{base}"), base.to_owned()]).collect()
+}
+
 /// The variables to replace, each with what it stood for.
-fn originals(
-    invocation: &Invocation,
-    for_defaults: bool,
-) -> Result<Vec<(String, Original)>, Error> {
+fn originals(invocation: &Invocation, for_defaults: bool) -> Vec<(String, Original)> {
     // Elsewhere the `cc` crate goes by the compiler's file name.
-    let is_usual = |target: &&String| {
+    let is_usual = |target: &String| {
         let systems = ["-linux-gnu", "-linux-musl", "bsd", "-apple-darwin"];
         cfg!(unix) && systems.iter().any(|system| target.contains(system))
     };
-    if !invocation.targets.iter().all(|target| is_usual(&target)) {
-        return Ok(Vec::new());
+    if !invocation.targets.iter().all(is_usual) {
+        return Vec::new();
     }
-    let is_native = invocation.targets == [invocation.rustc.host()?];
     let (mut found, mut unnamed, mut names_other) = (Vec::new(), Vec::new(), false);
-    for (base, default, is_cxx) in [("CC", "cc", false), ("CXX", "c++", true)] {
-        let spellings =
-            invocation.targets.iter().flat_map(|it| [it.clone(), it.replace(['-', '.'], "_")]);
-        let kind = if is_native { "HOST" } else { "TARGET" };
-        let variables = spellings.map(|target| format!("{base}_{target}"));
-        for variable in variables.chain([format!("{kind}_{base}"), base.to_owned()]) {
+    for (base, default, is_cxx) in LANGUAGES {
+        for variable in variables(invocation, base) {
             let value = invocation.config.variable(&variable);
             match value.and_then(|value| Original::named(&value, is_cxx)) {
                 Some(original) if !original.is_named || original.is_clang() => {
@@ -170,8 +180,8 @@ fn originals(
         }
     }
     // For another target, the default is whatever each script makes of its name.
-    if for_defaults && is_native && !names_other {
+    if for_defaults && is_native(invocation) && !names_other {
         found.extend(unnamed);
     }
-    Ok(found)
+    found
 }
