@@ -25,6 +25,7 @@ const PT_LOAD: u32 = 1;
 const PF_X: u32 = 1;
 const NT_GNU_BUILD_ID: u32 = 3;
 
+const ET_EXEC: u16 = 2;
 const FILE_HEADER_SIZE: u64 = 64;
 const SECTION_HEADER_SIZE: usize = 64;
 const PROGRAM_HEADER_SIZE: usize = 56;
@@ -124,6 +125,8 @@ pub(super) struct Elf {
     pub(super) build_id: Option<Vec<u8>>,
     /// Whether the linker kept the relocations of the code (`--emit-relocs`).
     pub(super) has_relocations: bool,
+    /// Whether it is not position-independent, so that code may hold addresses as plain numbers.
+    pub(super) has_fixed_address: bool,
 }
 
 impl Elf {
@@ -152,6 +155,7 @@ impl Elf {
             by_address,
             build_id: None,
             has_relocations: false,
+            has_fixed_address: u16_at(&header, 16) == ET_EXEC,
         };
         elf.has_relocations = elf.section_named(".rela.text").is_some();
         for section in elf.sections.iter().filter(|section| section.kind == SHT_NOTE) {

@@ -9,6 +9,7 @@
 //! other functions that matter.
 
 mod aarch64;
+mod block_hashes;
 mod body;
 mod elf;
 mod frames;
@@ -24,6 +25,7 @@ mod plt;
 mod references;
 mod rela;
 mod relocations;
+mod runs;
 mod surroundings;
 pub mod sweep;
 mod symbols;
@@ -183,6 +185,29 @@ impl Program {
         let references = self.references.get_or_init(|| References::gather(&self.image));
         let strict = options.strict && self.has_relocations();
         graph::build(&self.image, references.complete()?, id, GraphOptions { strict, ..options })
+    }
+
+    /// Whether `.text` holds nothing but functions whose every jump BOLT can follow.
+    pub fn is_all_simple(&self) -> Result<bool, Error> {
+        let Image { elf, symbols, .. } = &self.image;
+        let Some(text) = elf.section_named(".text") else { return Ok(false) };
+        let mut data = symbols.order.iter().map(|&index| symbols.get(index));
+        if data.any(|it| it.kind == symbols::SymbolKind::Other && text.contains(it.address)) {
+            return Ok(false);
+        }
+        for id in self.functions().filter(|&id| text.contains(self.address(id).0)) {
+            let cfg = self.cfg_with(id, GraphOptions { strict: false, profiled: None })?;
+            if !cfg.is_some_and(|cfg| cfg.is_simple) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// YAML's hash of each block of a function's graph; `None` where [`Cfg::hash`] is.
+    pub fn block_hashes(&self, id: FunctionId, cfg: &Cfg) -> Result<Option<Vec<u64>>, Error> {
+        let references = self.references.get_or_init(|| References::gather(&self.image));
+        block_hashes::of(&self.image, references.complete()?, id, cfg)
     }
 
     /// How the instruction at `address` transfers control, if it does.

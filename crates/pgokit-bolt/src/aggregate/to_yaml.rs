@@ -75,7 +75,11 @@ impl Aggregate<'_> {
                     (original.hash, original.block_count, self.translated_blocks(original, counts))
                 }
                 (None, Some(cfg @ Cfg { hash: Some(hash), .. })) => {
-                    (*hash, cfg.blocks.len() as u32, self.blocks(cfg, counts))
+                    let mut blocks = self.blocks(cfg, counts);
+                    if let Some(hashes) = self.binary.program().block_hashes(id, cfg)? {
+                        blocks.iter_mut().for_each(|it| it.hash = hashes[it.index as usize]);
+                    }
+                    (*hash, cfg.blocks.len() as u32, blocks)
                 }
                 (None, Some(_)) => {
                     unhashed.push(printable(&name));

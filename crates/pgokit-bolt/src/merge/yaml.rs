@@ -184,7 +184,10 @@ impl<'a> FunctionSum<'a> {
             if block.hash != 0 {
                 let (first_path, hash) = *sum.hash.get_or_insert((path, block.hash));
                 let field = format_args!("the hash of block {}", block.index);
-                agree(field, [first_path, path], [hash, block.hash], hex)?;
+                // Writers agree on the offset and the mnemonics. The upper half only breaks ties.
+                if hash as u32 != block.hash as u32 {
+                    agree(field, [first_path, path], [hash, block.hash], hex)?;
+                }
             }
             // Some writers give 0, for want of the code.
             sum.instructions = sum.instructions.max(block.instructions);

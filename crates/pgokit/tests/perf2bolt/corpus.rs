@@ -29,6 +29,24 @@ fn pre_aggregated_text_gives_perf2bolts_profile_and_the_lost_continuation() {
 }
 
 #[test]
+fn blocks_have_perf2bolts_hashes_down_to_their_operands() {
+    let scratch = demo();
+    let hashes = |name: &str| {
+        let profile = pgokit_bolt::yaml::Profile::parse(&scratch.read(name)).unwrap();
+        let blocks = profile.functions.iter().flat_map(|function| {
+            function.blocks.iter().map(|block| (function.name.clone(), block.index, block.hash))
+        });
+        std::collections::BTreeSet::from_iter(blocks)
+    };
+    for binary in BINARIES {
+        scratch
+            .run(&format!("perf2bolt {binary} -p {binary}.tr.preagg --strict -o o -w yaml"))
+            .ok();
+        assert_eq!(hashes("yaml"), hashes(&format!("{binary}.tr.yaml")), "{binary}");
+    }
+}
+
+#[test]
 fn branch_stacks_give_perf2bolts_profile_but_use_their_types() {
     let scratch = demo();
     for binary in BINARIES {

@@ -169,6 +169,24 @@ fn yaml_has_the_graphs_that_llvm_bolt_builds_by_default() {
 }
 
 #[test]
+#[ignore = "needs llvm-bolt-22, perf2bolt-22, qemu-user and gcc"]
+fn block_hashes_carry_a_profile_to_changed_code() {
+    let scratch = build(&format!(r#"gcc -O2 {RELOCATIONS} "$P/switches.c""#));
+    record(&scratch, "app", &[]);
+    convert(&scratch, "app --pa -p separate --strict=0", true);
+    // The same sources, with other instructions at the start and the end of each function.
+    let flags = format!("-O2 -fno-omit-frame-pointer -fcf-protection {RELOCATIONS}");
+    scratch.shell(&format!("gcc {flags} '{}/switches.c' -o new", testdata("programs"))).ok();
+    let [ours, theirs] = ["ours", "theirs"].map(|name| {
+        let words = format!("new -data {name}.yaml -infer-stale-profile -w {name}.inferred -o out");
+        let said = scratch.run_program("llvm-bolt-22", &words, b"").ok().text();
+        assert!(said.contains("inferred profile for"), "{said}");
+        functions(&scratch.read(&format!("{name}.inferred")))
+    });
+    assert_same_functions(&ours, &theirs, "inferred");
+}
+
+#[test]
 #[ignore = "needs perf2bolt-22 and strip"]
 fn code_with_no_frame_description_is_unknown() {
     let scratch = demo();

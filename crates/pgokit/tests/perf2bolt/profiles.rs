@@ -32,8 +32,11 @@ pub(crate) fn counts(fdata: &str) -> BTreeMap<&str, u64> {
     fdata.lines().map(|line| split(line).unwrap_or((line, 0))).collect()
 }
 
+/// The bits of a block's hash that are made of its instructions with their operands.
+const OPERANDS: u64 = 0xffff << 32;
+
 /// Each function of a YAML profile, by name, without what may differ: the
-/// numbering of functions, and the hashes of blocks.
+/// numbering of functions, and the part of a block's hash that is made of operands.
 pub(crate) fn functions(yaml: &[u8]) -> BTreeMap<String, String> {
     let profile = yaml::Profile::parse(yaml).unwrap();
     let names: BTreeMap<_, _> = profile.functions.iter().map(|f| (f.id, f.name.as_str())).collect();
@@ -41,7 +44,8 @@ pub(crate) fn functions(yaml: &[u8]) -> BTreeMap<String, String> {
         let yaml::Function { hash, executions, block_count, .. } = function;
         let mut text = format!("hash {hash:x}, exec {executions}, {block_count} blocks\n");
         for block in &function.blocks {
-            let yaml::Block { index, instructions, executions, events, .. } = block;
+            let yaml::Block { index, instructions, hash, executions, events, .. } = block;
+            let hash = hash & !OPERANDS;
             let call = |call: &yaml::Call| {
                 (
                     call.offset,
@@ -57,7 +61,7 @@ pub(crate) fn functions(yaml: &[u8]) -> BTreeMap<String, String> {
                 block.successors.iter().map(|(to, hits)| (to, hits.count, hits.mispredicted));
             let successors: Vec<_> = successors.collect();
             text += &format!(
-                "{index}: {instructions} insns, exec {executions}, events {events}, calls {calls:?}, succ {successors:?}\n"
+                "{index}: {instructions} insns, hash {hash:x}, exec {executions}, events {events}, calls {calls:?}, succ {successors:?}\n"
             );
         }
         (function.name.clone(), text)

@@ -1,6 +1,7 @@
 //! Decoding x86-64, with instructions divided as LLVM divides them.
 
 pub(super) mod opcodes;
+pub(super) mod operands;
 pub(super) mod patterns;
 pub(super) mod scan;
 mod variant;
