@@ -14,8 +14,9 @@
 use std::ops::Range;
 
 use super::{
-    BUILD_ID, ET_EXEC, Elf, Error, HEADER_SIZE, PT_DYNAMIC, PT_GNU_STACK, PT_INTERP, PT_LOAD,
-    PT_NOTE, PT_PHDR, SEGMENT_SIZE, SHT_DYNSYM, SHT_NOBITS, SHT_NOTE, SHT_STRTAB,
+    BUILD_ID, ET_EXEC, Elf, Error, HEADER_SIZE, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_GNU_STACK,
+    PT_INTERP, PT_LOAD, PT_NOTE, PT_PHDR, SEGMENT_SIZE, SHT_DYNSYM, SHT_NOBITS, SHT_NOTE,
+    SHT_STRTAB, Segment,
 };
 
 /// The kinds of section that only the dynamic linker reads, with the tag that points to each:
@@ -56,6 +57,7 @@ impl Elf {
         if !self.has_segment(PT_GNU_STACK) {
             self.segments.extend(input.segments.iter().find(|it| it.kind == PT_GNU_STACK).cloned());
         }
+        self.announce_frames();
         // A program with a fixed address and no dynamic linker has no use for this one.
         if self.half_word(16) == ET_EXEC && !self.has_segment(PT_INTERP) {
             self.segments.retain(|segment| segment.kind != PT_PHDR);
@@ -82,6 +84,27 @@ impl Elf {
             (segment.file_size, segment.memory_size) = (table_size, table_size);
         }
         Ok(())
+    }
+
+    /// A static program from GCC has no header for its unwind tables. It registers the old ones as
+    /// it starts, so that an exception would not get through any function that BOLT has moved.
+    fn announce_frames(&mut self) {
+        const READABLE: u32 = 4;
+        let Some(index) = self.index_of(".eh_frame_hdr") else { return };
+        if !self.has_segment(PT_GNU_EH_FRAME) {
+            let super::Section { offset, address, size, .. } = self.sections[index];
+            self.segments.push(Segment {
+                kind: PT_GNU_EH_FRAME,
+                flags: READABLE,
+                offset,
+                address,
+                physical_address: address,
+                file_size: size,
+                memory_size: size,
+                alignment: 4,
+                bytes: Vec::new(),
+            });
+        }
     }
 
     fn has_segment(&self, kind: u32) -> bool {

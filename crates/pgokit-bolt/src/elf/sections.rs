@@ -31,11 +31,12 @@ impl Elf {
         }
         let mut numbers = 0..;
         let new_indexes: Vec<_> = kept.iter().map(|it| it.then(|| numbers.next())?).collect();
-        let mut flags = kept.iter();
-        self.sections.retain(|_| flags.next() == Some(&true));
-        if !self.has_link_relocations() {
+        // Relocations refer to symbols by index.
+        if !self.sections.iter().zip(&kept).any(|(it, &kept)| kept && it.is_link_relocations()) {
             self.retain_symbols(|it| it.section().and_then(|it| kept.get(it)) != Some(&false));
         }
+        let mut flags = kept.iter();
+        self.sections.retain(|_| flags.next() == Some(&true));
         self.sections.iter_mut().for_each(|section| section.renumber(&new_indexes));
         self.for_symbol_tables(|table| symbols::renumber(table, &new_indexes));
     }
@@ -67,6 +68,14 @@ impl Elf {
             self.sections.push(section);
         }
         self.remove_sections(|it| it.is_link_relocations() && it.name.is_empty());
+    }
+
+    /// GNU ld has a static program's own relocations name `.symtab`, which llvm-strip refuses.
+    /// They use no symbols.
+    pub(crate) fn detach_loaded_relocations(&mut self) {
+        let table = self.sections.iter().position(|section| section.kind == SHT_SYMTAB);
+        let loaded = self.sections.iter_mut().filter(|section| section.is_loaded());
+        loaded.filter(|it| Some(it.link as usize) == table).for_each(|section| section.link = 0);
     }
 
     /// Drops what is loaded, apart from the notes, as `objcopy --only-keep-debug` does.

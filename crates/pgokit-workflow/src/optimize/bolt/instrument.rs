@@ -2,16 +2,21 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Cursor;
 use std::path::{Component, Path, PathBuf};
 
 use object::{Object, ObjectSection};
+use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::output;
+use pgokit_bolt::elf::{self, Elf};
+use pgokit_bolt::rewrite;
 
 use super::counts::{Counts, Layout};
 use super::inputs::Input;
 use super::linked::open;
 use super::tables::{self, Damaged, Tables};
 use super::{Bolt, entries, fdata, runtime};
+use crate::bolt_link;
 use crate::optimize::destination::Destination;
 use crate::optimize::stage::Stage;
 use crate::optimize::{Error, Optimizer, train, work};
@@ -104,15 +109,14 @@ impl Optimizer {
             bytes[offset as usize..][..patch.len()].copy_from_slice(&patch);
         }
 
+        let failure = |cause: elf::Error| Error::of(cause.in_file(input.place()));
+        let mut file = Elf::read(Cursor::new(bytes)).map_err(failure)?;
+        rewrite::finish(&mut file, &open(&input.path)?, "-instrument").map_err(failure)?;
         let mut files = Vec::new();
         for built in &input.copies {
             let path = folder.join(format!("instrumented-{}", files.len()));
-            let appended = open(&built.file)?.appended;
-            output::write(&path, |out| {
-                out.write_all(&bytes).and_then(|()| out.write_all(&appended))
-            })
-            .and_then(|()| fs::set_permissions(&path, fs::metadata(&built.file)?.permissions()))
-            .map_err(Error::file(&path))?;
+            file.appended = open(&built.file)?.appended;
+            bolt_link::write_like(&file, &path, &built.file).map_err(Error::file(&path))?;
             files.push((built.place.clone(), path));
         }
         Ok(Instrumented { files, note, layout })

@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
+use pgokit_binary::Binary;
+use pgokit_binary::code::{Architecture, Program};
 use pgokit_bolt::elf::{self, Elf};
 use pgokit_bolt::rewrite;
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,6 +16,9 @@ use super::linked::{Built, open};
 use super::{Bolt, log};
 use crate::bolt_link;
 use crate::optimize::{Error, Optimizer, work};
+
+/// Has BOLT write every function anew, over the old code. It otherwise adds copies of those that ran.
+const IN_PLACE: &str = "-use-old-text";
 
 /// What has become of an [`Input`].
 pub(super) struct LaidOut {
@@ -40,9 +45,22 @@ impl Optimizer {
             flags.insert(0, "-update-debug-sections".into());
         }
         let path = input.folder.join("optimised");
-        let arguments = ["-data".into(), profile.into()].into_iter();
-        let arguments = arguments.chain(flags.iter().map(OsString::from));
-        let log = self.run_bolt(bolt, input, &path, arguments, "optimise.log")?;
+        let mut run = |flags: &[String]| {
+            let arguments = ["-data".into(), profile.into()].into_iter();
+            let arguments = arguments.chain(flags.iter().map(OsString::from));
+            self.run_bolt(bolt, input, &path, arguments, "optimise.log")
+        };
+        let in_place = [&flags[..], &[IN_PLACE.into()]].concat();
+        let is_safe =
+            bolt.moves_any_function(extra) && !moves_hot_text && can_overwrite(input, &before);
+        let log = match is_safe.then(|| run(&in_place)) {
+            Some(Ok(log)) if log::is_in_place(&log) => {
+                flags = in_place;
+                log
+            }
+            Some(Err(error @ Error::Interrupted(_))) => return Err(error),
+            _ => run(&flags)?,
+        };
         let warnings = log.lines().filter(|line| line.starts_with("BOLT-WARNING"));
         warnings.filter(|line| line.contains("profile")).for_each(|line| self.runner.warn(line));
 
@@ -91,6 +109,16 @@ impl Optimizer {
         }
         Ok(files)
     }
+}
+
+/// Whether nothing can still need the old code. Assembly with tables in it may, and a static
+/// program may register its old unwind tables.
+fn can_overwrite(input: &Input, file: &Elf) -> bool {
+    let is_understood = || {
+        let program = Program::read_alone(&Binary::open(&input.path).ok()?).ok()?;
+        Some(program.architecture() == Architecture::X86_64 && program.is_all_simple().ok()?)
+    };
+    input.has_relocations && file.has(".eh_frame_hdr") && is_understood() == Some(true)
 }
 
 /// Names each `.dwo` file that llvm-bolt has written by its content, and returns the names by

@@ -1,4 +1,4 @@
-//! What llvm-bolt's messages say about the profile. It has no other way to tell.
+//! What llvm-bolt's messages say about its work. It has no other way to tell.
 
 /// The functions with a profile that fits them, and all the functions.
 pub(super) fn profiled(log: &str) -> Option<(u64, u64)> {
@@ -9,6 +9,11 @@ pub(super) fn profiled(log: &str) -> Option<(u64, u64)> {
     let (profiled, all) = line("have non-empty execution profile")?.split_once(" out of ")?;
     let stale = line("invalid (possibly stale) profile. Use").and_then(leading_number);
     Some((leading_number(profiled)?.saturating_sub(stale.unwrap_or(0)), leading_number(all)?))
+}
+
+/// Whether the new code fitted where the old was.
+pub(super) fn is_in_place(log: &str) -> bool {
+    log.contains("using original .text for new code")
 }
 
 fn leading_number(text: &str) -> Option<u64> {

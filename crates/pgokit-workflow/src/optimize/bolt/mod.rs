@@ -112,6 +112,13 @@ impl Optimizer {
             }
             BoltSource::Sampling(text) | BoltSource::Instrumentation(text) => {
                 let findings = self.sample(text, base, &inputs)?;
+                if !can_count && findings.iter().all(|it| matches!(it, Finding::Absent(_))) {
+                    return Err(Error::new(
+                        format!("the training gave no sample in {}", base.facts.invoked.display()),
+                        "run the program for longer, or link it with -Wl,--emit-relocs, so that \
+                         BOLT can count every branch",
+                    ));
+                }
                 if can_count && findings.iter().all(|it| !matches!(it, Finding::Profile(_))) {
                     self.runner.note("the training is too short to sample, so it is run again");
                     (INSTRUMENTATION, self.count_branches(bolt, text, base, &inputs)?)

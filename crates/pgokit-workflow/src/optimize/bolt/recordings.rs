@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::kind::Kind;
@@ -18,7 +18,7 @@ use crate::optimize::{Error, Event, Optimizer, work};
 /// BOLT takes what a profile has missed for cold, and moves it out of the way. These limits come
 /// from the measurement in `docs/optimize-bolt.md`.
 const FEWEST_COUNTS: u128 = 100;
-const MOST_MISSED_PERCENT: u128 = 2;
+const MOST_MISSED_PERCENT: u128 = 5;
 
 /// What the recordings say about one input.
 pub(super) enum Finding {
@@ -77,16 +77,14 @@ impl Optimizer {
             let message = format!("no recording or profile is of {}", input.place().display());
             let mut absence =
                 Error::new(message, "record the program that `--phase use --bolt` made");
-            for (name, recordings) in [("samples", &sorted.perf_data), ("text", &sorted.texts)] {
-                // Text that does not name the program's build id would fit a library by chance.
-                let is_ours =
-                    |path: &&PathBuf| name == "samples" || is_text_of(path, input, inputs);
-                let recordings: Vec<_> = recordings.iter().filter(is_ours).cloned().collect();
+            let texts = sorted.texts.iter().filter(|path| is_text_of(path, input, inputs));
+            let texts: Vec<_> = texts.cloned().collect();
+            for (name, recordings) in [("samples", &sorted.perf_data), ("text", &texts)] {
                 if recordings.is_empty() {
                     continue;
                 }
                 let converted = input.folder.join(format!("{name}.{}", extension(format)));
-                match self.convert(input, &recordings, (&converted, format))? {
+                match self.convert(input, recordings, (&converted, format))? {
                     Ok(()) => profiles.push(converted),
                     Err(cause) => absence = cause,
                 }
@@ -105,7 +103,7 @@ impl Optimizer {
         &self,
         input: &Input,
         recordings: &[PathBuf],
-        output: (&std::path::Path, Format),
+        output: (&Path, Format),
     ) -> Result<Result<(), Error>, Error> {
         let binary = Binary::open(&input.path).map_err(|it| Error::of(it.in_file(&input.path)))?;
         let attempt = |mode| {
@@ -147,7 +145,8 @@ impl Optimizer {
                     "the profile of {} is too thin to help, and could make it slower: {reason}",
                     input.place().display()
                 ),
-                "record for longer or at a higher rate, or pass --train with --bolt-instrument",
+                "record for longer or at a higher rate; a program that is linked with \
+                 --emit-relocs can be counted exactly, with --train and --bolt-instrument",
             )));
         }
         let format = if merged.is_yaml() { Format::Yaml } else { Format::Fdata };
@@ -161,8 +160,9 @@ fn extension(format: Format) -> &'static str {
     if format == Format::Yaml { "yaml" } else { "fdata" }
 }
 
-/// Pre-aggregated text is of the files whose build ids it names, or else of the program.
-fn is_text_of(path: &std::path::Path, input: &Input, inputs: &[Input]) -> bool {
+/// Pre-aggregated text is of the files whose build ids it names, or else of the program. Its
+/// addresses would fit any other file by chance.
+fn is_text_of(path: &Path, input: &Input, inputs: &[Input]) -> bool {
     if inputs.len() == 1 {
         return true;
     }

@@ -58,6 +58,17 @@ impl Bolt {
         own.chain(for_instrumenting(&self.arguments).cloned()).collect()
     }
 
+    /// Whether the arguments leave it to pgokit which functions BOLT writes, and where.
+    pub(super) fn moves_any_function(&self, extra: &[String]) -> bool {
+        let chooses = |name: &str| {
+            ALSO_FOR_INSTRUMENTING.contains(&name)
+                || ["lite", "hot-", "hugify", "relocs", "use-"]
+                    .iter()
+                    .any(|it| name.starts_with(it))
+        };
+        !extra.iter().chain(&self.arguments).filter_map(|it| option_name(it)).any(chooses)
+    }
+
     /// `moves_hot_text` is whether the program puts its hot code on huge pages by itself.
     pub(super) fn layout_flags(
         &self,
