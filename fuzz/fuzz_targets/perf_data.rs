@@ -31,6 +31,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let options = Options {
         mode: if choices & 1 == 0 { Mode::Branches } else { Mode::Addresses },
         kernel: Kernel::detect(&SEGMENTS, |_| Some(KERNEL_TEXT)).filter(|_| choices & 64 != 0),
+        or_addresses: choices & 128 != 0,
         pid: None,
         ignore_build_id: choices & 2 == 0,
         highest_address: if choices & 4 == 0 { u64::MAX >> 1 } else { u64::MAX },

@@ -34,8 +34,15 @@ impl Kernel {
         is_kernel.then(|| Self { anchors: ANCHORS.map(address_of_symbol) })
     }
 
-    /// How far the kernel was moved, if `symbol` was at `address` and vmlinux has it too.
-    pub fn slide(&self, symbol: &[u8], address: u64) -> Option<u64> {
+    /// How far the kernel was moved, if a mapping of this name and offset says so.
+    pub fn slide_by_mapping(&self, name: &[u8], offset: u64) -> Option<u64> {
+        self.slide(name.strip_prefix(NAME)?, offset)
+    }
+
+    /// The same, if `symbol` was at `address` and vmlinux has it too.
+    pub(crate) fn slide(&self, symbol: &[u8], address: u64) -> Option<u64> {
+        // To a user who may not see the kernel's addresses, they are all 0.
+        let address = Some(address).filter(|&address| address >= LOWEST_ADDRESS)?;
         let index = ANCHORS.iter().position(|anchor| anchor.as_bytes() == symbol)?;
         Some(address.wrapping_sub(self.anchors[index]?.0))
     }

@@ -32,6 +32,8 @@ pub enum Mode {
 pub struct Options {
     /// Which part of each sample must be there.
     pub mode: Mode,
+    /// In the mode of branches, accept a recording that has none.
+    pub or_addresses: bool,
     /// The binary is this kernel, which every process maps. No address is then too high.
     pub kernel: Option<Kernel>,
     /// Also read each sample's call chain.
@@ -56,6 +58,7 @@ impl Options {
     pub fn new(mode: Mode) -> Self {
         Self {
             mode,
+            or_addresses: false,
             kernel: None,
             call_chains: false,
             pid: None,

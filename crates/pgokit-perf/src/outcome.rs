@@ -19,7 +19,7 @@ pub(crate) fn judge(
     timeline: &mut Timeline,
     options: &Options,
 ) -> Result<Vec<Warning>, Error> {
-    let branches = options.mode == Mode::Branches;
+    let branches = options.mode == Mode::Branches && (found.has_stacks || !options.or_addresses);
     let usable = if branches { found.has_stacks } else { found.samples > 0 };
     if let Some(name) = found.hardware_trace.filter(|_| !usable) {
         return Err(Error::HardwareTrace(name));

@@ -57,6 +57,11 @@ impl Samples<'_> {
         })
     }
 
+    /// Whether any sample of the chunk has a branch stack.
+    pub fn has_branches(&self) -> bool {
+        self.batch.samples.iter().any(|sample| sample.depth > 0)
+    }
+
     /// A sample's stack, without the two newest entries that would count if those are to be dropped.
     #[inline]
     pub(crate) fn stack(&self, index: usize) -> &[StackEntry] {

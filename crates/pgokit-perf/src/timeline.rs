@@ -162,10 +162,8 @@ impl<'a> Timeline<'a> {
         let new = match *action {
             Action::Exec => None,
             Action::Kernel { ref symbol, address, object } => {
-                // To a user who may not see the kernel's addresses, they are all 0.
-                let is_known = address >= kernel::LOWEST_ADDRESS && self.objects.is_binary(object);
-                let slide =
-                    self.kernel.filter(|_| is_known).and_then(|it| it.slide(symbol, address));
+                let kernel = self.kernel.filter(|_| self.objects.is_binary(object));
+                let slide = kernel.and_then(|kernel| kernel.slide(symbol, address));
                 slide.and_then(|slide| share(Space::of_kernel(slide, self.code)))
             }
             Action::Fork { parent } => {

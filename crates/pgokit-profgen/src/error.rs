@@ -43,6 +43,8 @@ pub enum Error {
     NoSamples,
     #[error("every function with samples was left out")]
     AllTrimmed,
+    #[error("it is the kernel, which needs a run of its own")]
+    KernelAmongOthers,
     #[error("it is the same build as {}", .0.display())]
     SameBuild(PathBuf),
     #[error("it cannot share a profile with {}: only one of them has {what}", other.display())]
@@ -71,6 +73,7 @@ impl Diagnostic for Error {
             Self::NoBinaries => "give one binary at a time, or give the perf.data file",
             Self::NoSamples => "check that this is the binary that ran, or record a longer run",
             Self::AllTrimmed => "keep cold functions, or record a longer run",
+            Self::KernelAmongOthers => "give the kernel as the only binary",
             Self::SameBuild(_) => "name each binary once",
             Self::Unlike { .. } => "name an output for each binary, or build them alike",
             Self::OutputCount { .. } => {
@@ -92,6 +95,18 @@ pub enum Warning {
     Mismatched { percent: f64 },
     #[error("the profile is thin, and would be better with {factor:.1} times as many samples")]
     Thin { factor: f64 },
+    #[error("{samples} samples are too few for a good profile{}", missed(*percent))]
+    FewSamples { samples: u64, percent: Option<f64> },
+    #[error(
+        "{samples} samples without branch stacks were left out, since other inputs have stacks"
+    )]
+    PlainSamplesUnused { samples: u64 },
+    #[error("the samples of the events {} are added up as if they were of one", .0.join(" and "))]
+    SeveralEvents(Vec<String>),
+    #[error(
+        "clang or rustc built some of it, and GCC can use only the counts of code that GCC built"
+    )]
+    NotFromGcc,
     #[error("no mapping of {binary} is in it, so its addresses are taken for link-time ones")]
     Unmapped { binary: String },
     #[error("{count} lines are not samples and were passed over; the first is line {first}")]
@@ -106,6 +121,11 @@ pub enum Warning {
     MoreMissing { count: usize },
 }
 
+fn missed(percent: Option<f64>) -> String {
+    let text = |it| format!(": about {it:.0}% of the running time is in blocks that have none");
+    percent.map(text).unwrap_or_default()
+}
+
 impl Diagnostic for Warning {
     fn hint(&self) -> Option<String> {
         let hint = match self {
@@ -116,6 +136,15 @@ impl Diagnostic for Warning {
             }
             Self::Mismatched { .. } => "check that this is the build that was recorded",
             Self::Thin { .. } => "record for longer or at a higher rate, or add more recordings",
+            Self::FewSamples { .. } => {
+                "record for longer or at a higher rate, or add more recordings; about 100,000 \
+                 samples suit a program of medium size"
+            }
+            Self::PlainSamplesUnused { .. } => {
+                "their counts are on another scale; convert them apart"
+            }
+            Self::SeveralEvents(_) => "record one event, such as `cycles:u` or `cpu-clock:u`",
+            Self::NotFromGcc => "for clang or rustc, write one of LLVM's formats",
             Self::Unmapped { .. } => {
                 "unless they are, give the perf.data file, or run `perf script --show-mmap-events`"
             }

@@ -10,6 +10,7 @@ use pgokit_binary::Binary;
 use pgokit_sampleprof::{Builder, Profile, Traits};
 
 use crate::contexts::{self, Context};
+use crate::gcc::Producers;
 use crate::inputs::{self, Gathered, Input, Subject, unsymbolized};
 use crate::probes::Probes;
 use crate::program::{Discriminators, Program, Result};
@@ -70,6 +71,9 @@ type Warn<'a> = &'a mut dyn FnMut(Boxed);
 /// Reads the inputs and writes the outputs. No file is replaced until all have been written.
 pub fn generate(job: &Job, warn: &mut dyn FnMut(Boxed)) -> std::result::Result<Summary, Boxed> {
     let Job { binaries, inputs, outputs, options } = *job;
+    // GCC's format has no contexts.
+    let ignore_call_chains = options.ignore_call_chains || options.gcc_version().is_some();
+    let options = &Options { ignore_call_chains, ..options.clone() };
     let is_sum = outputs.len() == 1 && matches!(options.output, Output::Profile(_));
     if binaries.is_empty() || !is_sum && outputs.len() != binaries.len() {
         return Err(Error::OutputCount { binaries: binaries.len(), outputs: outputs.len() }.into());
@@ -79,14 +83,17 @@ pub fn generate(job: &Job, warn: &mut dyn FnMut(Boxed)) -> std::result::Result<S
     drop_unsampled(&mut subjects, is_sum, warn)?;
 
     let (mut summary, mut profiles, mut contents) = (Summary::default(), Vec::new(), Vec::new());
+    let mut is_plain = false;
     for subject in subjects {
-        let (path, mut program, gathered) = subject.into_parts();
+        let (path, mut program, mut gathered) = subject.into_parts();
         let _phase = Phase::start(format_args!("attributing the counts of {}", path.display()));
         let warn = &mut |warning| warn(about(path, warning));
         let mismatched = gathered.fit.mismatched as f64 / gathered.fit.checked.max(1) as f64;
         if mismatched > SUSPECT_SHARE {
             warn(Warning::Mismatched { percent: mismatched * 100.0 }.into());
         }
+        gathered.doubts.drain(..).for_each(|doubt| warn(doubt.into()));
+        is_plain |= gathered.is_plain;
         let (samples, samples_inside) =
             (gathered.recording.samples, gathered.recording.samples_inside);
         let mut functions = 0;
@@ -113,7 +120,8 @@ pub fn generate(job: &Job, warn: &mut dyn FnMut(Boxed)) -> std::result::Result<S
         };
         for (profile, path) in profiles.iter().zip(outputs) {
             let density = finish::density(&profile.functions, options.density_cutoff);
-            if density > 0.0 && density < options.least_density {
+            // The counts of plain samples are scaled, and were judged before that.
+            if !is_plain && density > 0.0 && density < options.least_density {
                 warn(Warning::Thin { factor: options.least_density / density }.into());
             }
             summary.densities.push(density);
@@ -196,6 +204,10 @@ fn profile_of(
     } else {
         profile =
             contexts::profile(program, probes.as_ref(), &parts, contexts, traits, options, warn)?;
+    }
+    if let Some(mask) = program.discriminators.gcc_mask() {
+        profile.mask_discriminators(mask);
+        Producers::of(program.sweep())?.doubt().into_iter().for_each(|doubt| warn(doubt.into()));
     }
     finish::drop_ambiguous(&mut profile);
     if profile.functions.is_empty() {

@@ -32,15 +32,18 @@ mod counts;
 mod coverage;
 mod error;
 mod finish;
+mod gcc;
 mod generate;
 mod inputs;
 mod names;
 mod options;
+mod plain;
 pub mod probes;
 mod program;
 mod tree;
 
 pub use error::{Error, Warning};
+pub use gcc::gcc_version;
 pub use generate::{BinarySummary, Job, Summary, generate};
 pub use inputs::{Input, script, unsymbolized};
 pub use options::{Base, ContextOptions, Options, Output, Preinliner, Thresholds};

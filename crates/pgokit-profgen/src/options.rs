@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use pgokit_profdata::summary::{COLD_CUTOFF, HOT_CUTOFF};
-use pgokit_sampleprof::WriteOptions;
+use pgokit_sampleprof::{GccVersion, OutputFormat, WriteOptions};
 
 /// How to make a profile.
 #[derive(Clone, Debug)]
@@ -15,6 +15,8 @@ pub struct Options {
     pub base: Base,
     /// Use this process only.
     pub pid: Option<u32>,
+    /// Refuse a binary that is not the Linux kernel. One that is needs no option.
+    pub expects_kernel: bool,
     /// Accept a file of the binary's name whatever its build id.
     pub ignore_build_id: bool,
     /// Make no contexts, even from samples that have call chains.
@@ -51,6 +53,7 @@ impl Default for Options {
             output: Output::Profile(WriteOptions::default()),
             base: Base::Code,
             pid: None,
+            expects_kernel: false,
             ignore_build_id: false,
             ignore_call_chains: false,
             ignore_probes: false,
@@ -65,6 +68,16 @@ impl Default for Options {
             least_density: 50.0,
             contexts: ContextOptions::default(),
             threads: 0,
+        }
+    }
+}
+
+impl Options {
+    /// The version of GCC's format, if that is what is written.
+    pub(crate) fn gcc_version(&self) -> Option<GccVersion> {
+        match self.output {
+            Output::Profile(WriteOptions { format: OutputFormat::Gcc(it), .. }) => Some(it),
+            _ => None,
         }
     }
 }

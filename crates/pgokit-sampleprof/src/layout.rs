@@ -96,6 +96,24 @@ impl Profile {
         Ok(())
     }
 
+    /// Keeps only these bits of each discriminator, and adds up the places that then agree.
+    pub fn mask_discriminators(&mut self, mask: u32) {
+        fn cut(samples: &mut Samples, mask: u32) {
+            let targets = samples.calls.iter_mut().chain(&mut samples.vtables).map(|it| &mut it.at);
+            let places = samples.lines.iter_mut().map(|line| &mut line.at).chain(targets);
+            places.for_each(|at| at.discriminator &= mask);
+            for call in &mut samples.inlined {
+                call.at.discriminator &= mask;
+                cut(&mut call.samples, mask);
+            }
+        }
+        for Function { samples, .. } in &mut self.functions {
+            cut(samples, mask);
+            samples.normalise(&mut Problems::default());
+        }
+        self.stored_summary = None;
+    }
+
     /// A key that sorts callers before callees, and the calls of one caller in the reverse of the
     /// order that LLVM takes them in. The first of a function's contexts gives it its attributes.
     fn path(&self, context: &[Frame]) -> Vec<u64> {

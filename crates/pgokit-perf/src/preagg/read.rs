@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use pgokit_base::bytes::hex;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
-use pgokit_base::input::Stream;
+use pgokit_base::input::{Buffer, Stream};
 use pgokit_base::text::{self, Line, printable, quote};
 use pgokit_binary::{Address, CodeSegment};
 
@@ -56,13 +56,18 @@ impl Reader<'_> {
     /// Adds an input's records to `recording`. Other text is refused by its first lines.
     pub fn read_stream(
         &self,
-        mut input: Stream,
+        input: Stream,
         recording: &mut Recording,
     ) -> Result<Leftovers, Boxed> {
+        Ok(self.read(&self.load(input)?, recording)?)
+    }
+
+    /// The text of an input, unless its first lines are no records.
+    pub fn load(&self, mut input: Stream) -> Result<Buffer, Boxed> {
         let opening = input.peek(OPENING_SIZE)?;
         let end = memchr::memrchr2(b'\n', b'\r', opening).unwrap_or(opening.len());
         self.read(&opening[..end], &mut Recording::default())?;
-        Ok(self.read(&input.read_whole()?, recording)?)
+        Ok(input.read_whole()?)
     }
 
     /// Adds the records of a decoded text to `recording`.

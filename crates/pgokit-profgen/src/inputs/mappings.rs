@@ -9,7 +9,7 @@ use std::ops::Range;
 use pgokit_base::bytes::hex;
 use pgokit_base::text::printable;
 use pgokit_binary::Address;
-use pgokit_perf::{OUTSIDE, Target};
+use pgokit_perf::{Kernel, OUTSIDE, Target};
 
 use super::script::Mapping;
 use crate::Options;
@@ -24,6 +24,7 @@ struct Window {
 
 pub(super) struct Mappings<'a> {
     binary: Target<'a>,
+    kernel: Option<Kernel>,
     options: &'a Options,
     names: Vec<Vec<u8>>,
     /// Disjoint, by their starts.
@@ -35,15 +36,18 @@ pub(super) struct Mappings<'a> {
 }
 
 impl<'a> Mappings<'a> {
-    pub(super) fn new(binary: Target<'a>, options: &'a Options) -> Self {
+    pub(super) fn new(binary: Target<'a>, kernel: Option<Kernel>, options: &'a Options) -> Self {
         let paths = [Some(binary.path.to_owned()), binary.path.canonicalize().ok()];
         let names = paths.iter().flatten().filter_map(|path| path.file_name());
         let names = names.map(|name| name.as_encoded_bytes().to_vec()).collect();
         let windows = BTreeMap::new();
-        Self { binary, options, names, windows, is_named: false, other_build: None }
+        Self { binary, kernel, options, names, windows, is_named: false, other_build: None }
     }
 
     pub(super) fn add(&mut self, mapping: &Mapping) {
+        if let Some(kernel) = self.kernel {
+            return self.add_kernel(kernel, mapping);
+        }
         let &Mapping { pid, start, size, file_offset, .. } = mapping;
         let end = start.saturating_add(size);
         let is_binary = self.is_binary(mapping);
@@ -66,9 +70,31 @@ impl<'a> Mappings<'a> {
         }
     }
 
+    /// Every process has the kernel. In its mapping, the offset is the address of a symbol.
+    fn add_kernel(&mut self, kernel: Kernel, mapping: &Mapping) {
+        let Some(slide) = kernel.slide_by_mapping(mapping.path, mapping.file_offset) else {
+            return;
+        };
+        // The text does not say which process a sample is from.
+        if self.options.pid.is_some() || !self.is_wanted(mapping, true) {
+            return;
+        }
+        self.is_named = true;
+        self.windows.clear();
+        for segment in self.binary.segments {
+            let start = segment.address.0.wrapping_add(slide);
+            let (end, shift) = (start.saturating_add(segment.size), slide.wrapping_neg());
+            self.windows.insert(start, Window { end, shift, pid: mapping.pid });
+        }
+    }
+
     fn is_binary(&mut self, mapping: &Mapping) -> bool {
         let name = mapping.path.rsplit(|&byte| byte == b'/').next();
         let has_name = self.names.iter().any(|ours| Some(&ours[..]) == name);
+        self.is_wanted(mapping, has_name)
+    }
+
+    fn is_wanted(&mut self, mapping: &Mapping, has_name: bool) -> bool {
         let Some((recorded, own)) = mapping.build_id.zip(self.binary.build_id) else {
             return has_name;
         };

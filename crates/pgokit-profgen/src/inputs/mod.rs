@@ -17,11 +17,12 @@ use pgokit_base::kind::Kind;
 use pgokit_base::ordered::lock;
 use pgokit_base::phase::Phase;
 use pgokit_binary::{Binary, CodeSegment};
-use pgokit_perf::{Mode, Recording, Target, preagg};
+use pgokit_perf::{Kernel, Mode, Recording, Target, preagg};
 
 use crate::contexts::Contexts;
 use crate::counts::{Counts, Fit, add};
 use crate::generate::about;
+use crate::plain::Spread;
 use crate::program::{Program, Result};
 use crate::{Error, Options, Warning};
 
@@ -51,6 +52,9 @@ pub(crate) struct Gathered {
     pub(crate) counts: Counts,
     pub(crate) contexts: Contexts,
     pub(crate) fit: Fit,
+    /// Whether the counts come from plain samples.
+    pub(crate) is_plain: bool,
+    pub(crate) doubts: Vec<Warning>,
 }
 
 impl Gathered {
@@ -62,6 +66,9 @@ impl Gathered {
         for (trace, hits) in other.recording.traces {
             self.recording.traces.entry(trace).or_default().add(hits);
         }
+        for (address, count) in other.recording.addresses {
+            add(self.recording.addresses.entry(address).or_default(), count);
+        }
         add(&mut self.recording.samples_inside, other.recording.samples_inside);
         self.counts.add(other.counts);
         self.contexts.add(other.contexts);
@@ -72,6 +79,15 @@ impl Gathered {
     fn settle(&mut self, program: &mut Program, options: &Options) -> Result<()> {
         self.fit.add(self.counts.add_traces(&self.recording, program)?);
         self.recording.traces = Default::default();
+        let addresses = std::mem::take(&mut self.recording.addresses);
+        if self.is_empty() && !addresses.is_empty() {
+            let spread = Spread::of(&addresses, program)?;
+            self.doubts.extend(spread.doubt());
+            (self.counts, self.fit, self.is_plain) = (spread.counts, spread.fit, true);
+        } else if !addresses.is_empty() {
+            let samples = addresses.into_values().fold(0, u64::saturating_add);
+            self.doubts.push(Warning::PlainSamplesUnused { samples });
+        }
         if !self.contexts.0.is_empty() && !self.counts.is_empty() {
             let counts = std::mem::take(&mut self.counts);
             self.contexts.add_stack(program, &[], counts, &options.contexts)?;
@@ -90,6 +106,7 @@ struct Identity {
 pub(crate) struct Subject<'a> {
     pub(crate) path: &'a Path,
     identity: Identity,
+    kernel: Option<Kernel>,
     /// The threads that read a recording ask it about the addresses that are new to them.
     program: Mutex<Program>,
     pub(crate) gathered: Gathered,
@@ -111,9 +128,26 @@ impl<'a> Subject<'a> {
             if let Some(other) = all.iter().find(is_same) {
                 return Err(Error::SameBuild(other.path.into()).in_file(path).into());
             }
+            let kernel = program.kernel();
+            match kernel {
+                None if options.expects_kernel => {
+                    return Err(pgokit_perf::Error::NotAKernel.in_file(path).into());
+                }
+                Some(_) if binaries.len() > 1 => {
+                    return Err(Error::KernelAmongOthers.in_file(path).into());
+                }
+                _ => {}
+            }
             let identity = Identity { build_id, segments: program.sweep().code_segments().into() };
             let (gathered, absences) = Default::default();
-            all.push(Self { path, identity, program: Mutex::new(program), gathered, absences });
+            all.push(Self {
+                path,
+                identity,
+                kernel,
+                program: Mutex::new(program),
+                gathered,
+                absences,
+            });
         }
         Ok(all)
     }
@@ -203,8 +237,12 @@ fn read_preaggregated(
         (&subject.identity, &mut subject.gathered.recording);
     let (build_id, ignore_build_id) = (build_id.as_deref(), options.ignore_build_id);
     let reader = preagg::Reader { mode: Mode::Branches, build_id, ignore_build_id, segments };
-    let inside_before = recording.samples_inside;
-    let leftovers = reader.read_stream(stream, recording)?;
+    let (samples_before, inside_before) = (recording.samples, recording.samples_inside);
+    let text = reader.load(stream)?;
+    let mut leftovers = reader.read(&text, recording)?;
+    if recording.samples == samples_before && leftovers.other_mode > 0 {
+        leftovers = preagg::Reader { mode: Mode::Addresses, ..reader }.read(&text, recording)?;
+    }
     if recording.samples_inside == inside_before && !leftovers.other_build_ids.is_empty() {
         let recorded = Vec::from_iter(leftovers.other_build_ids).join(", ");
         return Err(

@@ -8,15 +8,17 @@ use pgokit_binary::Address;
 use pgokit_perf::{Mode, OUTSIDE, Samples, Sink, Tally};
 
 use super::Subject;
-use crate::Options;
 use crate::contexts::Unwinder;
 use crate::counts::add;
 use crate::program::Result;
+use crate::{Options, plain};
 
 /// One thread's counts.
 struct Counter<'a> {
     /// For chunks without call chains. It is several times as fast.
     tally: Tally,
+    /// For chunks without branch stacks.
+    plain: Tally,
     unwinder: Unwinder<'a>,
     chain: Vec<Address>,
     branches: Vec<(Address, Address)>,
@@ -24,7 +26,9 @@ struct Counter<'a> {
 
 impl Sink for Counter<'_> {
     fn add(&mut self, samples: &Samples) {
-        if samples.iter().all(|sample| sample.call_chain().next().is_none()) {
+        if !samples.has_branches() {
+            return self.plain.add(samples);
+        } else if samples.iter().all(|sample| sample.call_chain().next().is_none()) {
             return self.tally.add(samples);
         }
         for sample in samples.iter() {
@@ -47,6 +51,8 @@ pub(super) fn read(
 ) -> Result<()> {
     let reading = pgokit_perf::Options {
         call_chains: true,
+        or_addresses: true,
+        kernel: subjects.first().and_then(|subject| subject.kernel),
         pid: options.pid,
         ignore_build_id: options.ignore_build_id,
         threads: options.threads,
@@ -57,6 +63,7 @@ pub(super) fn read(
         let mut stream = stream.take().map_or_else(|| pgokit_perf::open(path), Ok)?;
         let new_counter = || Counter {
             tally: Tally::new(reading.mode),
+            plain: Tally::new(Mode::Addresses),
             unwinder: Unwinder::new(&subject.program, options),
             chain: Vec::new(),
             branches: Vec::new(),
@@ -72,10 +79,14 @@ pub(super) fn read(
             };
         summary.warnings.into_iter().for_each(|warning| warn(warning.into()));
         let mut all = Vec::new();
-        for Counter { tally, unwinder, .. } in counters {
+        for Counter { tally, plain, unwinder, .. } in counters {
             let mut gathered = unwinder.finish()?;
             gathered.recording.add_tally(tally, &target)?;
+            gathered.recording.add_tally(plain, &target)?;
             all.push(gathered);
+        }
+        if all.iter().any(|gathered| !gathered.recording.addresses.is_empty()) {
+            plain::check_events(summary.events).into_iter().for_each(|it| warn(it.into()));
         }
         all.into_iter().for_each(|gathered| subject.gathered.add(gathered));
         add(&mut subject.gathered.recording.samples, summary.samples);

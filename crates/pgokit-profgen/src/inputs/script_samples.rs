@@ -22,8 +22,9 @@ pub(super) fn read(
     warn: &mut dyn FnMut(Boxed),
 ) -> Result<()> {
     let readers = subjects.iter();
-    let readers = readers
-        .map(|it| (Mappings::new(it.target(), options), Unwinder::new(&it.program, options)));
+    let readers = readers.map(|it| {
+        (Mappings::new(it.target(), it.kernel, options), Unwinder::new(&it.program, options))
+    });
     let mut readers: Vec<_> = readers.collect();
     let (mut samples, mut frames, mut stack) = (0, Vec::new(), Vec::new());
     let unknown = script::parse(BufReader::with_capacity(1 << 18, stream), |event| match event {

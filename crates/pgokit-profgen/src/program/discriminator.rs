@@ -1,7 +1,9 @@
 //! The numbers that compilers pack into a discriminator.
 
 use pgokit_binary::code::sweep::Symbols;
-use pgokit_sampleprof::Location;
+use pgokit_sampleprof::{GccVersion, Location};
+
+use crate::gcc;
 
 /// How a binary's discriminators are to be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -10,6 +12,10 @@ pub(crate) enum Discriminators {
     Packed,
     /// Each pass that copies code has bits of its own, and all of them tell blocks apart.
     FlowSensitive,
+    /// GCC's, which up to release 15 are plain numbers.
+    Gcc,
+    /// Those of later releases, which also [describe copies](crate::gcc).
+    GccWithCopies,
 }
 
 impl Discriminators {
@@ -20,10 +26,24 @@ impl Discriminators {
         }
     }
 
+    pub(super) fn of_gcc(version: GccVersion) -> Self {
+        if version < GccVersion::V3 { Self::Gcc } else { Self::GccWithCopies }
+    }
+
+    /// The bits by which GCC looks up a place, if the profile is for GCC. Copies are added up.
+    pub(crate) fn gcc_mask(self) -> Option<u32> {
+        match self {
+            Self::Gcc => Some(u16::MAX.into()),
+            Self::GccWithCopies => Some(gcc::BLOCK_BITS),
+            Self::Packed | Self::FlowSensitive => None,
+        }
+    }
+
     /// A place as the profile has it: with only that part of the discriminator that names a block.
     pub(crate) fn base(self, at: Location) -> Location {
         let discriminator = match (self, at.discriminator) {
-            (Self::FlowSensitive, whole) => whole,
+            (Self::FlowSensitive | Self::Gcc, whole) => whole,
+            (Self::GccWithCopies, whole) => gcc::block_and_copy(whole),
             (_, probe) if is_probe(probe) && probe & HAS_BASE != 0 => probe >> 16 & 7,
             (_, probe) if is_probe(probe) => probe_index(probe).into(),
             (_, packed) => first_number(packed),
@@ -37,7 +57,8 @@ impl Discriminators {
         let width = if packed & 1 != 0 { 1 } else { 7 << (packed >> 6 & 1) };
         match self {
             Self::Packed => first_number(packed >> width).max(1).into(),
-            Self::FlowSensitive => 1,
+            Self::FlowSensitive | Self::Gcc => 1,
+            Self::GccWithCopies => gcc::factor(packed),
         }
     }
 }

@@ -7,6 +7,7 @@ use pgokit_binary::debug::functions::Body;
 use pgokit_sampleprof::{Frame, Location, MAX_DEPTH, NameId};
 
 use super::{Program, Result};
+use crate::gcc;
 use crate::names::without_coroutine_suffix;
 
 pub(super) struct NamedBody {
@@ -21,7 +22,8 @@ impl Program {
     /// described has none.
     pub(crate) fn frames(&mut self, address: Address, frames: &mut Vec<Frame>) -> Result<()> {
         frames.clear();
-        let function = self.part_at(address)?.and_then(|part| part.function);
+        let part = self.part_at(address)?;
+        let function = part.and_then(|part| part.function);
         let Some((function, dwarf)) = function.zip(self.dwarf.as_mut()) else { return Ok(()) };
         let NamedBody { body, names } = match self.bodies.entry(function) {
             Entry::Occupied(known) => known.into_mut(),
@@ -46,6 +48,10 @@ impl Program {
             next = scope.caller;
         }
         frames.reverse();
+        if self.is_for_gcc() {
+            gcc::join_pieces(frames);
+            frames.iter_mut().zip(part).for_each(|(outermost, part)| outermost.name = part.name);
+        }
         frames.truncate(MAX_DEPTH);
         Ok(())
     }

@@ -18,6 +18,7 @@ use pgokit_binary::debug::functions::FunctionRef;
 use pgokit_sampleprof::NameId;
 
 use super::{Program, Result};
+use crate::gcc;
 use crate::names::{function_of_symbol, stem, without_coroutine_suffix};
 
 /// One address range of a function.
@@ -77,7 +78,11 @@ impl Program {
     fn described_parts(&mut self, function: FunctionRef) -> Result<Vec<Part>> {
         let outline = self.dwarf.as_mut().map(|dwarf| dwarf.outline(function)).transpose()?;
         let Some(outline) = outline.filter(|it| !it.name.is_empty()) else { return Ok(Vec::new()) };
-        let name = self.names.id(without_coroutine_suffix(&outline.name));
+        let start = outline.ranges.first().filter(|_| self.is_for_gcc()).map(|range| range.start);
+        let mangled =
+            start.and_then(|start| gcc::mangled_name(self.symbols(), start, &outline.name));
+        let name =
+            self.names.id(without_coroutine_suffix(mangled.as_deref().unwrap_or(&outline.name)));
         let (has_first_line, function) = (outline.has_first_line, Some(function));
         let part = |Range { start, end }| Part { start, end, name, has_first_line, function };
         Ok(outline.ranges.into_iter().map(part).collect())
@@ -175,6 +180,9 @@ impl Program {
         };
         let (symbols, name) = (self.symbols(), self.names.text(part.name));
         let own = symbols.at(address);
+        if self.is_for_gcc() {
+            return Ok(own.iter().any(|it| gcc::is_entry(symbols.name(it))).then_some(part));
+        }
         let is_entry = own.iter().any(|it| without_late_suffixes(symbols.name(it)) == name)
             || !own.is_empty() && self.parts_of(part)?.len() == 1;
         Ok(is_entry.then_some(part))

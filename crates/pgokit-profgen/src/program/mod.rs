@@ -10,9 +10,11 @@ use pgokit_base::diagnostic::Boxed;
 use pgokit_binary::code::sweep::{Sweep, Symbols};
 use pgokit_binary::debug::functions::{FunctionRef, Functions};
 use pgokit_binary::{Address, Binary};
+use pgokit_perf::Kernel;
 
 pub(crate) use self::discriminator::{Discriminators, probe_index};
 pub(crate) use self::functions::Part;
+use crate::gcc::Producers;
 use crate::names::Names;
 use crate::{Base, Error, Options, probes};
 
@@ -40,7 +42,14 @@ impl Program {
         let Some(lowest) = sweep.symbols().all().first().map(|symbol| symbol.address) else {
             return Err(Error::Stripped.into());
         };
+        let discriminators = match options.gcc_version() {
+            Some(written) => {
+                Discriminators::of_gcc(Producers::of(&sweep)?.version().unwrap_or(written))
+            }
+            None => Discriminators::of(sweep.symbols()),
+        };
         let has_probes = !options.ignore_probes
+            && options.gcc_version().is_none()
             && sweep.has_section(probes::PROBES)
             && sweep.has_section(probes::DESCRIPTIONS);
         let uses_symbols = has_probes && options.functions_from_symbols;
@@ -50,7 +59,7 @@ impl Program {
         }
         Ok(Self {
             names: Names::default(),
-            discriminators: Discriminators::of(sweep.symbols()),
+            discriminators,
             has_probes,
             sweep,
             dwarf,
@@ -66,6 +75,16 @@ impl Program {
 
     pub(crate) fn symbols(&self) -> &Symbols {
         self.sweep.symbols()
+    }
+
+    /// Whether names and frames are to be as GCC looks them up.
+    pub(crate) fn is_for_gcc(&self) -> bool {
+        self.discriminators.gcc_mask().is_some()
+    }
+
+    /// What places it in a recording, if it is the Linux kernel.
+    pub(crate) fn kernel(&self) -> Option<Kernel> {
+        Kernel::detect(self.sweep.code_segments(), |name| self.symbols().address_of(name))
     }
 
     pub(crate) fn base(&self, base: Base) -> Address {

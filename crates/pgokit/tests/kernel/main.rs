@@ -46,15 +46,42 @@ fn perf2bolt_finds_the_kernel_with_or_without_the_flag() {
 
 #[test]
 #[ignore = "needs clang 22 and lld"]
+fn profgen_takes_a_recording_or_its_text() {
+    let scratch = Scratch::new();
+    link(&scratch, BUILD_ID);
+    let convert = |input: &str| {
+        scratch.run(&format!("profgen --kernel --binary vmlinux {input} --format=text -o -"))
+    };
+    for (recording, count) in RECORDINGS {
+        // The function is one block of seven instructions.
+        let (text, runs) = (convert(recording).ok().text(), count * 100 / 7);
+        assert_eq!(text, format!("entry:{}:{runs}\n 1: {runs}\n 2: {runs}\n", 7 * runs));
+    }
+
+    const MOVED: u64 = 0xffff_ffff_9a20_0000;
+    let (entry, end) = (MOVED + HOTTEST - 4, MOVED + HOTTEST + 2);
+    let text = format!(
+        "PERF_RECORD_MMAP -1/0: [{MOVED:#x}(0x1400000) @ {MOVED:#x}]: x [kernel.kallsyms]_text\n \
+         {end:#x}/0x4000/P/-/-/0 0x3ffb/{entry:#x}/P/-/-/0\n"
+    );
+    scratch.write("script", text);
+    assert_eq!(convert("--perfscript script").ok().text(), "entry:7:1\n 1: 1\n 2: 1\n");
+}
+
+#[test]
+#[ignore = "needs clang 22 and lld"]
 fn another_kernel_and_a_program_are_refused() {
     let scratch = Scratch::new();
     link(&scratch, &"12".repeat(20));
     scratch.write("app.c", "int main(void) { return 0; }");
     scratch.run_program("clang-22", "app.c -g -o app", b"").ok();
     for (recording, _) in RECORDINGS {
-        let convert =
-            |binary| scratch.run(&format!("perf2bolt {binary} --kernel --nl -p {recording} -o -"));
-        convert("vmlinux").fails(&["[kernel.kallsyms] has build id", BUILD_ID]);
-        convert("app").fails(&["app: the binary is not a Linux kernel"]);
+        for command in ["perf2bolt --nl", "profgen --binary"] {
+            let convert = |binary| {
+                scratch.run(&format!("{command} {binary} --kernel --perfdata {recording} -o out"))
+            };
+            convert("vmlinux").fails(&["[kernel.kallsyms] has build id", BUILD_ID]);
+            convert("app").fails(&["app: the binary is not a Linux kernel"]);
+        }
     }
 }

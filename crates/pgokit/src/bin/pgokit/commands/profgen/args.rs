@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, ArgGroup, ValueEnum, value_parser};
 use pgokit_profdata::summary::{COLD_CUTOFF, CUTOFF_SCALE, HOT_CUTOFF};
+use pgokit_sampleprof::GccVersion;
 
 const SAMPLES: &str = "Samples";
 const OUTPUT: &str = "Output";
@@ -72,6 +73,10 @@ pub(crate) struct Args {
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
     pub(super) num_threads: usize,
 
+    /// The binary is the Linux kernel (its addresses say so too)
+    #[arg(long, help_heading = SAMPLES)]
+    pub(super) kernel: bool,
+
     /// Use only this process's samples
     #[arg(long, help_heading = SAMPLES)]
     pub(super) pid: Option<u32>,
@@ -91,6 +96,11 @@ pub(crate) struct Args {
     /// What to write there
     #[arg(long, default_value = "extbinary", help_heading = OUTPUT)]
     pub(super) format: Format,
+
+    /// With --format=gcc: 1 for GCC 5 to 11, 2 for GCC 12 to 15, 3 for GCC 16 [default: that of the
+    /// GCC that built the binary]
+    #[arg(long, value_name = "N", help_heading = OUTPUT)]
+    pub(super) gcov_version: Option<GccVersion>,
 
     /// Write hashes in place of names
     #[arg(long, help_heading = OUTPUT)]
@@ -252,4 +262,6 @@ pub(super) enum Format {
     Binary,
     /// Indented text
     Text,
+    /// For GCC's -fauto-profile
+    Gcc,
 }

@@ -8,7 +8,8 @@ use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::{input, output};
 use pgokit_binary::Binary;
 use pgokit_profgen::{
-    Base, ContextOptions, Input, Job, Options, Output, Preinliner, Thresholds, generate,
+    Base, ContextOptions, Input, Job, Options, Output, Preinliner, Thresholds, gcc_version,
+    generate,
 };
 use pgokit_sampleprof::{OutputFormat, WriteError, WriteOptions};
 
@@ -31,27 +32,32 @@ impl Args {
         named.chain(self.recordings.iter().cloned().map(plain)).collect()
     }
 
-    fn output(&self) -> Output {
+    fn output(&self, binaries: &[Binary]) -> Output {
         let format = match self.format {
             _ if self.skip_symbolization => return Output::Unsymbolized,
             Format::Extbinary => OutputFormat::Extensible,
             Format::Binary => OutputFormat::Binary,
             Format::Text => OutputFormat::Text,
+            Format::Gcc => {
+                let of_binaries = || binaries.iter().filter_map(gcc_version).max();
+                OutputFormat::Gcc(self.gcov_version.or_else(of_binaries).unwrap_or_default())
+            }
         };
         let md5 = self.use_md5 && format == OutputFormat::Extensible;
         Output::Profile(WriteOptions { format, md5, ..WriteOptions::default() })
     }
 
-    fn options(&self) -> Options {
+    fn options(&self, binaries: &[Binary]) -> Options {
         let (contexts, limit) = (&self.contexts, |limit: i32| usize::try_from(limit).ok());
         Options {
-            output: self.output(),
+            output: self.output(binaries),
             base: match (self.use_offset, self.use_first_loadable_segment_as_base) {
                 (false, _) => Base::Zero,
                 (true, false) => Base::Code,
                 (true, true) => Base::FirstLoaded,
             },
             pid: self.pid,
+            expects_kernel: self.kernel,
             ignore_build_id: self.ignore_build_id,
             ignore_call_chains: self.ignore_stack_samples,
             ignore_probes: self.use_dwarf_correlation,
@@ -139,7 +145,12 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         diagnostics::warning(format_args!("{flag} has no effect without --format=extbinary"));
     }
 
-    let (binaries, options, mut warnings) = (args.binaries()?, args.options(), Warnings::default());
+    if args.gcov_version.is_some() && args.format != Format::Gcc {
+        diagnostics::warning("--gcov-version has no effect without --format=gcc");
+    }
+
+    let binaries = args.binaries()?;
+    let (options, mut warnings) = (args.options(&binaries), Warnings::default());
     let job =
         Job { binaries: &binaries, inputs: &inputs, outputs: &args.output, options: &options };
     let summary = generate(&job, &mut |warning| warnings.print(&*warning)).map_err(failure)?;
@@ -159,12 +170,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 
 /// The hints for which other commands have other flags.
 fn failure(error: Boxed) -> Failure {
-    let hint = match (error.find(), error.find()) {
-        (Some(WriteError::NeedsExtensible(_) | WriteError::NameInText(_)), _) => {
+    let hint = match error.find() {
+        Some(WriteError::NeedsExtensible(_) | WriteError::NameInText(_)) => {
             "write it with --format=extbinary"
-        }
-        (_, Some(pgokit_perf::Error::NoBranchStacks | pgokit_perf::Error::CallStacks)) => {
-            "record with `perf record -j any,u`, and add `-g` for calling contexts"
         }
         _ => return error.into(),
     };
