@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::autofdo::Sampled;
 use crate::bolt_link::BoltLink;
 use crate::instrumentation::Instrumentation;
 
@@ -15,6 +16,20 @@ pub(crate) enum BuildMode {
     ForBolt(BoltLink),
     Instrument(Instrumentation),
     Apply(Application),
+    /// The build that perf records, or the one that applies its samples.
+    Sample(Sampled),
+}
+
+impl BuildMode {
+    /// How it links, if BOLT follows.
+    pub(crate) fn for_bolt(&self) -> Option<&BoltLink> {
+        match self {
+            Self::ForBolt(link) => Some(link),
+            Self::Apply(application) => application.for_bolt.as_ref(),
+            Self::Sample(sampled) => sampled.for_bolt(),
+            Self::Plain | Self::Instrument(_) => None,
+        }
+    }
 }
 
 /// A build with a profile.

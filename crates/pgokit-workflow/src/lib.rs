@@ -16,6 +16,7 @@
 //! This crate is internal to pgokit and may change in any release. The
 //! supported library is the `pgokit` crate.
 
+mod autofdo;
 mod bolt_link;
 mod build_mode;
 pub mod cargo;

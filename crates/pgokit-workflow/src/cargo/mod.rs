@@ -29,6 +29,7 @@ mod products;
 mod project;
 mod runtime;
 mod rustc_args;
+mod sampled;
 mod shapes;
 mod shims;
 mod symbols;

@@ -45,6 +45,10 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
             apply::check(&args)?;
             apply::compile(application, rest, &args, command)?
         }
+        BuildMode::Sample(sampled) => {
+            apply::check(&args)?;
+            super::sampled::compile(sampled, rest, &args, command)?
+        }
         BuildMode::Instrument(instrumentation) => {
             instrument(shims, instrumentation, &args, command.args(rest))?;
             compile_instrumented(settings, &args, &mut command, workers)?

@@ -47,6 +47,7 @@ impl Optimizer {
             (Project::Command(_), _) => None,
             // Cargo's own copy is replaced by every phase.
             (_, Kind::Instrumented) => Some(self.work.path("instrumented/")),
+            (_, Kind::Sampled) => Some(self.work.path("sampled/")),
             _ => Some(self.work.path("bin/")),
         };
         // Nothing could make a prebuilt program again, so it stays.
@@ -65,7 +66,7 @@ impl Optimizer {
         if kind == Kind::Pgo && stage.facts.bolt.to_strip {
             self.runner.note("this program keeps its symbols for BOLT, whose phase strips them");
         }
-        if kind == Kind::Instrumented {
+        if kind.is_for_training() {
             // The user's other programs stay as they were, and so does this one if it has a copy.
             self.project.keep_instrumented_links();
             self.project.tidy(&self.work)?;
@@ -87,7 +88,7 @@ impl Optimizer {
 
     /// A build may also link hundreds of tests, and helpers of its own.
     fn worth_naming(&self, stage: &Stage, rewritten: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-        let ran = if stage.kind == Kind::Instrumented { None } else { self.ran()? };
+        let ran = if stage.kind.is_for_training() { None } else { self.ran()? };
         let matters = |place: &PathBuf| {
             *place == stage.facts.places[0]
                 || rewritten.contains(place)
@@ -98,7 +99,7 @@ impl Optimizer {
 
     fn sizes(&self, kind: Kind, places: &[PathBuf]) -> Result<Vec<Vec<(Kind, u64)>>, Error> {
         let earlier: &[Kind] = match kind {
-            Kind::Plain | Kind::Instrumented => &[],
+            Kind::Plain | Kind::Instrumented | Kind::Sampled => &[],
             Kind::Pgo | Kind::Relinked | Kind::BoltAlone => &[Kind::Plain],
             Kind::Bolt | Kind::Tuned => &[Kind::Plain, Kind::Pgo],
         };

@@ -6,6 +6,7 @@
 //! instrument -> train -> merge -> second pass -> apply -> bolt or tune -> check -> bench -> deliver
 //! ```
 
+mod autofdo;
 mod backup;
 mod bench;
 mod bolt;
@@ -36,6 +37,7 @@ use std::time::{Duration, Instant};
 
 use pgokit_base::diagnostic::Diagnostic;
 
+pub use self::autofdo::are_samples;
 use self::backup::Backup;
 pub use self::bench::Timings;
 pub use self::bolt::{Bolt, BoltFile, BoltOutcome, BoltSource};
@@ -56,7 +58,7 @@ pub use self::statistics::Interval;
 pub use self::tune::{Trial, Tuned, Tuning, Variant, Verdict, Winner};
 use self::work::Work;
 use crate::bolt_link::BoltLink;
-use crate::build_mode::{Application, BuildMode};
+use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
 
 const LINK_NOTES: &str = "link-notes";
@@ -256,9 +258,7 @@ impl Optimizer {
         self.build_time = start.elapsed();
         stage.facts.compilers = self.project.compiler_names(kind);
         stage.check_counters()?;
-        if let BuildMode::ForBolt(link)
-        | BuildMode::Apply(Application { for_bolt: Some(link), .. }) = build_mode
-        {
+        if let Some(link) = build_mode.for_bolt() {
             stage.facts.for_bolt = true;
             stage.facts.bolt = bolt::Linked::of(link, &mut stage)?;
         }

@@ -26,6 +26,8 @@ const FACTS: &str = "stage.json";
 pub enum Kind {
     Plain,
     Instrumented,
+    /// The program for perf to record, which has debug information and no counters.
+    Sampled,
     Pgo,
     Bolt,
     /// The plain program, linked for BOLT.
@@ -42,6 +44,7 @@ impl Kind {
         match self {
             Self::Plain => "plain",
             Self::Instrumented => "instrumented",
+            Self::Sampled => "sampled",
             Self::Pgo => "PGO",
             Self::Bolt => "PGO+BOLT",
             Self::Relinked => "relinked",
@@ -50,11 +53,17 @@ impl Kind {
         }
     }
 
+    /// Whether it is only there to be profiled.
+    pub fn is_for_training(self) -> bool {
+        matches!(self, Self::Instrumented | Self::Sampled)
+    }
+
     /// A fixed word for it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Plain => "plain",
             Self::Instrumented => "instrumented",
+            Self::Sampled => "sampled",
             Self::Pgo => "pgo",
             Self::Bolt | Self::BoltAlone => "bolt",
             Self::Relinked => "relinked",
@@ -196,7 +205,7 @@ impl Stage {
             let phase = match kind {
                 // Built at any other time, it might be of other sources than the PGO program.
                 Kind::Plain => "use,bench",
-                Kind::Instrumented => "instrument",
+                Kind::Instrumented | Kind::Sampled => "instrument",
                 Kind::Pgo | Kind::Relinked | Kind::Tuned => "use",
                 Kind::Bolt | Kind::BoltAlone => "bolt",
             };

@@ -39,7 +39,7 @@ impl Rustc {
         Ok(rustc)
     }
 
-    fn answer(&self, arguments: &[&str]) -> Result<String, RustcError> {
+    pub(crate) fn answer(&self, arguments: &[&str]) -> Result<String, RustcError> {
         let mut command = Command::new(&self.program);
         command.args(arguments).envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
         Ok(process::answer(

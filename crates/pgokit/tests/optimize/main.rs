@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod autofdo;
 mod bolt;
 mod bolt_counts;
 mod bolt_files;

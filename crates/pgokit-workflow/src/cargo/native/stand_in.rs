@@ -138,7 +138,7 @@ fn with_clang(
             Ok(application) => cc::apply(&application, description, program, words),
             Err(error) => return failed(&*error),
         },
-        BuildMode::Plain | BuildMode::ForBolt(_) => return 1,
+        BuildMode::Plain | BuildMode::ForBolt(_) | BuildMode::Sample(_) => return 1,
     };
     status.unwrap_or_else(|error| failed(&error))
 }

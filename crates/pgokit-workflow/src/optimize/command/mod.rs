@@ -193,7 +193,7 @@ impl Project {
             BuildMode::Instrument(it) if it.sampling.is_some() => Some("--sampling"),
             BuildMode::Instrument(it) if it.continuous => Some("--continuous"),
             BuildMode::Instrument(it) if it.first_pass.is_some() => Some("a second pass"),
-            BuildMode::Instrument(_) | BuildMode::Apply(_) => None,
+            BuildMode::Instrument(_) | BuildMode::Apply(_) | BuildMode::Sample(_) => None,
         };
         if let Some(flag) = flag.filter(|_| compilers.is_gcc()) {
             return Err(Error::new(

@@ -12,6 +12,7 @@ use std::process::Command;
 use super::journal::Entry;
 use super::probes;
 use super::session::{self, Settings};
+use crate::autofdo::compiler::Call;
 use crate::build_mode::BuildMode;
 use crate::optimize::{Error, place, work};
 use crate::process::{self, exit_code};
@@ -84,11 +85,7 @@ fn compile(
     entry.is_swapped = choice.is_swapped;
     journal.add(&entry)?;
     let mut words = [flags, words].concat();
-    let bolt = match &build_mode {
-        BuildMode::ForBolt(bolt) => Some(bolt),
-        BuildMode::Apply(application) => application.for_bolt.as_ref(),
-        BuildMode::Plain | BuildMode::Instrument(_) => None,
-    };
+    let bolt = build_mode.for_bolt();
     let output = description.link.as_ref().map(|link| &*link.output);
     // `cc::apply` does this itself.
     let is_clangs = !choice.is_gcc && matches!(build_mode, BuildMode::Apply(_));
@@ -98,6 +95,12 @@ fn compile(
     let driver = gcc::Driver { program: name, pass: folder.join(gcc::PASS) };
     let status = match (&build_mode, &compilers.gcc) {
         (BuildMode::Plain | BuildMode::ForBolt(_), _) => run(name, &words)?,
+        (BuildMode::Sample(sampled), gcc) => {
+            let (is_gcc, description) = (gcc.is_some(), &description);
+            let status =
+                Call { program: name, is_gcc, arguments: &words, description }.run(sampled);
+            exit_code(status.map_err(|error| cc::Error::Run { program: name.into(), error })?)
+        }
         (BuildMode::Instrument(instrumentation), Some(gcc)) => {
             gcc::instrument::run_driver(&driver, gcc, instrumentation, output, &words)
                 .map_err(Error::of)?
@@ -136,7 +139,7 @@ impl Choice {
             let compiler = Compiler { program: hidden.clone(), flags: Vec::new() };
             return Self { compiler, is_gcc, is_swapped: false };
         }
-        let has_profile = matches!(build_mode, BuildMode::Instrument(_) | BuildMode::Apply(_));
+        let has_profile = !matches!(build_mode, BuildMode::Plain | BuildMode::ForBolt(_));
         match compilers.displaced.as_ref().filter(|(displaced, _)| *displaced == language) {
             Some((_, default)) if in_session && !has_profile => {
                 let found = toolchain::indexed_version_for(&default.program);

@@ -9,8 +9,7 @@ use crate::output::diagnostics::Failure;
 
 const SEED_VARIABLE: &str = "PGOKIT_SEED";
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Mode {
     /// Exact counts while code is cold, and weighted samples once it is hot
     Adaptive,

@@ -16,6 +16,7 @@ pub(super) struct Run<'a> {
     profile: Option<String>,
     raw_profiles: Option<String>,
     work_dir: String,
+    samples: Option<u64>,
     applied: Option<Applied>,
     bolt: Option<Bolt<'a>>,
     bench: Option<Vec<Timed<'a>>>,
@@ -144,6 +145,7 @@ impl<'a> Run<'a> {
             profile: summary.profile.as_deref().map(path),
             raw_profiles: summary.raw_profiles.as_deref().map(path),
             work_dir: path(&summary.work_dir),
+            samples: summary.samples,
             applied: summary.share.map(|it| Applied {
                 share: Percent::of(it.applied_counts, it.counts).fraction(),
                 counts: count(it.applied_counts),

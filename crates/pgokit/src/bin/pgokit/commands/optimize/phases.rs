@@ -11,6 +11,8 @@ use super::summary::Summary;
 use crate::output::diagnostics;
 
 const STALE_HINT: &str = "train again; `pgokit check` shows what is lost";
+const STALE_SAMPLES_HINT: &str = "the rest are of functions that this build does not compile, as in \
+    a prebuilt library; if the sources or the build's flags have changed, record again";
 
 pub(super) fn run(
     plan: &Plan,
@@ -29,12 +31,22 @@ pub(super) fn run(
     if plan.skips_pgo {
         optimizer.skip_pgo();
     }
+    if plan.has_samples && plan.apply {
+        optimizer.check_takes_samples()?;
+    }
+    if plan.for_perf && plan.train.is_some() {
+        optimizer.check_perf()?;
+    }
 
     make_profile(plan, optimizer, summary)?;
     let made = make_program(plan, optimizer, summary)?;
     let program = judge(plan, made, optimizer, summary)?;
     if plan.merge.is_some() || plan.second_pass.is_some() || plan.apply {
-        summary.profile = Some(optimizer.deliver_profile(output.filter(|_| program.is_none()))?);
+        let output = output.filter(|_| program.is_none());
+        summary.profile = Some(match optimizer.has_samples() {
+            true => optimizer.deliver_samples(output)?,
+            false => optimizer.deliver_profile(output)?,
+        });
     }
     if let Some(kind) = program {
         let files = summary.bolt.iter().flat_map(|outcome| &outcome.files);
@@ -52,17 +64,34 @@ fn make_profile(
     if let Some(instrumentation) = &plan.instrument {
         let _phase = Phase::start("the instrument phase");
         optimizer.instrument(instrumentation.clone())?;
+    } else if plan.for_perf {
+        let _phase = Phase::start("the instrument phase");
+        optimizer.build_for_perf()?;
     }
     if let Some(command) = &plan.train {
         let (_phase, start) = (Phase::start("the train phase"), Instant::now());
-        summary.raw_profiles = Some(optimizer.train(command)?);
+        if optimizer.has_build_for_perf()? {
+            summary.raw_profiles = Some(optimizer.train_under_perf(command)?);
+        } else {
+            summary.raw_profiles = Some(optimizer.train(command)?);
+            optimizer.forget_samples(true)?;
+        }
         optimizer.note_training_time(start.elapsed())?;
     }
-    let is_unmerged =
-        (plan.apply || plan.second_pass.is_some()) && optimizer.has_unmerged_training();
+    let is_unmerged = (plan.apply || plan.second_pass.is_some())
+        && !optimizer.has_samples()
+        && (optimizer.has_unmerged_training() || optimizer.has_unmerged_recording());
     if plan.merge.is_some() || is_unmerged {
         let _phase = Phase::start("the merge phase");
-        optimizer.merge(plan.merge.as_deref().unwrap_or_default())?;
+        let inputs = plan.merge.as_deref().unwrap_or_default();
+        let is_of_samples =
+            if inputs.is_empty() { optimizer.has_recording() } else { plan.has_samples };
+        if is_of_samples {
+            summary.samples = optimizer.merge_samples(inputs)?;
+        } else {
+            optimizer.merge(inputs)?;
+            optimizer.forget_samples(false)?;
+        }
     }
     if let Some(command) = &plan.second_pass {
         let _phase = Phase::start("the second-pass phase");
@@ -78,7 +107,8 @@ fn make_program(
     summary: &mut Summary,
 ) -> Result<Option<Kind>, Error> {
     let is_counted = plan.train.is_none() && plan.merge.is_none() && plan.second_pass.is_none();
-    let mut made = (plan.instrument.is_some() && is_counted).then_some(Kind::Instrumented);
+    let built = plan.instrument.as_ref().map(|_| Kind::Instrumented);
+    let mut made = built.or(plan.for_perf.then_some(Kind::Sampled)).filter(|_| is_counted);
     if plan.apply || plan.relink {
         let _phase = Phase::start("the use phase");
         // Before the PGO build, so that the tree is left with that one's objects.
@@ -88,8 +118,12 @@ fn make_program(
         if plan.relink {
             optimizer.relink()?;
             made = Some(Kind::Relinked);
+        } else if optimizer.has_samples() {
+            let share =
+                optimizer.apply_samples(|it| accept(it, plan.min_match, STALE_SAMPLES_HINT))?;
+            (summary.share, made) = (Some(share), Some(Kind::Pgo));
         } else {
-            let (share, repair) = optimizer.apply(|it| accept(it, plan.min_match))?;
+            let (share, repair) = optimizer.apply(|it| accept(it, plan.min_match, STALE_HINT))?;
             (summary.share, summary.repair, made) = (Some(share), repair, Some(Kind::Pgo));
         }
     }
@@ -117,7 +151,7 @@ fn judge(
     optimizer: &mut Optimizer,
     summary: &mut Summary,
 ) -> Result<Option<Kind>, Error> {
-    let result = made.filter(|kind| !matches!(kind, Kind::Instrumented | Kind::Relinked));
+    let result = made.filter(|kind| !kind.is_for_training() && *kind != Kind::Relinked);
     if let Some(command) = &plan.for_bench
         && plan.tune.is_none()
         && (plan.bench.is_some() || result.is_some() && optimizer.has(Kind::Plain)?)
@@ -161,22 +195,22 @@ fn fastest(made: Kind, summary: &mut Summary) -> Kind {
     Kind::Plain
 }
 
-fn accept(share: Share, minimum: Option<Percent>) -> Result<(), Error> {
+fn accept(share: Share, minimum: Option<Percent>, hint: &str) -> Result<(), Error> {
     let applied = Percent::of(share.applied_counts, share.counts);
     let shown = applied.shown(minimum.map_or(0, Percent::decimals));
     let only = format!("only {shown} of the profile's counts applied");
     match minimum {
         // A share too small to show does no more good than none.
         _ if applied < Percent::of(1, 10_000) => {
-            Err(Error::new("none of the profile fits this build", STALE_HINT))
+            Err(Error::new("none of the profile fits this build", hint))
         }
         Some(minimum) if applied < minimum => {
             let minimum = minimum.shown(minimum.decimals());
-            Err(Error::new(format!("{only}, and --min-match is {minimum}"), STALE_HINT))
+            Err(Error::new(format!("{only}, and --min-match is {minimum}"), hint))
         }
         None if applied < Percent::of(9, 10) => {
             diagnostics::warning(only);
-            diagnostics::note(STALE_HINT);
+            diagnostics::note(hint);
             Ok(())
         }
         _ => Ok(()),

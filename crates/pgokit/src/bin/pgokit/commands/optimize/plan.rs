@@ -10,8 +10,7 @@ use pgokit_workflow::instrumentation::Instrumentation;
 use pgokit_workflow::optimize::{self, Bolt, BoltSource, Build, Recipe};
 use pgokit_workflow::toolchain;
 
-use super::settings::{Lto, Settings};
-use crate::flags::instrumentation::Mode;
+use super::settings::{Lto, Sampling, Settings};
 use crate::output::diagnostics::{self, Failure};
 
 const BENCH_RUNS: u16 = 10;
@@ -19,7 +18,7 @@ const TUNE_BUDGET: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Phase {
-    /// Build the program with counters
+    /// Build the program with counters, or for perf
     Instrument,
     /// Run the training command on that program
     Train,
@@ -38,6 +37,10 @@ pub(super) enum Phase {
 /// A phase that does not run is `None` or false.
 pub(super) struct Plan {
     pub(super) instrument: Option<Instrumentation>,
+    /// Whether the instrument phase builds for perf instead.
+    pub(super) for_perf: bool,
+    /// Whether the profile is known to be one of samples. An earlier run may have left one too.
+    pub(super) has_samples: bool,
     pub(super) train: Option<String>,
     /// No paths stand for the profiles of the training.
     pub(super) merge: Option<Vec<PathBuf>>,
@@ -113,6 +116,14 @@ impl Plan {
             ));
         }
         check_conflicts(phases, &settings)?;
+        let counters = settings.sampling.unwrap_or(Sampling::Off).of_counters();
+        let has_samples = match has_profiles {
+            true => optimize::are_samples(&settings.profiles),
+            false => counters.is_none() && !settings.no_pgo,
+        };
+        if has_samples {
+            check_fits_samples(phases, &settings)?;
+        }
         let train = || {
             let hint = "give one, as in --train '{bin} input.txt'; {bin} stands for the program";
             command(settings.train.as_deref(), "no training command is given", hint)
@@ -154,9 +165,11 @@ impl Plan {
             !settings.no_check && settings.bench.is_none() && (!has_profiles || trains_again);
         let training = settings.train.clone().filter(|_| may_repeat).map(Check::Training);
         let plan = Self {
-            instrument: runs(Phase::Instrument)
-                .then(|| settings.sampling.unwrap_or(Mode::Off).with_defaults(settings.continuous))
+            instrument: (counters.filter(|_| runs(Phase::Instrument)))
+                .map(|mode| mode.with_defaults(settings.continuous))
                 .transpose()?,
+            for_perf: runs(Phase::Instrument) && counters.is_none(),
+            has_samples,
             train: runs(Phase::Train).then(train).transpose()?,
             merge: merges.then(|| settings.profiles.clone()),
             second_pass: runs(Phase::SecondPass).then(train).transpose()?,
@@ -207,6 +220,22 @@ fn check_conflicts(phases: &[Phase], settings: &Settings) -> Result<(), Failure>
         return Ok(());
     };
     Err(Failure::new(message, hint))
+}
+
+/// Refuses what only a profile of counters allows.
+fn check_fits_samples(phases: &[Phase], settings: &Settings) -> Result<(), Failure> {
+    let flags = [
+        (settings.tune, "--tune"),
+        (settings.second_pass || phases.contains(&Phase::SecondPass), "a second pass"),
+        (settings.vtables, "--vtables"),
+        (settings.continuous && settings.profiles.is_empty(), "--continuous"),
+    ];
+    flags.into_iter().find(|(is_given, _)| *is_given).map_or(Ok(()), |(_, flag)| {
+        Err(Failure::new(
+            format!("{flag} needs a profile of counters, and this one is of perf's samples"),
+            "leave it out, or train with another --sampling",
+        ))
+    })
 }
 
 fn recipe(settings: &Settings) -> Recipe {

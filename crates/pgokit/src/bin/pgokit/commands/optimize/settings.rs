@@ -36,7 +36,7 @@ pub(super) struct Settings {
     /// The file or folder that receives the result
     #[arg(short, long, value_name = "PATH")]
     pub(super) output: Option<PathBuf>,
-    /// Use these profiles, files or folders, in place of a training run
+    /// Use these profiles, or perf recordings and the recorded program, in place of a training run
     #[arg(long = "use", value_name = "PATH", num_args = 1..)]
     #[serde(rename = "use", deserialize_with = "one_or_many")]
     pub(super) profiles: Vec<PathBuf>,
@@ -44,9 +44,9 @@ pub(super) struct Settings {
     #[arg(long, value_name = "PERCENT")]
     #[serde(deserialize_with = "percent")]
     pub(super) min_match: Option<Percent>,
-    /// How counter updates are sampled [default: off]
+    /// How counter updates are sampled, or `perf` for no counters [default: off]
     #[arg(long, value_enum, value_name = "MODE")]
-    pub(super) sampling: Option<Mode>,
+    pub(super) sampling: Option<Sampling>,
     /// On systems other than Linux, keep the counters in the profile file while the program runs
     #[arg(long)]
     pub(super) continuous: bool,
@@ -125,6 +125,31 @@ pub(super) struct Settings {
     #[arg(long, value_name = "ARG", allow_hyphen_values = true, help_heading = "BOLT")]
     #[serde(deserialize_with = "one_or_many")]
     pub(super) bolt_arg: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Sampling {
+    /// Exact counts while code is cold, and weighted samples once it is hot
+    Adaptive,
+    /// The first updates of each period, as LLVM's -sampled-instrumentation counts them
+    Burst,
+    /// The compiler's own instrumentation, which counts everything
+    Off,
+    /// No instrumentation: perf samples a build with debug information (AutoFDO)
+    Perf,
+}
+
+impl Sampling {
+    /// `None` if there are no counters.
+    pub(super) fn of_counters(self) -> Option<Mode> {
+        match self {
+            Self::Adaptive => Some(Mode::Adaptive),
+            Self::Burst => Some(Mode::Burst),
+            Self::Off => Some(Mode::Off),
+            Self::Perf => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum, Deserialize)]

@@ -20,6 +20,8 @@ pub(super) struct Summary {
     pub(super) work_dir: PathBuf,
     pub(super) raw_profiles: Option<PathBuf>,
     pub(super) profile: Option<PathBuf>,
+    /// How many of the recordings' samples were in the program and its libraries.
+    pub(super) samples: Option<u64>,
     pub(super) share: Option<Share>,
     pub(super) repair: Option<Repair>,
     pub(super) bolt: Option<BoltOutcome>,
@@ -78,6 +80,7 @@ impl Summary {
             (None, Some(path)) => rows.push(("Profiles", short(path))),
             (None, None) => {}
         }
+        rows.extend(self.samples.map(|count| ("Samples", count.to_string())));
         if let Some(Share { applied_counts, counts, applied_functions, functions }) = self.share {
             let share = |part| Percent::of(part, counts).shown(0);
             let functions = format!("{applied_functions} of the {functions} functions that ran");
@@ -104,7 +107,7 @@ impl Summary {
         }
         rows.extend(self.checks.iter().map(|&check| ("Checked", checked(check).to_owned())));
         if self.checks.is_empty()
-            && self.product.as_ref().is_some_and(|it| it.kind != Kind::Instrumented)
+            && self.product.as_ref().is_some_and(|it| !it.kind.is_for_training())
         {
             rows.push((
                 "Checked",

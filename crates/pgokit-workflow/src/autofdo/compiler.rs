@@ -1,0 +1,117 @@
+//! Runs one command of clang or GCC.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::{fs, io};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::reports::{self, Dialect};
+use super::{BUILD_ID, Purpose, Sampled, strips, unstripped};
+use crate::cc::Description;
+use crate::process;
+
+/// A compiler, and what the build asks of it.
+pub(crate) struct Call<'a> {
+    pub(crate) program: &'a Path,
+    pub(crate) is_gcc: bool,
+    pub(crate) arguments: &'a [OsString],
+    pub(crate) description: &'a Description,
+}
+
+impl Call<'_> {
+    pub(crate) fn run(&self, sampled: &Sampled) -> io::Result<ExitStatus> {
+        let link = self.description.link.as_ref();
+        let compiles = !self.description.optimised.is_empty();
+        // An assembler takes `-g` as an order to describe its own source.
+        let mut flags = if compiles || link.is_some() { sampled.flags.clone() } else { Vec::new() };
+        match &sampled.purpose {
+            Purpose::Record { links } => {
+                flags.extend(link.map(|_| format!("-Wl,{BUILD_ID}").into()));
+                let arguments = with_debug_information(self.arguments);
+                let status = process::status(&mut self.command(&flags, &arguments))?;
+                if let Some(link) = link.filter(|link| status.success() && link.output.is_file()) {
+                    keep_copy(&link.output, links)?;
+                }
+                Ok(status)
+            }
+            Purpose::Apply { reports, .. } if compiles => {
+                let dialect = if self.is_gcc { Dialect::Gcc } else { Dialect::Llvm };
+                reports::through_pipe(reports, dialect, |pipe| {
+                    flags.extend(report_flags(dialect, pipe));
+                    process::status(&mut self.command(&flags, self.arguments))
+                })
+            }
+            Purpose::Apply { .. } => process::status(&mut self.command(&flags, self.arguments)),
+        }
+    }
+
+    /// The added flags go first, so that the build's own level of debug information wins.
+    fn command(&self, flags: &[OsString], arguments: &[OsString]) -> Command {
+        let mut command = Command::new(self.program);
+        match self.is_gcc {
+            true => command.args(flags),
+            // Under -Werror, a flag that goes unused would fail the build.
+            false => {
+                command.arg("--start-no-unused-arguments").args(flags);
+                command.arg("--end-no-unused-arguments")
+            }
+        };
+        command.args(arguments);
+        command
+    }
+}
+
+fn report_flags(dialect: Dialect, pipe: &Path) -> Vec<OsString> {
+    match dialect {
+        Dialect::Gcc => {
+            let mut flag = OsString::from("-fdump-ipa-cgraph=");
+            flag.push(pipe);
+            vec![flag]
+        }
+        Dialect::Llvm => {
+            let passes = ["-opt-record-passes", "sample-profile"].map(OsString::from);
+            let words = ["-opt-record-file".into(), pipe.into()].into_iter().chain(passes);
+            words.flat_map(|word| ["-Xclang".into(), word]).collect()
+        }
+    }
+}
+
+/// The arguments without those that would turn debug information off or remove it.
+fn with_debug_information(arguments: &[OsString]) -> Vec<OsString> {
+    let (mut kept, mut words) = (Vec::new(), arguments.iter());
+    while let Some(word) = words.next() {
+        match word.to_str() {
+            Some("-Xlinker") => {
+                let option = words.next().filter(|it| !it.to_str().is_some_and(strips));
+                kept.extend(option.into_iter().flat_map(|option| [word.clone(), option.clone()]));
+            }
+            Some("-g0" | "-ggdb0") => {}
+            Some(text) => kept.extend(unstripped(text).map(OsString::from)),
+            None => kept.push(word.clone()),
+        }
+    }
+    kept
+}
+
+/// The copy keeps the file's name, and replaces that of an earlier link to the same place.
+fn keep_copy(output: &Path, links: &Path) -> io::Result<()> {
+    let place = output.canonicalize()?;
+    let folder = links.join(format!("{:016x}", xxh3_64(place.as_os_str().as_encoded_bytes())));
+    fs::create_dir_all(&folder)?;
+    fs::copy(&place, folder.join(place.file_name().unwrap_or_default())).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_of_asking_for_a_stripped_link_is_undone() {
+        let words = "-O2 -g0 -s a.c -Wl,-s -Wl,-O1,--strip-all,-z,now -Xlinker -S -Xlinker -x -S";
+        let words = Vec::from_iter(words.split(' ').map(OsString::from));
+        let kept = ["-O2", "a.c", "-Wl,-O1,-z,now", "-Xlinker", "-x", "-S"];
+        assert_eq!(with_debug_information(&words), kept);
+    }
+}

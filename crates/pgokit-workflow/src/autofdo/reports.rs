@@ -1,0 +1,143 @@
+//! Which functions a compiler took samples for, by its own account.
+//!
+//! LLVM writes a remark for each count that it uses, and GCC dumps its table of symbols. Either is
+//! far longer than the list of names that is kept of it, one file for each command.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
+use std::thread;
+
+use memchr::memmem;
+
+const SUFFIX: &str = ".functions";
+
+/// The symbols of functions.
+pub(crate) type Symbols = BTreeSet<Vec<u8>>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Dialect {
+    /// Optimisation records, in YAML.
+    Llvm,
+    /// What `-fdump-ipa-cgraph` prints.
+    Gcc,
+}
+
+/// Has `compile` write its report to a pipe. A command may compile several sources, and each would
+/// overwrite a file.
+pub(crate) fn through_pipe<T>(
+    reports: &Path,
+    dialect: Dialect,
+    compile: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<T> {
+    let folder = tempfile::tempdir_in(reports)?;
+    let pipe = folder.path().join("report");
+    make_pipe(&pipe)?;
+    // While this end is open, the reader sees no end between one source and the next.
+    let holder = File::options().read(true).write(true).open(&pipe)?;
+    let reader = File::open(&pipe)?;
+    thread::scope(|scope| {
+        let reading = thread::Builder::new().spawn_scoped(scope, move || read(reader, dialect))?;
+        let outcome = compile(&pipe);
+        drop(holder);
+        let symbols = reading.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause))?;
+        save(reports, &symbols).and(outcome)
+    })
+}
+
+/// Has `compile` write LLVM's records to files in a folder.
+pub(crate) fn through_folder<T>(
+    reports: &Path,
+    compile: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<T> {
+    let (folder, mut symbols) = (tempfile::tempdir_in(reports)?, Symbols::new());
+    let outcome = compile(folder.path())?;
+    for entry in fs::read_dir(folder.path())? {
+        symbols.append(&mut read(File::open(entry?.path())?, Dialect::Llvm)?);
+    }
+    save(reports, &symbols).map(|()| outcome)
+}
+
+/// What all the commands of a build have reported.
+pub(crate) fn load(reports: &Path) -> io::Result<Symbols> {
+    let mut symbols = Symbols::new();
+    for entry in fs::read_dir(reports)? {
+        let path = entry?.path();
+        if path.to_string_lossy().ends_with(SUFFIX) {
+            symbols.extend(fs::read(path)?.split(|&byte| byte == b'\n').map(Vec::from));
+        }
+    }
+    Ok(symbols)
+}
+
+fn save(reports: &Path, symbols: &Symbols) -> io::Result<()> {
+    let (mut file, _) = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(reports)?.keep()?;
+    file.write_all(&Vec::from_iter(symbols.iter().map(Vec::as_slice)).join(&b'\n'))
+}
+
+fn read(report: impl io::Read, dialect: Dialect) -> io::Result<Symbols> {
+    let (mut symbols, mut heading) = (Symbols::new(), Vec::new());
+    for line in BufReader::new(report).split(b'\n') {
+        let line = line?;
+        match dialect {
+            Dialect::Llvm if line.starts_with(b"Name:") => heading = line,
+            Dialect::Llvm if heading.ends_with(b" AppliedSamples") => {
+                let name = line.strip_prefix(b"Function:").map(<[u8]>::trim_ascii);
+                let unquoted = |name: &[u8]| match name {
+                    [b'\'' | b'"', inner @ .., _] => inner.to_vec(),
+                    plain => plain.to_vec(),
+                };
+                symbols.extend(name.map(unquoted));
+            }
+            Dialect::Llvm => {}
+            // An entry starts with `symbol/number`, and its other lines are indented.
+            Dialect::Gcc if !line.starts_with(b" ") => heading = line,
+            Dialect::Gcc => {
+                let flags = line.strip_prefix(b"  Function flags: count:");
+                if flags.is_some_and(|flags| memmem::find(flags, b" (auto FDO)").is_some()) {
+                    let symbol = heading.split(|byte| b"/.".contains(byte)).next();
+                    symbols.extend(symbol.map(|it| it.strip_prefix(b"*").unwrap_or(it).to_vec()));
+                }
+            }
+        }
+    }
+    Ok(symbols)
+}
+
+#[cfg(unix)]
+fn make_pipe(path: &Path) -> io::Result<()> {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: the pointer is to a string that ends with a zero and outlives the call.
+    match unsafe { libc::mkfifo(path.as_ptr(), 0o600) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+#[cfg(not(unix))]
+fn make_pipe(_path: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn symbols(report: &str, dialect: Dialect) -> Vec<String> {
+        let found = read(report.as_bytes(), dialect).unwrap();
+        found.into_iter().map(|it| String::from_utf8(it).unwrap()).collect()
+    }
+
+    #[test]
+    fn only_functions_that_took_samples_count() {
+        let remarks = "--- !Analysis\nName:   AppliedSamples\nFunction:   '_ZN$LT$a$GT$E'\nArgs:\n\
+            ...\n--- !Analysis\nName:   NotInline\nFunction:   cold\n...\n\
+            --- !Analysis\nName:   AppliedSamples\nFunction:   main\n";
+        assert_eq!(symbols(remarks, Dialect::Llvm), ["_ZN$LT$a$GT$E", "main"]);
+        let dump = "idle/2 (idle)\n  Called by: hot/1 (9 (auto FDO),0.90 per call)\n  \
+            Function flags: count:7 (estimated locally, globally 0 auto FDO) body\n\
+            hot.isra.0/1 (hot.isra)\n  Type: function\n  Function flags: count:9 (auto FDO) body\n";
+        assert_eq!(symbols(dump, Dialect::Gcc), ["hot"]);
+    }
+}
