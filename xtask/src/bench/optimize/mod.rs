@@ -1,5 +1,6 @@
 //! `pgokit optimize` beside the same steps done by hand, and beside cargo-pgo.
 
+mod autofdo;
 mod by_hand;
 mod cargo_pgo;
 mod project;
@@ -48,7 +49,7 @@ const SETS: [Set; 2] = [
 ];
 
 pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
-    SETS.iter().map(|set| set.name).chain([ripgrep::SET])
+    SETS.iter().map(|set| set.name).chain([ripgrep::SET]).chain(autofdo::set_names())
 }
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
@@ -67,7 +68,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         rows += &rows_of(&project)?;
     }
     let ripgrep = bench.wants(ripgrep::SET).then(|| ripgrep::table(bench, &compilers));
-    let tables = [(!rows.is_empty()).then(|| format!("{HEADER}{rows}")), ripgrep.transpose()?];
+    let by_hand = (!rows.is_empty()).then(|| format!("{HEADER}{rows}"));
+    let tables = [by_hand, ripgrep.transpose()?, autofdo::table(bench, &compilers)?];
     println!("\n## Optimised builds\n\n{}; {compilers}.", machine()?);
     tables.iter().flatten().for_each(|table| println!("\n{table}"));
     Ok(())
