@@ -95,14 +95,16 @@ impl Plan<'_> {
                 names[old] = to.iter().map(|&new| self.sides.names[new]).collect()
             });
         }
+        let was_compared = !shapes.is_empty();
         for (index, shape) in self.shapes[0].iter().enumerate() {
             let is_replaced =
                 matches!(self.repaired.old[index], Some(Carried::To { .. } | Carried::Inlined(_)));
             let Some(shape) = shape.filter(|_| !is_replaced) else { continue };
             for &name in &names[index] {
                 if shapes.get(name, hashes[index], shape.counters.len()).is_none() {
-                    let shape =
-                        Shape { name: name.into(), cfg_hash: hashes[index], ..shape.clone() };
+                    let (name, cfg_hash) = (name.into(), hashes[index]);
+                    let is_left_over = was_compared && self.fates()[index].outcome == Outcome::Lost;
+                    let shape = Shape { name, cfg_hash, is_left_over, ..shape.clone() };
                     shapes.insert(with_references(shape, references));
                 }
             }

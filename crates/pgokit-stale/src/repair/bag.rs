@@ -48,6 +48,11 @@ impl Bag {
         common
     }
 
+    /// The share of the smaller one that the larger has too.
+    pub(super) fn containment(&self, other: &Self) -> f32 {
+        self.common(other) as f32 / self.size.min(other.size).max(1) as f32
+    }
+
     /// Dice's coefficient: 0 if they have nothing in common, and 1 if they are equal.
     pub(super) fn similarity(&self, other: &Self) -> f32 {
         match self.size + other.size {

@@ -8,7 +8,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::bag::{digest, unique_pairs};
+use foldhash::HashMap;
+
+use super::bag::{Bag, digest, unique_pairs};
 use super::body::Body;
 use super::{NEW, OLD};
 
@@ -29,6 +31,9 @@ const MOST_CANDIDATES: usize = 10_000;
 const MOST_NEIGHBOURS: usize = 16;
 /// How far along the layout a match suggests others.
 const WINDOW: usize = 3;
+/// See [`contents`]. Of a larger group of twins, one may well have gone and another come.
+const LARGE_SWITCH: usize = 6;
+const MOST_TWINS: usize = 8;
 
 /// The partner of each block, for either side.
 pub(super) struct Matching {
@@ -56,7 +61,8 @@ impl Matching {
     }
 
     pub(super) fn new(bodies: [&Body; 2]) -> Self {
-        let colours = bodies.map(colours);
+        let [old, new] = contents(bodies);
+        let colours = [colours(bodies[OLD], old), colours(bodies[NEW], new)];
         let mut growth =
             Growth { bodies, colours, matching: Self::empty(bodies), queue: BinaryHeap::new() };
         growth.anchor();
@@ -75,13 +81,56 @@ impl Matching {
 }
 
 fn likeness(bodies: [&Body; 2], old: usize, new: usize) -> f32 {
-    bodies[OLD].nodes[old].bag.similarity(&bodies[NEW].nodes[new].bag)
+    let (old, new) = (&bodies[OLD].nodes[old], &bodies[NEW].nodes[new]);
+    let similarity = old.bag.similarity(&new.bag);
+    // A field that is added to a struct changes the constants of much code that is still the same.
+    if old.outline == new.outline { similarity.midpoint(1.0) } else { similarity }
+}
+
+/// The content of each block, except where constants may mislead.
+///
+/// The arms of a large `switch` are often alike but for one value of an enum. If that enum is
+/// renumbered, one arm gets the constant of another, and the layout follows the new numbers. The
+/// arms keep their order in the source, so that stands in for their constants.
+fn contents(bodies: [&Body; 2]) -> [Vec<u64>; 2] {
+    let mut contents =
+        bodies.map(|body| Vec::from_iter(body.nodes.iter().map(|node| node.content)));
+    let graph = &bodies[NEW].graph;
+    if (0..graph.len()).all(|block| graph.outgoing(block).len() < LARGE_SWITCH) {
+        return contents;
+    }
+    let mut groups = HashMap::<_, [Vec<_>; 2]>::default();
+    for (side, body) in bodies.iter().enumerate() {
+        for (block, node) in body.nodes.iter().enumerate() {
+            groups.entry(node.outline).or_default()[side].push((node.line, node.content, block));
+        }
+    }
+    for (outline, mut twins) in groups {
+        twins.iter_mut().for_each(|side| side.sort_unstable());
+        let [old, new] = twins.each_ref().map(|side| Bag::from_iter(side.iter().map(|it| it.1)));
+        let has_lines = twins.iter().all(|side| {
+            side.first().is_some_and(|it| it.0.is_some()) && side.is_sorted_by(|a, b| a.0 < b.0)
+        });
+        // The same constants in another order mean that code was moved.
+        if has_lines
+            && old.len() == new.len()
+            && (2..=MOST_TWINS).contains(&old.len())
+            && old.similarity(&new) < 1.0
+        {
+            for (side, contents) in twins.iter().zip(&mut contents) {
+                side.iter()
+                    .zip(0..)
+                    .for_each(|(it, rank)| contents[it.2] = digest((outline, rank)));
+            }
+        }
+    }
+    contents
 }
 
 /// For each radius, a digest of each block with all that lies within that many edges of it.
-fn colours(body: &Body) -> Vec<Vec<u64>> {
+fn colours(body: &Body, contents: Vec<u64>) -> Vec<Vec<u64>> {
     let graph = &body.graph;
-    let mut colours = vec![Vec::from_iter(body.nodes.iter().map(|node| node.content))];
+    let mut colours = vec![contents];
     for radius in 0..RADIUS {
         let inner = &colours[radius];
         // An interpreter's dispatch is near everything, so any edit would change every colour.

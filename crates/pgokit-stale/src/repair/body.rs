@@ -6,6 +6,9 @@
 //! ```text
 //! [head, call, tail]   becomes   [head, callee's entry] ─► … ─► [callee's return, tail]
 //! ```
+//!
+//! Inlining also turns calls into invokes, each of which ends a block. So unless the function was
+//! seen to unwind, those blocks are joined again.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,8 +17,9 @@ use pgokit_shapes::{Block, Shape};
 
 use super::Side;
 use super::bag::{Bag, digest};
+use super::layout::{Exit, Layout};
 use super::program::features;
-use crate::flow::{Edge, Graph};
+use crate::flow::{Edge, Flow, Graph};
 
 /// An instruction of one of a body's parts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +37,7 @@ pub(super) struct Part {
 }
 
 /// A run of instructions of one block.
+#[derive(Clone)]
 pub(super) struct Piece {
     pub(super) part: usize,
     pub(super) block: usize,
@@ -45,7 +50,11 @@ pub(super) struct Node {
     pub(super) bag: Bag,
     /// Equal for blocks with the same instructions and callees.
     pub(super) content: u64,
-    /// The same of its last two instructions, which are mostly a comparison and a branch on it.
+    /// The same, whatever their constants and types.
+    pub(super) outline: u64,
+    /// Its line in the function's own source, which for inlined code is that of the call.
+    pub(super) line: Option<u32>,
+    /// The content of its last two instructions, which are mostly a comparison and a branch on it.
     pub(super) ending: u64,
     /// Whether it branches on a value that it has just computed, and not on one from elsewhere.
     pub(super) computes_condition: bool,
@@ -57,28 +66,35 @@ pub(super) struct Body {
     pub(super) nodes: Vec<Node>,
     /// The value for which a switch takes each edge.
     pub(super) cases: Vec<Option<i64>>,
-    /// For each block of each part, the nodes in which it starts and ends.
-    spans: Vec<Vec<(usize, usize)>>,
+    /// For each block of each part.
+    spans: Vec<Vec<Span>>,
 }
 
-/// The pieces in the order that inlining would give them, and the edges that inlining adds.
-struct Layout<'a> {
-    shapes: Vec<&'a Shape>,
-    callees: BTreeMap<Place, usize>,
-    pieces: Vec<Piece>,
-    /// The piece that follows each without a branch.
-    next: Vec<Option<usize>>,
-    /// For each block of each part, its first and its last piece.
-    spans: Vec<Vec<(usize, usize)>>,
+/// The nodes in which a block starts and ends, unless it cannot run.
+#[derive(Clone, Copy)]
+struct Span {
+    start: Option<usize>,
+    end: Option<usize>,
+    /// Whether the edges of its last node are its own.
+    branches: bool,
 }
 
-fn opcode(block: &Block, from_end: usize) -> &'static str {
+pub(super) fn opcode(block: &Block, from_end: usize) -> &'static str {
     block.opcodes.iter().nth_back(from_end).map_or("", |opcode| opcode.name())
 }
 
-fn is_unlikely(block: &Block) -> bool {
+pub(super) fn is_landing_pad(block: &Block) -> bool {
     block.opcodes.first().is_some_and(|first| first.name().ends_with("pad"))
-        || matches!(opcode(block, 0), "unreachable" | "resume")
+}
+
+fn is_unlikely(block: &Block) -> bool {
+    is_landing_pad(block) || matches!(opcode(block, 0), "unreachable" | "resume")
+}
+
+fn own_line(shape: &Shape, block: usize) -> Option<u32> {
+    let location = |id: u32| &shape.locations[id as usize];
+    let first = location(*shape.blocks[block].locations.first()?);
+    std::iter::successors(Some(first), |it| it.inlined_at.map(location)).last().map(|it| it.line)
 }
 
 /// The graph of a shape, with no callee in it.
@@ -89,101 +105,63 @@ pub(super) fn graph(shape: &Shape) -> Graph {
     Graph::new(edges.collect(), shape.blocks.iter().map(is_unlikely).collect())
 }
 
-impl Layout<'_> {
-    fn add(&mut self, part: usize) {
-        let shape = self.shapes[part];
-        for (block, content) in shape.blocks.iter().enumerate() {
-            let at = |instruction| Place { part, block, instruction };
-            let calls = self.callees.range(at(0)..at(usize::MAX));
-            let calls = Vec::from_iter(calls.map(|(call, &callee)| (call.instruction, callee)));
-            let (first, mut start) = (self.pieces.len(), 0);
-            for (call, callee) in calls {
-                self.pieces.push(Piece { part, block, range: start..call });
-                self.next.push(Some(self.pieces.len()));
-                self.add(callee);
-                for (block, &(_, last)) in
-                    self.shapes[callee].blocks.iter().zip(&self.spans[callee])
-                {
-                    if opcode(block, 0) == "ret" && block.successors.is_empty() {
-                        self.next[last] = Some(self.pieces.len());
-                        let range = &mut self.pieces[last].range;
-                        range.end = range.end.saturating_sub(1).max(range.start);
-                    }
-                }
-                start = call + 1;
-            }
-            self.spans[part].push((first, self.pieces.len()));
-            self.pieces.push(Piece { part, block, range: start..content.opcodes.len() });
-            self.next.push(None);
-        }
-    }
-}
-
 impl Body {
-    pub(super) fn new(side: &Side, parts: Vec<Part>) -> Self {
-        let mut layout = Layout {
-            shapes: parts.iter().map(|part| side.program.records[part.record].shape).collect(),
-            callees: parts
-                .iter()
-                .zip(0..)
-                .filter_map(|(part, index)| Some((part.call?, index)))
-                .collect(),
-            pieces: Vec::new(),
-            next: Vec::new(),
-            spans: vec![Vec::new(); parts.len()],
+    pub(super) fn new(side: &Side, parts: Vec<Part>, unwinds: bool) -> Self {
+        let shapes = parts.iter().map(|part| side.program.records[part.record].shape).collect();
+        let layout = Layout::new(shapes, &parts, unwinds);
+        let chains = layout.chains();
+        let mut node_of = vec![None; layout.pieces.len()];
+        for (node, chain) in chains.iter().enumerate() {
+            chain.iter().for_each(|&piece| node_of[piece] = Some(node));
+        }
+        let (mut edges, mut cases) = (Vec::new(), Vec::new());
+        for (from, chain) in chains.iter().enumerate() {
+            for (next, case) in layout.successors(chain[chain.len() - 1]) {
+                edges.push(Edge { from, to: node_of[next].unwrap_or(0) });
+                cases.push(case);
+            }
+        }
+        let unlikely =
+            chains.iter().map(|chain| chain.iter().any(|&it| is_unlikely(layout.block(it))));
+        let pieces = |chain: &[usize]| chain.iter().map(|&it| layout.pieces[it].clone()).collect();
+        let span = |&(first, last): &(usize, usize)| Span {
+            start: node_of[first],
+            end: node_of[last],
+            branches: layout.exits[last] == Exit::Branch,
         };
-        layout.add(0);
-        let Layout { shapes, pieces, next, spans, .. } = layout;
-        let block_of = |piece: &Piece| &shapes[piece.part].blocks[piece.block];
-
-        // A piece joins the one before it if that is its only way in. That one is always earlier.
-        let mut sources = vec![Vec::new(); pieces.len()];
-        next.iter()
-            .zip(0..)
-            .for_each(|(next, from)| next.iter().for_each(|&to| sources[to].push(from)));
-        let (mut groups, mut node_of) = (Vec::<Vec<Piece>>::new(), Vec::<usize>::new());
-        let mut lasts = Vec::new();
-        for (index, piece) in pieces.into_iter().enumerate() {
-            let node =
-                if let [source] = sources[index][..] { node_of[source] } else { groups.len() };
-            if node == groups.len() {
-                groups.push(Vec::new());
-                lasts.push(index);
-            }
-            groups[node].push(piece);
-            lasts[node] = index;
-            node_of.push(node);
+        Self {
+            graph: Graph::new(edges, unlikely.collect()),
+            nodes: chains.iter().map(|it| Node::new(side, pieces(it), &layout.shapes)).collect(),
+            spans: layout.spans.iter().map(|blocks| blocks.iter().map(span).collect()).collect(),
+            parts,
+            cases,
         }
-        let to_nodes = |&(first, last): &(usize, usize)| (node_of[first], node_of[last]);
-        let spans =
-            Vec::from_iter(spans.iter().map(|blocks| Vec::from_iter(blocks.iter().map(to_nodes))));
-
-        let (mut edges, mut cases, mut unlikely) = (Vec::new(), Vec::new(), Vec::new());
-        for (from, group) in groups.iter().enumerate() {
-            let last = &group[group.len() - 1];
-            unlikely.push(group.iter().map(block_of).any(is_unlikely));
-            if let Some(next) = next[lasts[from]] {
-                edges.push(Edge { from, to: node_of[next] });
-                cases.push(None);
-                continue;
-            }
-            for successor in &block_of(last).successors {
-                edges.push(Edge { from, to: spans[last.part][successor.block as usize].0 });
-                cases.push(successor.case);
-            }
-        }
-        let nodes = groups.into_iter().map(|pieces| Node::new(side, pieces, &shapes)).collect();
-        Self { parts, graph: Graph::new(edges, unlikely), nodes, cases, spans }
     }
 
-    /// The node in which a block of a part starts.
-    pub(super) fn start(&self, part: usize, block: usize) -> usize {
-        self.spans[part][block].0
+    /// How often a block of a part runs.
+    pub(super) fn block_count(&self, flow: &Flow, part: usize, block: usize) -> u64 {
+        self.spans[part][block].start.map_or(0, |node| flow.blocks[node])
     }
 
-    /// The edges to the successors of a block of a part.
-    pub(super) fn edges(&self, part: usize, block: usize) -> Range<usize> {
-        self.graph.outgoing(self.spans[part][block].1)
+    /// The edge to a successor of a block of a part, if the body has that edge.
+    pub(super) fn edge(&self, part: usize, block: usize, successor: usize) -> Option<usize> {
+        let Span { end, branches, .. } = self.spans[part][block];
+        self.graph.outgoing(end.filter(|_| branches)?).nth(successor)
+    }
+
+    /// How often a block of a part goes on to a successor.
+    pub(super) fn edge_count(
+        &self,
+        flow: &Flow,
+        part: usize,
+        block: usize,
+        successor: usize,
+    ) -> u64 {
+        match (self.edge(part, block, successor), self.spans[part][block].end) {
+            (Some(edge), _) => flow.edges[edge],
+            (None, Some(node)) if successor == 0 => flow.blocks[node],
+            _ => 0,
+        }
     }
 
     /// The node of each piece, by the place of its first instruction.
@@ -225,8 +203,12 @@ impl Node {
                 && opcode(block, 1).contains("cmp")
                 && !matches!(opcode(block, 2), "load" | "call" | "extractvalue");
         }
-        let content = digest((&all, Vec::from_iter(names.iter().step_by(3))));
+        let stems = Vec::from_iter(names.iter().step_by(3));
+        let content = digest((&all, &stems));
+        let outline = digest((Vec::from_iter(all.iter().step_by(2)), stems));
+        let line =
+            pieces.iter().find(|it| it.part == 0).and_then(|it| own_line(shapes[0], it.block));
         let bag = all.into_iter().chain(names).collect();
-        Self { pieces, bag, content, ending, computes_condition }
+        Self { pieces, bag, content, outline, line, ending, computes_condition }
     }
 }

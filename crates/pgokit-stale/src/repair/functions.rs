@@ -17,6 +17,7 @@ const RENAMED_AT_SAME_CALL: f32 = 0.75;
 const RENAMED: f32 = 0.85;
 /// With fewer features, two to an instruction, unrelated functions are often alike.
 const DISTINCTIVE_SIZE: usize = 40;
+const DISTINCTIVE_IF_SAME: usize = 12;
 /// By how much a candidate must beat the next best.
 const MARGIN: f32 = 0.05;
 /// A stem, a caller or a feature that suggests more candidates than this suggests none.
@@ -196,15 +197,20 @@ impl Search<'_> {
             let callers = overlap(&self.callers(OLD, old), &self.callers(NEW, new));
             let callees = overlap(&self.callees(OLD, old), &self.callees(NEW, new));
             let is_namesake = self.stem(OLD, old) == self.stem(NEW, new);
+            let is_same =
+                self.programs[OLD].first(old).content == self.programs[NEW].first(new).content;
             let is_acceptable = if is_namesake {
                 self.is_plausible(old, new)
             } else if callers > 0.0 {
+                // Inlining may have added to it, or taken from it, as well.
+                let (before, after) = (self.programs[OLD].bag(old), self.programs[NEW].bag(new));
+                let is_large = before.len().min(after.len()) >= DISTINCTIVE_SIZE;
                 similarity >= RENAMED_AT_SAME_CALL
+                    || (is_large && before.containment(after) >= RENAMED)
             } else {
-                similarity >= RENAMED && self.programs[OLD].bag(old).len() >= DISTINCTIVE_SIZE
+                let least = if is_same { DISTINCTIVE_IF_SAME } else { DISTINCTIVE_SIZE };
+                similarity >= RENAMED && self.programs[OLD].bag(old).len() >= least
             };
-            let is_same =
-                self.programs[OLD].first(old).content == self.programs[NEW].first(new).content;
             let score = similarity
                 + 0.5 * callers
                 + 0.25 * callees

@@ -1,6 +1,6 @@
 //! Finding the calls that the other side has inlined, or has written out in the source.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Side;
 use super::blocks::Matching;
@@ -11,6 +11,16 @@ const FOUND: f32 = 0.55;
 /// A body may grow to this many times the blocks of the larger side, and some more.
 const GROWTH: usize = 2;
 const SPARE_BLOCKS: usize = 64;
+/// How many of the functions that only the other side has are looked into.
+const MOST_UNPAIRED: usize = 32;
+
+/// Which callees to consider.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Callees {
+    /// Those that only one side has, which are the likeliest to have been inlined on the other.
+    Unpaired,
+    All,
+}
 
 /// The calls in a node of functions that have a record, each with the key of its instance.
 fn calls(side: &Side, body: &Body, node: usize) -> Vec<(u64, Part)> {
@@ -41,6 +51,7 @@ pub(super) fn missing(
     bodies: [&Body; 2],
     matching: &Matching,
     this: usize,
+    callees: Callees,
 ) -> Vec<Part> {
     let other = 1 - this;
     let calls = [0, 1].map(|side| {
@@ -60,17 +71,41 @@ pub(super) fn missing(
         }
     }
 
+    // Code can move from a callee that is gone to one that is new.
     let own =
         |side: usize| sides[side].program.records[bodies[side].parts[0].record].shape.blocks.len();
-    let mut room = (GROWTH * own(this).max(own(other)) + SPARE_BLOCKS)
-        .saturating_sub(bodies[this].nodes.len());
+    let (mut pending, mut seen) =
+        (Vec::from_iter(calls[other].iter().flatten().map(|it| it.1.record)), HashSet::default());
+    let (program, mut blocks) = (&sides[other].program, own(other));
+    while let Some(record) = pending.pop().filter(|_| callees == Callees::Unpaired) {
+        let function = program.records[record].function;
+        if sides[other].keys[function].is_none()
+            && seen.len() < MOST_UNPAIRED
+            && seen.insert(function)
+        {
+            program.bag(function).iter().for_each(|(feature, count)| {
+                *spare.entry(feature).or_default() += i64::from(count)
+            });
+            pending.extend(
+                program.functions[function]
+                    .callees
+                    .iter()
+                    .map(|it| program.functions[it.function].copies[0]),
+            );
+            blocks += program.records[record].shape.blocks.len();
+        }
+    }
+    let mut room =
+        (GROWTH * own(this).max(blocks) + SPARE_BLOCKS).saturating_sub(bodies[this].nodes.len());
     let (program, mut parts) = (&sides[this].program, Vec::new());
     for (node, all) in calls[this].iter().enumerate() {
         let twins = matching.partners[this][node].map_or(&[][..], |twin| &calls[other][twin]);
         for &(key, part) in all {
             let callee = &program.records[part.record];
             let is_gone = extra_calls[&key] > 0 && twins.iter().all(|twin| twin.0 != key);
-            if !is_gone
+            let is_wanted = callees == Callees::All || sides[this].keys[callee.function].is_none();
+            if !is_wanted
+                || !is_gone
                 || part.record == bodies[this].parts[0].record
                 || callee.shape.blocks.len() > room
             {
@@ -91,6 +126,7 @@ pub(super) fn missing(
             }
         }
     }
+    parts.sort_by_key(|part| part.call);
     parts.dedup_by_key(|part| part.call);
     parts
 }

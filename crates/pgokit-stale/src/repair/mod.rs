@@ -15,17 +15,21 @@ mod counted;
 mod evidence;
 mod functions;
 mod inlining;
+mod layout;
 mod program;
 mod sites;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod units;
 
-use pgokit_profdata::Function;
+use pgokit_profdata::{Function, MAX_COUNT};
 use pgokit_shapes::Shape;
 
 use self::bag::digest;
 pub(crate) use self::counted::Counted;
 use self::counted::ratio;
+use self::functions::Partners;
 use self::program::Program;
 use self::transfer::Transfer;
 use crate::copies::Move;
@@ -37,6 +41,8 @@ const NEW: usize = 1;
 
 /// Inlining that moves less than this share of a function's calls leaves its counts as they are.
 const NEGLIGIBLE: f64 = 0.1;
+/// How far calls are followed through functions that are new.
+const NEW_CALL_DEPTH: usize = 3;
 
 /// What became of an old record.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,19 +107,21 @@ pub(crate) fn repair(sides: &Sides, shapes: &[Vec<Option<&Shape>>; 2]) -> Repair
         shapes[NEW].iter().zip(&sides.found).map(|(shape, found)| shape.filter(|_| is_open(found)));
     let programs =
         [Program::new(&sides.old, &shapes[OLD]), Program::new(&sides.new, &Vec::from_iter(open))];
-    let partners = functions::pair(programs.each_ref());
-    let pairs = partners[OLD].iter().zip(0..).filter_map(|(new, old)| Some([old, (*new)?]));
-    let moves =
-        Vec::from_iter(pairs.flat_map(|pair| units::moves(programs.each_ref(), &partners, pair)));
+    let mut partners = functions::pair(programs.each_ref());
+    let keyless = programs.map(|program| Side { program, keys: Vec::new() });
+    let mut repairer = Repairer { sides: keyless, functions: &sides.functions };
+    repairer.set_keys(&partners);
+    // Without a partner, a function's code can still be found by way of its callers.
+    for [old, new] in
+        Vec::from_iter(pairs(&partners).filter(|&pair| repairer.is_false_renaming(pair)))
+    {
+        (partners[OLD][old], partners[NEW][new]) = (None, None);
+    }
+    repairer.set_keys(&partners);
 
-    let key = |new: usize| (programs[NEW].functions[new].name.stem as u64, digest(new));
-    let old_keys = partners[OLD].iter().map(|new| new.map(key)).collect();
-    let new_keys = partners[NEW].iter().zip(0..).map(|(old, new)| old.map(|_| key(new))).collect();
-    let [old, new] = programs;
-    let repairer = Repairer {
-        sides: [Side { program: old, keys: old_keys }, Side { program: new, keys: new_keys }],
-        functions: &sides.functions,
-    };
+    let programs = repairer.sides.each_ref().map(|side| &side.program);
+    let moves =
+        Vec::from_iter(pairs(&partners).flat_map(|pair| units::moves(programs, &partners, pair)));
     let mut repaired = Repaired {
         old: vec![None; sides.old.len()],
         is_taken: vec![false; sides.new.len()],
@@ -123,7 +131,25 @@ pub(crate) fn repair(sides: &Sides, shapes: &[Vec<Option<&Shape>>; 2]) -> Repair
     repaired
 }
 
+fn pairs(partners: &Partners) -> impl Iterator<Item = [usize; 2]> {
+    partners[OLD].iter().zip(0..).filter_map(|(new, old)| Some([old, (*new)?]))
+}
+
 impl Repairer<'_> {
+    fn set_keys(&mut self, partners: &Partners) {
+        let [old, new] = &mut self.sides;
+        let key =
+            |function: usize| (new.program.functions[function].name.stem as u64, digest(function));
+        old.keys = partners[OLD].iter().map(|partner| partner.map(key)).collect();
+        new.keys = partners[NEW].iter().zip(0..).map(|(old, new)| old.map(|_| key(new))).collect();
+    }
+
+    /// Whether two functions have different names, and blocks that do not bear out their pairing.
+    fn is_false_renaming(&self, pair: [usize; 2]) -> bool {
+        let [old, new] = [OLD, NEW].map(|side| &self.sides[side].program.functions[pair[side]]);
+        old.name.stem != new.name.stem && self.transfer(old.copies[0], new.copies[0]).is_none()
+    }
+
     fn item(&self, side: usize, record: usize) -> usize {
         self.sides[side].program.records[record].item
     }
@@ -172,7 +198,10 @@ impl Repairer<'_> {
         for (counted, &share) in counts.iter_mut().zip(&shares) {
             counted.iter_mut().for_each(|counted| counted.scale(share));
         }
+        let is_new =
+            Vec::from_iter((0..counts.len()).map(|new| !repaired.is_taken[self.item(NEW, new)]));
         let is_changed = self.move_out(&steps, &shares, &mut counts);
+        self.fit_to_calls(&is_new, &mut counts);
         for step in steps.iter().filter(|step| is_changed[step.new] || kept[step.old] < 1.0) {
             if let Some(Carried::To { is_exact, .. }) = &mut repaired.old[self.item(OLD, step.old)]
             {
@@ -245,6 +274,36 @@ impl Repairer<'_> {
             matters
         });
         changes.collect()
+    }
+
+    /// Gives each new function the calls that its callers make, if its own branches are known: from
+    /// the places where it was inlined, or because it has none.
+    fn fit_to_calls(&self, is_new: &[bool], counts: &mut [Option<Counted>]) {
+        let program = &self.sides[NEW].program;
+        let mut calls = vec![0u64; counts.len()];
+        let count_calls = |caller: usize, counted: &Option<Counted>, calls: &mut [u64]| {
+            for (callee, count) in counted.iter().flat_map(|it| units::calls(program, caller, it)) {
+                calls[callee] = calls[callee].saturating_add(count);
+            }
+        };
+        let new = Vec::from_iter((0..counts.len()).filter(|&record| is_new[record]));
+        for old in (0..counts.len()).filter(|&record| !is_new[record] && !new.is_empty()) {
+            count_calls(old, &counts[old], &mut calls);
+        }
+        // New functions call each other.
+        for _ in 0..NEW_CALL_DEPTH {
+            let mut all = calls.clone();
+            new.iter().for_each(|&caller| count_calls(caller, &counts[caller], &mut all));
+            for &record in new.iter().filter(|&&record| all[record] > 0) {
+                let shape = program.records[record].shape;
+                if let Some(counted) = &mut counts[record] {
+                    counted.scale(ratio(all[record], self.entries(NEW, record, counted)).max(1.0));
+                } else if shape.blocks.len() == 1 && shape.counters.len() == 1 {
+                    let counters = vec![all[record].min(MAX_COUNT)];
+                    counts[record] = Some(Counted { counters, ..Counted::zero(shape) });
+                }
+            }
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use foldhash::HashMap;
-use pgokit_shapes::{Block, Shape};
+use pgokit_shapes::{Block, Opcode, Shape};
 
 use super::bag::{Bag, digest};
 use crate::name::Name;
@@ -62,7 +62,9 @@ fn names(block: &Block) -> impl Iterator<Item = &[u8]> {
 pub(super) fn features(block: &Block, range: std::ops::Range<usize>) -> impl Iterator<Item = u64> {
     let instructions = block.opcodes.iter().zip(&block.details).take(range.end).skip(range.start);
     instructions.flat_map(|(opcode, &detail)| {
-        let opcode = u64::from(opcode.0);
+        // Inlining turns calls into invokes.
+        let opcode =
+            u64::from(if opcode.name() == "invoke" { Opcode::named("call") } else { *opcode }.0);
         [opcode, (1 << 24) | (u64::from(detail) << 8) | opcode]
     })
 }

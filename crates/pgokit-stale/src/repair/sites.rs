@@ -19,7 +19,7 @@ pub(super) struct Spot {
     keys: [u64; 3],
 }
 
-/// The sites of all parts that `of` gives, each with its index.
+/// The sites that `of` gives for each part, with their indexes, unless they cannot run.
 pub(super) fn spots(
     side: &Side,
     body: &Body,
@@ -32,10 +32,11 @@ pub(super) fn spots(
         for (index, site) in of(shape) {
             let (block, instruction) = (site.block as usize, site.instruction as usize);
             let places = places.get_or_insert_with(|| body.places());
-            let node = places
-                .range(..=Place { part, block, instruction })
-                .next_back()
-                .map_or(0, |it| *it.1);
+            let piece = places.range(..=Place { part, block, instruction }).next_back();
+            let Some((_, &node)) = piece.filter(|(it, _)| (it.part, it.block) == (part, block))
+            else {
+                continue;
+            };
             let block = &shape.blocks[block];
             let details =
                 |before: usize| block.details.get(instruction.saturating_sub(before)..=instruction);

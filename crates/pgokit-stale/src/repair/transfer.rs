@@ -1,23 +1,28 @@
 //! Carries the counts of one old record over to one function of the build.
 
 use pgokit_profdata::MAX_COUNT;
-use pgokit_shapes::{Counter, Shape, Site};
+use pgokit_shapes::{Block, Counter, Shape, Site};
 
 use super::blocks::Matching;
 use super::body::{self, Body, Part};
 use super::counted::{Counted, ratio, scale, scaled};
+use super::inlining::Callees;
 use super::sites::{self, Spot};
 use super::{NEW, OLD, Repairer, evidence, inlining};
 use crate::flow::{Flow, infer};
 
-/// Callees are followed this many calls deep.
-const MOST_EXPANSIONS: usize = 4;
+/// Callees are followed at most this many calls deep.
+const MOST_EXPANSIONS: usize = 5;
+/// The features that must become matched, on both sides together, for each that a callee adds.
+const WORTH_EXPANDING: f32 = 0.8;
 /// Blocks that are less alike than this count as different, however they were matched.
 const UNRELATED: f32 = 0.3;
 /// A function is too different if less than this of its work, before and after on average, is in
 /// matched code, or less than the second on either side.
 const LEAST_MEAN: f64 = 0.35;
 const LEAST_EACH: f64 = 0.1;
+/// With this much of its new work in matched code, it does not matter what was removed.
+const NEARLY_ALL: f64 = 0.8;
 /// How alike a function that never ran must be, to stay one that never runs.
 const STILL_COLD: f32 = 0.5;
 
@@ -55,7 +60,7 @@ fn selects(shape: &Shape) -> Vec<(usize, Site)> {
         .collect()
 }
 
-/// Whether each counter and each site is in the same block, or on the same edge, in both.
+/// Whether both have the same graph, with each counter and each site in the same place.
 fn is_placed_alike(old: &Shape, new: &Shape) -> bool {
     let place = |counter: &Counter| match *counter {
         Counter::Select(site) => Counter::Select(Site { block: site.block, ..Site::default() }),
@@ -64,7 +69,14 @@ fn is_placed_alike(old: &Shape, new: &Shape) -> bool {
     let sites = |shape: &Shape| {
         shape.value_sites.each_ref().map(|all| Vec::from_iter(all.iter().map(|it| it.block)))
     };
-    old.counters.iter().map(place).eq(new.counters.iter().map(place)) && sites(old) == sites(new)
+    let (from, to) = (old.blocks.iter(), new.blocks.iter());
+    let is_same = |(a, b): (&Block, &Block)| {
+        a.successors.iter().map(|it| it.block).eq(b.successors.iter().map(|it| it.block))
+    };
+    from.len() == to.len()
+        && from.zip(to).all(is_same)
+        && old.counters.iter().map(place).eq(new.counters.iter().map(place))
+        && sites(old) == sites(new)
 }
 
 impl Repairer<'_> {
@@ -89,7 +101,8 @@ impl Repairer<'_> {
         let mut comparison =
             self.compare([old, new].map(|record| vec![Part { record, call: None }]));
         let bodies = comparison.bodies.each_ref();
-        if is_placed_alike && bodies[OLD].graph.edges == bodies[NEW].graph.edges {
+        let [from, to] = bodies.map(|body| (body.graph.len(), &body.graph.edges));
+        if is_placed_alike && from == to {
             // The compiler would use the counts as they are. That is right unless blocks have moved.
             let in_place = Matching::in_place(bodies);
             let total = |matching: &Matching| matching.likeness.iter().sum::<f32>();
@@ -102,20 +115,26 @@ impl Repairer<'_> {
             }
         }
         for _ in 0..MOST_EXPANSIONS {
-            let Some(expanded) = self.expand(&comparison) else { break };
+            let mut tries = [Callees::Unpaired, Callees::All].into_iter();
+            let Some(expanded) = tries.find_map(|it| self.expand(&comparison, it)) else { break };
             comparison = expanded;
         }
 
         let Comparison { bodies, matching, flow: old_flow, .. } = &comparison;
         let flow =
             infer(&bodies[NEW].graph, &evidence::gather(bodies.each_ref(), matching, old_flow))?;
-        if !comparison.is_alike(&flow) {
+        // What seemed a new name for the whole function may be that of a part, such as a loop's body.
+        let is_renamed = self.sides[OLD].program.functions[before.function].name.stem
+            != self.sides[NEW].program.functions[after.function].name.stem;
+        let is_part = is_renamed
+            && !(0.5..=2.0).contains(&ratio(flow.blocks[0].max(1), old_flow.blocks[0].max(1)));
+        if is_part || !comparison.is_alike(&flow) {
             return None;
         }
         let records = bodies[NEW].parts.iter().map(|part| part.record);
         let mut parts = records.zip(self.fill(&comparison, &flow));
         let entries = |(part, index): (&Part, usize)| {
-            (part.record, old_flow.blocks[bodies[OLD].start(index, 0)])
+            (part.record, bodies[OLD].block_count(old_flow, index, 0))
         };
         Some(Transfer {
             counted: parts.next()?.1,
@@ -126,11 +145,8 @@ impl Repairer<'_> {
     }
 
     fn compare(&self, [old, new]: [Vec<Part>; 2]) -> Comparison {
-        let bodies = [Body::new(&self.sides[OLD], old), Body::new(&self.sides[NEW], new)];
-        let (old, mut sources) = (&bodies[OLD], Vec::new());
-        let mut flow = Flow::filled(&old.graph, 0);
-        let mut factors = Vec::<f64>::new();
-        for part in &old.parts {
+        let (mut sources, mut factors, mut unwinds) = (Vec::new(), Vec::<f64>::new(), false);
+        for part in &old {
             let (shape, counted) =
                 (self.sides[OLD].program.records[part.record].shape, self.counted(part.record));
             let own = counted.flow(shape, &body::graph(shape));
@@ -139,8 +155,17 @@ impl Repairer<'_> {
                 ratio(scale(caller.blocks[call.block], factors[call.part]), own.blocks[0])
             };
             factors.push(part.call.map_or(1.0, calls));
+            unwinds |= shape
+                .blocks
+                .iter()
+                .zip(&own.blocks)
+                .any(|(it, &n)| n > 0 && body::is_landing_pad(it));
             sources.push((counted, own));
         }
+        let bodies =
+            [Body::new(&self.sides[OLD], old, unwinds), Body::new(&self.sides[NEW], new, unwinds)];
+        let old = &bodies[OLD];
+        let mut flow = Flow::filled(&old.graph, 0);
         for (index, node) in old.nodes.iter().enumerate() {
             let first = &node.pieces[0];
             flow.blocks[index] =
@@ -150,26 +175,33 @@ impl Repairer<'_> {
         for (index, part) in old.parts.iter().enumerate() {
             let blocks =
                 self.sides[OLD].program.records[part.record].shape.blocks.iter().enumerate();
-            let edges =
-                blocks.flat_map(|(block, it)| old.edges(index, block).take(it.successors.len()));
-            edges
-                .zip(&sources[index].1.edges)
-                .for_each(|(edge, &count)| flow.edges[edge] = scale(count, factors[index]));
+            let edges = blocks.flat_map(|(block, it)| {
+                (0..it.successors.len()).map(move |way| old.edge(index, block, way))
+            });
+            for (edge, &count) in edges.zip(&sources[index].1.edges) {
+                edge.iter().for_each(|&edge| flow.edges[edge] = scale(count, factors[index]));
+            }
         }
         Comparison { matching: Matching::new(bodies.each_ref()), bodies, flow, sources }
     }
 
     /// The comparison with more callees in the bodies, if there are any that belong there.
-    fn expand(&self, comparison: &Comparison) -> Option<Comparison> {
+    fn expand(&self, comparison: &Comparison, callees: Callees) -> Option<Comparison> {
         let bodies = comparison.bodies.each_ref();
-        let more = [OLD, NEW]
-            .map(|side| inlining::missing(&self.sides, bodies, &comparison.matching, side));
+        let more = [OLD, NEW].map(|side| {
+            inlining::missing(&self.sides, bodies, &comparison.matching, side, callees)
+        });
         if more.iter().all(Vec::is_empty) {
             return None;
         }
         let expanded =
             self.compare([OLD, NEW].map(|side| [&bodies[side].parts[..], &more[side]].concat()));
-        (expanded.unexplained() < comparison.unexplained()).then_some(expanded)
+        let ((matched, all), (matched_before, all_before)) =
+            (expanded.features(), comparison.features());
+        // A callee that is added on one side is matched with features that were there already.
+        let sides = more.iter().filter(|parts| !parts.is_empty()).count() as f32;
+        (matched - matched_before >= WORTH_EXPANDING * (all - all_before) / sides)
+            .then_some(expanded)
     }
 
     /// The sites that `of` gives on both sides, and the old one of each new one.
@@ -207,9 +239,9 @@ impl Repairer<'_> {
         let mut parts = Vec::from_iter(body.parts.iter().enumerate().map(|(index, part)| {
             let shape = program.records[part.record].shape;
             let count = |counter: &Counter| match *counter {
-                Counter::Block(block) => flow.blocks[body.start(index, block as usize)],
+                Counter::Block(block) => body.block_count(flow, index, block as usize),
                 Counter::Edge { from, successor } => {
-                    flow.edges[body.edges(index, from as usize).start + successor as usize]
+                    body.edge_count(flow, index, from as usize, successor as usize)
                 }
                 Counter::Select(_) => 0,
             };
@@ -265,14 +297,15 @@ impl Comparison {
         })
     }
 
-    /// The features of both sides that have no counterpart.
-    fn unexplained(&self) -> f32 {
-        let nodes = [OLD, NEW]
-            .into_iter()
-            .flat_map(|side| self.bodies[side].nodes.iter().zip(0..).map(move |it| (side, it)));
-        nodes
-            .map(|(side, (node, block))| node.bag.len() as f32 * (1.0 - self.likeness(side, block)))
-            .sum()
+    /// How many features of both sides have a counterpart, and how many there are.
+    fn features(&self) -> (f32, f32) {
+        let mut sums = (0.0, 0.0);
+        for (side, body) in self.bodies.iter().enumerate() {
+            for (block, size) in body.nodes.iter().map(|node| node.bag.len() as f32).enumerate() {
+                sums = (sums.0 + size * self.likeness(side, block), sums.1 + size);
+            }
+        }
+        sums
     }
 
     /// The share of one side's executed instructions that is in matched code.
@@ -294,6 +327,7 @@ impl Comparison {
         let (old, new) = (self.explained(OLD, &self.flow), self.explained(NEW, flow));
         // Without a branch there is nothing to get wrong, and the calls are known.
         self.bodies.iter().all(|body| body.nodes.len() == 1)
+            || new >= NEARLY_ALL
             || ((old + new) / 2.0 >= LEAST_MEAN && old.min(new) >= LEAST_EACH)
     }
 }
