@@ -1,21 +1,146 @@
 //! Carries a stored profile over to sources that have changed since it was made.
+//!
+//! The compilers' reports say whether a profile fits, so one that does costs a single build. One
+//! that does not costs two more: an instrumented build, which is read and not run, and the build
+//! with the repaired profile.
 
-use super::stage::Stage;
-use super::{Error, Optimizer, Share};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::output;
+use pgokit_binary::Binary;
+use pgokit_binary::locate::Search;
+use pgokit_profdata::merge::OutputFormat;
+use pgokit_profdata::{Build, Format, IndexedVersion, Profile};
+use pgokit_stale::{Inputs, Outcome};
+
+use super::destination::Destination;
+use super::stage::{Kind, Stage};
+use super::{Error, Event, Optimizer, Share, share, work};
+use crate::build_mode::BuildMode;
+use crate::instrumentation::Instrumentation;
+
+const REPAIRED: &str = "repaired.profdata";
 
 /// What the repair of a profile did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Repair {
+    /// The counts that applied without it.
+    pub applied_before: u128,
     /// Of [`Share::applied_counts`], those that were inferred. The rest are exact.
     pub inferred_counts: u128,
     /// The same of [`Share::applied_functions`].
     pub inferred_functions: usize,
 }
 
+/// A stored record that ran, and whose counts the repaired profile has.
+struct Carried {
+    count: u64,
+    is_inferred: bool,
+    /// The name and the CFG hash of the record that has them.
+    heir: (Vec<u8>, u64),
+}
+
 impl Optimizer {
-    /// Builds with the merged profile, which is repaired first if it does not fit.
-    pub(super) fn build_with_repair(&mut self) -> Result<(Stage, Share, Option<Repair>), Error> {
-        let (stage, share) = self.build_with_profile()?;
-        Ok((stage, share, None))
+    /// Where the profile is after a [`Repair`]. The merged one stays as it was.
+    pub fn repaired_profile(&self) -> PathBuf {
+        self.work.path(REPAIRED)
     }
+
+    /// Builds with the merged profile, which is repaired first if it does not fit. The share is of
+    /// the merged profile's counts either way.
+    pub(super) fn build_with_repair(&mut self) -> Result<(Stage, Share, Option<Repair>), Error> {
+        let (repaired, reports) = (self.repaired_profile(), self.work.path(work::APPLIED));
+        work::remove_file(&repaired)?;
+        let (stage, before) = self.build_with_profile()?;
+        let fits = self.has_fresh_counts || before.applied_counts == before.counts;
+        if fits || self.project.gcc().is_some() {
+            return Ok((stage, before, None));
+        }
+        let merged = self.work.path(work::MERGED);
+        let stored = share::read(&merged)?;
+        if was_rebased(&stored, &share::unapplied(&stored, &reports)?) {
+            return Ok((stage, before, None));
+        }
+
+        self.runner.step("repairing the profile, which does not fit these sources");
+        let carried = match self.repair(&merged, stored.metadata().format) {
+            Err(error @ Error::Interrupted(_)) => return Err(error),
+            Err(error) => {
+                self.runner.warn(format_args!("the profile is used unrepaired: {error}"));
+                None
+            }
+            Ok(carried) => carried,
+        };
+        // The instrumented build has taken the place of the first one, so there is a third anyway.
+        let Some(carried) = carried else {
+            return self.build_with_profile().map(|(stage, share)| (stage, share, None));
+        };
+        let (stage, _) = self.build_with(&repaired)?;
+        let unapplied = share::unapplied(&share::read(&repaired)?, &reports)?;
+        let mut share = Share { applied_counts: 0, applied_functions: 0, ..before };
+        let mut repair = Repair { applied_before: before.applied_counts, ..Repair::default() };
+        for Carried { count, is_inferred, heir } in carried {
+            if !unapplied.contains(&heir) {
+                share.applied_counts += u128::from(count);
+                share.applied_functions += 1;
+                repair.inferred_counts += if is_inferred { count.into() } else { 0 };
+                repair.inferred_functions += usize::from(is_inferred);
+            }
+        }
+        Ok((stage, share, Some(repair)))
+    }
+
+    /// Writes the repaired profile, unless it would be the same to the compiler.
+    fn repair(&mut self, merged: &Path, format: Format) -> Result<Option<Vec<Carried>>, Error> {
+        let destination = Destination::of(&self.work)?;
+        let training_files = destination.paths().into();
+        // The build may run programs that it has compiled. What they count is discarded with these.
+        let _files = destination.open()?;
+        let instrumentation =
+            Instrumentation { training_files, ..Instrumentation::new(None, false) };
+        let stage = self.build(Kind::Instrumented, &BuildMode::Instrument(instrumentation))?;
+        let binaries =
+            Vec::from_iter(stage.files().map(|(_, file)| file).filter(|file| has_counters(file)));
+
+        let report = self.runner.report;
+        let mut warn = |warning: &dyn Diagnostic| report(Event::Diagnostic(warning));
+        let inputs = Inputs::read(merged, &binaries, &Search::default(), &mut warn)
+            .map_err(Error::Failed)?;
+        // The other pass of a context-sensitive profile is no concern of this build's.
+        let (plan, _) = inputs.compare(&mut |_| {}).map_err(Error::Failed)?;
+        if !plan.changes_anything() {
+            return Ok(None);
+        }
+        // The merged profile has the version that this compiler reads.
+        let version =
+            if let Format::Indexed(version) = format { IndexedVersion::new(version) } else { None };
+        let mut warn = |warning| warn(&warning);
+        let (profile, path) = (plan.apply(merged, &mut warn), self.repaired_profile());
+        output::write(&path, |out| profile.write(OutputFormat::Indexed(version), out, &mut warn))
+            .map_err(Error::file(&path))?;
+        self.runner.check_interrupt()?;
+
+        let carried = plan.fates().iter().filter_map(|fate| {
+            let (count, (name, hash)) = (fate.function.total_count(), fate.heir?);
+            let is_inferred = fate.outcome == Outcome::Inferred;
+            (count > 0).then(|| Carried { count, is_inferred, heir: (name.to_vec(), hash.0) })
+        });
+        Ok(Some(carried.collect()))
+    }
+}
+
+/// A build may also link files of assembly, or of another compiler's.
+fn has_counters(file: &Path) -> bool {
+    Binary::open(file).is_ok_and(|binary| Build::of_binary(&binary).is_ok())
+}
+
+/// Whether the records that do not apply are only those that an earlier repair left over.
+fn was_rebased(stored: &Profile, unapplied: &HashSet<(Vec<u8>, u64)>) -> bool {
+    let shapes = stored.shapes().unwrap_or_default();
+    let lost =
+        stored.functions().filter(|it| unapplied.contains(&(it.name().to_vec(), it.cfg_hash().0)));
+    let mut lost = lost.map(|it| shapes.get(it.name(), it.cfg_hash(), it.counters().len()));
+    !shapes.is_empty() && lost.all(|shape| shape.is_none_or(|shape| shape.is_left_over))
 }
