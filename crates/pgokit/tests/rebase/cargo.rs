@@ -48,6 +48,28 @@ fn main() {
 }
 "#;
 
+fn write_manifests(project: &Project, version: &str) {
+    let package =
+        |name| format!("[package]\nname = '{name}'\nversion = '{version}'\nedition = '2021'\n");
+    project.write("steps/Cargo.toml", &package("steps"));
+    let rest = "[dependencies]\nsteps.path = 'steps'\n[workspace]\n";
+    project.write("Cargo.toml", &(package("app") + rest));
+}
+
+fn release_build(mut command: Command, flags: &[&str], units: u32) -> Command {
+    let flags = Vec::from_iter(flags.iter().copied().filter(|flag| !flag.is_empty()));
+    for (name, _) in std::env::vars_os() {
+        let prefixes = ["CARGO_BUILD_", "CARGO_PROFILE_", "CARGO_TERM_", "CARGO_INC", "RUSTC"];
+        if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command.args(["build", "--release", "--offline", "--target-dir=target"]);
+    command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+    command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", units.to_string());
+    command
+}
+
 struct Workspace {
     project: Project,
     units: u32,
@@ -61,12 +83,7 @@ impl Workspace {
         project.write("steps/src/lib.rs", LIBRARY);
         project.write("src/main.rs", PROGRAM);
         for (program, version, mangling) in [("old", "0.1.0", old), ("new", "0.1.1", new)] {
-            let package = |name| {
-                format!("[package]\nname = '{name}'\nversion = '{version}'\nedition = '2021'\n")
-            };
-            project.write("steps/Cargo.toml", &package("steps"));
-            let rest = "[dependencies]\nsteps.path = 'steps'\n[workspace]\n";
-            project.write("Cargo.toml", &(package("app") + rest));
+            write_manifests(project, version);
             workspace.build(&[mangling, "-Cprofile-generate"]).succeeds();
             testkit::copy_program(&project.0.path("target/release/app"), &project.0.path(program))
                 .expect("a program");
@@ -76,18 +93,7 @@ impl Workspace {
     }
 
     fn build(&self, flags: &[&str]) -> Command {
-        let flags = Vec::from_iter(flags.iter().copied().filter(|flag| !flag.is_empty()));
-        let mut command = self.project.0.command("cargo");
-        for (name, _) in std::env::vars_os() {
-            let prefixes = ["CARGO_BUILD_", "CARGO_PROFILE_", "CARGO_TERM_", "CARGO_INC", "RUSTC"];
-            if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
-                command.env_remove(name);
-            }
-        }
-        command.args(["build", "--release", "--offline", "--target-dir=target"]);
-        command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
-        command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", self.units.to_string());
-        command
+        release_build(self.project.0.command("cargo"), flags, self.units)
     }
 
     /// The share of a fresh training's counts that is in functions for which rustc finds a record.
@@ -174,4 +180,26 @@ fn a_change_of_mangling_is_named_as_the_cause() {
     let mut check = workspace.project.0.pgokit();
     let stderr = check.args(["check", "old.profdata", "--binary=new", "--min-match=1"]).fails();
     assert!(stderr.contains("have legacy mangling and the build's have v0"), "{stderr}");
+}
+
+#[test]
+#[ignore = "needs rustc's profiler runtime"]
+fn shapes_tell_legacy_instances_apart() {
+    let project = Project::new();
+    project.write("steps/src/lib.rs", LIBRARY);
+    project.write("src/main.rs", PROGRAM);
+    let host = project.0.command("rustc").args(["--print", "host-tuple"]).succeeds().text();
+    for (program, version) in [("old", "0.1.0"), ("new", "0.1.1")] {
+        write_manifests(&project, version);
+        let mut build = project.0.pgokit();
+        build.args(["cargo", "--sampling=off", "--"]);
+        release_build(build, &[], 16).succeeds();
+        let built = project.0.path(&format!("target/pgokit/{}/release/app", host.trim()));
+        testkit::copy_program(&built, &project.0.path(program)).expect("a program");
+        project.train_with_shapes(program);
+    }
+    let report = project.rebase();
+    assert!(number(&report["matched"]["share"]) < 0.5, "{report}");
+    assert_eq!(report["exact"]["share"], 1.0, "{report}");
+    assert_eq!(project.records("rebased.profdata"), project.records("new.profdata"));
 }

@@ -9,5 +9,7 @@
 mod bad_input;
 mod cargo;
 mod clang;
+mod edits;
 mod project;
+mod random;
 mod report;

@@ -32,6 +32,34 @@ impl Project {
         merge.arg("--keep-vtable-symbols").succeeds();
     }
 
+    /// Builds one C file with shapes, and trains it.
+    pub(crate) fn train_c(&self, program: &str, file: &str, source: &str) {
+        self.write(file, source);
+        let words = ["cc", "--sampling=off", "--", "clang-22", "-O2", "-w", file, "-o", program];
+        self.0.pgokit().args(words).succeeds();
+        self.train_with_shapes(program);
+    }
+
+    pub(crate) fn train_with_shapes(&self, program: &str) {
+        let raw = format!("{program}.profraw");
+        self.0.command(self.0.path(program)).env("LLVM_PROFILE_FILE", &raw).succeeds();
+        let mut merge = self.0.pgokit_merge(&[raw], &format!("{program}.profdata"));
+        merge.args(["--shapes-from", program]).succeeds();
+    }
+
+    /// From 0 to 1: how far the counters of a profile agree with those of `new.profdata`.
+    pub(crate) fn overlap(&self, profile: &str) -> f64 {
+        let shares = |profile: &str| {
+            let records = self.records(profile);
+            let total: f64 = records.values().flat_map(counters).sum();
+            let share = |record| Vec::from_iter(counters(record).iter().map(|count| count / total));
+            BTreeMap::from_iter(records.iter().map(|(key, record)| (key.clone(), share(record))))
+        };
+        let (fresh, other) = (shares("new.profdata"), shares(profile));
+        let pairs = fresh.iter().filter_map(|(key, ours)| Some(ours.iter().zip(other.get(key)?)));
+        pairs.flatten().map(|(a, b)| a.min(*b)).sum()
+    }
+
     /// What pgokit prints as JSON, given words that are split at spaces.
     #[track_caller]
     pub(crate) fn json(&self, words: &str) -> Value {
@@ -70,4 +98,8 @@ pub(crate) fn number(value: &Value) -> f64 {
 pub(crate) fn reasons(report: &Value) -> Vec<(&str, &str)> {
     let functions = report["functions"].as_array().expect("functions");
     functions.iter().map(|lost| (text(&lost["demangled"]), text(&lost["reason"]))).collect()
+}
+
+pub(crate) fn counters(record: &Value) -> Vec<f64> {
+    record["counters"].as_array().expect("counters").iter().map(number).collect()
 }
