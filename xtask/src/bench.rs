@@ -10,6 +10,7 @@ mod merge;
 mod optimize;
 mod programs;
 mod raw;
+mod repair;
 mod report;
 mod samples;
 mod sampling;
@@ -73,6 +74,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     sampling::run(&bench)?;
     sampling::exact::run(&bench)?;
     optimize::run(&bench)?;
+    repair::run(&bench)?;
     server::run(&bench)?;
     tune::run(&bench)?;
     report::run(&bench)?;
@@ -81,6 +83,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 fn set_names() -> impl Iterator<Item = &'static str> {
     let names = merge::set_names().chain(samples::set_names()).chain(bolt::set_names());
+    let names = names.chain(repair::set_names());
     let names = names.chain(sampling::set_names()).chain([sampling::exact::SET, server::SET]);
     names.chain(optimize::set_names()).chain(tune::set_names()).chain([
         collect::SET,

@@ -6,6 +6,7 @@ mod aarch64_opcodes;
 mod bench;
 mod dist;
 mod llvm_mc;
+mod llvm_syntax;
 mod measure;
 mod process;
 mod test;
@@ -29,6 +30,8 @@ enum Task {
     X86Opcodes,
     /// Regenerate the table of LLVM's names for AArch64 opcodes
     Aarch64Opcodes,
+    /// Regenerate the tables of LLVM's mnemonics, operands and registers
+    LlvmSyntax,
     /// Run one program and print what it cost
     #[command(hide = true)]
     Measure(measure::Args),
@@ -41,6 +44,7 @@ fn main() -> anyhow::Result<()> {
         Task::Dist => dist::run(),
         Task::X86Opcodes => x86_opcodes::run(),
         Task::Aarch64Opcodes => aarch64_opcodes::run(),
+        Task::LlvmSyntax => llvm_syntax::run(),
         Task::Measure(args) => measure::run(&args),
     }
 }

@@ -24,6 +24,16 @@ const LUA: &str = r#"lua-src = "=551.1.1""#;
 const LEVELDB: &str = r#"leveldb-sys = { version = "=2.0.9", default-features = false }"#;
 pub(super) const RIPGREP_VERSION: &str = "14.1.1";
 
+pub(super) const LUA_DRIVER: [(&str, &str); 2] = [
+    ("main.c", include_str!("../../programs/lua/main.c")),
+    ("workload.lua", include_str!("../../programs/lua/workload.lua")),
+];
+pub(super) const RUST_WORKLOAD: [(&str, &str); 3] = [
+    ("Cargo.toml", include_str!("../../programs/mixed/Cargo.toml")),
+    ("Cargo.lock", include_str!("../../programs/mixed/Cargo.lock")),
+    ("src/main.rs", include_str!("../../programs/mixed/src/main.rs")),
+];
+
 /// Returns the folder of SQLite's amalgamation, which is both the C workload and the text that
 /// ripgrep searches.
 pub(super) fn sqlite_sources(build: &Path) -> Result<PathBuf> {
@@ -48,11 +58,7 @@ pub(super) fn ripgrep_sources(build: &Path) -> Result<PathBuf> {
 
 /// Returns the folder in which `main.c` is all of Lua, and runs a script.
 pub(super) fn lua_workload(build: &Path) -> Result<PathBuf> {
-    let files = [
-        ("main.c", include_str!("../../programs/lua/main.c")),
-        ("workload.lua", include_str!("../../programs/lua/workload.lua")),
-    ];
-    with_files(lua_sources(build)?, &files)
+    with_files(lua_sources(build)?, &LUA_DRIVER)
 }
 
 /// Returns a folder in which `make` builds `lua` from separate files, with two scripts for it.
@@ -77,12 +83,7 @@ pub(super) fn leveldb_workload(build: &Path) -> Result<PathBuf> {
 
 /// Returns the folder of the Cargo package `mixed`.
 pub(super) fn rust_workload(build: &Path) -> Result<PathBuf> {
-    let files = [
-        ("Cargo.toml", include_str!("../../programs/mixed/Cargo.toml")),
-        ("Cargo.lock", include_str!("../../programs/mixed/Cargo.lock")),
-        ("src/main.rs", include_str!("../../programs/mixed/src/main.rs")),
-    ];
-    with_files(build.join("mixed"), &files)
+    with_files(build.join("mixed"), &RUST_WORKLOAD)
 }
 
 /// Returns the folder of SQLite, with a driver that runs queries on several threads.
@@ -94,7 +95,7 @@ pub(super) fn sqlite_workload(build: &Path) -> Result<PathBuf> {
     with_files(sqlite_sources(build)?, &files)
 }
 
-fn with_files(folder: PathBuf, files: &[(&str, &str)]) -> Result<PathBuf> {
+pub(super) fn with_files(folder: PathBuf, files: &[(&str, &str)]) -> Result<PathBuf> {
     for (name, content) in files {
         let file = folder.join(name);
         fs::create_dir_all(file.parent().unwrap_or(&folder))?;
@@ -104,7 +105,12 @@ fn with_files(folder: PathBuf, files: &[(&str, &str)]) -> Result<PathBuf> {
 }
 
 /// Returns `build/name`, which is a copy of `folder` among the crates that `dependency` brings.
-fn vendored(build: &Path, name: &str, dependency: &str, folder: &str) -> Result<PathBuf> {
+pub(super) fn vendored(
+    build: &Path,
+    name: &str,
+    dependency: &str,
+    folder: &str,
+) -> Result<PathBuf> {
     let sources = build.join(name);
     if !sources.exists() {
         let fetch = tempfile::tempdir_in(build)?;
