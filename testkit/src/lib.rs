@@ -19,7 +19,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 pub use executable::{copy_program, write_script};
-pub use perf::PerfOptions;
+pub use perf::{PerfOptions, write_processes};
 pub use script::ScriptOptions;
 
 use branch::Branch;

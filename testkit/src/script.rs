@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::Trace;
-use crate::branch::Kind;
+use crate::branch::{Branch, Kind};
 
 /// The branches in one sample.
 const DEPTH: usize = 32;
@@ -28,8 +28,24 @@ impl Trace {
                 .filter(|it| extent.contains(it))
                 .unwrap_or(address)
         };
+        let mut text = String::new();
+        self.sample(options, |chain, branches| {
+            for &address in chain {
+                let _ = writeln!(text, "\t{:16x}", link_time(address));
+            }
+            for branch in branches.iter().rev() {
+                let (from, to) = (link_time(branch.from), link_time(branch.to));
+                let _ = write!(text, " {from:#x}/{to:#x}/P/-/-/0 ");
+            }
+            text.push('\n');
+        });
+        text
+    }
+
+    /// Visits each sample's call stack, innermost first, and its branches, oldest first.
+    pub(crate) fn sample(&self, options: ScriptOptions, mut visit: impl FnMut(&[u64], &[Branch])) {
         let returns = self.return_addresses();
-        let (mut text, mut calls) = (String::new(), Vec::new());
+        let (mut chain, mut calls) = (Vec::new(), Vec::new());
         for (index, branch) in self.branches.iter().enumerate() {
             match branch.kind {
                 Kind::Call | Kind::IndirectCall => calls.push(returns[index]),
@@ -39,18 +55,12 @@ impl Trace {
             if index < DEPTH || index % options.period != options.phase {
                 continue;
             }
+            chain.clear();
             if options.call_stacks {
-                for &address in [&branch.to].into_iter().chain(calls.iter().rev().flatten()) {
-                    let _ = writeln!(text, "\t{:16x}", link_time(address));
-                }
+                chain.extend([&branch.to].into_iter().chain(calls.iter().rev().flatten()));
             }
-            for branch in self.branches[index + 1 - DEPTH..=index].iter().rev() {
-                let (from, to) = (link_time(branch.from), link_time(branch.to));
-                let _ = write!(text, " {from:#x}/{to:#x}/P/-/-/0 ");
-            }
-            text.push('\n');
+            visit(&chain, &self.branches[index + 1 - DEPTH..=index]);
         }
-        text
     }
 
     /// For each branch that is a call, where it returned to, if it did.

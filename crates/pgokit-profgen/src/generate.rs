@@ -177,10 +177,7 @@ fn profile_of(
     let ranges = all().flat_map(|counts| counts.ranges.keys().map(|&(first, _)| first));
     let branches = all().flat_map(|counts| counts.branches.keys().flat_map(|&(a, b)| [a, b]));
     let calls = contexts.0.keys().flat_map(Context::calls).copied();
-    let parts = match options.fill_all_functions && contexts.0.is_empty() {
-        true => program.all_parts()?,
-        false => program.parts_around(ranges.chain(branches).chain(calls))?,
-    };
+    let parts = program.parts_around(ranges.chain(branches).chain(calls))?;
     let probes =
         program.has_probes.then(|| Probes::read(program, &parts, &mut |it| warn(it.into())));
     let probes = probes.transpose()?;

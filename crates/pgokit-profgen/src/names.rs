@@ -4,12 +4,20 @@ use memchr::{memchr2, memmem};
 use pgokit_base::symbol::{canonical_data_symbol, without_late_suffixes};
 use pgokit_sampleprof::{Builder, Name, NameId};
 
-/// The pieces that a coroutine is split into.
-const COROUTINE_SUFFIXES: [&str; 3] = [".cleanup", ".destroy", ".resume"];
-/// The pieces and copies that a compiler or BOLT makes of a function. A last dot stands before a
-/// number.
-const OTHER_SUFFIXES: [&str; 7] =
-    [".cold", ".warm", ".llvm.", ".part.", ".isra.", ".constprop.", ".lto_priv."];
+/// The pieces and copies that a compiler or BOLT makes of a function, starting with those of a
+/// coroutine. A last dot stands before a number.
+const SUFFIXES: [&str; 10] = [
+    ".cleanup",
+    ".destroy",
+    ".resume",
+    ".cold",
+    ".warm",
+    ".llvm.",
+    ".part.",
+    ".isra.",
+    ".constprop.",
+    ".lto_priv.",
+];
 
 /// Each name once, with its hash.
 #[derive(Default)]
@@ -49,19 +57,10 @@ pub(crate) fn hash(name: &[u8]) -> u64 {
     Name::Text(name).hash().0
 }
 
-/// The name under which a compiler looks up a coroutine's pieces.
-pub(crate) fn without_coroutine_suffix(name: &[u8]) -> &[u8] {
-    without(name, &COROUTINE_SUFFIXES)
-}
-
 /// The name of the function that a symbol is a piece or a copy of.
-pub(crate) fn function_of_symbol(symbol: &[u8]) -> &[u8] {
-    without(without_coroutine_suffix(symbol), &OTHER_SUFFIXES)
-}
-
-fn without<'a>(mut name: &'a [u8], suffixes: &[&str]) -> &'a [u8] {
+pub(crate) fn function_of_symbol(mut name: &[u8]) -> &[u8] {
     let mut last_dot = memchr::memrchr(b'.', name);
-    for suffix in suffixes.iter().map(|suffix| suffix.as_bytes()) {
+    for suffix in SUFFIXES.map(str::as_bytes) {
         if last_dot.is_some()
             && let Some(at) = memmem::rfind(name, suffix)
             && [Some(at), Some(at + suffix.len() - 1)].contains(&last_dot)

@@ -27,7 +27,7 @@ pub struct Options {
     pub functions_from_symbols: bool,
     /// The `.dwp` file, if it is not beside the binary.
     pub package: Option<PathBuf>,
-    /// Give zeros to every function, and not just to the rest of those with samples.
+    /// With lines and without contexts, give zeros to every function, and not just to the rest of those with samples.
     pub fill_all_functions: bool,
     /// Make each total the sum of the counts under it.
     pub update_totals: bool,
@@ -98,7 +98,7 @@ pub enum Base {
     Zero,
     /// The page in which the first executable segment starts.
     Code,
-    /// The page in which the first loadable segment starts.
+    /// The page in which the first loadable segment starts, unless that is page 0: then that of the next.
     FirstLoaded,
 }
 

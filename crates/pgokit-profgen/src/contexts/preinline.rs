@@ -3,7 +3,7 @@
 //! A compiler sees one module at a time, and cannot give a context that it does not inline back to
 //! a function in another. Deciding here, for the whole program, gives each function its full counts.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
 use pgokit_sampleprof::{Attributes, Summary};
@@ -34,17 +34,36 @@ impl Heat {
     }
 }
 
-/// A call that might be inlined. The greatest is tried first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// A call that might be inlined.
 struct Candidate {
-    is_free: bool,
-    count: u64,
-    size: Reverse<u64>,
-    name_hash: u64,
-    /// How many candidates there were before it.
-    turn: Reverse<usize>,
     node: NodeId,
+    count: u64,
+    size: u64,
+    name_hash: u64,
 }
+
+/// The greatest is tried first. Ties are left to the heap, which takes them in the order that
+/// LLVM's does.
+impl Ord for Candidate {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let rank = |it: &Self| (it.size == 0, it.count, Reverse(it.size), it.name_hash);
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for Candidate {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Candidate {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Candidate {}
 
 /// Leaves counts only in each function's own node, and in the contexts that are to be inlined.
 pub(super) fn run(
@@ -67,27 +86,19 @@ pub(super) fn run(
         let limit = size.saturating_mul(limits.growth.into()).min(limits.most_limit.into());
         let limit = limit.max(limits.least_limit.into());
 
-        let (mut queue, mut turn, mut opened) = (BinaryHeap::new(), 0, Some(own));
+        let (mut queue, mut opened) = (BinaryHeap::new(), Some(own));
         while size < limit {
             for &node in opened.take().iter().flat_map(|&node| tree[node].children.values()) {
                 let Some(count) = call_count(tree, node) else { continue };
-                let (size, name_hash) = (Reverse(size_of(tree, node)), names.hash(tree[node].name));
-                queue.push(Candidate {
-                    is_free: size.0 == 0,
-                    count,
-                    size,
-                    name_hash,
-                    turn: Reverse(turn),
-                    node,
-                });
-                turn += 1;
+                let (size, name_hash) = (size_of(tree, node), names.hash(tree[node].name));
+                queue.push(Candidate { node, count, size, name_hash });
             }
             let Some(candidate) = queue.pop() else { break };
             let attributes = &mut tree.value(candidate.node).attributes;
             if is_worthwhile(&candidate, attributes.has(Attributes::WAS_INLINED), heat, limits) {
                 attributes.0 |= SHOULD_BE_INLINED.0;
                 inlined.insert(candidate.node);
-                size += candidate.size.0;
+                size += candidate.size;
                 opened = Some(candidate.node);
             }
         }
@@ -113,5 +124,5 @@ fn is_worthwhile(call: &Candidate, was_inlined: bool, heat: Heat, limits: &Prein
             largest = largest.saturating_mul(limits.inlined_before_factor.into());
         }
     }
-    call.size.0 < largest
+    call.size < largest
 }

@@ -63,9 +63,11 @@ impl Gathered {
     }
 
     pub(crate) fn add(&mut self, other: Self) {
-        for (trace, hits) in other.recording.traces {
-            self.recording.traces.entry(trace).or_default().add(hits);
+        let (traces, mut others) = (&mut self.recording.traces, other.recording.traces);
+        if traces.len() < others.len() {
+            std::mem::swap(traces, &mut others);
         }
+        others.into_iter().for_each(|(trace, hits)| traces.entry(trace).or_default().add(hits));
         for (address, count) in other.recording.addresses {
             add(self.recording.addresses.entry(address).or_default(), count);
         }

@@ -7,7 +7,7 @@ use pgokit_base::input::Stream;
 use pgokit_binary::Address;
 use pgokit_perf::{Mode, OUTSIDE, Samples, Sink, Tally};
 
-use super::Subject;
+use super::{Gathered, Subject};
 use crate::contexts::Unwinder;
 use crate::counts::add;
 use crate::program::Result;
@@ -44,7 +44,7 @@ impl Sink for Counter<'_> {
 
 pub(super) fn read(
     path: &Path,
-    stream: Stream,
+    mut stream: Stream,
     subjects: &mut [Subject],
     options: &Options,
     warn: &mut dyn FnMut(Boxed),
@@ -58,38 +58,52 @@ pub(super) fn read(
         threads: options.threads,
         ..pgokit_perf::Options::new(Mode::Branches)
     };
-    let mut stream = Some(stream);
-    for subject in subjects {
-        let mut stream = stream.take().map_or_else(|| pgokit_perf::open(path), Ok)?;
-        let new_counter = || Counter {
-            tally: Tally::new(reading.mode),
-            plain: Tally::new(Mode::Addresses),
-            unwinder: Unwinder::new(&subject.program, options),
-            chain: Vec::new(),
-            branches: Vec::new(),
+    let targets: Vec<_> = subjects.iter().map(Subject::target).collect();
+    let new_counter = |index: usize| Counter {
+        tally: Tally::new(reading.mode),
+        plain: Tally::new(Mode::Addresses),
+        unwinder: Unwinder::new(&subjects[index].program, options),
+        chain: Vec::new(),
+        branches: Vec::new(),
+    };
+    let outcomes = pgokit_perf::read_many(&mut stream, &targets, &reading, new_counter)?;
+
+    let (mut found, mut warned) = (Vec::new(), Vec::new());
+    for (outcome, target) in outcomes.into_iter().zip(&targets) {
+        let (counters, summary) = match outcome {
+            Err(error) if error.is_absence() => {
+                found.push(Err(error));
+                continue;
+            }
+            other => other?,
         };
-        let target = subject.target();
-        let (counters, summary) =
-            match pgokit_perf::read(&mut stream, &target, &reading, new_counter) {
-                Err(error) if error.is_absence() => {
-                    subject.absences.push(error.in_file(path).into());
-                    continue;
-                }
-                other => other?,
-            };
-        summary.warnings.into_iter().for_each(|warning| warn(warning.into()));
-        let mut all = Vec::new();
+        let mut gathered = Gathered::default();
         for Counter { tally, plain, unwinder, .. } in counters {
-            let mut gathered = unwinder.finish()?;
-            gathered.recording.add_tally(tally, &target)?;
-            gathered.recording.add_tally(plain, &target)?;
-            all.push(gathered);
+            gathered.add(unwinder.finish()?);
+            gathered.recording.add_tally(tally, target)?;
+            gathered.recording.add_tally(plain, target)?;
         }
-        if all.iter().any(|gathered| !gathered.recording.addresses.is_empty()) {
-            plain::check_events(summary.events).into_iter().for_each(|it| warn(it.into()));
+        let is_plain = !gathered.recording.addresses.is_empty();
+        let of_events = is_plain.then(|| plain::check_events(summary.events)).into_iter().flatten();
+        found.push(Ok((gathered, summary.samples)));
+        // What is wrong with the recording itself comes up for each binary.
+        for warning in
+            summary.warnings.into_iter().map(Boxed::from).chain(of_events.map(Boxed::from))
+        {
+            if !warned.contains(&warning.to_string()) {
+                warned.push(warning.to_string());
+                warn(warning);
+            }
         }
-        all.into_iter().for_each(|gathered| subject.gathered.add(gathered));
-        add(&mut subject.gathered.recording.samples, summary.samples);
+    }
+    for (subject, found) in subjects.iter_mut().zip(found) {
+        match found {
+            Ok((gathered, samples)) => {
+                subject.gathered.add(gathered);
+                add(&mut subject.gathered.recording.samples, samples);
+            }
+            Err(absence) => subject.absences.push(absence.in_file(path).into()),
+        }
     }
     Ok(())
 }

@@ -87,10 +87,16 @@ pub fn parse(mut input: impl BufRead, mut visit: impl FnMut(Event)) -> Result<Un
             let rest = &text[at + record.needle().len()..];
             !rest.starts_with(b"MMAP")
                 || mapping(rest).map(|it| visit(Event::Mapping(it))).is_some()
-        } else if text.is_empty() || text.starts_with(b"#") {
+        } else if text.is_empty() || text.starts_with(b"#") || text.starts_with(b"//") {
             true
         } else {
-            let is_whole = stack(text, &mut branches);
+            let mut is_whole = stack(text, &mut branches);
+            // The text may have been cut inside the last target.
+            let last = text.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+            if is_whole && !line.ends_with(b"\n") && memchr::memchr_iter(b'/', last).count() < 2 {
+                branches.pop();
+                is_whole = false;
+            }
             if !branches.is_empty() {
                 visit(Event::Sample {
                     chain: &chain,
@@ -127,10 +133,9 @@ fn stack(text: &[u8], branches: &mut Vec<(u64, u64)>) -> bool {
 }
 
 fn branch(word: &[u8]) -> Option<(u64, u64)> {
-    // A line that was cut inside the target has no third field.
     let mut fields = word.splitn(3, |&byte| byte == b'/');
     let mut address = || hexadecimal(fields.next()?.strip_prefix(b"0x")?);
-    Some((address()?, address()?)).filter(|_| fields.next().is_some())
+    Some((address()?, address()?))
 }
 
 /// Reads `MMAP2 PID/TID: [START(SIZE) @ OFFSET ...]: PROTECTION PATH`.
@@ -190,7 +195,7 @@ mod tests {
             app 7 PERF_RECORD_MMAP2 7/8: [0x4000(0x1000) @ 0x2000 <ab12>]: r-xp /a b/app (deleted)\n\
             PERF_RECORD_MMAP -1/0: [0xf000(0x10) @ 0]: x [kernel.kallsyms]_text\r\n\
             \x20  4010 0x1/0x2/P/-/-/0  0x3/0x4/M/-/-/7/COND/-\n\
-            \t 999\n\n12\n\t 4010\n\t 4020\n 0x5/0x6/P/-/-/0 \n";
+            \t 999\n\n12\n\t 4010\n\t 4020\n 0x5/0x6\n// 0x7/0x8\n";
         let expected = [
             "7 4000 1000 2000 ab12 /a b/app",
             "-1 f000 10 0 - [kernel.kallsyms]_text",

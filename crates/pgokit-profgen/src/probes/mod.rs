@@ -4,7 +4,7 @@ mod read;
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use pgokit_base::text::printable;
 use pgokit_binary::Address;
 use pgokit_sampleprof::{Frame, Location, NameId};
@@ -48,8 +48,6 @@ pub(crate) struct Probes {
     /// By ascending address.
     probes: Vec<Probe>,
     checksums: HashMap<NameId, u64>,
-    /// The outermost scope of the code at each symbol.
-    functions: HashMap<Address, usize>,
 }
 
 impl Probes {
@@ -64,19 +62,26 @@ impl Probes {
             let before = &parts[..parts.partition_point(|part| part.start.0 <= address)];
             before.last().is_some_and(|part| address < part.end.0)
         };
+        let functions = function_hashes(program, parts);
         let (mut all, mut raw_scopes) = (Self::default(), Vec::new());
-        let mut seen: HashMap<u64, usize> = HashMap::default();
+        let (mut seen, mut shared) = (HashMap::<_, usize>::default(), None);
         records(&program.sweep().section(PROBES)?.unwrap_or_default(), |record| {
+            let guid = record.scopes[0].guid;
+            if !functions.contains(&guid) {
+                return;
+            }
             let start = match record.symbol {
                 // Local functions of one name have their records in the order of their symbols.
                 Some(symbol) => starts.get(&symbol).and_then(|starts| {
-                    starts.get(*seen.entry(symbol).and_modify(|n| *n += 1).or_default()).copied()
+                    let nth = *seen.entry((symbol, guid)).and_modify(|n| *n += 1).or_default();
+                    let start = starts.get(nth).copied();
+                    shared = shared.or(start.filter(|_| nth > 0).map(|_| raw_scopes.len()));
+                    start
                 }),
                 None => record.probes.iter().map(|probe| Address(probe.address)).min(),
             };
             let Some(start) = start.filter(|&start| is_wanted(start)) else { return };
             let (first, base) = (raw_scopes.len(), record.symbol.map_or(0, |_| start.0));
-            all.functions.insert(start, first);
             raw_scopes.extend(record.scopes.iter().map(|scope| {
                 (scope.guid, scope.caller.map(|(caller, call)| (first + caller, call)))
             }));
@@ -91,11 +96,8 @@ impl Probes {
         all.probes.iter().for_each(|probe| all.scopes[probe.scope].places.push(probe.at));
         all.probes.sort_by_key(|probe| probe.address);
 
-        let shared = seen.iter().filter(|(symbol, last)| **last > 0 && starts[*symbol].len() > 1);
-        if let Some(&scope) = shared.filter_map(|(it, _)| all.functions.get(&starts[it][0])).min() {
-            warn(Warning::SharedName {
-                name: printable(program.names.text(all.scopes[scope].name)),
-            });
+        if let Some(scope) = shared.and_then(|scope| all.scopes.get(scope)) {
+            warn(Warning::SharedName { name: printable(program.names.text(scope.name)) });
         }
         Ok(all)
     }
@@ -156,12 +158,18 @@ impl Probes {
         address: Address,
         program: &mut Program,
     ) -> Result<Option<NameId>> {
-        let Some(part) = program.entry_at(address)? else { return Ok(None) };
+        let Some(part) = program.part_at(address)?.filter(|part| part.start == address) else {
+            return Ok(None);
+        };
         let (symbols, name) = (program.symbols(), program.names.text(part.name));
-        let is_named = part.has_first_line
-            && symbols.at(address).iter().all(|it| function_of_symbol(symbols.name(it)) == name);
-        let scope = self.functions.get(&address).filter(|_| !is_named);
-        Ok(Some(program.as_callee(scope.map_or(part.name, |&scope| self.scopes[scope].name))))
+        let mut functions = symbols.at(address).iter().filter(|symbol| symbol.size > 0);
+        if functions.all(|symbol| function_of_symbol(symbols.name(symbol)) == name) {
+            return program.callee_at(address);
+        }
+        let first = self.from(address).first().filter(|probe| probe.address < part.end);
+        let callers = |&scope: &usize| Some(self.scopes[scope].caller?.0);
+        let outermost = std::iter::successors(first.map(|probe| probe.scope), callers).last();
+        Ok(Some(program.as_callee(outermost.map_or(part.name, |scope| self.scopes[scope].name))))
     }
 
     pub(crate) fn checksum(&self, function: NameId) -> u64 {
@@ -195,4 +203,12 @@ fn symbols_by_hash(program: &Program, parts: &[Part]) -> HashMap<u64, Vec<Addres
         starts.entry(names::hash(symbols.name(symbol))).or_default().push(symbol.address);
     }
     starts
+}
+
+/// The hashes of the names that the functions of `parts` have, in DWARF and by their symbols.
+fn function_hashes(program: &Program, parts: &[Part]) -> HashSet<u64> {
+    let symbols = program.symbols();
+    let at_starts = parts.iter().flat_map(|part| symbols.at(part.start));
+    let by_symbol = at_starts.map(|symbol| names::hash(function_of_symbol(symbols.name(symbol))));
+    by_symbol.chain(parts.iter().map(|part| program.names.hash(part.name))).collect()
 }

@@ -31,6 +31,10 @@ pub struct Record {
     pub probes: Vec<RawProbe>,
     /// The hash of the symbol that addresses count from. Before LLVM 16 there was none.
     pub symbol: Option<u64>,
+    /// The last probe's address.
+    address: u64,
+    /// Whether the section has had a whole address. From then on, each record goes on from the last.
+    is_old: bool,
 }
 
 /// One copy of a function.
@@ -112,18 +116,18 @@ impl Record {
         self.probes.clear();
         // The scopes that are being read, each with how many of its callees are yet to come.
         let mut open: Vec<(usize, u64)> = Vec::new();
-        let (mut caller, mut address) = (None, 0);
+        let mut caller = None;
         loop {
             let (guid, probes, callees) = (cursor.u64()?, cursor.uleb128()?, cursor.uleb128()?);
-            if caller.is_none() {
-                self.symbol = Some(guid);
+            if caller.is_none() && !self.is_old {
+                (self.symbol, self.address) = (Some(guid), 0);
             }
             open.push((self.scopes.len(), callees));
             self.scopes.push(RawScope { guid, caller });
             if open.len() > MAX_DEPTH {
                 return Err(Fault::Other("calls are inlined more than 500 deep"));
             }
-            (0..probes).try_for_each(|_| self.read_probe(cursor, &mut address))?;
+            (0..probes).try_for_each(|_| self.read_probe(cursor))?;
             while open.pop_if(|(_, left)| *left == 0).is_some() {}
             let Some((scope, left)) = open.last_mut() else { return Ok(()) };
             *left -= 1;
@@ -131,20 +135,20 @@ impl Record {
         }
     }
 
-    fn read_probe(&mut self, cursor: &mut Cursor, address: &mut u64) -> Result<(), Fault> {
+    fn read_probe(&mut self, cursor: &mut Cursor) -> Result<(), Fault> {
         let (offset, flags) = (number(cursor)?, cursor.take(1)?[0]);
         if flags & IS_RELATIVE != 0 {
-            *address = address.wrapping_add_signed(cursor.sleb128()?);
+            self.address = self.address.wrapping_add_signed(cursor.sleb128()?);
         } else if flags & IS_SENTINEL != 0 {
-            (self.symbol, *address) = (Some(cursor.u64()?), 0);
+            (self.symbol, self.address) = (Some(cursor.u64()?), 0);
         } else {
-            (self.symbol, *address) = (None, cursor.u64()?);
+            (self.symbol, self.address, self.is_old) = (None, cursor.u64()?, true);
         }
         let discriminator =
             if flags & HAS_DISCRIMINATOR != 0 { cursor.uleb128()? as u32 } else { 0 };
         if flags & IS_SENTINEL == 0 {
             self.probes.push(RawProbe {
-                address: *address,
+                address: self.address,
                 scope: self.scopes.len() - 1,
                 at: Location { offset, discriminator },
                 is_call: flags & KIND != 0,
@@ -174,6 +178,15 @@ mod tests {
         };
         records(&RECORD.repeat(2), check).unwrap();
         assert_eq!(seen, 2);
+    }
+
+    #[test]
+    fn old_records_go_on_from_a_whole_address() {
+        let section =
+            b"\x07\0\0\0\0\0\0\0\x01\0\x01\0\0\x10\0\0\0\0\0\0\x08\0\0\0\0\0\0\0\x01\0\x01\x80\x20";
+        let mut found = Vec::new();
+        records(section, |record| found.push((record.symbol, record.probes[0].address))).unwrap();
+        assert_eq!(found, [(None, 0x1000), (None, 0x1020)]);
     }
 
     #[test]

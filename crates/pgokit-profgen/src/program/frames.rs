@@ -8,7 +8,6 @@ use pgokit_sampleprof::{Frame, Location, MAX_DEPTH, NameId};
 
 use super::{Program, Result};
 use crate::gcc;
-use crate::names::without_coroutine_suffix;
 
 pub(super) struct NamedBody {
     body: Body,
@@ -29,7 +28,7 @@ impl Program {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
                 let body = dwarf.body(function)?;
-                let names = body.scopes.iter().map(|scope| without_coroutine_suffix(&scope.name));
+                let names = body.scopes.iter().map(|scope| &scope.name);
                 let names = names.map(|name| (!name.is_empty()).then(|| self.names.id(name)));
                 place.insert(NamedBody { names: names.collect(), body })
             }

@@ -19,7 +19,7 @@ use pgokit_sampleprof::NameId;
 
 use super::{Program, Result};
 use crate::gcc;
-use crate::names::{function_of_symbol, stem, without_coroutine_suffix};
+use crate::names::{function_of_symbol, stem};
 
 /// One address range of a function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,8 +81,7 @@ impl Program {
         let start = outline.ranges.first().filter(|_| self.is_for_gcc()).map(|range| range.start);
         let mangled =
             start.and_then(|start| gcc::mangled_name(self.symbols(), start, &outline.name));
-        let name =
-            self.names.id(without_coroutine_suffix(mangled.as_deref().unwrap_or(&outline.name)));
+        let name = self.names.id(mangled.as_deref().unwrap_or(&outline.name));
         let (has_first_line, function) = (outline.has_first_line, Some(function));
         let part = |Range { start, end }| Part { start, end, name, has_first_line, function };
         Ok(outline.ranges.into_iter().map(part).collect())

@@ -45,7 +45,7 @@ impl Sweep {
         &self.elf.code_segments
     }
 
-    /// Where the first loadable segment starts.
+    /// Where the first loadable segment starts. As in LLVM 22, one in the first page is passed over.
     pub fn first_loaded(&self) -> Address {
         self.first_loaded
     }
@@ -94,6 +94,7 @@ fn first_loaded(binary: &Binary) -> Result<Address, Error> {
     let header = binary.source.read(0, 64, "the ELF header")?;
     let size = u64::from(u16_at(&header, 56)) * ENTRY_SIZE as u64;
     let table = binary.source.read(u64_at(&header, 32), size, "the segment table")?;
-    let first = table.chunks(ENTRY_SIZE).find(|entry| u32_at(entry, 0) == 1);
+    let first =
+        table.chunks(ENTRY_SIZE).find(|entry| u32_at(entry, 0) == 1 && u64_at(entry, 16) >= 4096);
     Ok(Address(first.map_or(0, |entry| u64_at(entry, 16))))
 }

@@ -176,6 +176,11 @@ impl gimli::Reader for Paged {
         Ok(String::from_utf8_lossy(&self.to_slice()?).into_owned().into())
     }
 
+    /// BOLT has padded such numbers to more bytes than gimli's own reader takes.
+    fn read_uleb128_u16(&mut self) -> gimli::Result<u16> {
+        self.read_uleb128()?.try_into().map_err(|_| gimli::Error::BadUnsignedLeb128)
+    }
+
     #[inline]
     fn read_slice(&mut self, buffer: &mut [u8]) -> gimli::Result<()> {
         self.check(buffer.len())?;

@@ -30,6 +30,15 @@ const NEEDED: [SectionId; 11] = [
     SectionId::DebugTuIndex,
 ];
 
+/// The others that a package's index refers to.
+const INDEXED: [SectionId; 5] = [
+    SectionId::DebugLoc,
+    SectionId::DebugLocLists,
+    SectionId::DebugMacinfo,
+    SectionId::DebugMacro,
+    SectionId::DebugTypes,
+];
+
 pub(super) type Dwarf = gimli::Dwarf<Paged>;
 
 /// Opens a file's debug sections, or those of a `.dwo` or `.dwp` file. The rest are empty.
@@ -38,8 +47,9 @@ pub(super) fn loader(
     is_split: bool,
 ) -> Result<impl FnMut(SectionId) -> gimli::Result<Paged> + use<>, Error> {
     let name = |id: SectionId| if is_split { id.dwo_name() } else { Some(id.name()) };
+    let indexed = INDEXED.into_iter().filter(|_| is_split);
     let (ids, names): (Vec<_>, Vec<_>) =
-        NEEDED.into_iter().filter_map(|id| Some((id, name(id)?))).unzip();
+        NEEDED.into_iter().chain(indexed).filter_map(|id| Some((id, name(id)?))).unzip();
     let found: HashMap<_, _> = ids.into_iter().zip(paged::sections(source, &names)?).collect();
     Ok(move |id| Ok(found.get(&id).cloned().unwrap_or_else(|| Paged::from_bytes(Vec::new()))))
 }

@@ -110,7 +110,7 @@ pub(crate) struct Args {
     #[arg(long, help_heading = OUTPUT)]
     pub(super) populate_profile_symbol_list: bool,
 
-    /// Give counts of zero to every function without samples
+    /// In a profile of lines without contexts, give zeros to every function without samples
     #[arg(long, help_heading = OUTPUT)]
     pub(super) fill_zero_for_all_funcs: bool,
 
