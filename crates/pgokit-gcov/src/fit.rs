@@ -29,21 +29,26 @@ pub fn idents(unit: &Unit, notes: &[Note], origin: Origin) -> HashMap<u32, u32> 
     let trusts_names = !matches!(origin, Origin::Known { is_same_object: false, .. });
     let stored =
         HashSet::<_>::from_iter(unit.counted().map(|it| it.ident).filter(|_| trusts_names));
-    let (kept, moved): (Vec<_>, Vec<_>) = notes.iter().partition(|it| stored.contains(&it.ident));
+    let (kept, others): (Vec<_>, Vec<_>) = notes.iter().partition(|it| stored.contains(&it.ident));
     let mut found = HashMap::from_iter(kept.iter().map(|note| (note.ident, note.ident)));
 
     let mut by_shape = HashMap::<_, Vec<_>>::new();
     for function in unit.counted().filter(|function| !found.contains_key(&function.ident)) {
         by_shape.entry(function.cfg_checksum).or_default().push(function);
     }
-    for note in &moved {
+    for note in &others {
         let Some(candidates) = by_shape.get_mut(&note.cfg_checksum) else { continue };
         let exact = candidates.iter().position(|it| it.line_checksum == note.line_checksum);
         if let Some(index) = exact.or_else(|| same_name_and_file(candidates, note, origin)) {
             found.insert(candidates.remove(index).ident, note.ident);
         }
     }
-    if matches!(origin, Origin::Unknown) {
+    // A build may reach its sources through a link, so that the folders do not explain their paths.
+    let is_unexplained = match origin {
+        Origin::Unknown => true,
+        Origin::Known { then, now, .. } => trusts_names && then != now && found.len() == kept.len(),
+    };
+    if is_unexplained {
         found.extend(by_position(unit, notes, &found).unwrap_or_default());
     }
     found
@@ -53,10 +58,7 @@ pub fn idents(unit: &Unit, notes: &[Note], origin: Origin) -> HashMap<u32, u32> 
 /// running it backwards over the right file and name gives a small number.
 fn same_name_and_file(candidates: &[&Function], note: &Note, origin: Origin) -> Option<usize> {
     let old_file = match origin {
-        Origin::Known { then, now, .. } => match note.file.strip_prefix(now) {
-            Some(rest @ [b'/', ..]) => [then, rest].concat(),
-            _ => note.file.to_vec(),
-        },
+        Origin::Known { then, now, .. } => moved(note.file, now, then),
         Origin::Unknown => note.file.to_vec(),
     };
     let line = |checksum, file: &[u8]| undo(undo(checksum, note.name), file);
@@ -64,6 +66,18 @@ fn same_name_and_file(candidates: &[&Function], note: &Note, origin: Origin) -> 
     let old_lines = candidates.iter().map(|it| line(it.line_checksum, &old_file)).enumerate();
     let plausible = old_lines.filter(|&(_, line)| line <= LAST_LINE);
     plausible.min_by_key(|(_, line)| line.abs_diff(new_line)).map(|(index, _)| index)
+}
+
+/// Where `file` would be if the folder `from` were `to`. It may lie beside that folder too, as the
+/// sources of a build folder do.
+fn moved(file: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
+    let parent =
+        |folder: &[u8]| folder.iter().rposition(|&byte| byte == b'/').filter(|&end| end > 0);
+    match (file.strip_prefix(from), parent(from).zip(parent(to))) {
+        (Some(rest @ [b'/', ..]), _) => [to, rest].concat(),
+        (_, Some((from_end, to_end))) => moved(file, &from[..from_end], &to[..to_end]),
+        _ => file.to_vec(),
+    }
 }
 
 /// The CRC before it took in `text` and its final zero.
@@ -86,8 +100,11 @@ fn by_position(unit: &Unit, notes: &[Note], found: &HashMap<u32, u32>) -> Option
     let unmoved = HashSet::<_>::from_iter(unmoved.map(|note| note.file));
     // The notes leave out functions that are defined only for inlining, so the unit may have more.
     let mut old = unit.counted().filter(|function| !found.contains_key(&function.ident));
-    let new = notes.iter().filter(|it| !taken.contains(&it.ident) && !unmoved.contains(it.file));
-    let new = Vec::from_iter(new);
+    let has_moved = |file: &[u8]| {
+        (file.starts_with(b"/") || file.starts_with(b"../")) && !unmoved.contains(file)
+    };
+    let new =
+        Vec::from_iter(notes.iter().filter(|it| !taken.contains(&it.ident) && has_moved(it.file)));
     let shapes = HashSet::<_>::from_iter(new.iter().map(|note| note.cfg_checksum));
     let mut next = || old.find(|function| shapes.contains(&function.cfg_checksum));
     let pairs = new.iter().map(|note| {

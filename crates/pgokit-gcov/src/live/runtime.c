@@ -311,8 +311,8 @@ static char *take_slot(void) {
   if (run >= header->slots || run * counters_size() > FRESH_ROOM || !claim(run, false))
     for (slot = 0; slot < header->slots && !claim(slot, true);)
       slot++;
-  if (slot == header->slots)
-    slot = run % header->slots;
+  if (slot && slot == header->slots)
+    slot = run % slot;
   char *start = (char *)header + header->slots_at + slot * header->slot_size;
   return reserve(start, counters_size() + sizeof *nodes) ? start : NULL;
 }

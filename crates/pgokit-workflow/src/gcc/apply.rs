@@ -39,6 +39,8 @@ pub(crate) struct Report {
     pub(crate) applied: Vec<usize>,
     /// The idents that are others in this build.
     pub(crate) renamed: Vec<(u32, u32)>,
+    /// Whether the object has the unit's own name.
+    pub(crate) is_same_object: bool,
     pub(crate) is_lto: bool,
 }
 
@@ -155,8 +157,13 @@ fn find_unit(
         return Ok(None);
     };
     let (mut unit, is_same_object) = (group.units[found].clone(), found == name);
-    let mut report =
-        Report { unit: found.into(), applied: vec![], renamed: vec![], is_lto: job.is_lto() };
+    let mut report = Report {
+        unit: found.into(),
+        applied: vec![],
+        renamed: vec![],
+        is_same_object,
+        is_lto: job.is_lto(),
+    };
     if is_same_object && group.root.as_deref() == Some(root) {
         return Ok(Some((unit, report)));
     }
@@ -184,9 +191,7 @@ fn find_unit(
         }
     }
     unit.rename_targets(&idents);
-    if keeps_others {
-        report.renamed = idents.into_iter().filter(|(old, new)| old != new).collect();
-    }
+    report.renamed = idents.into_iter().filter(|(old, new)| old != new).collect();
     Ok(Some((unit, report)))
 }
 

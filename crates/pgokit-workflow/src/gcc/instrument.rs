@@ -50,6 +50,9 @@ pub(crate) fn run_driver(
             words.extend(live::WRAPPED.map(|name| format!("-Wl,--wrap={name}").into()));
             words.push(compiler.runtime(&instrumentation.training_files, scratch.path())?.into());
         }
+        // Without the runtime nothing refers to the link's name, and --gc-sections would drop it.
+        words
+            .extend(["-u", "pgokit_gcov_link"].iter().filter(|_| gcc.is_for_elf()).map(Into::into));
         // The driver leaves its runtime out under -nostdlib, with which libtool links C++.
         last =
             vec!["-Xlinker".into(), compiler.end(output, scratch.path())?.into(), "-lgcov".into()];

@@ -40,6 +40,10 @@ impl Gcc {
         self.release.split(['.', '-']).nth(index).and_then(|it| it.parse().ok()).unwrap_or(0)
     }
 
+    pub(crate) fn is_for_elf(&self) -> bool {
+        ["-linux", "bsd"].iter().any(|system| self.target.contains(system))
+    }
+
     /// Whether pgokit's runtime works in the programs that it makes.
     pub(crate) fn takes_runtime(&self) -> bool {
         pgokit_instrument::runtime::supports(&self.target)

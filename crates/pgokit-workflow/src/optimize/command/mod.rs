@@ -178,7 +178,7 @@ impl Project {
         }
         .check(runner)?;
         if entries.iter().any(|entry| entry.is_swapped) {
-            self.warn_of_swap(runner);
+            self.warn_of_swap(kind, runner);
         }
         let libraries = entries.iter().filter_map(|entry| entry.link.as_ref());
         let libraries = libraries.map(|link| PathBuf::from(&link.output));
@@ -226,14 +226,20 @@ impl Project {
         Ok(libtool::program_of(&script))
     }
 
-    fn warn_of_swap(&self, runner: &Runner) {
-        let Some((language, default)) = &self.in_use().displaced else { return };
+    fn warn_of_swap(&self, kind: Kind, runner: &Runner) {
+        let Some((language, default)) = &self.compilers.displaced else { return };
         let (variable, default) = (language.variable(), default.program.display());
-        runner.warn(format_args!(
-            "{variable} is not set, and {default} cannot share a profile with {name}, so {name} \
-             takes its place in every build but the plain one; set {variable} to choose",
-            name = self.in_use().name()
-        ));
+        let name = self.compilers.name();
+        runner.warn(match kind {
+            Kind::Plain => format!(
+                "the plain build has {name} in place of {default} too, since its folder keeps the \
+                 compiler that it was configured with; set {variable} to choose"
+            ),
+            _ => format!(
+                "{variable} is not set, and {default} cannot share a profile with {name}, so \
+                 {name} takes its place in every build but the plain one; set {variable} to choose"
+            ),
+        });
     }
 
     /// Removes what is instrumented, and gives files their times back.

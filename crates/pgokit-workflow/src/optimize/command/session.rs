@@ -20,7 +20,7 @@ use crate::optimize::backup::Backup;
 use crate::optimize::work::{self, Work};
 use crate::optimize::{Error, place, runner, shell};
 use crate::toolchain::stand_in::{LOCK, ON_PATH, SETTINGS};
-use crate::toolchain::{Compilers, Language, locate_compiler};
+use crate::toolchain::{Compiler, Compilers, Language, locate_compiler};
 
 const LANGUAGES: [Language; 2] = [Language::C, Language::Cxx];
 const USUAL_NAMES: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
@@ -41,6 +41,15 @@ pub(super) struct Settings {
     pub(super) build_mode: BuildMode,
     pub(super) journal: Journal,
     pub(super) backup: Backup,
+}
+
+impl Settings {
+    /// The default compiler that a build without a profile has, where the others have another.
+    pub(super) fn default_for(&self, language: Language) -> Option<&Compiler> {
+        let (displaced, default) = self.compilers.displaced.as_ref()?;
+        let is_plain = matches!(self.build_mode, BuildMode::Plain | BuildMode::ForBolt(_));
+        (is_plain && *displaced == language).then_some(default)
+    }
 }
 
 pub(in crate::optimize) struct Session {
@@ -82,7 +91,8 @@ impl Session {
         link(&folder.join(gcc::PASS))?;
         settings.aliases.keys().try_for_each(|name| link(&on_path.join(name)))?;
         for language in LANGUAGES {
-            let name = stand_in_name(compilers, language);
+            let compiler = settings.default_for(language).unwrap_or(compilers.get(language));
+            let name = stand_in_name(compiler, language);
             // Make hands `$(CC)` to a shell unquoted.
             if let Some(path) = shell::as_plain(&folder.join(&name)) {
                 link(path.as_ref())?;
@@ -107,8 +117,8 @@ impl Session {
 }
 
 /// The name shows the language, so that one from an earlier run still works.
-fn stand_in_name(compilers: &Compilers, language: Language) -> String {
-    let name = compilers.get(language).program.file_name().unwrap_or_default();
+pub(super) fn stand_in_name(compiler: &Compiler, language: Language) -> String {
+    let name = compiler.program.file_name().unwrap_or_default();
     let name = shell::as_plain(name.as_ref()).unwrap_or("cc");
     match language {
         _ if language_of(name) == language => name.into(),
@@ -129,7 +139,7 @@ fn aliases(compilers: &Compilers) -> BTreeMap<String, PathBuf> {
     let files = Vec::from_iter(programs.iter().filter_map(|path| path.canonicalize().ok()));
     let release = compilers.gcc.as_ref().map(|gcc| gcc.major());
     let numbered = release.iter().flat_map(|it| [format!("gcc-{it}"), format!("g++-{it}")]);
-    let own = LANGUAGES.map(|language| stand_in_name(compilers, language));
+    let own = LANGUAGES.map(|language| stand_in_name(compilers.get(language), language));
     let real = files.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
     let names = USUAL_NAMES.map(String::from).into_iter().chain(numbered).chain(own).chain(real);
     let same = |name: String| {

@@ -131,7 +131,7 @@ struct Choice {
 
 impl Choice {
     fn of(program: &Path, settings: &Settings, in_session: bool) -> Self {
-        let Settings { compilers, aliases, build_mode, .. } = settings;
+        let Settings { compilers, aliases, .. } = settings;
         let name = program.file_name().unwrap_or_default().to_string_lossy();
         let (language, is_gcc) = (session::language_of(&name), compilers.is_gcc());
         let is_on_path = program.parent().is_some_and(|folder| folder.ends_with(ON_PATH));
@@ -139,18 +139,19 @@ impl Choice {
             let compiler = Compiler { program: hidden.clone(), flags: Vec::new() };
             return Self { compiler, is_gcc, is_swapped: false };
         }
-        let has_profile = !matches!(build_mode, BuildMode::Plain | BuildMode::ForBolt(_));
-        match compilers.displaced.as_ref().filter(|(displaced, _)| *displaced == language) {
-            Some((_, default)) if in_session && !has_profile => {
-                let found = toolchain::indexed_version_for(&default.program);
-                let is_gcc = matches!(found, Err(toolchain::Error::Gcc));
-                Self { compiler: default.clone(), is_gcc, is_swapped: false }
-            }
-            displaced => {
-                let compiler = compilers.get(language).clone();
-                Self { compiler, is_gcc, is_swapped: displaced.is_some() }
-            }
+        // A folder that was configured for the other compiler keeps that one's name, and its flags.
+        let is_named = |default: &&Compiler| {
+            name.trim_start_matches("pgokit-") == session::stand_in_name(default, language)
+        };
+        if let Some(default) =
+            settings.default_for(language).filter(is_named).filter(|_| in_session)
+        {
+            let found = toolchain::indexed_version_for(&default.program);
+            let is_gcc = matches!(found, Err(toolchain::Error::Gcc));
+            return Self { compiler: default.clone(), is_gcc, is_swapped: false };
         }
+        let is_swapped = compilers.displaced.as_ref().is_some_and(|(it, _)| *it == language);
+        Self { compiler: compilers.get(language).clone(), is_gcc, is_swapped }
     }
 }
 

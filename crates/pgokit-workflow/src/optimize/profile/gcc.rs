@@ -57,8 +57,13 @@ impl Optimizer {
         // Under LTO a call may be promoted to another object's local function. That function's
         // ident in this build is known only once its own object has been compiled.
         let mut needs_another = false;
-        let renamed = HashMap::from_iter(reports.iter().flat_map(|it| it.renamed.iter().copied()));
-        for report in reports.iter().filter(|report| report.is_lto) {
+        // A second object of the same source, as libtool makes, is not the one that was trained.
+        let own = HashSet::<_>::from_iter(
+            reports.iter().filter(|it| it.is_same_object).map(|it| &it.unit),
+        );
+        let trained = reports.iter().filter(|it| it.is_same_object || !own.contains(&it.unit));
+        let renamed = HashMap::from_iter(trained.clone().flat_map(|it| it.renamed.iter().copied()));
+        for report in trained.filter(|report| report.is_lto) {
             let Some(unit) = profile.units.get_mut(Path::new(&report.unit)) else { continue };
             unit.rename_targets(&report.renamed.iter().copied().collect());
             needs_another |= unit.rename_targets(&renamed);

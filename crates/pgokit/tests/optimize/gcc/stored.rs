@@ -25,7 +25,7 @@ fn a_profile_fits_another_checkout() {
         assert!(code(&first, "app") == code(&second, "app"), "{gcc}");
 
         // Lines move, `rare` gets another name, and `fold` another control flow.
-        let edit = "sed -i -e '1i\\\\' -e s/rare/other/ -e 's/^  memcpy/  if (sum) memcpy/' *.c;";
+        let edit = "sed -i -e '1i//' -e s/rare/other/ -e 's/^  memcpy/  if (sum) memcpy/' *.c;";
         let flags = format!("{BUILD} --use stored");
         let applied = &summary(&second, &format!("{edit} {setup}"), &flags)["applied"];
         assert_eq!([&applied["functions"], &applied["total_functions"]], [3, 5], "{gcc}");
@@ -33,6 +33,18 @@ fn a_profile_fits_another_checkout() {
             .shell(&format!("{setup} \"$0\" optimize {flags} --min-match 99"))
             .fails(&["--min-match"]);
     }
+}
+
+#[test]
+#[ignore = "needs GCC and CMake"]
+fn a_cmake_profile_fits_another_build_folder_of_another_checkout() {
+    let (first, second) = (Project::new("c"), Project::new("c"));
+    let build = "--build 'cmake .. -DCMAKE_BUILD_TYPE=Release && make' --bin app";
+    let flags = format!("{build} {TRAIN} --phase instrument,train,merge -o ../stored");
+    summary(&first, "mkdir one; cd one; CC=gcc", &flags);
+    second.write("stored", first.read("stored"));
+    let setup = "sed -i '1i//' collatz.c; mkdir two; cd two; CC=gcc";
+    assert_all_applied(&summary(&second, setup, &format!("{build} --use ../stored")));
 }
 
 #[test]
