@@ -46,6 +46,7 @@ pub use self::command::run_as_compiler;
 pub use self::deliver::{Product, ProductFile};
 use self::destination::Destination;
 pub use self::error::Error;
+pub use self::profile::Counts;
 use self::project::Project;
 use self::recipe::Pass;
 pub use self::recipe::{Lto, Recipe};

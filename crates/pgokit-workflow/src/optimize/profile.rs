@@ -1,5 +1,6 @@
 //! Merges a profile for the project's compiler, and builds with it.
 
+mod clang;
 mod gcc;
 
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use pgokit_base::diagnostic::Diagnostic;
 use pgokit_profdata::IndexedVersion;
 use pgokit_profdata::merge::{Input, Merged, merge_files_with};
 
+pub use self::clang::Counts;
 use super::project::Project;
 use super::stage::{Kind, Stage};
 use super::{Error, Event, Optimizer, Share, place, share, train, work};

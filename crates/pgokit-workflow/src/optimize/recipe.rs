@@ -90,7 +90,7 @@ impl Optimizer {
             Project::Command(project) => {
                 let named = recipe.compiler.as_deref().map(Compilers::named);
                 let named = named.transpose().map_err(Error::of)?;
-                let compilers = named.as_ref().unwrap_or(&project.compilers);
+                let compilers = named.as_ref().unwrap_or(project.without_recipe());
                 let scratch = self.work.empty_folder("probe")?;
                 let flags = match compilers.is_gcc() {
                     true if recipe.second_pass => return only("--second-pass", "clang"),

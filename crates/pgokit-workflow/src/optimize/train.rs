@@ -28,8 +28,6 @@ use crate::instrumentation::Instrumentation;
 pub(super) const RAN: &str = "ran.json";
 
 const KILLED: u8 = 137;
-/// The statuses of `timeout`, and of a program ended by SIGHUP, SIGINT, SIGKILL or SIGTERM.
-const STOPPED: [u8; 5] = [124, 129, 130, KILLED, 143];
 
 impl Optimizer {
     /// Runs `command` on the instrumented program, and returns the folder of the profiles.
@@ -195,7 +193,7 @@ pub(super) fn run(runner: &mut Runner, command: &mut Command, stage: &Stage) -> 
     }
     let hint = match status {
         0 => return Ok(()),
-        _ if STOPPED.contains(&status) => {
+        _ if runner::has_trained(status) => {
             runner.note(format_args!(
                 "status {status} is taken as a deliberate stop of the training"
             ));

@@ -145,6 +145,16 @@ impl Compilers {
         env::var_os("CXX").is_some_and(|value| !value.is_empty())
     }
 
+    /// Whether the environment names either.
+    pub(crate) fn are_named() -> bool {
+        Compiler::named().is_some()
+    }
+
+    /// `clang`, or else its newest release on `PATH`.
+    pub(crate) fn first_clang() -> Option<Self> {
+        Self::named(releases_of("clang").first()?.to_str()?).ok()
+    }
+
     /// Those that the build would use by itself, as far as they go together.
     pub(crate) fn find() -> Result<Self, ChoiceError> {
         match (Compiler::named_by("CC")?, Compiler::named_by("CXX")?) {

@@ -116,6 +116,21 @@ fn the_plain_build_has_the_default_for_a_language_that_is_not_named() {
 }
 
 #[test]
+#[ignore = "needs GCC and clang"]
+fn clang_replaces_a_default_gcc_only_where_it_is_needed() {
+    let project = Project::new("gcc");
+    let build = "--build '$CC -O2 calls.c steps.c -o app' --bin app --train '{bin} 900'";
+    let run = |flags| project.shell(&format!("unset CC; \"$0\" optimize {build} {flags}"));
+    run("--phase instrument --continuous").warns(&["CC is not set and --continuous needs clang"]);
+    run("--phase train,merge -o stored").warns(&["the instrumented program needs clang"]);
+    assert!(run("").ok().text().contains("GCC"));
+    let flags = "--build '$CC -O2 calls.c steps.c -o app' --bin app --use stored";
+    let summary = summary(&project, "unset CC;", flags);
+    assert_all_applied(&summary);
+    assert!(summary["compilers"].to_string().contains("clang"), "{summary}");
+}
+
+#[test]
 #[ignore = "needs GCC and make"]
 fn what_gcc_cannot_do_is_refused() {
     let project = Project::new("c");

@@ -38,6 +38,8 @@ pub(super) struct Project {
     program: PathBuf,
     /// The user's own, which make the plain build.
     pub(super) compilers: Compilers,
+    /// What every other build has, if the run needs clang and those are a default GCC.
+    pub(super) preferred: Option<Compilers>,
     /// What every other build has instead.
     recipe: (Option<Compilers>, Vec<OsString>),
     /// Whether the instrumented programs and libraries are this run's result.
@@ -65,6 +67,7 @@ impl Project {
             clean,
             program,
             compilers: Compilers::find().map_err(Error::of)?,
+            preferred: None,
             recipe: Default::default(),
             keeps_instrumented_links: false,
         })
@@ -85,7 +88,12 @@ impl Project {
 
     /// The compilers of every build but the plain one.
     pub(super) fn in_use(&self) -> &Compilers {
-        self.recipe.0.as_ref().unwrap_or(&self.compilers)
+        self.recipe.0.as_ref().unwrap_or(self.without_recipe())
+    }
+
+    /// Those that it has unless a recipe names others.
+    pub(super) fn without_recipe(&self) -> &Compilers {
+        self.preferred.as_ref().unwrap_or(&self.compilers)
     }
 
     /// Gives `command` the compilers, which apply `build_mode` while the session lasts.

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use pgokit_base::phase::Phase;
 use pgokit_stale::Percent;
-use pgokit_workflow::optimize::{Error, Kind, Optimizer, Share, Tuning};
+use pgokit_workflow::optimize::{Counts, Error, Kind, Optimizer, Share, Tuning};
 
 use super::plan::{Check, Plan};
 use super::summary::Summary;
@@ -21,6 +21,7 @@ pub(super) fn run(
 ) -> Result<(), Error> {
     let output = plan.output.as_deref();
     output.map_or(Ok(()), |output| optimizer.check_output(output))?;
+    counts(plan).map_or(Ok(()), |counts| optimizer.take_clang_if_needed(&plan.recipe, counts))?;
     optimizer.set_recipe(&plan.recipe)?;
     if plan.for_bolt {
         optimizer.link_for_bolt();
@@ -54,6 +55,17 @@ pub(super) fn run(
         summary.product = Some(optimizer.deliver(kind, output, &rewritten)?);
     }
     Ok(())
+}
+
+/// `None` if the plan has no phase of PGO with counters.
+fn counts(plan: &Plan) -> Option<Counts<'_>> {
+    let uses_profile = plan.apply || plan.second_pass.is_some();
+    (plan.instrument.as_ref().map(Counts::Fresh))
+        .or(plan.train.as_ref().map(|_| Counts::Training))
+        .or(plan.merge.as_deref().map(Counts::Stored))
+        .or((uses_profile || plan.recipe.second_pass || plan.recipe.vtables)
+            .then_some(Counts::Merged))
+        .filter(|_| !plan.has_samples)
 }
 
 fn make_profile(
