@@ -46,19 +46,18 @@ fn features_profiles_strip_lto_and_rustflags_are_kept() {
 
 #[test]
 #[ignore = "needs rustc's profile runtime"]
-fn every_profile_causes_a_rebuild_and_a_stale_one_is_reported() {
+fn every_profile_causes_a_rebuild_and_a_stale_one_is_repaired() {
     let project = Project::new("workspace");
     project.summary(&format!("{TRAIN} -p app --phase instrument,train,merge -o kept.profdata"));
     let again = "-p app --use kept.profdata -o fast";
     for _ in 0..2 {
         project.optimize(again).warns(&["Compiling engine", "Compiling app"]);
     }
-    let fast = project.read("fast");
 
     project.shell("sed -i s/0.1.0/0.1.1/ engine/Cargo.toml && sed -i 's/let rounds/\\n&/' app/src/main.rs").ok();
-    let ran = project.optimize(&format!("{again} --min-match 95"));
-    ran.fails(&["pgokit rebase"]);
-    assert_eq!(project.read("fast"), fast);
+    let repaired = project.summary(&format!("{again} --min-match 95"));
+    assert_eq!(repaired["applied"]["repaired"], true);
+    assert_all_applied(&repaired);
 
     project.summary("-p app --phase instrument -o counted");
     project.shell("\"$0\" rebase kept.profdata --binary counted -o kept.profdata").ok();
