@@ -13,7 +13,7 @@ fn telling(body: &str) -> (Project, String) {
     project.write(
         "app.c",
         format!(
-            "{}volatile int PGO = APPLIED;\nint main(int count, char **words) {{ {body} }}",
+            "{}#ifndef APPLIED\n#define APPLIED 0\n#endif\nvolatile int PGO = APPLIED;\nint main(int count, char **words) {{ {body} }}",
             headers.concat()
         ),
     );
@@ -133,7 +133,7 @@ fn a_full_disk_still_gets_the_earlier_program_back() {
 #[ignore = "needs clang and make"]
 fn each_file_that_ran_has_a_row_and_reaches_a_folder() {
     let project = Project::new("c");
-    let build = "make; echo \"int main() {}\" >e.c; $CC -O2 e.c -o tool; $CC -O2 e.c -o idle";
+    let build = "make; echo \"int main() {}\" >e.c; $CC -O2 e.c -o tool; echo \"int f() { return 1; }\" >f.c; $CC -O2 e.c f.c -o idle";
     let summary = project
         .summary(&format!("--build '{build}' --bin app --train '{{bin}} 1000; ./tool' -o dist/"));
     assert_eq!(project.output_of("ls dist"), "app\nlibmix.so\ntool\n");

@@ -17,7 +17,7 @@ use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Bolt, BoltOutcome, Checked, Interval, Lto, Recipe, Share, Timings};
+use super::{Bolt, BoltOutcome, Checked, Interval, Lto, Recipe, Repair, Share, Timings};
 use crate::instrumentation::Instrumentation;
 
 /// What a search has to work with.
@@ -89,6 +89,7 @@ pub struct Tuned {
 pub struct Winner {
     pub variant: Variant,
     pub share: Share,
+    pub repair: Option<Repair>,
     pub bolt: Option<BoltOutcome>,
 }
 
@@ -96,10 +97,17 @@ pub struct Winner {
 struct Candidate {
     variant: Variant,
     stage: super::stage::Stage,
-    /// A copy of the merged profile that it was built with.
-    profile: PathBuf,
-    share: Share,
+    profile: KeptProfile,
     bolt: Option<BoltOutcome>,
+}
+
+/// Copies of the profile that a build had, and what came of it.
+#[derive(Clone)]
+struct KeptProfile {
+    merged: PathBuf,
+    /// What the compiler was given in its place, if it was stale.
+    repaired: Option<(PathBuf, Repair)>,
+    share: Share,
 }
 
 impl Display for Variant {

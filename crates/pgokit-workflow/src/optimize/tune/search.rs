@@ -6,11 +6,11 @@ use std::time::{Duration, Instant, SystemTime};
 use super::needs::Needs;
 use super::race::Race;
 use super::steps::{BOLT_OPTIONS, STEPS, Scope};
-use super::{Candidate, Trial, Tuned, Tuning, Variant, Verdict, Winner};
+use super::{Candidate, KeptProfile, Trial, Tuned, Tuning, Variant, Verdict, Winner};
 use crate::optimize::check::Reference;
 use crate::optimize::project::Project;
 use crate::optimize::stage::{Kind, Stage};
-use crate::optimize::{Bolt, Error, Lto, Optimizer, Recipe, Share, place, work};
+use crate::optimize::{Bolt, Error, Lto, Optimizer, Recipe, Repair, Share, place, work};
 
 const FOLDER: &str = "tune";
 /// The confirmation decides on a small difference, so it has this many times a race's rounds.
@@ -42,7 +42,12 @@ struct Search<'a> {
 
 impl Optimizer {
     /// Tries to beat the PGO program that this run has built, which applied `share`.
-    pub fn tune(&mut self, tuning: &Tuning, share: Share) -> Result<Tuned, Error> {
+    pub fn tune(
+        &mut self,
+        tuning: &Tuning,
+        share: Share,
+        repair: Option<Repair>,
+    ) -> Result<Tuned, Error> {
         let start = Instant::now();
         self.work.empty_folder(FOLDER)?;
         let stage = Stage::load(&self.work, Kind::Pgo)?;
@@ -71,12 +76,14 @@ impl Optimizer {
             trials: Vec::new(),
             files_kept: 0,
         };
-        let profile = search.keep_profile()?;
+        let profile = search.keep_profile(share, repair)?;
         if !tuning.start.second_pass || tuning.training.is_none() {
-            search.profiles.push((search.scope.first_pass_of(tuning.start), profile.clone()));
+            search
+                .profiles
+                .push((search.scope.first_pass_of(tuning.start), profile.merged.clone()));
         }
         let variant = Variant { recipe: tuning.start.clone(), bolt: None };
-        let alone = Candidate { variant, stage, profile: profile.clone(), share, bolt: None };
+        let alone = Candidate { variant, stage, profile: profile.clone(), bolt: None };
         search.optimizer.runner.deadline = Some(search.deadline);
         let leader = search.run(alone);
         search.optimizer.runner.deadline = None;
@@ -116,11 +123,9 @@ impl Search<'_> {
             let mut rivals = Vec::new();
             for recipe in self.scope.variations(step, &leader.variant.recipe) {
                 let (variant, waiting) = (Variant { recipe, bolt: None }, rivals.len());
-                rivals.extend(
-                    self.attempt(&variant, waiting, |search| {
-                        search.compile(&variant, leader.share)
-                    })?,
-                );
+                rivals.extend(self.attempt(&variant, waiting, |search| {
+                    search.compile(&variant, leader.profile.share)
+                })?);
             }
             leader = self.race(leader, rivals)?;
         }
@@ -158,35 +163,29 @@ impl Search<'_> {
         self.optimizer.set_recipe(recipe)?;
         self.last_built = None;
         self.prepare_profile(recipe)?;
-        let (stage, share, _) = self.optimizer.build_with_repair()?;
+        let (stage, share, repair) = self.optimizer.build_with_repair()?;
         self.last_built = Some(recipe.clone());
         // A stored profile may not survive a change of Cargo's settings, and --min-match has passed only the usual share.
         if self.tuning.training.is_none() && fraction(share) < fraction(usual) - 0.001 {
             return Err(Error::new("less of the stored profile fits it", "train again"));
         }
-        let profile = self.keep_profile()?;
-        Ok(Candidate {
-            variant: variant.clone(),
-            stage: self.admit(stage)?,
-            profile,
-            share,
-            bolt: None,
-        })
+        let profile = self.keep_profile(share, repair)?;
+        Ok(Candidate { variant: variant.clone(), stage: self.admit(stage)?, profile, bolt: None })
     }
 
     /// Makes the merged profile one that fits `recipe`, and trains only if there is none yet.
     fn prepare_profile(&mut self, recipe: &Recipe) -> Result<(), Error> {
         let Some((instrumentation, command)) = self.tuning.training else {
-            return self.restore_profile(&self.profiles[0].1);
+            return copy(&self.profiles[0].1, &self.merged());
         };
         let first_pass = self.scope.first_pass_of(recipe);
         match self.profiles.iter().find(|(it, _)| *it == first_pass) {
-            Some((_, profile)) => self.restore_profile(profile)?,
+            Some((_, profile)) => copy(profile, &self.merged())?,
             None => {
                 self.optimizer.instrument(instrumentation.clone())?;
                 self.optimizer.train(command)?;
                 self.optimizer.merge(&[])?;
-                let profile = self.keep_profile()?;
+                let profile = self.keep(&self.merged())?;
                 self.profiles.push((first_pass, profile));
             }
         }
@@ -216,23 +215,20 @@ impl Search<'_> {
                 let (stage, outcome) =
                     search.optimizer.bolt_layout(bolt, &base, &counts, options)?;
                 let (stage, profile) = (search.admit(stage)?, leader.profile.clone());
-                Ok(Candidate {
-                    variant: variant.clone(),
-                    stage,
-                    profile,
-                    share: leader.share,
-                    bolt: Some(outcome),
-                })
+                Ok(Candidate { variant: variant.clone(), stage, profile, bolt: Some(outcome) })
             })?);
         }
         Ok(rivals)
     }
 
-    fn rebuild(&mut self, recipe: &Recipe, profile: &Path) -> Result<Stage, Error> {
+    fn rebuild(&mut self, recipe: &Recipe, profile: &KeptProfile) -> Result<Stage, Error> {
         self.optimizer.set_recipe(recipe)?;
         self.restore_profile(profile)?;
         self.last_built = None;
-        let (stage, _) = self.optimizer.build_with_profile()?;
+        let (stage, _) = match &profile.repaired {
+            Some((repaired, _)) => self.optimizer.build_with(repaired)?,
+            None => self.optimizer.build_with_profile()?,
+        };
         self.last_built = Some(recipe.clone());
         Ok(stage)
     }
@@ -281,10 +277,10 @@ impl Search<'_> {
     }
 
     /// Confirms the leader, and leaves the work folder and the user's tree as the winner's alone.
-    fn conclude(mut self, leader: Candidate, first_profile: &Path) -> Result<Tuned, Error> {
+    fn conclude(mut self, leader: Candidate, first_profile: &KeptProfile) -> Result<Tuned, Error> {
         let start = self.tuning.start;
         let has_rival = leader.variant.recipe != *start || leader.variant.bolt.is_some();
-        let Candidate { variant, stage, profile, share, bolt } = leader;
+        let Candidate { variant, stage, profile, bolt } = leader;
         if has_rival {
             stage.save()?;
             self.optimizer.runner.step(format_args!("confirming {variant} on fresh runs"));
@@ -294,7 +290,7 @@ impl Search<'_> {
         let is_confirmed =
             matches!(&timings[..], [_, alone, tuned] if tuned.speedup_over(alone).low > 1.0);
         let (recipe, profile) =
-            if is_confirmed { (&variant.recipe, &*profile) } else { (start, first_profile) };
+            if is_confirmed { (&variant.recipe, &profile) } else { (start, first_profile) };
         if self.scope.is_cargo || self.last_built.as_ref() == Some(recipe) {
             self.optimizer.set_recipe(recipe)?;
             self.restore_profile(profile)?;
@@ -311,7 +307,8 @@ impl Search<'_> {
         }
         Stage::remove_aside(work)?;
         work::remove_folder(&work.path(FOLDER))?;
-        let winner = is_confirmed.then_some(Winner { variant, share, bolt });
+        let (share, repair) = (profile.share, profile.repaired.as_ref().map(|&(_, repair)| repair));
+        let winner = is_confirmed.then_some(Winner { variant, share, repair, bolt });
         Ok(Tuned { checked: self.reference.coverage(), trials: self.trials, winner, timings })
     }
 
@@ -320,16 +317,33 @@ impl Search<'_> {
         stage.set_aside(&self.optimizer.work, self.files_kept)
     }
 
-    fn keep_profile(&mut self) -> Result<PathBuf, Error> {
-        self.files_kept += 1;
-        let copy = self.optimizer.work.path(FOLDER).join(self.files_kept.to_string());
-        place::copy(&self.optimizer.work.path(work::MERGED), &copy, SystemTime::now())
-            .map(|()| copy)
+    fn merged(&self) -> PathBuf {
+        self.optimizer.work.path(work::MERGED)
     }
 
-    fn restore_profile(&self, copy: &Path) -> Result<(), Error> {
-        place::copy(copy, &self.optimizer.work.path(work::MERGED), SystemTime::now())
+    fn keep(&mut self, file: &Path) -> Result<PathBuf, Error> {
+        self.files_kept += 1;
+        let kept = self.optimizer.work.path(FOLDER).join(self.files_kept.to_string());
+        copy(file, &kept).map(|()| kept)
     }
+
+    fn keep_profile(&mut self, share: Share, repair: Option<Repair>) -> Result<KeptProfile, Error> {
+        let path = self.optimizer.repaired_profile();
+        let repaired = repair.map(|repair| self.keep(&path).map(|it| (it, repair))).transpose()?;
+        Ok(KeptProfile { merged: self.keep(&self.merged())?, repaired, share })
+    }
+
+    fn restore_profile(&self, profile: &KeptProfile) -> Result<(), Error> {
+        copy(&profile.merged, &self.merged())?;
+        match &profile.repaired {
+            Some((repaired, _)) => copy(repaired, &self.optimizer.repaired_profile()),
+            None => work::remove_file(&self.optimizer.repaired_profile()),
+        }
+    }
+}
+
+fn copy(source: &Path, target: &Path) -> Result<(), Error> {
+    place::copy(source, target, SystemTime::now())
 }
 
 fn fraction(share: Share) -> f64 {

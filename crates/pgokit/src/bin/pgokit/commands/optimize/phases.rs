@@ -146,13 +146,14 @@ fn make_program(
         let training = plan.instrument.as_ref().zip(plan.train.as_deref());
         let (start, bolt) = (&plan.recipe, plan.bolt.as_ref());
         let tuning = Tuning { start, training, bench, rounds: *rounds, budget, bolt };
-        summary.add_search(optimizer.tune(&tuning, share)?, plan);
+        summary.add_search(optimizer.tune(&tuning, share, summary.repair)?, plan);
         made = summary.search.as_ref().filter(|it| it.is_confirmed).map(|_| Kind::Tuned).or(made);
     } else if let Some(bolt) = &plan.bolt {
         let _phase = Phase::start("the bolt phase");
         summary.bolt = Some(optimizer.bolt(bolt)?);
         made = Some(if plan.skips_pgo { Kind::BoltAlone } else { Kind::Bolt });
     }
+    summary.repaired_profile = summary.repair.map(|_| optimizer.repaired_profile());
     Ok(made)
 }
 

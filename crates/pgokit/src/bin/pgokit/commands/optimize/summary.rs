@@ -24,6 +24,7 @@ pub(super) struct Summary {
     pub(super) samples: Option<u64>,
     pub(super) share: Option<Share>,
     pub(super) repair: Option<Repair>,
+    pub(super) repaired_profile: Option<PathBuf>,
     pub(super) bolt: Option<BoltOutcome>,
     pub(super) search: Option<Search>,
     pub(super) checks: Vec<Checked>,
@@ -45,7 +46,7 @@ impl Summary {
         self.timings = timings;
         self.search = Some(Search::new(trials, winner.as_ref().map(|it| &it.variant), plan));
         if let Some(winner) = winner {
-            (self.share, self.bolt) = (Some(winner.share), winner.bolt);
+            (self.share, self.repair, self.bolt) = (Some(winner.share), winner.repair, winner.bolt);
         }
     }
 
@@ -95,6 +96,11 @@ impl Summary {
                 rows.push(("Repaired", format!("{exact} exact, and {inferred} inferred in {inferred_functions} changed function{plural}")));
             }
         }
+        rows.extend(
+            self.repaired_profile
+                .iter()
+                .map(|path| ("", format!("the repaired profile is {}", short(path)))),
+        );
         let uncounted = self.product.as_ref().map(|it| &it.uncounted).filter(|it| !it.is_empty());
         rows.extend(uncounted.map(|names| ("Uncounted", names.join(", "))));
         if let Some(BoltOutcome { source, files }) = &self.bolt {
