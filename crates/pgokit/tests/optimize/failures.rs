@@ -43,8 +43,8 @@ fn each_failure_names_its_cause_and_leaves_the_users_build() {
     let ran = project.optimize(&built_by("make CC=gcc CXX=g++"));
     ran.fails(&["compiled nothing with $CC", "make CC="]);
     project
-        .shell(&format!("CC=gcc \"$0\" optimize {MAKE} {TRAIN}"))
-        .fails(&["it is GCC", "set CC"]);
+        .shell(&format!("CC=true \"$0\" optimize {MAKE} {TRAIN}"))
+        .fails(&["it names no LLVM version", "set CC"]);
 }
 
 #[test]
@@ -71,7 +71,8 @@ fn code_that_no_profile_can_reach_is_warned_of() {
     let ran = project.optimize(&format!("--build '{build}' --bin a.out {TRAIN}"));
     let ran = ran.warns(&["no profile reaches collatz.o", "libm2.a without making that again"]);
     assert_eq!(ran.stderr.matches("warning:").count(), 2, "{}", ran.stderr);
-    let ran = Project::new("c").optimize(&format!("{MAKE} {TRAIN}")).ok();
+    let script = format!("CXX=clang++-22 \"$0\" optimize {MAKE} {TRAIN}");
+    let ran = Project::new("c").shell(&script).ok();
     assert!(!ran.stderr.contains("warning:"), "{}", ran.stderr);
 }
 
