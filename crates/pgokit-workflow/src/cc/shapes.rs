@@ -17,6 +17,9 @@ use crate::shapes::{self, dump, logged};
 /// the optimiser, and emit no more debug information than it would have.
 const TRACK_LINES: [&str; 2] = ["-opt-record-format", "yaml"];
 
+const NO_ROOM: &str = "warning: the temporary folder is full, so this source is compiled again with \
+    no shapes; set TMPDIR to a larger one\n";
+
 pub(super) struct Recorder {
     prints_to_folder: bool,
 }
@@ -50,19 +53,33 @@ impl Recorder {
         };
         printing.arguments.extend(options.into_iter().flat_map(|it| ["-mllvm".into(), it]));
 
-        let (status, shapes) = if self.prints_to_folder {
-            (printing.run(scratch), dump::take_folder(&path))
+        let status = match self.prints_to_folder {
+            true => printing.run(scratch),
+            false => printing.run_with_errors_in(&path, scratch),
+        };
+        // LLVM gives up when it cannot print. A source on standard input cannot be read again.
+        if !matches!(status, Ok(0)) && is_full(scratch) && job.label().is_file() {
+            let _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
+            super::pass_on(NO_ROOM.as_bytes());
+            return Ok((job.run(scratch)?, Shapes::default()));
+        }
+        let shapes = if self.prints_to_folder {
+            dump::take_folder(&path)
         } else {
-            let status = printing.run_with_errors_in(&path, scratch);
             let mut printed = fs::read(&path).map_err(Error::Scratch)?;
+            fs::remove_file(&path).map_err(Error::Scratch)?;
             let module = dump::find_module(&printed).unwrap_or_default();
             let shapes = dump::parse(&printed[module.clone()]);
             printed.drain(module);
             super::pass_on(&printed);
-            (status, shapes)
+            shapes
         };
         Ok((status?, logged(&job.label(), shapes).unwrap_or_default()))
     }
+}
+
+fn is_full(folder: &Path) -> bool {
+    tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&[0; 1 << 16])).is_err()
 }
 
 /// Puts shapes in the output of a compilation that has succeeded.
