@@ -41,7 +41,7 @@ pub(super) fn of(
     for block in &cfg.blocks {
         let Some(hashes) = rest
             .split_off(..block.instructions as usize)
-            .and_then(|instructions| Own::of(instructions, &operands))
+            .and_then(|instructions| Own::of(instructions, &operands, cfg))
         else {
             return Ok(None);
         };
@@ -94,7 +94,7 @@ struct Own {
 }
 
 impl Own {
-    fn of(instructions: &[Instruction], operands: &Operands) -> Option<Self> {
+    fn of(instructions: &[Instruction], operands: &Operands, cfg: &Cfg) -> Option<Self> {
         let (mut mnemonics, mut text) = (Vec::new(), Vec::new());
         for instruction in instructions.iter().filter(|it| !it.is_local_jump()) {
             let start = text.len();
@@ -124,7 +124,8 @@ impl Own {
         let last_edge = match last.flow() {
             _ if is_conditional(last) || !last.ends_block() => Edge::FallThrough,
             Some(Flow::Jump) if last.is_indirect_jump() => Edge::Assumed,
-            Some(Flow::JumpTable) if !has_table() => Edge::Assumed,
+            // BOLT keeps the table's edges where it gives up on the function.
+            Some(Flow::JumpTable) if cfg.is_simple && !has_table() => Edge::Assumed,
             _ => Edge::Taken,
         };
         Some(Self {

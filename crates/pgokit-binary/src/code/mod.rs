@@ -187,17 +187,21 @@ impl Program {
         graph::build(&self.image, references.complete()?, id, GraphOptions { strict, ..options })
     }
 
-    /// Whether `.text` holds nothing but functions whose every jump BOLT can follow.
-    pub fn is_all_simple(&self) -> Result<bool, Error> {
+    /// Whether `.text` holds nothing but functions that BOLT can decode, and none that takes an
+    /// address inside itself. Such a one may add distances to it that no relocation shows.
+    pub fn is_all_movable(&self) -> Result<bool, Error> {
         let Image { elf, symbols, .. } = &self.image;
         let Some(text) = elf.section_named(".text") else { return Ok(false) };
         let mut data = symbols.order.iter().map(|&index| symbols.get(index));
         if data.any(|it| it.kind == symbols::SymbolKind::Other && text.contains(it.address)) {
             return Ok(false);
         }
+        let references = self.references.get_or_init(|| References::gather(&self.image));
+        if !references.complete()?.relocations.labels.is_empty() {
+            return Ok(false);
+        }
         for id in self.functions().filter(|&id| text.contains(self.address(id).0)) {
-            let cfg = self.cfg_with(id, GraphOptions { strict: false, profiled: None })?;
-            if !cfg.is_some_and(|cfg| cfg.is_simple) {
+            if !self.cfg(id)?.is_some_and(|cfg| cfg.is_simple) {
                 return Ok(false);
             }
         }

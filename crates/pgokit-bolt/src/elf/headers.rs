@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use super::{
     BUILD_ID, ET_EXEC, Elf, Error, HEADER_SIZE, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_GNU_STACK,
-    PT_INTERP, PT_LOAD, PT_NOTE, PT_PHDR, SEGMENT_SIZE, SHT_DYNSYM, SHT_NOBITS, SHT_NOTE,
+    PT_INTERP, PT_LOAD, PT_NOTE, PT_NULL, PT_PHDR, SEGMENT_SIZE, SHT_DYNSYM, SHT_NOBITS, SHT_NOTE,
     SHT_STRTAB, Segment,
 };
 
@@ -44,6 +44,12 @@ struct Piece {
 /// A piece's addresses, and its new start.
 type Move = (Range<u64>, u64);
 
+impl Segment {
+    fn is_needed(&self) -> bool {
+        self.kind != PT_NULL && (self.kind != PT_LOAD || self.memory_size > 0)
+    }
+}
+
 impl Piece {
     fn size(&self) -> u64 {
         self.addresses.end - self.addresses.start
@@ -69,6 +75,7 @@ impl Elf {
         new.sort_by_key(|&index| self.segments[index].address);
 
         let first = old.iter().copied().find(|&index| self.segments[index].offset == 0);
+        self.drop_notes_for_room(first.ok_or(Error::NoRoom)?);
         self.make_room(first.ok_or(Error::NoRoom)?, new.last().copied())?;
         let file_end = |it: &Self, index: usize| {
             it.segments[index].offset + it.segments[index].bytes.len() as u64
@@ -78,7 +85,7 @@ impl Elf {
             self.place_segment(index, end);
             end = file_end(self, index);
         }
-        self.segments.retain(|segment| segment.kind != PT_LOAD || segment.memory_size > 0);
+        self.segments.retain(Segment::is_needed);
         let table_size = SEGMENT_SIZE * self.segments.len() as u64;
         for segment in self.segments.iter_mut().filter(|segment| segment.kind == PT_PHDR) {
             (segment.file_size, segment.memory_size) = (table_size, table_size);
@@ -88,7 +95,7 @@ impl Elf {
 
     /// A static program from GCC has no header for its unwind tables. It registers the old ones as
     /// it starts, so that an exception would not get through any function that BOLT has moved.
-    fn announce_frames(&mut self) {
+    pub fn announce_frames(&mut self) {
         const READABLE: u32 = 4;
         let Some(index) = self.index_of(".eh_frame_hdr") else { return };
         if !self.has_segment(PT_GNU_EH_FRAME) {
@@ -182,17 +189,37 @@ impl Elf {
             }
         }
         // Nothing else is in the segment, so it can grow up to the next one.
+        (pieces, self.ceiling(first))
+    }
+
+    fn table_end(&self, first: usize) -> u64 {
+        let count = self.segments.iter().filter(|segment| segment.is_needed()).count();
+        self.segments[first].address + HEADER_SIZE + SEGMENT_SIZE * count as u64
+    }
+
+    /// A static program has little that can move. Its notes can do without their headers, of which
+    /// the first repeats `PT_GNU_PROPERTY`.
+    fn drop_notes_for_room(&mut self, first: usize) {
+        while self.table_end(first) > self.front(first).1 {
+            let Some(note) = self.segments.iter_mut().find(|it| it.kind == PT_NOTE) else { return };
+            note.kind = PT_NULL;
+        }
+    }
+
+    /// The address up to which the first segment can grow.
+    fn ceiling(&self, first: usize) -> u64 {
+        let addresses = self.segments[first].addresses();
         let others =
             self.loads().filter(|&index| index != first).map(|index| &self.segments[index]);
         let starts = others.map(|it| (addresses.start + it.offset).min(it.address / PAGE * PAGE));
-        (pieces, starts.min().unwrap_or(addresses.end))
+        starts.min().unwrap_or(addresses.end)
     }
 
-    /// Puts the table after the ELF header. What no longer fits there goes to the segment `last`.
+    /// Puts the table after the ELF header. What no longer fits there goes to the end of the first
+    /// segment, or else of `last`.
     fn make_room(&mut self, first: usize, last: Option<usize>) -> Result<(), Error> {
         let base = self.segments[first].address;
-        let count = self.segments.iter().filter(|it| it.kind != PT_LOAD || it.memory_size > 0);
-        let table_end = base + HEADER_SIZE + SEGMENT_SIZE * count.count() as u64;
+        let table_end = self.table_end(first);
         let (mut staying, limit) = self.front(first);
         let mut leaving = Vec::new();
         let (mut moves, end) = loop {
@@ -205,9 +232,17 @@ impl Elf {
         };
         self.grow(first, end)?;
         if !leaving.is_empty() {
-            let last = last.ok_or(Error::NoRoom)?;
-            let (more, end) = packed(&leaving, self.segments[last].addresses().end);
-            self.grow(last, end)?;
+            let after = |index: usize| packed(&leaving, self.segments[index].addresses().end);
+            // `objcopy --only-keep-debug` cannot keep notes at the end of the first segment.
+            let has_notes = leaving.iter().any(|piece| piece.rank.0);
+            let home = if !has_notes && after(first).1 <= self.ceiling(first) {
+                Some(first)
+            } else {
+                last
+            };
+            let home = home.ok_or(Error::NoRoom)?;
+            let (more, end) = after(home);
+            self.grow(home, end)?;
             moves.extend(more);
         }
         self.carry_out(&moves, first)?;

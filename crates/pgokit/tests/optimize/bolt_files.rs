@@ -66,6 +66,7 @@ fn every_kind_of_link_stays_small_and_survives_stripping() {
             project.output_of(&format!("g++ start.o library.o {flags} -Wl,-q -o app && ./app"));
         bolt_prebuilt(&project, "--train {bin} --bolt-instrument").ok();
         assert!(project.read("out").len() < project.read("app").len() + 100_000, "{flags}");
+        assert_eq!(project.output_of("objcopy --only-keep-debug out debug 2>&1"), "", "{flags}");
         for tool in
             ["true", "strip", "strip -g", "objcopy --add-gnu-debuglink=app", "llvm-strip-22"]
         {
@@ -79,13 +80,13 @@ fn every_kind_of_link_stays_small_and_survives_stripping() {
 }
 
 #[test]
-#[ignore = "needs clang, lld and BOLT"]
+#[ignore = "needs clang, g++, mold and BOLT"]
 fn libraries_and_copies_are_rewritten_and_stay_as_the_build_left_them() {
     let project = project();
-    let build = "mkdir -p lib dist && $CXX -O2 -fPIC -shared -s -fuse-ld=lld library.cc -o lib/libw.so && \
+    let build = "mkdir -p lib dist && $CXX -O2 -fPIC -shared -s -fuse-ld=mold library.cc -o lib/libw.so && \
          cp lib/libw.so . && $CC -O2 start.c -o app ./libw.so && install -s app dist/app && \
          printf PAYLOAD >>app && $CC -O2 small.c -o unused";
-    let expected = project.output_of(&format!("export CXX=clang++-22; {build} && ./app"));
+    let expected = project.output_of(&format!("export CXX=g++; {build} && ./app"));
     let symbols = "nm app unused | cut -c20- | grep -v '\\.cold' | sort";
     let plain_symbols = project.output_of(symbols);
     bolt(&project, build, "--bolt-instrument");
@@ -206,4 +207,24 @@ fn a_given_profile_goes_to_the_file_that_it_is_of() {
     assert!(
         !project.has_section("app", ".note.bolt_info") && !project.has_section("app", ".rela.text")
     );
+}
+
+#[test]
+#[ignore = "needs gcc and BOLT"]
+fn old_code_is_overwritten_only_where_nothing_can_need_it() {
+    let project = project();
+    // The padding leaves room for the new code.
+    let build = "gcc -O2 -falign-functions=1024 -Wl,-q -o app small.c";
+    let labels = "long run(const char *p) { static const int table[] = { &&a - &&a, &&b - &&a };\n\
+                  long sum = 0; a: sum += 3; goto *(&&a + table[*p++]); b: return sum; }\n";
+    project.write("labels.c", labels);
+    for (more, is_overwritten) in
+        [("", true), ("labels.c", false), ("labels.c -fno-pie -no-pie", false)]
+    {
+        let expected = project.output_of(&format!("{build} {more} && ./app"));
+        bolt_prebuilt(&project, "--train {bin} --bolt-instrument").ok();
+        let note = project.output_of("readelf -n out");
+        assert_eq!(note.contains("-use-old-text"), is_overwritten, "{more}");
+        assert_eq!(project.output_of("./out && strip out 2>&1 && ./out"), expected.repeat(2));
+    }
 }

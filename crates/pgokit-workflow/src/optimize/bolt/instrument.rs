@@ -9,7 +9,6 @@ use object::{Object, ObjectSection};
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::output;
 use pgokit_bolt::elf::{self, Elf};
-use pgokit_bolt::rewrite;
 
 use super::counts::{Counts, Layout};
 use super::inputs::Input;
@@ -111,7 +110,7 @@ impl Optimizer {
 
         let failure = |cause: elf::Error| Error::of(cause.in_file(input.place()));
         let mut file = Elf::read(Cursor::new(bytes)).map_err(failure)?;
-        rewrite::finish(&mut file, &open(&input.path)?, "-instrument").map_err(failure)?;
+        file.announce_frames();
         let mut files = Vec::new();
         for built in &input.copies {
             let path = folder.join(format!("instrumented-{}", files.len()));

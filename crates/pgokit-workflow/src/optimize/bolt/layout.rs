@@ -116,7 +116,7 @@ impl Optimizer {
 fn can_overwrite(input: &Input, file: &Elf) -> bool {
     let is_understood = || {
         let program = Program::read_alone(&Binary::open(&input.path).ok()?).ok()?;
-        Some(program.architecture() == Architecture::X86_64 && program.is_all_simple().ok()?)
+        Some(program.architecture() == Architecture::X86_64 && program.is_all_movable().ok()?)
     };
     input.has_relocations && file.has(".eh_frame_hdr") && is_understood() == Some(true)
 }
