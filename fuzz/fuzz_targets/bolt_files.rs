@@ -4,12 +4,13 @@
 use std::io::{Cursor, sink};
 
 use pgokit_bolt::elf::Elf;
-use pgokit_bolt::rewrite;
+use pgokit_bolt::rewrite::{self, Strip};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(link) = Elf::read(Cursor::new(bytes)) else { return };
     let mut built = link.clone();
-    rewrite::as_asked(&mut built, bytes.len() % 2 == 0);
+    let strip = [Strip::Nothing, Strip::DebugInfo, Strip::All][bytes.len() % 3];
+    rewrite::as_asked(&mut built, strip, false);
     let mut input = built.clone();
     rewrite::for_bolt(&mut input, &link, true);
     let _ = rewrite::has_64_bit_dwarf(input.clone());

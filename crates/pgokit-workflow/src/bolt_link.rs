@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use pgokit_base::output;
 use pgokit_bolt::elf::{self, Elf};
-use pgokit_bolt::rewrite;
+use pgokit_bolt::rewrite::{self, Strip};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -33,9 +33,9 @@ pub(crate) struct RustcLink {
 }
 
 /// What the build asked of a link.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Request {
-    strips: bool,
+    strip: Strip,
     keeps_relocations: bool,
 }
 
@@ -52,7 +52,13 @@ impl BoltLink {
             return Ok(words);
         }
         let note = self.request_by_path(output)?;
-        let added = ask(&note, keep_symbols(&mut words), arguments)?;
+        let mut unstripper = Unstripper::new(false);
+        for word in &mut words {
+            if let Some(text) = word.to_str() {
+                *word = unstripper.argument(text).into();
+            }
+        }
+        let added = ask(&note, unstripper.found, arguments)?;
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words.splice(end..end, added.map(|option| format!("-Wl,{option}").into()));
         Ok(words)
@@ -64,19 +70,29 @@ impl BoltLink {
         link: &RustcLink,
         arguments: &[OsString],
     ) -> io::Result<Vec<OsString>> {
-        let (mut words, mut strips) = (arguments.to_vec(), link.strips);
+        let (mut words, mut unstripper) =
+            (arguments.to_vec(), Unstripper::new(!link.through_compiler));
         for word in &mut words {
-            if let Some(kept) = word.to_str().and_then(link_arg_keeping_symbols) {
-                (*word, strips) = (kept.into(), true);
+            if let Some((name, value)) = word.to_str().and_then(link_arg) {
+                let options: Vec<_> = value.split(' ').map(|it| unstripper.argument(it)).collect();
+                *word = format!("{name}={}", options.join(" ")).into();
             }
         }
-        words.extend(link.strips.then(|| "-Cstrip=debuginfo".into()));
+        let settings = arguments.iter().filter_map(|word| word.to_str());
+        let setting =
+            settings.rev().find_map(|it| it.trim_start_matches("-C").strip_prefix("strip="));
+        let strip = unstripper.found.max(match setting {
+            _ if link.strips => Strip::All,
+            Some("debuginfo") => Strip::DebugInfo,
+            _ => Strip::Nothing,
+        });
+        words.push("-Cstrip=none".into());
         let name = arguments.iter().skip_while(|word| *word != "--crate-name").nth(1);
         let note = self.request_by_crate(&name.map(|it| it.to_string_lossy()).unwrap_or_default());
         let values = arguments.iter().filter_map(|word| Some(link_arg(word.to_str()?)?.1));
         let values: Vec<_> = values.flat_map(|it| it.split(' ')).map(OsString::from).collect();
         let prefix = if link.through_compiler { "-Wl," } else { "" };
-        let added = ask(&note, strips, &values)?;
+        let added = ask(&note, strip, &values)?;
         words.extend(added.map(|option| format!("-Clink-arg={prefix}{option}").into()));
         Ok(words)
     }
@@ -107,10 +123,7 @@ impl BoltLink {
         let (id, code) = identity(&link);
         let copy = self.notes.join(format!("{id}-{code}.{COPY}"));
         output::write(&copy, |out| io::copy(&mut fs::File::open(file)?, out).map(drop))?;
-        if request.keeps_relocations && !request.strips {
-            return Ok(());
-        }
-        rewrite::as_asked(&mut link, request.strips);
+        rewrite::as_asked(&mut link, request.strip, request.keeps_relocations);
         write_like(&link, file, file)
     }
 
@@ -127,11 +140,11 @@ impl BoltLink {
 /// Notes the request, and returns the options to add for the linker.
 fn ask(
     note: &Path,
-    strips: bool,
+    strip: Strip,
     arguments: &[OsString],
 ) -> io::Result<impl Iterator<Item = &'static str> + use<>> {
     let keeps_relocations = options(arguments).any(|it| matches!(it, "-q" | EMIT_RELOCATIONS));
-    fs::write(note, serde_json::to_vec(&Request { strips, keeps_relocations })?)?;
+    fs::write(note, serde_json::to_vec(&Request { strip, keeps_relocations })?)?;
     let style = options(arguments).filter_map(|it| it.strip_prefix("--build-id")).last();
     let has_build_id = style.is_some_and(|style| style != "=none");
     Ok([EMIT_RELOCATIONS].into_iter().chain((!has_build_id).then_some(BUILD_ID)))
@@ -174,22 +187,6 @@ fn options(arguments: &[OsString]) -> impl Iterator<Item = &str> {
         .flat_map(|word| word.strip_prefix("-Wl,").map_or(vec![word], |it| it.split(',').collect()))
 }
 
-/// Returns whether any argument would have stripped them.
-fn keep_symbols(arguments: &mut [OsString]) -> bool {
-    let (mut stripped, mut for_linker) = (false, false);
-    for word in arguments {
-        let kept = match for_linker {
-            true => (word == "-s" || word == "--strip-all").then(|| "-S".to_owned()),
-            false => word.to_str().and_then(keeping_symbols),
-        };
-        for_linker = word == "-Xlinker";
-        if let Some(kept) = kept {
-            (*word, stripped) = (kept.into(), true);
-        }
-    }
-    stripped
-}
-
 /// Splits `link-arg=…` and `link-args=…`, with or without a `-C` attached, at the value.
 fn link_arg(word: &str) -> Option<(&str, &str)> {
     let start = word.find("link-arg").or_else(|| word.find("link_arg"))?;
@@ -197,40 +194,60 @@ fn link_arg(word: &str) -> Option<(&str, &str)> {
     Some((&word[..equals], &word[equals + 1..]))
 }
 
-/// Rewrites `link-arg=-s` and `link-args=… -s …`.
-fn link_arg_keeping_symbols(word: &str) -> Option<String> {
-    let (name, value) = link_arg(word)?;
-    let options: Vec<_> =
-        value.split(' ').map(|option| (option, keeping_symbols(option))).collect();
-    options.iter().any(|(_, kept)| kept.is_some()).then(|| {
-        let options = options.iter().map(|(option, kept)| kept.as_deref().unwrap_or(option));
-        format!("{name}={}", options.collect::<Vec<_>>().join(" "))
-    })
+/// Takes the stripping out of a link's arguments, one at a time. Even `-S` must go, since mold
+/// crashes on it when it keeps relocations.
+struct Unstripper {
+    found: Strip,
+    /// Whether the arguments go straight to the linker.
+    is_direct: bool,
+    follows_xlinker: bool,
 }
 
-/// If an argument of a link strips all symbols, one that strips only debug information.
-fn keeping_symbols(argument: &str) -> Option<String> {
-    let strips = |option: &str| matches!(option, "-s" | "--strip-all" | "-strip-all");
-    match argument.strip_prefix("-Wl,") {
-        None => (argument == "-s").then(|| "-Wl,-S".to_owned()),
-        Some(options) => options.split(',').any(strips).then(|| {
-            let options =
-                options.split(',').map(|option| if strips(option) { "-S" } else { option });
-            format!("-Wl,{}", options.collect::<Vec<_>>().join(","))
-        }),
+impl Unstripper {
+    fn new(is_direct: bool) -> Self {
+        Self { found: Strip::Nothing, is_direct, follows_xlinker: false }
+    }
+
+    fn argument(&mut self, word: &str) -> String {
+        let is_linkers = self.is_direct || self.follows_xlinker;
+        self.follows_xlinker = word == "-Xlinker";
+        match word.strip_prefix("-Wl,") {
+            _ if is_linkers => self.option(word).to_owned(),
+            None if word == "-s" => format!("-Wl,{}", self.option(word)),
+            None => word.to_owned(),
+            Some(options) => {
+                let options: Vec<_> = options.split(',').map(|it| self.option(it)).collect();
+                format!("-Wl,{}", options.join(","))
+            }
+        }
+    }
+
+    /// An option that strips gives way to one that the link gets anyway.
+    fn option<'a>(&mut self, option: &'a str) -> &'a str {
+        self.found = self.found.max(match option {
+            "-s" | "--strip-all" | "-strip-all" => Strip::All,
+            "-S" | "--strip-debug" | "-strip-debug" => Strip::DebugInfo,
+            _ => return option,
+        });
+        EMIT_RELOCATIONS
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::keeping_symbols;
+    use super::{Strip, Unstripper};
 
     #[test]
-    fn each_spelling_of_strip_is_replaced() {
-        assert_eq!(keeping_symbols("-s").unwrap(), "-Wl,-S");
-        assert_eq!(keeping_symbols("-Wl,-O1,--strip-all,-z,now").unwrap(), "-Wl,-O1,-S,-z,now");
-        for other in ["-shared", "-Wl,-soname,s", "-Wl,--strip-debug", "s"] {
-            assert_eq!(keeping_symbols(other), None);
+    fn each_spelling_of_strip_is_found_and_replaced() {
+        for (given, kept, found) in [
+            ("-s", "-Wl,--emit-relocs", Strip::All),
+            ("-Wl,-O1,--strip-all,-S", "-Wl,-O1,--emit-relocs,--emit-relocs", Strip::All),
+            ("-Xlinker -S -S", "-Xlinker --emit-relocs -S", Strip::DebugInfo),
+            ("-shared -Wl,-soname,s s", "-shared -Wl,-soname,s s", Strip::Nothing),
+        ] {
+            let mut unstripper = Unstripper::new(false);
+            let words: Vec<_> = given.split(' ').map(|word| unstripper.argument(word)).collect();
+            assert_eq!((&*words.join(" "), unstripper.found), (kept, found));
         }
     }
 }

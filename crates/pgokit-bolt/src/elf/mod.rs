@@ -154,6 +154,10 @@ impl Section {
         self.flags & SHF_ALLOC != 0
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.size == 0
+    }
+
     /// Whether it is one that `--emit-relocs` keeps.
     pub(crate) fn is_link_relocations(&self) -> bool {
         !self.is_loaded() && matches!(self.kind, SHT_RELA | SHT_REL | SHT_CREL)

@@ -33,7 +33,7 @@ impl<'a> Symbol<'a> {
     }
 
     /// The index of the section that defines it.
-    pub(super) fn section(self) -> Option<usize> {
+    pub(crate) fn section(self) -> Option<usize> {
         self.section
     }
 }

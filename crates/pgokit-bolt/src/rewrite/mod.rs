@@ -14,6 +14,7 @@ mod units;
 use std::path::PathBuf;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::elf::{Elf, Error, SHT_NOTE, Section, Symbol, string_at};
@@ -21,12 +22,30 @@ use crate::elf::{Elf, Error, SHT_NOTE, Section, Symbol, string_at};
 const BOLT_NOTE: &str = ".note.bolt_info";
 const DEBUG_LINK: &str = ".gnu_debuglink";
 
-/// Removes what a link kept only for BOLT: its relocations, and what those refer to.
-pub fn as_asked(link: &mut Elf, strips: bool) {
+/// What a build asked a linker to leave out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Strip {
+    Nothing,
+    DebugInfo,
+    All,
+}
+
+/// Removes what a link kept only for BOLT.
+pub fn as_asked(link: &mut Elf, strip: Strip, keeps_relocations: bool) {
     link.remove_sections(|it| {
-        it.is_link_relocations() || strips && (it.is_symbols() || it.is_debug())
+        it.is_link_relocations() && (!keeps_relocations || strip == Strip::All)
+            || it.is_debug() && strip >= Strip::DebugInfo
+            || it.is_symbols() && strip == Strip::All
     });
-    link.retain_symbols(|it| !it.is_section && !(it.is_local && it.name.starts_with(b".L")));
+    // The linker keeps these symbols for the relocations.
+    if !link.has_link_relocations() {
+        let empty: Vec<_> = link.sections.iter().map(Section::is_empty).collect();
+        link.retain_symbols(|it| {
+            let marks_nothing = it.section().and_then(|index| empty.get(index)) == Some(&true);
+            !(it.is_section || it.is_local && (marks_nothing || it.name.starts_with(b".L")))
+        });
+    }
 }
 
 /// Gives a built file the symbols and relocations of its link, and that one's DWARF or none.
