@@ -19,6 +19,9 @@ fn each_compiler_applies_the_samples_of_a_program_and_its_library() {
     let expected = plain_output();
     for compiler in ["clang-22", "gcc-12", "gcc-16"] {
         let project = Project::new("c");
+        // The added flags must not rename a local function.
+        let alias = "unsigned long stride(unsigned long) __attribute__((alias(\"step\")));\n";
+        project.write("collatz.c", [project.read("collatz.c"), alias.into()].concat());
         // Neither way of stripping may cost the samples their places.
         let build = "--build 'make LDFLAGS=-s && strip libmix.so' --bin app";
         let command = format!("CC={compiler} \"$0\" optimize --format json {build} {PERF} {TRAIN}");

@@ -14,6 +14,10 @@ use crate::toolchain::Rustc;
 const PROBES: &str = "-fpseudo-probe-for-profiling";
 /// Gives debug information the symbols of functions, and tells apart the blocks of a line.
 const LINES: &str = "-fdebug-info-for-profiling";
+/// Probes would otherwise add a hash of the source's path to each local symbol. That breaks aliases
+/// of such functions, and a profile's use in another checkout.
+const PLAIN_NAMES: &str = "-fno-unique-internal-linkage-names";
+const UNIQUE_NAMES: &str = "-funique-internal-linkage-names";
 /// With `RUSTC_BOOTSTRAP`, rustc mangles in another way by default. Both builds name one.
 const MANGLING: &str = "-Csymbol-mangling-version=v0";
 
@@ -98,7 +102,7 @@ impl Consumer {
 
     pub(super) fn flags_to_record(&self) -> Vec<OsString> {
         let flags = match self {
-            Self::Clang => vec!["-gline-tables-only", PROBES],
+            Self::Clang => vec!["-gline-tables-only", PROBES, PLAIN_NAMES],
             Self::Gcc(_) => vec!["-g1"],
             Self::Rustc(rustc) => [MANGLING].into_iter().chain(rustc.lines_flag).collect(),
         };
@@ -125,8 +129,7 @@ impl Consumer {
             Self::Gcc(_) => {}
             Self::Clang => {
                 flags.push(if profile.traits.probes { PROBES } else { LINES });
-                flags
-                    .extend(has_unique_names(profile).then_some("-funique-internal-linkage-names"));
+                flags.push(if has_unique_names(profile) { UNIQUE_NAMES } else { PLAIN_NAMES });
                 if is_flow_sensitive {
                     flags.extend(["-Xclang", "-mllvm", "-Xclang", "-enable-fs-discriminator"]);
                 }
