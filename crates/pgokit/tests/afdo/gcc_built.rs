@@ -5,7 +5,7 @@ use testkit::{PerfOptions, Trace};
 
 use crate::GCCS;
 
-/// `choose` has two local overloads. GCC clones one, and unrolls the loop of `sum`.
+/// `choose` has two local overloads. GCC clones one, and vectorises the loop of `sum`.
 const SOURCE: &str = "volatile int sink;
 __attribute__((noipa)) void often() { sink = 1; }
 __attribute__((noipa)) void seldom() { sink = 2; }
@@ -22,9 +22,9 @@ __attribute__((noinline)) static void choose(long n) {
     often();
 }
 __attribute__((noipa)) void sum(int n) {
-#pragma GCC unroll 4
-  for (int i = 0; i < n; i++)
-    sink = sink + i;
+  static int data[4000] __attribute__((used));
+  for (int i = 0; i < 4000; i++)
+    data[i] += n;
 }
 int main() {
   for (int i = 0; i < 1000; i++) {
@@ -60,7 +60,7 @@ fn gcc_finds_clones_and_local_functions_with_their_counts() {
             let calls = function(&text, name)[0].rsplit(':').next().unwrap().parse().unwrap();
             assert!((1000..1040).contains(&calls), "{name}: {text}");
         }
-        // Only GCC 16 says which copies of the loop's body are one statement.
+        // Only GCC 16 says that one pass of the loop is four of the source's.
         let body = if release < 16 { " 3: 1000" } else { " 3: 4000" };
         let lines = function(&text, "_Z3sumi").into_iter().map(|line| match line.split_once('.') {
             Some((offset, rest)) => {
@@ -73,11 +73,14 @@ fn gcc_finds_clones_and_local_functions_with_their_counts() {
         let words = "-O2 -fauto-profile=a.afdo -fdump-tree-optimized=dump -S a.cc";
         scratch.run_program(&gcc, words, b"").quiet();
         let dump = String::from_utf8(scratch.read("dump")).unwrap();
-        for (name, share) in [("_ZL6chooseii", "[90.00%]"), ("_ZL6choosel", "[75.00%]")] {
+        for (name, share) in [("_ZL6chooseii", 90.0), ("_ZL6choosel", 75.0)] {
             let code = dump
                 .split(";; Function ")
                 .find(|it| it.lines().next().unwrap_or("").contains(name));
-            assert!(code.unwrap().contains(share), "GCC {release}, {name}: {dump}");
+            // As in `goto <bb 3>; [90.02%]`.
+            let taken = code.unwrap().split(">; [").nth(1).unwrap().split('%').next().unwrap();
+            let taken: f64 = taken.parse().unwrap();
+            assert!((taken - share).abs() < 1.0, "GCC {release}, {name}: {dump}");
         }
     }
 }
