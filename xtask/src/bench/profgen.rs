@@ -2,12 +2,13 @@
 //!
 //! Both come from one trace of Lua. The large program is many renamed copies of Lua's object file.
 
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use testkit::{PerfOptions, ScriptOptions, Trace};
 
 use super::inputs::Cache;
@@ -29,7 +30,7 @@ const FLAGS: [&str; 5] = [
     "-fdebug-info-for-profiling",
     "-funique-internal-linkage-names",
 ];
-/// So many copies of Lua have about as much code as librustc_driver, which has 97 MB.
+/// So many copies of Lua have 116 MB of code. librustc_driver has 97 MB.
 const COPIES: usize = 400;
 /// The samples of the large program are spread evenly over every tenth copy.
 const SAMPLED_COPIES: usize = 40;
@@ -48,14 +49,18 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     })?;
     let lua = cache.file("profgen/lua", |path| link(std::slice::from_ref(&object), path))?;
     let large = cache.file("profgen/large", |path| link(&copies(&object, path)?, path))?;
+    // Tracing is slow, so it is done once, and only if an input is missing.
+    let traced = OnceCell::new();
+    let trace =
+        || traced.get_or_init(|| record(cache, &lua)).as_ref().map_err(|it| anyhow!("{it:#}"));
     let stacks = |megabytes| {
         let options = PerfOptions { typed: false, random_megabytes: Some(megabytes) };
         let name = format!("profgen/stacks-{megabytes}.data");
-        cache.file(&name, |path| trace(cache, &lua)?.write_perf_data(path, &options))
+        cache.file(&name, |path| trace()?.write_perf_data(path, &options))
     };
     let (long, short) = (stacks(1000)?, stacks(100)?);
     let few = cache.file("profgen/large.script", |path| {
-        Ok(fs::write(path, spread(&trace(cache, &lua)?, &lua, &large)?)?)
+        Ok(fs::write(path, spread(trace()?, &lua, &large)?)?)
     })?;
 
     let long_name = format!("Lua, {:.0} MB of branch stacks", megabytes(&[&long])?);
@@ -122,7 +127,7 @@ fn link(objects: &[PathBuf], output: &Path) -> Result<()> {
     process::run(clang.args(["-lm", "-o"]).arg(output))
 }
 
-fn trace(cache: &Cache, lua: &Path) -> Result<Trace> {
+fn record(cache: &Cache, lua: &Path) -> Result<Trace> {
     // The program reads its script from the current folder.
     let before = std::env::current_dir()?;
     std::env::set_current_dir(lua_workload(&cache.build_dir())?)?;
@@ -161,9 +166,9 @@ fn spread(trace: &Trace, lua: &Path, large: &Path) -> Result<String> {
     let symbols = |path| process::read(Command::new("llvm-nm-22").arg("--extern-only").arg(path));
     let (own, copied) = (symbols(lua)?, symbols(large)?);
     let address = |symbols: &str, prefix: &str| -> Result<u64> {
-        let name = format!(" T {prefix}V_execute");
+        let name = format!(" T {prefix}_close");
         let found = symbols.lines().find_map(|line| line.strip_suffix(&name));
-        Ok(u64::from_str_radix(found.context("Lua's interpreter is missing")?, 16)?)
+        Ok(u64::from_str_radix(found.context("a copy of Lua is missing")?, 16)?)
     };
     let starts =
         (0..SAMPLED_COPIES).map(|nth| address(&copied, &prefix(nth * COPIES / SAMPLED_COPIES)));

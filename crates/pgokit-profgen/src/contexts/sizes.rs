@@ -1,6 +1,6 @@
 //! How many bytes of code each function took in the profiled build, in each place that it was inlined.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use pgokit_sampleprof::{Frame, Location};
 
 use crate::names::Names;
@@ -29,14 +29,15 @@ impl Sizes {
         }
 
         // A call that was optimised away leaves its probes, and is known to cost nothing. As in
-        // LLVM, only the last record of a function that is in several parts is looked at.
+        // LLVM, only a function's last record is looked at, and only if its parts have that name.
+        let named: HashSet<_> = parts.iter().map(|part| part.name).collect();
         let scopes = probes.map_or(&[][..], |probes| &probes.scopes);
         let outermost = scopes.iter().zip(0..).filter(|(scope, _)| scope.caller.is_none());
         let last: HashMap<_, usize> = outermost.map(|(scope, index)| (scope.name, index)).collect();
         let mut is_last = false;
         for (index, scope) in scopes.iter().enumerate() {
             if scope.caller.is_none() {
-                is_last = last[&scope.name] == index;
+                is_last = last[&scope.name] == index && named.contains(&scope.name);
             }
             if is_last && !scope.places.is_empty() {
                 let chain = std::iter::successors(Some((index, 0)), |&(it, _)| scopes[it].caller);

@@ -62,7 +62,8 @@ fn probes_of_c() {
 
 #[test]
 #[ignore = "needs clang 22, llvm-profgen and qemu"]
-fn probes_without_debug_information_and_after_thin_lto() {
+fn probes_with_little_debug_information_and_after_thin_lto() {
+    compare(&format!("{C} {PROBES} -gline-tables-only"), &[]);
     compare(&format!("{C} {PROBES} -g0"), &[]);
     compare(&format!("{C} {PROBES} -flto=thin"), &[]);
 }
