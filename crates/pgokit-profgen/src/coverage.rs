@@ -57,7 +57,7 @@ pub(crate) fn check<'a>(
     if share > TOLERATED_SHARE {
         let symbol = program.symbol_around(hottest.1);
         let name = symbol.map(|it| printable(program.symbols().name(&it)));
-        let example = name.map_or(format!("{:#x}", hottest.1.0), |it| demangle_or_keep(&it).into());
+        let example = name.map_or(format!("{:#x}", hottest.1.0), |it| demangle_or_keep(&it));
         let lacking = if probes.is_some() { "pseudo-probes" } else { "usable debug information" };
         warn(Warning::Uncovered { percent: share * 100.0, lacking, example }.into());
     }

@@ -35,7 +35,7 @@ pub(crate) fn object(
     folder: &Path,
 ) -> io::Result<PathBuf> {
     let settings = runtime::settings(instrumentation.continuous, &instrumentation.training_files);
-    object_of(&FILES, &settings, compile, folder)
+    object_of(FILES, &settings, compile, folder)
 }
 
 /// The same for any runtime: `settings`, followed by the first of these names and texts.

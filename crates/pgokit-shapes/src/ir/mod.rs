@@ -20,7 +20,7 @@ use crate::{Error, Shapes};
 /// compiler has for it.
 pub fn from_ir(
     text: &[u8],
-    path: &mut dyn FnMut(&[u8], &[u8]) -> Vec<u8>,
+    path: &mut impl FnMut(&[u8], &[u8]) -> Vec<u8>,
 ) -> Result<Shapes, Error> {
     let module = Module::index(text)?;
     let mut files = Files::new(path);
