@@ -35,6 +35,11 @@ impl Bag {
         self.features.iter().copied()
     }
 
+    pub(super) fn count(&self, feature: u64) -> u32 {
+        let place = self.features.binary_search_by_key(&feature, |it| it.0);
+        place.map_or(0, |place| self.features[place].1)
+    }
+
     fn common(&self, other: &Self) -> usize {
         let (mut left, mut right, mut common) = (0, 0, 0);
         while let (Some(a), Some(b)) = (self.features.get(left), other.features.get(right)) {

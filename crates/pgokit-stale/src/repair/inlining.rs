@@ -1,5 +1,7 @@
 //! Finding the calls that the other side has inlined, or has written out in the source.
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 
 use super::Side;
@@ -45,13 +47,14 @@ fn calls(side: &Side, body: &Body, node: usize) -> Vec<(u64, Part)> {
 }
 
 /// The callees to put into the body of side `this`: those that it calls more often than the other
-/// does, and whose instructions the other has instead.
+/// does, and whose instructions the other has instead. `counts` are those of its blocks.
 pub(super) fn missing(
     sides: &[Side; 2],
     bodies: [&Body; 2],
     matching: &Matching,
     this: usize,
     callees: Callees,
+    counts: &[u64],
 ) -> Vec<Part> {
     let other = 1 - this;
     let calls = [0, 1].map(|side| {
@@ -66,17 +69,18 @@ pub(super) fn missing(
             .iter()
             .flatten()
             .for_each(|&(key, _)| *extra_calls.entry(key).or_default() += sign);
-        for (feature, count) in bodies[side].nodes.iter().flat_map(|node| node.bag.iter()) {
-            *spare.entry(feature).or_default() -= sign * i64::from(count);
+    }
+    for (node, partner) in bodies[other].nodes.iter().zip(&matching.partners[other]) {
+        for (feature, count) in node.bag.iter() {
+            let used = partner.map_or(0, |it| bodies[this].nodes[it].bag.count(feature));
+            *spare.entry(feature).or_default() += i64::from(count.saturating_sub(used));
         }
     }
 
     // Code can move from a callee that is gone to one that is new.
-    let own =
-        |side: usize| sides[side].program.records[bodies[side].parts[0].record].shape.blocks.len();
     let (mut pending, mut seen) =
         (Vec::from_iter(calls[other].iter().flatten().map(|it| it.1.record)), HashSet::default());
-    let (program, mut blocks) = (&sides[other].program, own(other));
+    let (program, mut blocks) = (&sides[other].program, bodies[other].nodes.len());
     while let Some(record) = pending.pop().filter(|_| callees == Callees::Unpaired) {
         let function = program.records[record].function;
         if sides[other].keys[function].is_none()
@@ -95,10 +99,14 @@ pub(super) fn missing(
             blocks += program.records[record].shape.blocks.len();
         }
     }
+    let own = sides[this].program.records[bodies[this].parts[0].record].shape.blocks.len();
     let mut room =
-        (GROWTH * own(this).max(blocks) + SPARE_BLOCKS).saturating_sub(bodies[this].nodes.len());
+        (GROWTH * own.max(blocks) + SPARE_BLOCKS).saturating_sub(bodies[this].nodes.len());
     let (program, mut parts) = (&sides[this].program, Vec::new());
-    for (node, all) in calls[this].iter().enumerate() {
+    // If the other side has a callee's code fewer times than this side calls it, the hot calls get it.
+    let mut nodes = Vec::from_iter(calls[this].iter().enumerate());
+    nodes.sort_by_key(|&(node, _)| Reverse(counts[node]));
+    for (node, all) in nodes {
         let twins = matching.partners[this][node].map_or(&[][..], |twin| &calls[other][twin]);
         for &(key, part) in all {
             let callee = &program.records[part.record];

@@ -43,6 +43,8 @@ const NEW: usize = 1;
 const NEGLIGIBLE: f64 = 0.1;
 /// How far calls are followed through functions that are new.
 const NEW_CALL_DEPTH: usize = 3;
+/// By how much those calls may multiply a count that is above their own number.
+const MOST_GROWTH: u64 = 4;
 
 /// What became of an old record.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -209,15 +211,7 @@ impl Repairer<'_> {
             }
         }
 
-        // A function that never ran, and that changed code now calls, is better off with no record.
-        for step in steps.iter().filter(|step| !step.transfer.is_exact) {
-            let calls = counts[step.new]
-                .iter()
-                .flat_map(|it| units::calls(&self.sides[NEW].program, step.new, it));
-            for (callee, count) in Vec::from_iter(calls) {
-                counts[callee].take_if(|counted| count > 0 && !counted.has_run());
-            }
-        }
+        self.forget_cold(&steps, &mut counts);
         let records = counts
             .into_iter()
             .zip(0..)
@@ -276,6 +270,23 @@ impl Repairer<'_> {
         changes.collect()
     }
 
+    /// A function that never ran, and that changed code now calls, is better off with no record.
+    /// So is one that such a function always calls.
+    fn forget_cold(&self, steps: &[Step], counts: &mut [Option<Counted>]) {
+        let (program, mut called) = (&self.sides[NEW].program, Vec::new());
+        for step in steps.iter().filter(|step| !step.transfer.is_exact) {
+            let calls = counts[step.new].iter().flat_map(|it| units::calls(program, step.new, it));
+            called.extend(calls.filter(|&(_, count)| count > 0).map(|(callee, _)| callee));
+        }
+        while let Some(record) = called.pop() {
+            if counts[record].take_if(|counted| !counted.has_run()).is_some() {
+                let calls = program.records[record].shape.blocks[0].calls.iter();
+                called
+                    .extend(calls.filter_map(|call| program.target(call.callee.as_ref()?).record));
+            }
+        }
+    }
+
     /// Gives each new function the calls that its callers make, if its own branches are known: from
     /// the places where it was inlined, or because it has none.
     fn fit_to_calls(&self, is_new: &[bool], counts: &mut [Option<Counted>]) {
@@ -290,6 +301,11 @@ impl Repairer<'_> {
         for old in (0..counts.len()).filter(|&record| !is_new[record] && !new.is_empty()) {
             count_calls(old, &counts[old], &mut calls);
         }
+        // A loop's trips in a few calls say little of those in many others.
+        let ceiling = |counted: &Counted| {
+            counted.counters.iter().max().map_or(0, |most| most.saturating_mul(MOST_GROWTH))
+        };
+        let ceilings = Vec::from_iter(counts.iter().map(|it| it.as_ref().map_or(0, ceiling)));
         // New functions call each other.
         for _ in 0..NEW_CALL_DEPTH {
             let mut all = calls.clone();
@@ -297,7 +313,10 @@ impl Repairer<'_> {
             for &record in new.iter().filter(|&&record| all[record] > 0) {
                 let shape = program.records[record].shape;
                 if let Some(counted) = &mut counts[record] {
-                    counted.scale(ratio(all[record], self.entries(NEW, record, counted)).max(1.0));
+                    let most = counted.counters.iter().copied().max().unwrap_or(0);
+                    let factor = ratio(all[record], self.entries(NEW, record, counted));
+                    counted
+                        .scale(factor.min(ratio(ceilings[record].max(all[record]), most)).max(1.0));
                 } else if shape.blocks.len() == 1 && shape.counters.len() == 1 {
                     let counters = vec![all[record].min(MAX_COUNT)];
                     counts[record] = Some(Counted { counters, ..Counted::zero(shape) });

@@ -1,5 +1,7 @@
 //! Carries the counts of one old record over to one function of the build.
 
+use std::cell::OnceCell;
+
 use pgokit_profdata::MAX_COUNT;
 use pgokit_shapes::{Block, Counter, Shape, Site};
 
@@ -47,6 +49,7 @@ struct Comparison {
     bodies: [Body; 2],
     matching: Matching,
     flow: Flow,
+    inferred: OnceCell<Option<Flow>>,
     /// For each old part, its record's counts and flow.
     sources: Vec<(Counted, Flow)>,
 }
@@ -120,19 +123,18 @@ impl Repairer<'_> {
             comparison = expanded;
         }
 
-        let Comparison { bodies, matching, flow: old_flow, .. } = &comparison;
-        let flow =
-            infer(&bodies[NEW].graph, &evidence::gather(bodies.each_ref(), matching, old_flow))?;
+        let Comparison { bodies, flow: old_flow, .. } = &comparison;
+        let flow = comparison.inferred()?;
         // What seemed a new name for the whole function may be that of a part, such as a loop's body.
         let is_renamed = self.sides[OLD].program.functions[before.function].name.stem
             != self.sides[NEW].program.functions[after.function].name.stem;
         let is_part = is_renamed
             && !(0.5..=2.0).contains(&ratio(flow.blocks[0].max(1), old_flow.blocks[0].max(1)));
-        if is_part || !comparison.is_alike(&flow) {
+        if is_part || !comparison.is_alike(flow) {
             return None;
         }
         let records = bodies[NEW].parts.iter().map(|part| part.record);
-        let mut parts = records.zip(self.fill(&comparison, &flow));
+        let mut parts = records.zip(self.fill(&comparison, flow));
         let entries = |(part, index): (&Part, usize)| {
             (part.record, bodies[OLD].block_count(old_flow, index, 0))
         };
@@ -182,14 +184,28 @@ impl Repairer<'_> {
                 edge.iter().for_each(|&edge| flow.edges[edge] = scale(count, factors[index]));
             }
         }
-        Comparison { matching: Matching::new(bodies.each_ref()), bodies, flow, sources }
+        Comparison {
+            matching: Matching::new(bodies.each_ref()),
+            bodies,
+            flow,
+            inferred: OnceCell::new(),
+            sources,
+        }
     }
 
     /// The comparison with more callees in the bodies, if there are any that belong there.
     fn expand(&self, comparison: &Comparison, callees: Callees) -> Option<Comparison> {
         let bodies = comparison.bodies.each_ref();
+        let flows = [&comparison.flow, comparison.inferred()?];
         let more = [OLD, NEW].map(|side| {
-            inlining::missing(&self.sides, bodies, &comparison.matching, side, callees)
+            inlining::missing(
+                &self.sides,
+                bodies,
+                &comparison.matching,
+                side,
+                callees,
+                &flows[side].blocks,
+            )
         });
         if more.iter().all(Vec::is_empty) {
             return None;
@@ -289,6 +305,12 @@ impl Repairer<'_> {
 }
 
 impl Comparison {
+    /// The flow of the new body.
+    fn inferred(&self) -> Option<&Flow> {
+        let evidence = || evidence::gather(self.bodies.each_ref(), &self.matching, &self.flow);
+        self.inferred.get_or_init(|| infer(&self.bodies[NEW].graph, &evidence())).as_ref()
+    }
+
     /// How alike a block of either side is with its partner.
     fn likeness(&self, side: usize, block: usize) -> f32 {
         let partner = self.matching.partners[side][block];
