@@ -19,6 +19,9 @@ use crate::{Error, Options, Output, Warning, attribute, coverage, finish};
 /// Beyond this share of ranges that do not fit, the binary is probably the wrong one.
 const SUSPECT_SHARE: f64 = 0.1;
 
+/// A smaller shortfall of density would be printed as "1.0 times".
+const NEAR_ENOUGH: f64 = 1.05;
+
 /// What to convert.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -121,7 +124,7 @@ pub fn generate(job: &Job, warn: &mut dyn FnMut(Boxed)) -> std::result::Result<S
         for (profile, path) in profiles.iter().zip(outputs) {
             let density = finish::density(&profile.functions, options.density_cutoff);
             // The counts of plain samples are scaled, and were judged before that.
-            if !is_plain && density > 0.0 && density < options.least_density {
+            if !is_plain && density > 0.0 && density * NEAR_ENOUGH < options.least_density {
                 warn(Warning::Thin { factor: options.least_density / density }.into());
             }
             summary.densities.push(density);
