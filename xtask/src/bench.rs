@@ -8,6 +8,7 @@ mod inputs;
 mod instructions;
 mod merge;
 mod optimize;
+mod profgen;
 mod programs;
 mod raw;
 mod repair;
@@ -69,6 +70,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let bench = Bench { pgokit, cache: Cache::open(&dir)?, runs: args.runs, sets: &args.sets };
     merge::run(&bench)?;
     samples::run(&bench)?;
+    profgen::run(&bench)?;
     collect::run(&bench)?;
     bolt::run(&bench)?;
     sampling::run(&bench)?;
@@ -86,6 +88,7 @@ fn set_names() -> impl Iterator<Item = &'static str> {
     let names = names.chain(repair::set_names());
     let names = names.chain(sampling::set_names()).chain([sampling::exact::SET, server::SET]);
     names.chain(optimize::set_names()).chain(tune::set_names()).chain([
+        profgen::SET,
         collect::SET,
         report::SET,
         types::SET,
