@@ -80,8 +80,6 @@ pub(super) fn folder_of(target: &str) -> String {
 pub(super) struct Variation {
     /// More options for Cargo.
     pub(super) options: Vec<String>,
-    /// More flags for each crate of the program.
-    pub(super) rustc_flags: Vec<String>,
     /// The crates of the build with no `--target`, if this one is to have their symbols.
     pub(super) ordinary: Option<Vec<Unit>>,
     /// Whether the time of the build matters more than the speed of the program.
@@ -157,7 +155,6 @@ impl Invocation {
             llvm_release: self.rustc.llvm_release(),
             target_folders: targets.iter().map(|target| folder_of(target)).collect(),
             has_ordinary_symbols,
-            rustc_flags: variation.rustc_flags.clone(),
             is_for_training_only: variation.is_for_training_only,
             may_substitute_clang: variation.may_substitute_clang,
         };

@@ -78,7 +78,6 @@ fn rustc(shims: &Shims, mut arguments: Vec<OsString>, workers: &Workers) -> Resu
     if !settings.treats(&args) {
         return compile(&arguments);
     }
-    arguments.extend(settings.rustc_flags.iter().map(OsString::from));
     if settings.is_for_training_only {
         arguments.extend(flags::for_training_only(&args).into_iter().map(OsString::from));
     }

@@ -97,8 +97,8 @@ impl Choice<'_> {
                 Err(Error::refused(
                     format!("this build makes {},", names.join(", ")),
                     "and nothing says which one {bin} stands for",
-                    "choose with --bin NAME or -p PACKAGE; add `-- --workspace` to optimise the \
-                     others too",
+                    "choose with --bin NAME or -p PACKAGE; add `-- --bins` or \
+                     `-- --workspace` to optimise the others too",
                 ))
             }
         }

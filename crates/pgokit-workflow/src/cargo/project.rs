@@ -30,13 +30,11 @@ pub(crate) struct Project {
     binary: Option<String>,
     /// The options that override the Cargo profile, in every build but the plain one.
     overrides: Vec<String>,
-    /// More flags for rustc in the builds with a profile.
-    use_flags: Vec<String>,
     /// Whether the last profile that was applied has the symbols of a build with `--target`.
     follows_named_target: bool,
     /// The folders of the last build, and whether it had counters or a profile.
     last: Option<(Folders, bool)>,
-    /// The C and C++ compilers of the last build that was not plain.
+    /// The C and C++ compilers of the last build, if that had counters or a profile.
     native_compilers: Vec<String>,
 }
 
@@ -61,7 +59,6 @@ impl Project {
             folders,
             binary,
             overrides: Vec::new(),
-            use_flags: Vec::new(),
             follows_named_target: false,
             last: None,
             native_compilers: Vec::new(),
@@ -83,7 +80,7 @@ impl Project {
         self.folders.target.join(FOLDER)
     }
 
-    /// The name and release of each compiler of the last build that was not plain.
+    /// The name and release of each compiler of the last build.
     pub(crate) fn compiler_names(&self) -> Vec<String> {
         let banner = process::answer(self.invocation.rustc_command().arg("-V"), "rustc -V");
         let banner = banner.unwrap_or_else(|_| "rustc".into());
@@ -102,16 +99,11 @@ impl Project {
         &self.invocation.rustc
     }
 
-    /// Overrides the Cargo profile in every build but the plain one, and gives rustc `use_flags`
-    /// for the program's crates where it applies a profile. `lto` is spelled as in `Cargo.toml`.
+    /// Overrides the Cargo profile in every build but the plain one. `lto` is spelled as in
+    /// `Cargo.toml`.
     ///
     /// Cargo hashes its profile into symbols, so other overrides need another training run.
-    pub(crate) fn set_recipe(
-        &mut self,
-        lto: Option<&str>,
-        codegen_units: Option<u32>,
-        use_flags: Vec<String>,
-    ) {
+    pub(crate) fn set_recipe(&mut self, lto: Option<&str>, codegen_units: Option<u32>) {
         let lto = lto.map(|mode| match mode {
             "true" | "false" => format!("lto={mode}"),
             _ => format!("lto={}", config::quoted(mode)),
@@ -119,7 +111,6 @@ impl Project {
         let settings = lto.into_iter().chain(codegen_units.map(|it| format!("codegen-units={it}")));
         let profile = config::quoted(self.invocation.line.profile());
         self.overrides = settings.map(|it| format!("--config=profile.{profile}.{it}")).collect();
-        self.use_flags = use_flags;
     }
 
     /// The user's own LTO, which is `fat`, `thin`, `off` or `false`, and number of codegen units.
@@ -180,7 +171,6 @@ impl Project {
         }
         Variation {
             options,
-            rustc_flags: if profile.is_some() { self.use_flags.clone() } else { Vec::new() },
             ordinary: ordinary.filter(|_| is_plain || !self.follows_named_target),
             // A sampled program is meant for production.
             is_for_training_only: matches!(build_mode, BuildMode::Instrument(it) if it.sampling.is_none()),
@@ -195,6 +185,7 @@ impl Project {
             self.last.as_ref().map_or((&self.folders, false), |(it, is)| (it, *is));
         let target = self.invocation.targets.first().map(|it| folder_of(it)).unwrap_or_default();
         let intermediate = folders.intermediate().join(&target);
+        self.native_compilers.clear();
         if is_profiled {
             let survey = Survey::of(messages, folders.intermediate(), &intermediate);
             let path = folders.target.join(SURVEY);

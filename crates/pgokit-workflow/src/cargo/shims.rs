@@ -65,8 +65,6 @@ pub(super) struct Settings {
     pub(super) target_folders: Vec<String>,
     /// Whether crates get the [symbols](super::symbols) of a build with no `--target`.
     pub(super) has_ordinary_symbols: bool,
-    /// More flags for each crate of the program.
-    pub(super) rustc_flags: Vec<String>,
     /// Whether the time of the build matters more than the speed of the program.
     pub(super) is_for_training_only: bool,
     /// Whether clang may compile a build script's C in place of a compiler that nobody chose.

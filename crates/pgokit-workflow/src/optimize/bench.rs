@@ -121,7 +121,7 @@ impl Optimizer {
         let text = &benchmark.command;
         stage.stand(&self.backup)?;
         let stood = place::modified(&stage.facts.invoked);
-        let watch = Watch::start(stage);
+        let watch = Watch::start(&stage.facts.places[0]);
         let mut command = self.runner.workload(text, stage, &[])?;
         command.stdin(Stdio::null()).stdout(output);
         command.stderr(File::create(log).map_err(Error::file(log))?);
@@ -167,11 +167,10 @@ pub(super) fn failed(what: &str, kind: Kind, status: Option<u8>, log: &Path) -> 
 }
 
 /// Tells by its access time whether a program has been run or copied.
-struct Watch<'a>(&'a Path);
+pub(super) struct Watch<'a>(&'a Path);
 
 impl<'a> Watch<'a> {
-    fn start(stage: &'a Stage) -> Self {
-        let path = &stage.facts.places[0];
+    pub(super) fn start(path: &'a Path) -> Self {
         // If this fails, the program counts as used.
         let _ =
             File::open(path).and_then(|it| it.set_times(FileTimes::new().set_accessed(UNIX_EPOCH)));
@@ -179,7 +178,7 @@ impl<'a> Watch<'a> {
     }
 
     /// `None` if the file system keeps no access times.
-    fn was_used(&self) -> Option<bool> {
+    pub(super) fn was_used(&self) -> Option<bool> {
         let is_touched =
             || !fs::metadata(self.0).and_then(|it| it.accessed()).is_ok_and(|it| it == UNIX_EPOCH);
         if is_touched() {

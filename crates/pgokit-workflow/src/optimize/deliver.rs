@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::project::Project;
 use super::stage::{Kind, Stage};
-use super::{Error, Optimizer, place};
+use super::{Error, Optimizer, libraries, place};
 
 /// What a run has delivered.
 pub struct Product {
@@ -77,12 +77,16 @@ impl Optimizer {
             self.backup.restore_earlier(&kept)?;
         }
         self.backup.discard()?;
+        self.last_build = None;
         let files = places.into_iter().zip(paths).zip(sizes);
         Ok(Product {
             kind,
             files: files.map(|((place, path), sizes)| ProductFile { path, place, sizes }).collect(),
             compilers: stage.facts.compilers,
-            uncounted: self.project.uncounted(&self.work),
+            uncounted: match kind {
+                Kind::Plain | Kind::Relinked | Kind::BoltAlone => Vec::new(),
+                _ => self.project.uncounted(&self.work),
+            },
         })
     }
 
@@ -106,8 +110,10 @@ impl Optimizer {
         let stages =
             earlier.iter().chain([&kind]).filter_map(|&it| Stage::find(&self.work, it).transpose());
         let stages = stages.collect::<Result<Vec<_>, _>>()?;
-        let size = |stage: &Stage, place| {
-            Some((stage.kind, fs::metadata(stage.file_of(place)?).ok()?.len()))
+        let size = |stage: &Stage, place: &PathBuf| {
+            let file =
+                if stage.kind == kind { stage.file_of(place) } else { stage.as_built(place) };
+            Some((stage.kind, fs::metadata(file?).ok()?.len()))
         };
         Ok(places
             .iter()
@@ -132,6 +138,9 @@ fn copy_out(
         if let Some(file) = stage.file_of(place).filter(|_| is_copied) {
             *path = place::deliver(&file, output)?;
         }
+    }
+    if place::names_folder(output) {
+        libraries::complete(stage, places, output)?;
     }
     Ok(paths)
 }

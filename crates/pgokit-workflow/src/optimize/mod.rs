@@ -16,6 +16,7 @@ mod counters;
 mod deliver;
 mod destination;
 mod error;
+mod libraries;
 mod out_of_memory;
 mod place;
 mod profile;
@@ -97,6 +98,8 @@ pub struct Optimizer {
     skips_pgo: bool,
     /// Whether this run trains on its own instrumented build, so that no profile can be stale.
     has_fresh_counts: bool,
+    /// The build whose objects are in the user's tree, until a result is delivered.
+    last_build: Option<(Kind, BuildMode)>,
     flags: recipe::Flags,
     /// How long the last build took.
     build_time: Duration,
@@ -127,6 +130,7 @@ impl Optimizer {
             for_bolt: false,
             skips_pgo: false,
             has_fresh_counts: false,
+            last_build: None,
             flags: Default::default(),
             build_time: Duration::ZERO,
             plain_time: None,
@@ -252,6 +256,7 @@ impl Optimizer {
             BuildMode::Instrument(_) => Pass::Second,
             _ => Pass::Last,
         });
+        self.last_build = Some((kind, build_mode.clone()));
         let start = Instant::now();
         let (program, libraries) =
             self.project.build(kind, build_mode, &self.work, &self.backup, &mut self.runner)?;
@@ -278,7 +283,9 @@ impl Optimizer {
 
 impl Drop for Optimizer {
     fn drop(&mut self) {
-        let results = [self.project.tidy(&self.work), self.backup.restore()];
+        let removed = self.last_build.as_ref().map(|_| self.project.remove_objects(&self.work));
+        let results =
+            [removed.unwrap_or(Ok(())), self.project.tidy(&self.work), self.backup.restore()];
         results.into_iter().filter_map(Result::err).for_each(|error| self.runner.warn(error));
     }
 }

@@ -31,9 +31,10 @@ impl Optimizer {
             Some(_) => self.merge_for_gcc(inputs)?,
             None => self.merge_for_llvm(inputs)?,
         }
-        // Stored profiles do not say which files ran.
+        // Stored profiles do not say which files ran, or what had no counters.
         if !inputs.is_empty() {
             work::remove_file(&self.work.path(train::RAN))?;
+            work::remove_file(&self.work.path(work::UNCOUNTED))?;
         }
         self.runner.check_interrupt()
     }

@@ -8,7 +8,7 @@ use super::backup::Backup;
 use super::command::{self, Session};
 use super::runner::Runner;
 use super::stage::Kind;
-use super::work::Work;
+use super::work::{self, Work};
 use super::{Build, Error, counters, place};
 use crate::build_mode::BuildMode;
 use crate::cargo;
@@ -67,7 +67,10 @@ impl Project {
     pub(super) fn uncounted(&self, work: &Work) -> Vec<String> {
         match self {
             Self::Cargo(project) => project.uncounted(&work.path("cargo")),
-            Self::Command(_) | Self::Prebuilt(_) => Vec::new(),
+            Self::Command(_) => {
+                work::load(&work.path(work::UNCOUNTED)).ok().flatten().unwrap_or_default()
+            }
+            Self::Prebuilt(_) => Vec::new(),
         }
     }
 
@@ -116,6 +119,14 @@ impl Project {
     pub(super) fn keep_instrumented_links(&mut self) {
         if let Self::Command(project) = self {
             project.keeps_instrumented_links = true;
+        }
+    }
+
+    /// Keeps the user's own next build from linking a result that was not delivered.
+    pub(super) fn remove_objects(&self, work: &Work) -> Result<(), Error> {
+        match self {
+            Self::Cargo(_) | Self::Prebuilt(_) => Ok(()),
+            Self::Command(project) => project.remove_objects(work),
         }
     }
 

@@ -82,7 +82,7 @@ impl Optimizer {
             Project::Cargo(_) if recipe.vtables => return only("--vtables", "clang"),
             Project::Cargo(project) => {
                 let lto = recipe.lto.map(|lto| if lto == Lto::Thin { "thin" } else { "fat" });
-                project.set_recipe(lto, recipe.codegen_units, Vec::new());
+                project.set_recipe(lto, recipe.codegen_units);
             }
             Project::Command(_) if recipe.codegen_units.is_some() => {
                 return only("--codegen-units", "Cargo");

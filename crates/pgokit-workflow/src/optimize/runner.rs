@@ -32,6 +32,9 @@ pub(super) struct Runner {
     pub(super) aliases: Aliases,
     /// When any command is ended, and fails with [`Error::OutOfTime`].
     pub(super) deadline: Option<Instant>,
+    /// Whether the last training ended by a deliberate stop, and not by itself. It is `None`
+    /// until one has run.
+    pub(super) was_stopped: Option<bool>,
 }
 
 pub(super) fn own_path() -> Result<PathBuf, Error> {
@@ -83,6 +86,7 @@ impl Runner {
             warned: RefCell::default(),
             aliases: Aliases::default(),
             deadline: None,
+            was_stopped: None,
         })
     }
 

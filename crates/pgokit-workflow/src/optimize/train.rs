@@ -191,6 +191,7 @@ pub(super) fn run(runner: &mut Runner, command: &mut Command, stage: &Stage) -> 
             ));
         }
     }
+    runner.was_stopped = Some(status != 0);
     let hint = match status {
         0 => return Ok(()),
         _ if runner::has_trained(status) => {

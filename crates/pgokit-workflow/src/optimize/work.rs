@@ -15,6 +15,8 @@ pub(super) const TRAINING: &str = "training";
 /// The profiles of the last training run that did.
 pub(super) const RAW: &str = "raw";
 pub(super) const MERGED: &str = "merged.profdata";
+/// The inputs without counters of the last instrumented `--build`.
+pub(super) const UNCOUNTED: &str = "uncounted.json";
 /// The compilers' copy of the profile, and their reports on it.
 pub(super) const APPLIED: &str = "applied";
 

@@ -1,6 +1,6 @@
 //! The checks before delivery, and what is delivered after them.
 
-use crate::project::{Project, json};
+use crate::project::{MAKE, Project, TRAIN, json};
 
 const BUILD: &str = "--build '$CC -O2 app.c -o app' --bin app";
 
@@ -169,4 +169,86 @@ fn bolt_alone_takes_a_build_or_a_finished_program() {
     project.optimize("--no-pgo --bin old --work-dir a --train 'kill -9 $PPID' --bolt-instrument");
     project.optimize("--no-pgo --bin old --work-dir a --train false").fails(&["status 1"]);
     assert_eq!(project.read("old"), project.read("same"));
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_hang_does_not_pass_for_a_deliberate_stop() {
+    let (project, flags) = telling("while (PGO) pause();");
+    project
+        .optimize(&flags.replace("{bin}", "'timeout 3 {bin}'"))
+        .fails(&["failed on the PGO program with status 124"]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_check_that_misses_the_result_is_not_counted_and_cannot_change_it() {
+    let (project, flags) = telling("return !PGO && count > 1;");
+    for check in ["true", "cat /bin/false >app"] {
+        let ran = project.optimize(&format!("{flags} --check '{check}' --format json"));
+        assert_eq!(json(&ran.warns(&["has checked nothing"]))["checks"], serde_json::json!([]));
+        project.shell("./fast x").ok();
+    }
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn a_refused_result_leaves_nothing_for_the_next_build_to_link() {
+    let project = Project::new("c");
+    project.optimize(&format!("{MAKE} {TRAIN} --check false")).fails(&["check failed"]);
+    assert_eq!(project.output_of("find . -maxdepth 1 -name '*.o' -o -maxdepth 1 -name 'lib*'"), "");
+}
+
+#[test]
+#[ignore = "needs clang and make"]
+fn the_plain_build_of_a_check_leaves_no_static_library_behind() {
+    let project = Project::new("c");
+    project.summary(&format!("{MAKE} {TRAIN}"));
+    let object = project.output_of("ar p libcollatz.a | cksum");
+    let flags = format!("{MAKE} --train 'mkdir once && {{bin}} 1000'");
+    project.optimize(&flags).warns(&["cannot be repeated"]);
+    assert_eq!(project.output_of("ar p libcollatz.a | cksum"), object);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_folder_receives_all_that_the_program_needs_to_start() {
+    let project = Project::new("c");
+    project.write("app.c", "int f(), g(); int main(int n, char **w) { return n > 1 ? g() : f(); }");
+    project.write(
+        "build.sh",
+        "for it in f g; do echo \"int $it() { return 0; }\" >$it.c\n\
+         $CC -O2 -shared -fPIC $it.c -Wl,-soname,lib$it.so.1 -o lib$it.so.1.2; ln -sf lib$it.so.1.2 lib$it.so.1; done\n\
+         $CC -O2 app.c libf.so.1 libg.so.1 '-Wl,-rpath,$ORIGIN' -o app",
+    );
+    project.summary("--build 'sh build.sh' --bin app --train {bin} -o dist/");
+    project.shell("dist/app && dist/app x").ok();
+}
+
+#[test]
+#[ignore = "needs clang and GCC"]
+fn a_configured_folder_keeps_its_compiler() {
+    let (project, _) = telling("");
+    let build = "--build '[ -f kept ] || command -v $CC >kept; \"$(cat kept)\" -O2 app.c -o app'";
+    for flags in ["", "--compiler gcc"] {
+        project.summary(&format!("{build} --bin app --train {{bin}} {flags}"));
+    }
+    let version = || project.output_of("\"$(cat kept)\" --version");
+    assert!(version().contains("clang version"));
+    // Of what an earlier release left, only the compilers are read.
+    let clang = serde_json::json!({ "program": "clang-22", "flags": [] });
+    let settings =
+        serde_json::json!({ "compilers": { "c": clang, "cxx": clang }, "build_mode": 1 });
+    project.write(".pgokit/compilers/settings.json", settings.to_string());
+    assert!(version().contains("clang version"));
+}
+
+#[test]
+#[ignore = "needs clang and GCC"]
+fn the_summary_names_an_object_of_another_compiler() {
+    let (project, _) = telling("");
+    project.write("other.c", "int other() { return 1; }");
+    let build = "--build 'gcc -c other.c && $CC -O2 app.c other.o -o app'";
+    let summary = project.summary(&format!("{build} --bin app --train {{bin}}"));
+    assert_eq!(summary["uncounted"], serde_json::json!(["other.o"]));
 }

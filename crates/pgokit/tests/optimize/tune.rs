@@ -11,7 +11,7 @@ fn rigged() -> Project {
     project.write(
         "app.c",
         "#include <stdio.h>\n#include <unistd.h>\n\
-         int main(int count, char **words) { if (count > 1) usleep(THIN ? 10000 : 150000); printf(\"%d\\n\", FULL); }",
+         int main(int count, char **words) { if (count > 1) usleep(THIN ? 10000 : 150000); printf(\"%d\\n\", FULL); return THIN && count > 2; }",
     );
     project.write(
         "build.sh",
@@ -46,6 +46,15 @@ fn the_fastest_correct_recipe_wins_and_its_settings_repeat_it() {
     project.write("again.toml", format!("[optimize]\n{}", lines.join("\n")));
     project.summary("--config again.toml --build 'sh build.sh' --bin app --train {bin}");
     assert_eq!(project.read("app"), project.read("tuned"));
+}
+
+#[test]
+#[ignore = "needs clang and lld"]
+fn a_recipe_that_fails_the_users_check_does_not_end_the_search() {
+    let flags = "--tune --no-bolt --bench '{bin} x' --bench-runs 2 --check '{bin} x x'";
+    let summary = rigged().summary(flags);
+    let reason = &trial(&summary, "clang-22, ThinLTO")["reason"];
+    assert!(reason.as_str().unwrap().contains("the check failed"), "{reason}");
 }
 
 #[test]

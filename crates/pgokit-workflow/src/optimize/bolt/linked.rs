@@ -121,6 +121,13 @@ pub(super) fn files(stage: &Stage) -> Vec<Built> {
     kept.iter().enumerate().map(built).collect()
 }
 
+impl Stage {
+    /// The file at `place` as its build would have left it with no BOLT to follow.
+    pub(in crate::optimize) fn as_built(&self, place: &Path) -> Option<PathBuf> {
+        files(self).into_iter().find(|it| it.place == place).map(|it| it.file)
+    }
+}
+
 impl Optimizer {
     /// A stage as its build would have left it with no BOLT to follow. It is not yet saved.
     pub(in crate::optimize) fn without_bolt(&mut self, base: &Stage) -> Result<Stage, Error> {

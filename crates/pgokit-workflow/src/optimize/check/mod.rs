@@ -7,19 +7,27 @@ use std::fs::{self, File};
 use std::process::Stdio;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 pub(super) use self::compare::Reference;
-use super::bench::failed;
+use super::bench::{Watch, failed};
+use super::project::Project;
 use super::runner::has_trained;
 use super::stage::{Kind, Stage};
-use super::work;
-use super::{Error, Optimizer};
+use super::{Error, Optimizer, place, work};
 use crate::build_mode::BuildMode;
 
-/// Holds the seconds that the last training took.
-const TRAINING_TIME: &str = "training-time.json";
+/// Holds the last [`Training`].
+const TRAINING: &str = "last-training.json";
 const LOG: &str = "check.log";
 /// How much longer than twice the training's time the same command may take on the result.
 const SLACK: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize)]
+struct Training {
+    time: Duration,
+    was_stopped: bool,
+}
 
 /// What is known of the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +44,8 @@ pub enum Checked {
     PassesTraining,
     /// The training command cannot be repeated on the plain program either.
     Unrepeatable,
+    /// The command succeeds, but has not run the result.
+    Missed,
 }
 
 impl Optimizer {
@@ -51,11 +61,15 @@ impl Optimizer {
 
     /// Runs a command of the user's that must succeed on the program.
     pub fn check_with(&mut self, command: &str, kind: Kind) -> Result<Checked, Error> {
-        let stage = Stage::load(&self.work, kind)?;
         self.runner.step(format_args!("checking the {} program", kind.adjective()));
-        match self.attempt(command, &stage, None)? {
-            Some(0) => Ok(Checked::PassesCheck),
-            ending => Err(failed("check", kind, ending, &self.work.path(LOG))),
+        self.check_stage(command, &Stage::load(&self.work, kind)?)
+    }
+
+    pub(super) fn check_stage(&mut self, command: &str, stage: &Stage) -> Result<Checked, Error> {
+        match self.attempt(command, stage, None)? {
+            (Some(0), true) => Ok(Checked::PassesCheck),
+            (Some(0), false) => Ok(self.missed("check")),
+            (ending, _) => Err(failed("check", stage.kind, ending, &self.work.path(LOG))),
         }
     }
 
@@ -65,7 +79,7 @@ impl Optimizer {
         command: &str,
         kind: Kind,
     ) -> Result<Option<Checked>, Error> {
-        let Some(time) = work::load::<Duration>(&self.work.path(TRAINING_TIME))? else {
+        let Some(Training { time, was_stopped }) = work::load(&self.work.path(TRAINING))? else {
             return Ok(None);
         };
         let (stage, limit) = (Stage::load(&self.work, kind)?, Some(2 * time + SLACK));
@@ -73,19 +87,23 @@ impl Optimizer {
             "checking the {} program with the training command",
             kind.adjective()
         ));
-        let ending = self.attempt(command, &stage, limit)?;
-        if ending.is_some_and(has_trained) {
-            return Ok(Some(Checked::PassesTraining));
+        let (ending, has_run) = self.attempt(command, &stage, limit)?;
+        // If the training ended by itself, `timeout` or a signal has now ended a hang.
+        if ending.is_some_and(|status| status == 0 || was_stopped && has_trained(status)) {
+            return Ok(Some(match has_run {
+                true => Checked::PassesTraining,
+                false => self.missed("training command"),
+            }));
         }
         // The command may have used up its input, or may wait for someone to stop it.
         let (log, kept) = (self.work.path(LOG), self.work.path("failed-check.log"));
         fs::rename(log, &kept).map_err(Error::file(&kept))?;
         self.runner.note("that did not succeed, so it is tried on a plain program");
-        let plain = match Stage::find(&self.work, Kind::Plain)? {
-            Some(plain) => plain,
-            None => self.build(Kind::Plain, &BuildMode::Plain)?,
+        let (plain_ending, _) = match Stage::find(&self.work, Kind::Plain)? {
+            Some(plain) => self.attempt(command, &plain, limit)?,
+            None => self.with_plain_build(|this, plain| this.attempt(command, plain, limit))?,
         };
-        if self.attempt(command, &plain, limit)? != ending {
+        if plain_ending != ending {
             return Err(failed("training command", kind, ending, &kept));
         }
         self.runner.warn(
@@ -95,19 +113,46 @@ impl Optimizer {
         Ok(Some(Checked::Unrepeatable))
     }
 
-    /// Notes how long a training took, which bounds the same command on the result.
-    pub fn note_training_time(&self, time: Duration) -> Result<(), Error> {
-        work::save(&self.work.path(TRAINING_TIME), &time)
+    /// The objects and static libraries in the user's tree are the result's again afterwards.
+    fn with_plain_build<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self, &Stage) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let last = self.last_build.clone().filter(|_| matches!(self.project, Project::Command(_)));
+        let plain = self.build(Kind::Plain, &BuildMode::Plain)?;
+        let outcome = work(self, &plain)?;
+        if let Some((kind, build_mode)) = last {
+            self.build(kind, &build_mode)?;
+        }
+        Ok(outcome)
     }
 
-    /// The command's status, or `None` if it ran out of time.
+    fn missed(&self, what: &str) -> Checked {
+        self.runner.warn(format_args!(
+            "the {what} did not run the result, or built it again, so it has checked nothing; \
+             give --check a command that runs {{bin}} as it is"
+        ));
+        Checked::Missed
+    }
+
+    /// Notes how long a training took, which bounds the same command on the result.
+    /// A phase that has read its profile from files has had none.
+    pub fn note_training_time(&mut self, time: Duration) -> Result<(), Error> {
+        let Some(was_stopped) = self.runner.was_stopped.take() else { return Ok(()) };
+        work::save(&self.work.path(TRAINING), &Training { time, was_stopped })
+    }
+
+    /// The command's status, or `None` if it ran out of time, and whether it used a file of the stage.
     fn attempt(
         &mut self,
         text: &str,
         stage: &Stage,
         limit: Option<Duration>,
-    ) -> Result<Option<u8>, Error> {
-        stage.stand(&self.backup)?;
+    ) -> Result<(Option<u8>, bool), Error> {
+        // A command that builds may write over the files, as `cp` and `strip` do.
+        stage.settle(&self.backup)?;
+        let places = stage.facts.places.iter();
+        let watched = Vec::from_iter(places.map(|it| (it, place::modified(it), Watch::start(it))));
         let log = self.work.path(LOG);
         let file = File::create(&log).map_err(Error::file(&log))?;
         let mut command = self.runner.workload(text, stage, &[])?;
@@ -117,6 +162,9 @@ impl Optimizer {
             .stderr(file);
         let ending = self.runner.run_within(&mut command, stage, limit)?;
         self.runner.stop_stragglers(stage)?;
-        Ok(ending)
+        let has_run = watched.iter().any(|(place, modified, watch)| {
+            place::modified(place) == *modified && watch.was_used() != Some(false)
+        });
+        Ok((ending, has_run))
     }
 }

@@ -106,6 +106,17 @@ impl Journal {
         entries.iter().try_for_each(|it| self.add(it))
     }
 
+    /// Deletes the objects of the last build, if that was in this run. Its links are the backup's to undo.
+    pub(super) fn remove_objects(&self) -> Result<(), Error> {
+        let entries = self.entries()?;
+        let compilations = entries.iter().filter(|entry| entry.link.is_none());
+        let start = place::modified(&self.start());
+        let objects = compilations.flat_map(Self::made_by);
+        objects
+            .filter(|path| place::modified(path) >= start)
+            .try_for_each(|path| work::remove_file(&path))
+    }
+
     /// Notes those of `files` that this build has filled with instrumented objects.
     pub(super) fn add_archives(&self, files: impl Iterator<Item = PathBuf>) -> Result<(), Error> {
         let outputs = files.filter(|it| self.is_new_archive(it)).map(OsString::from).collect();

@@ -26,7 +26,8 @@ pub(super) struct Build<'a> {
 }
 
 impl Build<'_> {
-    pub(super) fn check(&self, runner: &Runner) -> Result<(), Error> {
+    /// Returns the inputs that no profile reaches.
+    pub(super) fn check(&self, runner: &Runner) -> Result<Vec<String>, Error> {
         let Self { entries, here, .. } = *self;
         let program = place::resolved(self.program);
         let links: Vec<_> = entries.iter().filter_map(|entry| entry.link.as_ref()).collect();
@@ -73,7 +74,7 @@ impl Build<'_> {
         objects: &BTreeSet<&Path>,
         libraries: &BTreeSet<&Path>,
         runner: &Runner,
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<String>, Error> {
         let here = self.here;
         let is_stale = |path: &&Path| place::modified(path).is_some_and(|time| time < self.start);
         match list(objects.iter().copied().filter(is_stale), here) {
@@ -96,6 +97,8 @@ impl Build<'_> {
                  --clean a command that removes it"
             ));
         }
+        let mut uncounted =
+            Vec::from_iter(list(objects.union(libraries).copied().filter(is_stale), here));
         if self.kind == Kind::Instrumented {
             let ours = BTreeSet::from_iter(self.entries.iter().flat_map(Entry::outputs));
             let new = objects.union(libraries).copied().filter(|it| it.is_file() && !is_stale(it));
@@ -104,9 +107,10 @@ impl Build<'_> {
                 runner.warn(format_args!(
                     "no profile reaches {list}, which the build made without $CC or $CXX; {PASS_THEM_ON}"
                 ));
+                uncounted.push(list);
             }
         }
-        Ok(())
+        Ok(uncounted)
     }
 }
 

@@ -108,7 +108,7 @@ impl Project {
             BuildMode::Plain => (&self.compilers, Vec::new()),
             _ => (self.in_use(), self.recipe.1.clone()),
         };
-        Session::begin(work, compilers, flags, build_mode, backup, command)
+        Session::begin(work, compilers, &self.compilers, flags, build_mode, backup, command)
     }
 
     pub(super) fn build(
@@ -133,7 +133,13 @@ impl Project {
         places.iter().try_for_each(|place| backup.keep(place))?;
         let here = env::current_dir().map_err(Error::file(Path::new(".")))?;
         let compiled = || backdate::compiled_files(&here, &self.program);
-        compiled().filter(|it| backdate::is_library(it)).try_for_each(|it| backup.keep(&it))?;
+        for library in compiled().filter(|it| backdate::is_library(it)) {
+            // An archive of instrumented objects is not the user's, and must not be put back.
+            if leftovers.contains(&library) && library.extension().is_some_and(|it| it == "a") {
+                work::remove_file(&library)?;
+            }
+            backup.keep(&library)?;
+        }
         if let Some(clean) = &self.clean {
             let mut clean = runner::shell(clean, &[]);
             let _session = self.begin(BuildMode::Plain, work, backup, &mut clean)?;
@@ -175,7 +181,7 @@ impl Project {
         let gcc = Some(self.in_use()).filter(|it| it.is_gcc());
         let toolchain = gcc
             .and_then(|it| Some(it.c.program.canonicalize().ok()?.parent()?.parent()?.to_owned()));
-        links::Build {
+        let uncounted = links::Build {
             kind,
             program: &program,
             toolchain: toolchain.as_deref(),
@@ -185,6 +191,9 @@ impl Project {
             is_cleaned,
         }
         .check(runner)?;
+        if kind == Kind::Instrumented {
+            work::save(&work.path(work::UNCOUNTED), &uncounted)?;
+        }
         if entries.iter().any(|entry| entry.is_swapped) {
             self.warn_of_swap(kind, runner);
         }
@@ -248,6 +257,10 @@ impl Project {
                  {name} takes its place in every build but the plain one; set {variable} to choose"
             ),
         });
+    }
+
+    pub(super) fn remove_objects(&self, work: &Work) -> Result<(), Error> {
+        Journal::of(work).remove_objects()
     }
 
     /// Removes what is instrumented, and gives files their times back.

@@ -23,12 +23,17 @@ use crate::toolchain::stand_in::{LOCK, ON_PATH, SETTINGS};
 use crate::toolchain::{Compiler, Compilers, Language, locate_compiler};
 
 const LANGUAGES: [Language; 2] = [Language::C, Language::Cxx];
+/// Before the name of a stand-in that goes on `PATH` and hides no compiler.
+const PREFIX: &str = "pgokit-";
+const ARCHIVERS: [&str; 4] = ["gcc-ar", "gcc-ranlib", "llvm-ar", "llvm-ranlib"];
 const USUAL_NAMES: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
 
 /// All that a stand-in knows.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Settings {
     pub(super) compilers: Compilers,
+    /// The user's own, which a recipe does not change.
+    own: Compilers,
     /// Those of the recipe, for every command of the build but its probes.
     #[serde(default)]
     pub(super) flags: Vec<OsString>,
@@ -41,6 +46,28 @@ pub(super) struct Settings {
     pub(super) build_mode: BuildMode,
     pub(super) journal: Journal,
     pub(super) backup: Backup,
+}
+
+/// What a stand-in needs between builds, which a folder keeps calling after pgokit is upgraded.
+#[derive(Deserialize)]
+pub(super) struct Idle {
+    compilers: Compilers,
+    own: Option<Compilers>,
+    #[serde(default)]
+    aliases: BTreeMap<String, PathBuf>,
+}
+
+impl Idle {
+    /// The compiler that a folder was configured for, if it calls a stand-in of this name.
+    pub(super) fn compiler(&self, name: &str, is_on_path: bool) -> Compiler {
+        if let Some(hidden) = self.aliases.get(name).filter(|_| is_on_path) {
+            return Compiler { program: hidden.clone(), flags: Vec::new() };
+        }
+        let language = language_of(name);
+        let own = self.own.as_ref().map(|own| own.get(language));
+        let own = own.filter(|own| stands_for(name, own));
+        own.unwrap_or(self.compilers.get(language)).clone()
+    }
 }
 
 impl Settings {
@@ -60,17 +87,20 @@ impl Session {
     pub(super) fn begin(
         work: &Work,
         compilers: &Compilers,
+        own: &Compilers,
         flags: Vec<OsString>,
         build_mode: BuildMode,
         backup: &Backup,
         command: &mut Command,
     ) -> Result<Self, Error> {
         let folder = work.path("compilers");
-        let on_path = work.empty_folder(&format!("compilers/{ON_PATH}"))?;
+        let on_path = folder.join(ON_PATH);
+        fs::create_dir_all(&on_path).map_err(Error::file(&on_path))?;
         // sccache would otherwise take the same command in another phase for the same work.
         let buster = format!("{build_mode:?} {flags:?}");
         let settings = Settings {
             compilers: compilers.clone(),
+            own: own.clone(),
             flags,
             aliases: aliases(compilers),
             root: env::current_dir().map_err(Error::file(Path::new(".")))?.into(),
@@ -88,6 +118,14 @@ impl Session {
             Ok(target) if target == pgokit => Ok(()),
             _ => place::symlink(&pgokit, path),
         };
+        // A build folder keeps the stand-in that it was configured with, wherever pgokit is now.
+        for path in work::entries(&on_path)? {
+            let is_kept =
+                path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(PREFIX));
+            if is_kept { link(&path) } else { work::remove_file(&path) }?;
+        }
+        let earlier = work::entries(&folder)?.into_iter().filter(|it| it.is_symlink());
+        earlier.filter(|it| !is_archiver(it)).try_for_each(|it| link(&it))?;
         link(&folder.join(gcc::PASS))?;
         settings.aliases.keys().try_for_each(|name| link(&on_path.join(name)))?;
         for language in LANGUAGES {
@@ -98,7 +136,7 @@ impl Session {
                 link(path.as_ref())?;
                 command.env(language.variable(), path);
             } else {
-                let name = format!("pgokit-{name}");
+                let name = format!("{PREFIX}{name}");
                 link(&on_path.join(&name))?;
                 command.env(language.variable(), name);
             }
@@ -117,7 +155,7 @@ impl Session {
 }
 
 /// The name shows the language, so that one from an earlier run still works.
-pub(super) fn stand_in_name(compiler: &Compiler, language: Language) -> String {
+fn stand_in_name(compiler: &Compiler, language: Language) -> String {
     let name = compiler.program.file_name().unwrap_or_default();
     let name = shell::as_plain(name.as_ref()).unwrap_or("cc");
     match language {
@@ -128,6 +166,11 @@ pub(super) fn stand_in_name(compiler: &Compiler, language: Language) -> String {
         Language::Cxx if name.contains("clang") => name.replacen("clang", "clang++", 1),
         Language::Cxx => format!("{name}++"),
     }
+}
+
+/// Whether a stand-in of this name was made for `compiler`.
+pub(super) fn stands_for(name: &str, compiler: &Compiler) -> bool {
+    name.trim_start_matches(PREFIX) == stand_in_name(compiler, language_of(name))
 }
 
 pub(super) fn language_of(name: &str) -> Language {
@@ -149,10 +192,14 @@ fn aliases(compilers: &Compilers) -> BTreeMap<String, PathBuf> {
     names.filter_map(same).collect()
 }
 
+fn is_archiver(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    ARCHIVERS.iter().any(|tool| name.contains(tool))
+}
+
 /// For LTO, CMake looks beside the compiler for the `ar` and `ranlib` that go with it.
 fn archivers(compilers: &Compilers) -> impl Iterator<Item = (OsString, PathBuf)> {
-    let tools =
-        if compilers.is_gcc() { ["gcc-ar", "gcc-ranlib"] } else { ["llvm-ar", "llvm-ranlib"] };
+    let tools = if compilers.is_gcc() { &ARCHIVERS[..2] } else { &ARCHIVERS[2..] };
     let beside = compilers.c.program.parent().and_then(|folder| folder.read_dir().ok());
     let entries = beside.into_iter().flatten().flatten().map(|it| (it.file_name(), it.path()));
     entries.filter(move |(name, _)| tools.iter().any(|tool| name.to_string_lossy().contains(tool)))

@@ -11,7 +11,7 @@ use std::process::Command;
 
 use super::journal::Entry;
 use super::probes;
-use super::session::{self, Settings};
+use super::session::{self, Idle, Settings};
 use crate::autofdo::compiler::Call;
 use crate::build_mode::BuildMode;
 use crate::optimize::{Error, place, work};
@@ -54,17 +54,28 @@ fn compile(
     report: &mut dyn FnMut(cc::Error),
 ) -> Result<u8, Error> {
     let path = folder.join(SETTINGS);
-    let settings = work::load::<Settings>(&path)?.ok_or_else(|| {
+    let missing = || {
         let hint = "configure the build again, or run `pgokit optimize`";
         Error::new(format!("{} is missing", path.display()), hint)
-    })?;
+    };
+    let called = program.file_name().unwrap_or_default().to_string_lossy();
+    let is_on_path = program.parent().is_some_and(|folder| folder.ends_with(ON_PATH));
     let lock = File::open(folder.join(LOCK));
     let in_session =
         lock.is_ok_and(|it| matches!(it.try_lock_shared(), Err(TryLockError::WouldBlock)));
-    let choice = Choice::of(program, &settings, in_session);
+    if !in_session {
+        let compiler =
+            work::load::<Idle>(&path)?.ok_or_else(missing)?.compiler(&called, is_on_path);
+        return run(
+            &compiler.program,
+            &Vec::from_iter(compiler.flags.into_iter().chain(arguments)),
+        );
+    }
+    let settings = work::load::<Settings>(&path)?.ok_or_else(missing)?;
+    let choice = Choice::of(&called, is_on_path, &settings);
     let name = &*choice.compiler.program;
     let words = Vec::from_iter(choice.compiler.flags.iter().cloned().chain(arguments));
-    if !in_session || words.iter().any(|word| word == "-cc1" || word == "-cc1as") {
+    if words.iter().any(|word| word == "-cc1" || word == "-cc1as") {
         return run(name, &words);
     }
 
@@ -118,6 +129,12 @@ fn compile(
     if let Some((bolt, output)) = bolt.zip(output).filter(|_| status == 0) {
         bolt.finish(output).map_err(Error::file(output))?;
     }
+    if status != 0 && choice.is_gcc && called.contains("clang") {
+        return Err(Error::new(
+            format!("{} failed, in a folder that was configured for clang", name.display()),
+            "set CC to that clang, or give --clean a command that deletes the folder",
+        ));
+    }
     Ok(status)
 }
 
@@ -130,21 +147,16 @@ struct Choice {
 }
 
 impl Choice {
-    fn of(program: &Path, settings: &Settings, in_session: bool) -> Self {
+    fn of(name: &str, is_on_path: bool, settings: &Settings) -> Self {
         let Settings { compilers, aliases, .. } = settings;
-        let name = program.file_name().unwrap_or_default().to_string_lossy();
-        let (language, is_gcc) = (session::language_of(&name), compilers.is_gcc());
-        let is_on_path = program.parent().is_some_and(|folder| folder.ends_with(ON_PATH));
-        if let Some(hidden) = aliases.get(&*name).filter(|_| is_on_path) {
+        let (language, is_gcc) = (session::language_of(name), compilers.is_gcc());
+        if let Some(hidden) = aliases.get(name).filter(|_| is_on_path) {
             let compiler = Compiler { program: hidden.clone(), flags: Vec::new() };
             return Self { compiler, is_gcc, is_swapped: false };
         }
         // A folder that was configured for the other compiler keeps that one's name, and its flags.
-        let is_named = |default: &&Compiler| {
-            name.trim_start_matches("pgokit-") == session::stand_in_name(default, language)
-        };
         if let Some(default) =
-            settings.default_for(language).filter(is_named).filter(|_| in_session)
+            settings.default_for(language).filter(|it| session::stands_for(name, it))
         {
             let found = toolchain::indexed_version_for(&default.program);
             let is_gcc = matches!(found, Err(toolchain::Error::Gcc));

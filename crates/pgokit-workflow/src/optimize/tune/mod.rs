@@ -28,6 +28,8 @@ pub struct Tuning<'a> {
     pub training: Option<(&'a Instrumentation, &'a str)>,
     /// The benchmark's command.
     pub bench: &'a str,
+    /// A command that must succeed on a variant before that takes the lead.
+    pub check: Option<&'a str>,
     /// The rounds of a race. A quick benchmark gets more.
     pub rounds: usize,
     /// How long the search and its confirmation may take.

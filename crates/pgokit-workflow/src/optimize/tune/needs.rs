@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use memchr::memmem;
-use object::read::elf::{ElfFile, FileHeader};
 use object::{Architecture, Object};
 
 use crate::optimize::Error;
+use crate::optimize::libraries::Names;
 use crate::optimize::stage::Stage;
 
 /// Parts of the C runtime, which one compiler names in every link and another only when used.
@@ -29,11 +29,7 @@ impl Needs {
             needs.has_vtables |= memmem::find(&bytes, b"_ZTV").is_some();
             let Ok(file) = object::File::parse(&*bytes) else { continue };
             needs.architectures.push(file.architecture());
-            needs.libraries.extend(match &file {
-                object::File::Elf32(elf) => libraries(elf),
-                object::File::Elf64(elf) => libraries(elf),
-                _ => Vec::new(),
-            });
+            needs.libraries.extend(Names::of(&bytes).needed);
         }
         Ok(needs)
     }
@@ -48,12 +44,4 @@ impl Needs {
         let added = added.find(|name| !EVERYWHERE.iter().any(|start| name.starts_with(start)));
         added.map(|library| format!("it also needs {library}"))
     }
-}
-
-fn libraries<Elf: FileHeader>(file: &ElfFile<Elf>) -> Vec<String> {
-    let Ok(table) = file.elf_dynamic_table() else { return Vec::new() };
-    let needed = table.iter().filter(|entry| entry.tag == object::elf::DT_NEEDED);
-    needed
-        .filter_map(|entry| Some(String::from_utf8_lossy(table.string(entry).ok()?).into()))
-        .collect()
 }

@@ -53,11 +53,20 @@ impl Race {
         self.speedup(build, 0).widened(DOUBT).low > 1.0
     }
 
-    pub(super) fn best(&self) -> usize {
+    fn best(&self) -> usize {
         let gain =
             |build: usize| if build == 0 { LEAST_GAIN } else { self.speedup(build, 0).estimate };
         let running = (0..self.is_in.len()).filter(|&build| self.is_in[build]);
         running.max_by(|&a, &b| gain(a).total_cmp(&gain(b))).unwrap_or(0)
+    }
+
+    /// Those that gain enough over build 0, the best first.
+    pub(super) fn gainers(&self) -> Vec<usize> {
+        let gain = |build: usize| self.speedup(build, 0).estimate;
+        let mut builds = Vec::from_iter((1..self.is_in.len()).filter(|&it| gain(it) > LEAST_GAIN));
+        builds
+            .sort_by(|&a, &b| self.is_in[b].cmp(&self.is_in[a]).then(gain(b).total_cmp(&gain(a))));
+        builds
     }
 
     pub(super) fn speedup(&self, build: usize, over: usize) -> Interval {
@@ -86,7 +95,7 @@ mod tests {
     #[test]
     fn the_fastest_wins_and_a_clear_loser_is_dropped_early() {
         let race = race(&[Some(1.0), Some(1.5), Some(0.9), None, Some(0.97)]);
-        assert_eq!(race.best(), 2);
+        assert_eq!(race.gainers(), [2, 4]);
         assert_eq!([1, 3].map(|build| race.runs(build)), [LEAST_ROUNDS, 0]);
     }
 

@@ -149,9 +149,7 @@ impl Search<'_> {
         self.optimizer.runner.deadline = Some(self.deadline);
         let verdict = match outcome {
             Ok(made) => return Ok(Some(made)),
-            Err(Error::OutOfTime) => Verdict::OutOfTime,
-            Err(Error::Failed(cause)) => Verdict::Refused(cause.to_string()),
-            Err(Error::Interrupted(_)) => return Err(Error::Interrupted(None)),
+            Err(error) => refusal(error)?,
         };
         self.trials.push(Trial { variant: variant.clone(), verdict });
         Ok(None)
@@ -262,7 +260,16 @@ impl Search<'_> {
             Err(Error::OutOfTime) => None,
             race => Some(race?),
         };
-        let best = race.as_ref().map_or(0, Race::best);
+        let mut best = 0;
+        for build in race.as_ref().map(Race::gainers).unwrap_or_default() {
+            if failures[build].is_none() {
+                failures[build] = self.check(&field[build])?;
+            }
+            if failures[build].is_none() {
+                best = build;
+                break;
+            }
+        }
         for (build, failure) in failures.into_iter().enumerate().skip(1) {
             let timed = race.as_ref().map(|race| Verdict::Timed {
                 against: field[0].variant.clone(),
@@ -276,6 +283,14 @@ impl Search<'_> {
         Ok(field.swap_remove(best))
     }
 
+    /// Why the user's own check keeps a candidate from the lead, if it does. A test suite may
+    /// take long, so the others are spared it.
+    fn check(&mut self, candidate: &Candidate) -> Result<Option<Verdict>, Error> {
+        let Some(command) = self.tuning.check else { return Ok(None) };
+        self.optimizer.runner.step(format_args!("checking {}", candidate.variant));
+        self.optimizer.check_stage(command, &candidate.stage).err().map(refusal).transpose()
+    }
+
     /// Confirms the leader, and leaves the work folder and the user's tree as the winner's alone.
     fn conclude(mut self, leader: Candidate, first_profile: &KeptProfile) -> Result<Tuned, Error> {
         let start = self.tuning.start;
@@ -286,7 +301,11 @@ impl Search<'_> {
             self.optimizer.runner.step(format_args!("confirming {variant} on fresh runs"));
         }
         let rounds = if has_rival { CONFIRMATION * self.rounds } else { self.tuning.rounds };
-        let timings = self.optimizer.time_stages(self.tuning.bench, rounds)?;
+        let mut timings = self.optimizer.time_stages(self.tuning.bench, rounds)?;
+        // As without a search, one interval is not enough to give up on PGO.
+        if timings[1].slower_than(&timings[..1]).is_some() {
+            timings = self.optimizer.time_stages(self.tuning.bench, rounds)?;
+        }
         let is_confirmed =
             matches!(&timings[..], [_, alone, tuned] if tuned.speedup_over(alone).low > 1.0);
         let (recipe, profile) =
@@ -339,6 +358,15 @@ impl Search<'_> {
             Some((repaired, _)) => copy(repaired, &self.optimizer.repaired_profile()),
             None => work::remove_file(&self.optimizer.repaired_profile()),
         }
+    }
+}
+
+/// What an error means for a variant. Only an interrupt ends the search.
+fn refusal(error: Error) -> Result<Verdict, Error> {
+    match error {
+        Error::OutOfTime => Ok(Verdict::OutOfTime),
+        Error::Failed(cause) => Ok(Verdict::Refused(cause.to_string())),
+        Error::Interrupted(_) => Err(Error::Interrupted(None)),
     }
 }
 

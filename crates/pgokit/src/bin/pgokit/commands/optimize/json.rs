@@ -195,7 +195,7 @@ fn check_name(check: Checked) -> Option<&'static str> {
         Checked::SameStatus => "same_status",
         Checked::PassesCheck => "check",
         Checked::PassesTraining => "training",
-        Checked::Unrepeatable => return None,
+        Checked::Unrepeatable | Checked::Missed => return None,
     })
 }
 

@@ -145,7 +145,9 @@ fn make_program(
         let _phase = Phase::start("the search");
         let training = plan.instrument.as_ref().zip(plan.train.as_deref());
         let (start, bolt) = (&plan.recipe, plan.bolt.as_ref());
-        let tuning = Tuning { start, training, bench, rounds: *rounds, budget, bolt };
+        let check =
+            if let Some(Check::Own(command)) = &plan.check { Some(&**command) } else { None };
+        let tuning = Tuning { start, training, bench, check, rounds: *rounds, budget, bolt };
         summary.add_search(optimizer.tune(&tuning, share, summary.repair)?, plan);
         made = summary.search.as_ref().filter(|it| it.is_confirmed).map(|_| Kind::Tuned).or(made);
     } else if let Some(bolt) = &plan.bolt {
@@ -181,11 +183,13 @@ fn judge(
         summary.bolt = None;
         optimizer.fall_back_to(kind)?;
     }
-    let _phase = Phase::start("the check");
+    let (_phase, is_compared) = (Phase::start("the check"), !summary.checks.is_empty());
     summary.checks.extend(match &plan.check {
         Some(Check::Own(command)) => Some(optimizer.check_with(command, kind)?),
-        Some(Check::Training(command)) => optimizer.check_by_training(command, kind)?,
-        None => None,
+        Some(Check::Training(command)) if !is_compared => {
+            optimizer.check_by_training(command, kind)?
+        }
+        _ => None,
     });
     Ok(Some(kind))
 }

@@ -161,8 +161,7 @@ impl Plan {
         }
         let merges = runs(Phase::Merge) || runs(Phase::Use) && has_profiles;
         // With a stored profile, the training may be too long for this machine, or lack its inputs.
-        let may_repeat =
-            !settings.no_check && settings.bench.is_none() && (!has_profiles || trains_again);
+        let may_repeat = !settings.no_check && (!has_profiles || trains_again);
         let training = settings.train.clone().filter(|_| may_repeat).map(Check::Training);
         let plan = Self {
             instrument: (counters.filter(|_| runs(Phase::Instrument)))

@@ -205,6 +205,7 @@ fn checked(check: Checked) -> &'static str {
             "the training command succeeds on it; --bench would compare outputs too"
         }
         Checked::Unrepeatable => "not checked, since the training command cannot be repeated",
+        Checked::Missed => "the command that was to check the result did not run it",
     }
 }
 
