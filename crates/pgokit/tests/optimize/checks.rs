@@ -151,7 +151,7 @@ fn bolt_alone_takes_a_build_or_a_finished_program() {
     let (project, _) = telling(
         "long s = 0; for (int i = 0; i < 99999 * count; i++) s += i % 3 ? s / 7 : i; printf(\"%ld\\n\", s);",
     );
-    let expected = project.output_of("gcc -O2 app.c -o old && ln old same && ./old");
+    let expected = project.output_of("gcc -O2 -Wl,-q app.c -o old && ln old same && ./old");
     let common = "--no-pgo --train {bin} --bolt-instrument";
     assert_eq!(
         project.summary(&format!("{common} --bin old --work-dir a -o new"))["build"],
