@@ -34,13 +34,15 @@ mod format;
 mod ir;
 mod model;
 mod opcode;
+mod outline;
 
 pub use container::read_binary;
 pub use error::Error;
 pub use format::{MAGIC, Stored};
-pub use ir::from_ir;
+pub use ir::{from_ir, outlines_from_ir};
 pub use model::{
     Block, BlockId, Call, CfgHash, Counter, Location, LocationId, Name, Shape, Shapes, Site,
     Successor,
 };
 pub use opcode::Opcode;
+pub use outline::Outline;

@@ -39,5 +39,7 @@ pub(crate) struct Application {
     pub(crate) profile: PathBuf,
     /// The folder that receives the compilers' [lookups](crate::lookups).
     pub(crate) reports: PathBuf,
+    /// Whether it receives [outlines](crate::shapes::outlines) too.
+    pub(crate) notes_outlines: bool,
     pub(crate) for_bolt: Option<BoltLink>,
 }

@@ -16,13 +16,12 @@ use crate::{Block, BlockId, Call, CfgHash, Counter, Error, LocationId, Shape, Si
 const MARKERS: [&str; 5] =
     ["llvm.dbg.", "llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.", "llvm.fake.use"];
 
-/// `None` for a function that has no counters.
 pub(super) fn read(
     module: &Module,
     definition: &Definition,
     files: &mut Files,
-) -> Result<Option<Shape>, Error> {
-    let Some(name) = definition.name.clone() else { return Ok(None) };
+) -> Result<Shape, Error> {
+    let name = definition.name.as_ref().unwrap_or(&definition.symbol).clone();
     let mut tokens: Vec<_> = Tokens(definition.header).collect();
     let subprogram = debug_node(&tokens);
     let mut body = Body::default();
@@ -55,7 +54,6 @@ pub(super) fn read(
     let source_name = subprogram.map(|node| module.text(node, "name")).unwrap_or_default().into();
     let locations = lines.locations;
     body.finish(Shape { name, source_name, signature, location, locations, ..Shape::default() })
-        .map(Some)
 }
 
 fn is_debug_record(line: &[u8]) -> bool {

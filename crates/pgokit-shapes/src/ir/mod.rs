@@ -12,7 +12,7 @@ mod tokens;
 
 use self::lines::Files;
 use self::module::Module;
-use crate::{Error, Shapes};
+use crate::{Error, Outline, Shapes};
 
 /// The shapes of the instrumented functions in one module's text.
 ///
@@ -25,10 +25,17 @@ pub fn from_ir(
     let module = Module::index(text)?;
     let mut files = Files::new(path);
     let mut shapes = Shapes::default();
-    for definition in &module.definitions {
-        if let Some(shape) = function::read(&module, definition, &mut files)? {
-            shapes.insert(shape);
-        }
+    for definition in module.definitions.iter().filter(|it| it.name.is_some()) {
+        shapes.insert(function::read(&module, definition, &mut files)?);
     }
     Ok(shapes)
+}
+
+/// The outlines of the functions in one module's text, which needs no counters.
+pub fn outlines_from_ir(text: &[u8]) -> Result<Vec<Outline>, Error> {
+    let module = Module::index(text)?;
+    let mut no_path = |_: &[u8], _: &[u8]| Vec::new();
+    let mut files = Files::new(&mut no_path);
+    let shapes = module.definitions.iter().map(|it| function::read(&module, it, &mut files));
+    shapes.map(|shape| Ok(Outline::of(&shape?))).collect()
 }

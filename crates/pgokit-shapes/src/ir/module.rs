@@ -23,6 +23,7 @@ pub(super) struct Definition<'a> {
     pub(super) header: &'a [u8],
     /// The lines between the braces.
     pub(super) body: &'a [u8],
+    pub(super) symbol: Name,
     /// The name of its record, if it has counters.
     pub(super) name: Option<Name>,
 }
@@ -66,7 +67,8 @@ impl<'a> Module<'a> {
                     let symbol = tokens.find_map(global).unwrap_or_default();
                     let known_as = name.clone().unwrap_or_else(|| plain_name(symbol));
                     module.globals.insert(symbol, Global::Named(known_as));
-                    module.definitions.push(Definition { header: line, body, name });
+                    let symbol = plain_name(symbol);
+                    module.definitions.push(Definition { header: line, body, symbol, name });
                 }
                 first => module.nodes.extend(first.and_then(Token::node).map(|it| (it, tokens.0))),
             }

@@ -9,6 +9,7 @@ use crate::bolt_link::{BoltLink, RustcLink};
 use crate::build_mode::Application;
 use crate::lookups;
 use crate::process::exit_code;
+use crate::shapes::outlines::Printing;
 
 /// Refuses the user's own profile flags, which would apply beside or in place of pgokit's.
 pub(super) fn check(args: &RustcArgs) -> Result<(), Error> {
@@ -28,13 +29,20 @@ pub(super) fn compile(
     application: &Application,
     arguments: &[OsString],
     args: &RustcArgs,
+    llvm_release: Option<u32>,
     mut command: Command,
 ) -> Result<u8, Error> {
     command.args(linking(application.for_bolt.as_ref(), arguments, args)?);
     let mut flag = OsString::from("-Cprofile-use=");
     flag.push(&application.profile);
     command.arg(flag).args(lookups::LLVM_OPTIONS.map(|option| format!("-Cllvm-args={option}")));
+    let given = args.all("-Cllvm-args").flat_map(str::split_whitespace);
+    let printing = Printing::start(application, llvm_release, given);
+    for option in printing.iter().flat_map(Printing::options) {
+        command.arg(OsString::from_iter(["-Cllvm-args=".into(), option]));
+    }
     let status = lookups::record(&mut command, &application.reports);
+    printing.into_iter().for_each(Printing::finish);
     status
         .map(exit_code)
         .map_err(|cause| Error::Run { program: command.get_program().into(), cause })

@@ -43,7 +43,7 @@ pub(super) fn rustc(shims: &Shims, arguments: &[OsString], workers: &Workers) ->
         }
         BuildMode::Apply(application) => {
             apply::check(&args)?;
-            apply::compile(application, rest, &args, command)?
+            apply::compile(application, rest, &args, settings.llvm_release, command)?
         }
         BuildMode::Sample(sampled) => {
             apply::check(&args)?;

@@ -11,6 +11,7 @@ use super::error::Error;
 use super::job::Job;
 use crate::build_mode::Application;
 use crate::lookups::{self, Naming};
+use crate::shapes::outlines::Printing;
 
 /// The first release that puts a semicolon between a static function's file and its symbol.
 const FIRST_WITH_SEMICOLON: u32 = 18;
@@ -32,16 +33,23 @@ pub(crate) fn apply(
     let mut profile = OsString::from("-fprofile-use=");
     profile.push(moved::profile_for(application, &sources, &mut naming).map_err(Error::Scratch)?);
     let mut added = vec![profile];
+    let given = plan.compilations().flat_map(|job| job.values("-mllvm"));
+    let release = plan.version().map(|it| it.0).filter(|_| !sources.is_empty());
+    let printing = Printing::start(application, release, given.map(OsStr::to_string_lossy));
     // A plain `-mllvm` would reach the assembler, and under LTO the linker.
-    let options = lookups::LLVM_OPTIONS.map(|option| ["-Xclang", "-mllvm", "-Xclang", option]);
-    added.extend(options.into_iter().flatten().map(OsString::from));
+    let options = lookups::LLVM_OPTIONS.map(OsString::from).into_iter();
+    for option in options.chain(printing.iter().flat_map(Printing::options)) {
+        added.extend(["-Xclang".into(), "-mllvm".into(), "-Xclang".into(), option]);
+    }
 
     let arguments = match description.link.as_ref().zip(application.for_bolt.as_ref()) {
         Some((link, bolt)) => bolt.for_compiler(&link.output, arguments).map_err(Error::Scratch)?,
         None => arguments.to_vec(),
     };
     let reports = naming.folder_in(&application.reports).map_err(Error::Scratch)?;
-    Driver::new(compiler, &arguments, added)?.run_recording(&reports)
+    let status = Driver::new(compiler, &arguments, added)?.run_recording(&reports)?;
+    printing.into_iter().for_each(Printing::finish);
+    Ok(status)
 }
 
 /// How many folders LLVM's options drop from the start of a static function's file.

@@ -16,6 +16,7 @@ mod counters;
 mod deliver;
 mod destination;
 mod error;
+mod fit;
 mod libraries;
 mod out_of_memory;
 mod place;

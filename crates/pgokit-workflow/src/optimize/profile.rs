@@ -75,11 +75,24 @@ impl Optimizer {
 
     /// The same with any profile of LLVM's.
     pub(super) fn build_with(&mut self, path: &Path) -> Result<(Stage, Share), Error> {
+        self.build_noting(path, false)
+    }
+
+    /// The same with a merged profile of LLVM's that may be of other sources. If that has shapes,
+    /// the reports get outlines to compare them with.
+    pub(super) fn build_with_stored_profile(&mut self) -> Result<(Stage, Share), Error> {
+        let merged = self.work.path(work::MERGED);
+        gcc::refuse_gccs(&merged)?;
+        self.build_noting(&merged, true)
+    }
+
+    fn build_noting(&mut self, path: &Path, outlines: bool) -> Result<(Stage, Share), Error> {
         let profile = share::read(path)?;
         let reports = self.work.empty_folder(work::APPLIED)?;
         let application = Application {
             profile: place::unique_copy(path, &reports)?,
             reports: reports.clone(),
+            notes_outlines: outlines && profile.shapes().is_ok_and(|it| !it.is_empty()),
             for_bolt: self.bolt_link()?,
         };
         let stage = self.build(Kind::Pgo, &BuildMode::Apply(application))?;

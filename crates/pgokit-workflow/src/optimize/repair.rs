@@ -4,7 +4,6 @@
 //! that does not costs two more: an instrumented build, which is read and not run, and the build
 //! with the repaired profile.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
@@ -12,12 +11,12 @@ use pgokit_base::output;
 use pgokit_binary::Binary;
 use pgokit_binary::locate::Search;
 use pgokit_profdata::merge::OutputFormat;
-use pgokit_profdata::{Build, Format, IndexedVersion, Profile};
+use pgokit_profdata::{Build, Format, IndexedVersion};
 use pgokit_stale::{Inputs, Outcome};
 
 use super::destination::Destination;
 use super::stage::{Kind, Stage};
-use super::{Error, Event, Optimizer, Share, share, work};
+use super::{Error, Event, Optimizer, Share, fit, share, work};
 use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
 
@@ -53,14 +52,13 @@ impl Optimizer {
     pub(super) fn build_with_repair(&mut self) -> Result<(Stage, Share, Option<Repair>), Error> {
         let (repaired, reports) = (self.repaired_profile(), self.work.path(work::APPLIED));
         work::remove_file(&repaired)?;
-        let (stage, before) = self.build_with_profile()?;
-        let fits = self.has_fresh_counts || before.applied_counts == before.counts;
-        if fits || self.project.gcc().is_some() {
-            return Ok((stage, before, None));
+        if self.has_fresh_counts || self.project.gcc().is_some() {
+            return self.build_with_profile().map(|(stage, share)| (stage, share, None));
         }
+        let (stage, before) = self.build_with_stored_profile()?;
         let merged = self.work.path(work::MERGED);
         let stored = share::read(&merged)?;
-        if was_rebased(&stored, &share::unapplied(&stored, &reports)?) {
+        if !fit::needs_repair(&stored, &reports)? {
             return Ok((stage, before, None));
         }
 
@@ -134,13 +132,4 @@ impl Optimizer {
 /// A build may also link files of assembly, or of another compiler's.
 fn has_counters(file: &Path) -> bool {
     Binary::open(file).is_ok_and(|binary| Build::of_binary(&binary).is_ok())
-}
-
-/// Whether the records that do not apply are only those that an earlier repair left over.
-fn was_rebased(stored: &Profile, unapplied: &HashSet<(Vec<u8>, u64)>) -> bool {
-    let shapes = stored.shapes().unwrap_or_default();
-    let lost =
-        stored.functions().filter(|it| unapplied.contains(&(it.name().to_vec(), it.cfg_hash().0)));
-    let mut lost = lost.map(|it| shapes.get(it.name(), it.cfg_hash(), it.counters().len()));
-    !shapes.is_empty() && lost.all(|shape| shape.is_none_or(|shape| shape.is_left_over))
 }

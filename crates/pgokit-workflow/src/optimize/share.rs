@@ -77,16 +77,24 @@ pub(super) fn measure(profile: &Profile, reports: &Path) -> Result<Share, Error>
 /// The records of functions that ran, which no compiler of the build looked up.
 pub(super) fn unapplied(profile: &Profile, reports: &Path) -> Result<HashSet<Key>, Error> {
     let mut tally = Tally::new(records(profile));
+    each_report(reports, |report, naming| tally.add(report, naming))?;
+    tally.lost()
+}
+
+pub(super) fn each_report(
+    reports: &Path,
+    mut visit: impl FnMut(&[u8], &Naming),
+) -> Result<(), Error> {
     let folders = work::entries(reports)?.into_iter().filter(|path| path.is_dir());
     for folder in folders.chain([reports.to_owned()]) {
         let naming = Naming::of(&folder).map_err(Error::file(&folder))?;
         for path in work::entries(&folder)? {
             if path.to_string_lossy().ends_with(REPORT_SUFFIX) {
-                tally.add(&fs::read(&path).map_err(Error::file(&path))?, &naming);
+                visit(&fs::read(&path).map_err(Error::file(&path))?, &naming);
             }
         }
     }
-    tally.lost()
+    Ok(())
 }
 
 struct Tally<'a> {

@@ -17,9 +17,11 @@ pub(crate) const FOLDER_RELEASE: u32 = 18;
 
 /// The options for those releases. The pass has two names in later ones, and is known by the second.
 pub(crate) fn to_folder(folder: &Path) -> [OsString; 2] {
-    let mut option = OsString::from("-ir-dump-directory=");
-    option.push(folder);
-    ["-print-after=pgo-instr-gen,ctx-instr-gen".into(), option]
+    ["-print-after=pgo-instr-gen,ctx-instr-gen".into(), folder_option(folder)]
+}
+
+pub(super) fn folder_option(folder: &Path) -> OsString {
+    OsString::from_iter(["-ir-dump-directory=".as_ref(), folder.as_os_str()])
 }
 
 /// The options for earlier releases, which print to standard error. With `-print-after`, they would

@@ -10,6 +10,7 @@
 
 mod cache;
 pub(crate) mod dump;
+pub(crate) mod outlines;
 mod paths;
 
 use std::fmt::Display;

@@ -73,3 +73,37 @@ fn a_profile_without_shapes_gets_its_names_repaired() {
         (&true.into(), &0.into(), 3)
     );
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn swapped_branches_are_repaired_though_the_hash_is_the_same() {
+    let (rare, often) = ("if (x % 100 == 0) other(x);", "if (x > 5) sink = x * x + 1;");
+    let source = |first: &str, second: &str| {
+        let (start, end) = (SOURCE.find("if (x % 10)").unwrap(), SOURCE.find("}\nint").unwrap());
+        [&SOURCE[..start], first, second, &SOURCE[end..]].concat()
+    };
+    let project = trained();
+    project.write("src/one.c", source(rare, often));
+    project.summary(&format!("{BUILD} --phase instrument,train,merge --train {{bin}} -o stored"));
+
+    project.write("src/one.c", source(rare, &often.replace("+ 1", "+ 2")));
+    assert_eq!(apply(&project, "stored").1, 1);
+    project.write("src/one.c", source(often, rare));
+    let (applied, builds) = apply(&project, "stored --min-match 100");
+    assert_eq!((&applied["inferred_functions"], builds), (&1.into(), 3), "{applied}");
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn the_counts_of_other_programs_cost_no_second_build() {
+    let project = trained();
+    let test = SOURCE.replace("work", "check").replace("for (", "if (!never) for (");
+    project.write("test.c", test);
+    project.write("probe.c", "int main(int n) { while (n--) if (n == 7) __builtin_trap(); }");
+    project.shell("\"$0\" cc -- $CC -O2 test.c -o test && LLVM_PROFILE_FILE=raw ./test").ok();
+    project.shell("\"$0\" merge stored raw -o both").ok();
+    project.write("builds", "");
+    let build = BUILD.replace("echo >> builds;", "echo >> builds; $CC -w -c probe.c;");
+    let summary = project.summary(&format!("{build} --use both --min-match 1"));
+    assert_eq!(project.read("builds").len(), 1, "{summary}");
+}

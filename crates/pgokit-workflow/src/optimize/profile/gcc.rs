@@ -106,6 +106,7 @@ impl Optimizer {
             // GCC is given its own files. This path only differs from every earlier build's.
             profile: place::unique_copy(&self.work.path(work::MERGED), &folder)?,
             reports: folder.clone(),
+            notes_outlines: false,
             for_bolt: self.bolt_link()?,
         };
         let stage = self.build(Kind::Pgo, &BuildMode::Apply(application))?;
