@@ -66,6 +66,7 @@ impl Matching {
         let mut growth =
             Growth { bodies, colours, matching: Self::empty(bodies), queue: BinaryHeap::new() };
         growth.anchor();
+        growth.anchor_reordered();
         growth.offer(0, 0);
         growth.grow();
         growth.anchor();
@@ -187,6 +188,20 @@ impl Growth<'_> {
             }
         }
         anchors.into_iter().for_each(|(old, new)| self.suggest(old, new));
+        self.grow();
+    }
+
+    /// If the blocks have only changed their order, even a small one is known by its outline.
+    fn anchor_reordered(&mut self) {
+        let [old, new] = self.colours.each_ref().map(|it| Bag::from_iter(it[0].iter().copied()));
+        if old.similarity(&new) < 1.0 {
+            return;
+        }
+        let outlines = |side: usize| self.bodies[side].nodes.iter().map(|it| it.outline).zip(0..);
+        let mut pairs = unique_pairs(outlines(OLD), outlines(NEW));
+        pairs.retain(|&(old, new)| self.is_free(OLD, old) && self.is_free(NEW, new));
+        pairs.iter().for_each(|&(old, new)| self.matching.add(self.bodies, old, new));
+        pairs.into_iter().for_each(|(old, new)| self.suggest(old, new));
         self.grow();
     }
 

@@ -4,6 +4,7 @@
 //! that does not costs two more: an instrumented build, which is read and not run, and the build
 //! with the repaired profile.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
@@ -120,8 +121,15 @@ impl Optimizer {
             .map_err(Error::file(&path))?;
         self.runner.check_interrupt()?;
 
+        // A record with no heir stays, and still applies if it is of another program of the build.
+        let records = profile.profile().functions();
+        let kept: HashSet<_> =
+            records.map(|it| (it.name(), it.cfg_hash(), it.counters())).collect();
         let carried = plan.fates().iter().filter_map(|fate| {
-            let (count, (name, hash)) = (fate.function.total_count(), fate.heir?);
+            let (name, hash) = (fate.function.name(), fate.function.cfg_hash());
+            let own =
+                kept.contains(&(name, hash, fate.function.counters())).then_some((name, hash));
+            let (count, (name, hash)) = (fate.function.total_count(), fate.heir.or(own)?);
             let is_inferred = fate.outcome == Outcome::Inferred;
             (count > 0).then(|| Carried { count, is_inferred, heir: (name.to_vec(), hash.0) })
         });

@@ -77,7 +77,7 @@ fn a_profile_without_shapes_gets_its_names_repaired() {
 #[test]
 #[ignore = "needs clang"]
 fn swapped_branches_are_repaired_though_the_hash_is_the_same() {
-    let (rare, often) = ("if (x % 100 == 0) other(x);", "if (x > 5) sink = x * x + 1;");
+    let (rare, often) = ("if (x % 100 == 0) other(x);", "if (x > 5) sink = 1;");
     let source = |first: &str, second: &str| {
         let (start, end) = (SOURCE.find("if (x % 10)").unwrap(), SOURCE.find("}\nint").unwrap());
         [&SOURCE[..start], first, second, &SOURCE[end..]].concat()
@@ -86,7 +86,7 @@ fn swapped_branches_are_repaired_though_the_hash_is_the_same() {
     project.write("src/one.c", source(rare, often));
     project.summary(&format!("{BUILD} --phase instrument,train,merge --train {{bin}} -o stored"));
 
-    project.write("src/one.c", source(rare, &often.replace("+ 1", "+ 2")));
+    project.write("src/one.c", source(rare, &often.replace("= 1", "= 2")));
     assert_eq!(apply(&project, "stored").1, 1);
     project.write("src/one.c", source(often, rare));
     let (applied, builds) = apply(&project, "stored --min-match 100");
@@ -95,7 +95,7 @@ fn swapped_branches_are_repaired_though_the_hash_is_the_same() {
 
 #[test]
 #[ignore = "needs clang"]
-fn the_counts_of_other_programs_cost_no_second_build() {
+fn the_counts_of_other_programs_cost_no_second_build_and_count_where_they_apply() {
     let project = trained();
     let test = SOURCE.replace("work", "check").replace("for (", "if (!never) for (");
     project.write("test.c", test);
@@ -106,4 +106,9 @@ fn the_counts_of_other_programs_cost_no_second_build() {
     let build = BUILD.replace("echo >> builds;", "echo >> builds; $CC -w -c probe.c;");
     let summary = project.summary(&format!("{build} --use both --min-match 1"));
     assert_eq!(project.read("builds").len(), 1, "{summary}");
+
+    project.write("src/one.c", SOURCE.replace("/* edit */", CHECK));
+    let build = build.replace("-w -c probe.c", "-O2 test.c -o test");
+    let summary = project.summary(&format!("{build} --use both --min-match 100"));
+    assert_eq!(summary["applied"]["inferred_functions"], 1, "{summary}");
 }
