@@ -101,12 +101,16 @@ pub(crate) fn in_other_file(name: &[u8], file: &[u8]) -> Vec<u8> {
     renamed
 }
 
-/// Runs a compiler. Its lookups go to a new file in `reports`, and its other messages pass.
-pub(crate) fn record(compiler: &mut Command, reports: &Path) -> io::Result<ExitStatus> {
+/// Runs a compiler. Its lookups go to a new file in `reports`, and all else to `messages`.
+pub(crate) fn record(
+    compiler: &mut Command,
+    reports: &Path,
+    messages: &mut dyn Write,
+) -> io::Result<ExitStatus> {
     let report = tempfile::Builder::new().suffix(REPORT_SUFFIX).tempfile_in(reports)?.keep()?.0;
     let mut running = crate::process::spawn(compiler.stderr(Stdio::piped()))?;
     let sifted = running.child.stderr.take().map_or(Ok(()), |stderr| {
-        sift(BufReader::new(stderr), &mut io::stderr(), &mut BufWriter::new(report))
+        sift(BufReader::new(stderr), messages, &mut BufWriter::new(report))
     });
     let status = running.wait()?;
     sifted.map(|()| status)

@@ -9,7 +9,8 @@ use crate::bolt_link::{BoltLink, RustcLink};
 use crate::build_mode::Application;
 use crate::lookups;
 use crate::process::exit_code;
-use crate::shapes::outlines::Printing;
+use crate::shapes::dump;
+use crate::shapes::outlines::{self, Printing};
 
 /// Refuses the user's own profile flags, which would apply beside or in place of pgokit's.
 pub(super) fn check(args: &RustcArgs) -> Result<(), Error> {
@@ -37,12 +38,15 @@ pub(super) fn compile(
     flag.push(&application.profile);
     command.arg(flag).args(lookups::LLVM_OPTIONS.map(|option| format!("-Cllvm-args={option}")));
     let given = args.all("-Cllvm-args").flat_map(str::split_whitespace);
-    let printing = Printing::start(application, llvm_release, given);
+    // Its threads would mingle their modules on standard error.
+    let release = llvm_release.filter(|&release| release >= dump::FOLDER_RELEASE);
+    let printing = Printing::start(application, release, given);
     for option in printing.iter().flat_map(Printing::options) {
         command.arg(OsString::from_iter(["-Cllvm-args=".into(), option]));
     }
-    let status = lookups::record(&mut command, &application.reports);
-    printing.into_iter().for_each(Printing::finish);
+    let status = outlines::around(printing, |messages| {
+        lookups::record(&mut command, &application.reports, messages)
+    });
     status
         .map(exit_code)
         .map_err(|cause| Error::Run { program: command.get_program().into(), cause })

@@ -11,7 +11,7 @@ use super::error::Error;
 use super::job::Job;
 use crate::build_mode::Application;
 use crate::lookups::{self, Naming};
-use crate::shapes::outlines::Printing;
+use crate::shapes::outlines::{self, Printing};
 
 /// The first release that puts a semicolon between a static function's file and its symbol.
 const FIRST_WITH_SEMICOLON: u32 = 18;
@@ -47,9 +47,8 @@ pub(crate) fn apply(
         None => arguments.to_vec(),
     };
     let reports = naming.folder_in(&application.reports).map_err(Error::Scratch)?;
-    let status = Driver::new(compiler, &arguments, added)?.run_recording(&reports)?;
-    printing.into_iter().for_each(Printing::finish);
-    Ok(status)
+    let driver = Driver::new(compiler, &arguments, added)?;
+    outlines::around(printing, |messages| driver.run_recording(&reports, messages))
 }
 
 /// How many folders LLVM's options drop from the start of a static function's file.

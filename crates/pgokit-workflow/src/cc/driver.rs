@@ -71,9 +71,13 @@ impl<'a> Driver<'a> {
     }
 
     /// The same, with the lookups in a profile going to a file in `reports`.
-    pub(super) fn run_recording(&self, reports: &Path) -> Result<u8, Error> {
+    pub(super) fn run_recording(
+        &self,
+        reports: &Path,
+        messages: &mut dyn io::Write,
+    ) -> Result<u8, Error> {
         let flags: &[_] = if wants_colour() { &["-fcolor-diagnostics"] } else { &[] };
-        self.ended(lookups::record(&mut self.command(flags), reports))
+        self.ended(lookups::record(&mut self.command(flags), reports, messages))
     }
 
     fn ended(&self, status: io::Result<ExitStatus>) -> Result<u8, Error> {

@@ -59,9 +59,9 @@ pub(crate) fn parse(ir: &[u8]) -> Result<Shapes, Error> {
     pgokit_shapes::from_ir(ir, &mut |directory, file| paths.portable(directory, file))
 }
 
-/// Where the module is, among all that a compiler printed. Its metadata comes last.
+/// Where the first module is, among all that a compiler printed. Its metadata comes last.
 pub(crate) fn find_module(printed: &[u8]) -> Option<Range<usize>> {
-    let start = memmem::find(printed, b"*** IR Dump After PGOInstrumentationGen on [module] ***")?;
+    let start = memmem::find(printed, b"*** IR Dump After PGOInstrumentation")?;
     let text = &printed[start..];
     let is_metadata = |line: &Range<usize>| text[line.clone()].starts_with(b"!");
     let mut rest = line_ranges(text).skip_while(|line| !is_metadata(line));

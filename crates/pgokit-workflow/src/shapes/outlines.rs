@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -20,19 +21,38 @@ const EXTENSION: &str = "outlines";
 pub(crate) struct Printing {
     folder: TempDir,
     reports: PathBuf,
+    /// If not, it prints among its messages.
+    uses_folder: bool,
+}
+
+/// Runs a compiler, which `run` gives the place for its messages, and notes what it has printed.
+pub(crate) fn around<T>(printing: Option<Printing>, run: impl FnOnce(&mut dyn Write) -> T) -> T {
+    let mut printed = Vec::new();
+    let result = match &printing {
+        Some(printing) if !printing.uses_folder => run(&mut printed),
+        _ => run(&mut io::stderr()),
+    };
+    let mut modules = Vec::new();
+    while let Some(module) = dump::find_module(&printed) {
+        modules.push(printed.drain(module).collect());
+    }
+    // There is nowhere to report a failure of standard error itself.
+    let _ = io::stderr().write_all(&printed);
+    if let Some(printing) = printing {
+        logged(&printing.reports, printing.keep(modules));
+    }
+    result
 }
 
 impl Printing {
-    /// `None` if no outlines are wanted, or if LLVM's `release` or the user's `options` forbid them.
+    /// `None` if no outlines are wanted, if LLVM's `release` is unknown, or if the user's `options` clash.
     pub(crate) fn start(
         application: &Application,
         release: Option<u32>,
         mut options: impl Iterator<Item = impl AsRef<str>>,
     ) -> Option<Self> {
-        if !application.notes_outlines
-            || release? < dump::FOLDER_RELEASE
-            || options.any(|option| dump::clashes(option.as_ref()))
-        {
+        let uses_folder = release? >= dump::FOLDER_RELEASE;
+        if !application.notes_outlines || options.any(|option| dump::clashes(option.as_ref())) {
             return None;
         }
         // rustc splits the option at spaces.
@@ -40,27 +60,33 @@ impl Printing {
         let parent =
             [application.reports.clone(), env::temp_dir()].into_iter().find(is_one_word)?;
         let folder = tempfile::Builder::new().prefix("pgokit-ir-").tempdir_in(&parent);
-        Some(Self { folder: logged(&parent, folder)?, reports: application.reports.clone() })
+        Some(Self {
+            folder: logged(&parent, folder)?,
+            reports: application.reports.clone(),
+            uses_folder,
+        })
     }
 
     /// The options for LLVM.
     pub(crate) fn options(&self) -> [OsString; 2] {
-        ["-print-before=pgo-instr-use".into(), dump::folder_option(self.folder.path())]
+        match self.uses_folder {
+            true => ["-print-before=pgo-instr-use".into(), dump::folder_option(self.folder.path())],
+            false => ["-print-changed=quiet", "-filter-passes=pgo-instr-use,PGOInstrumentationUse"]
+                .map(OsString::from),
+        }
     }
 
-    /// Leaves the outlines among the reports, once the compiler has ended.
-    pub(crate) fn finish(self) {
-        let keep = || -> Result<(), Error> {
-            let mut all = Vec::new();
-            for entry in fs::read_dir(self.folder.path())? {
-                let outlines = pgokit_shapes::outlines_from_ir(&fs::read(entry?.path())?)?;
-                all.extend(outlines.into_iter().map(|it| (it.symbol, it.blocks)));
-            }
-            let name = Path::new(self.folder.path().file_name().unwrap_or_default());
-            let text = serde_json::to_vec(&all).map_err(io::Error::from)?;
-            Ok(fs::write(self.reports.join(name.with_extension(EXTENSION)), text)?)
-        };
-        logged(self.folder.path(), keep());
+    /// Leaves the outlines of `modules`, and of those in the folder, among the reports.
+    fn keep(&self, modules: Vec<Vec<u8>>) -> Result<(), Error> {
+        let files = fs::read_dir(self.folder.path())?.map(|entry| fs::read(entry?.path()));
+        let mut all = Vec::new();
+        for module in files.chain(modules.into_iter().map(Ok)) {
+            let outlines = pgokit_shapes::outlines_from_ir(&module?)?;
+            all.extend(outlines.into_iter().map(|it| (it.symbol, it.blocks)));
+        }
+        let name = Path::new(self.folder.path().file_name().unwrap_or_default());
+        let text = serde_json::to_vec(&all).map_err(io::Error::from)?;
+        Ok(fs::write(self.reports.join(name.with_extension(EXTENSION)), text)?)
     }
 }
 

@@ -82,15 +82,22 @@ fn swapped_branches_are_repaired_though_the_hash_is_the_same() {
         let (start, end) = (SOURCE.find("if (x % 10)").unwrap(), SOURCE.find("}\nint").unwrap());
         [&SOURCE[..start], first, second, &SOURCE[end..]].concat()
     };
-    let project = trained();
-    project.write("src/one.c", source(rare, often));
-    project.summary(&format!("{BUILD} --phase instrument,train,merge --train {{bin}} -o stored"));
-
-    project.write("src/one.c", source(rare, &often.replace("= 1", "= 2")));
-    assert_eq!(apply(&project, "stored").1, 1);
-    project.write("src/one.c", source(often, rare));
-    let (applied, builds) = apply(&project, "stored --min-match 100");
-    assert_eq!((&applied["inferred_functions"], builds), (&1.into(), 3), "{applied}");
+    for compiler in ["clang-16", "clang-22"] {
+        let project = Project::new("c");
+        let run = |source: String, flags: &str| {
+            project.write("src/one.c", source);
+            project.write("builds", "");
+            project
+                .shell(&format!("CC={compiler} \"$0\" optimize {BUILD} {flags} 2> messages"))
+                .ok();
+            project.shell("! grep 'IR Dump\\|^define\\|^!' messages").ok();
+            project.read("builds").len()
+        };
+        project.shell("mkdir -p src; rm -f src/*").ok();
+        run(source(rare, often), "--phase instrument,train,merge --train {bin} -o stored");
+        assert_eq!(run(source(rare, &often.replace("= 1", "= 2")), "--use stored"), 1);
+        assert_eq!(run(source(often, rare), "--use stored --min-match 100"), 3);
+    }
 }
 
 #[test]
