@@ -50,6 +50,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("musl-tools", "musl-gcc"),
     ("ninja-build", "ninja"),
     ("npm", "npm"),
+    ("patchelf", "patchelf"),
     ("strace", "strace"),
     ("bsdutils", "script"),
     JDK,

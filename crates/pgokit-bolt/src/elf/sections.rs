@@ -41,6 +41,25 @@ impl Elf {
         self.for_symbol_tables(|table| symbols::renumber(table, &new_indexes));
     }
 
+    /// Lists the read-only sections at the start by address, as they were before some moved. From
+    /// that order patchelf tells which are in the way of another program header.
+    pub(crate) fn sort_first_sections(&mut self) {
+        const WRITABLE_OR_CODE: u64 = 1 | 4;
+        let is_first = |it: &&Section| it.is_loaded() && it.flags & WRITABLE_OR_CODE == 0;
+        let count = self.sections.iter().skip(1).take_while(is_first).count();
+        let mut sections = Vec::from_iter(self.sections.drain(..).enumerate());
+        if let Some(first) = sections.get_mut(1..=count) {
+            first.sort_by_key(|(_, section)| section.address);
+        }
+        let mut new_indexes = vec![None; sections.len()];
+        for (new, (old, section)) in (0..).zip(sections) {
+            new_indexes[old] = Some(new);
+            self.sections.push(section);
+        }
+        self.sections.iter_mut().for_each(|section| section.renumber(&new_indexes));
+        self.for_symbol_tables(|table| symbols::renumber(table, &new_indexes));
+    }
+
     /// Replaces the sections of a kind with those of another form of the same link.
     pub(crate) fn take_sections(&mut self, other: &Self, is_wanted: impl Fn(&Section) -> bool) {
         self.remove_sections(&is_wanted);

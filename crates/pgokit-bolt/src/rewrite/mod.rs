@@ -82,6 +82,7 @@ pub fn rename_split_units(file: &mut Elf, names: &[(u64, Vec<u8>)]) -> Result<()
 /// in place of a command line with this machine's paths.
 pub fn finish(output: &mut Elf, input: &Elf, flags: &str) -> Result<(), Error> {
     output.tidy_segments(input)?;
+    output.sort_first_sections();
     output.detach_loaded_relocations();
     file_tables::restore(output);
     // BOLT moves the entries that these indexes point to, and leaves them as they were.
