@@ -128,9 +128,13 @@ impl Job {
 /// Runs the command in `words`, and returns the status to exit with.
 pub(crate) fn run_as_pass(words: impl Iterator<Item = OsString>) -> Result<u8, Error> {
     let task = env::var(TASK_VARIABLE).ok().and_then(|text| serde_json::from_str(&text).ok());
-    let (Some(job), Some(task)) = (Job::of(words), task) else {
+    let (Some(mut job), Some(task)) = (Job::of(words), task) else {
         return Err(Error::new(format!("only GCC runs {PASS}"), "run `pgokit optimize`"));
     };
+    // With GCC's runtime inside a partial link, the last link could not put pgokit's in its place.
+    if job.is_linker() && ["-r", "--relocatable", "-Ur"].iter().any(|flag| job.has(flag)) {
+        job.arguments.retain(|word| word != "-lgcov");
+    }
     match task {
         _ if !job.generates_code() => process::become_program(&mut job.command())
             .map_err(|error| Error::new(error, "check that GCC and binutils are installed")),

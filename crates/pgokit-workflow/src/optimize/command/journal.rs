@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use memchr::memmem;
+use object::read::archive::ArchiveFile;
+use pgokit_base::text::os_string;
 use serde::{Deserialize, Serialize};
 
 use super::libtool;
@@ -64,12 +66,17 @@ impl Entry {
     }
 }
 
-/// Whether an object or an archive, of machine code or of bitcode, is instrumented. A thin
-/// archive holds none of its members, but lists their symbols.
+/// Whether an object or an archive, of machine code or of bitcode, is instrumented.
 pub(super) fn names_counters(path: &Path) -> bool {
     let marks = [counters::COUNTERS[0], "__llvm_profile_raw_version", "__gcov_init"];
-    fs::read(path)
-        .is_ok_and(|it| marks.iter().any(|mark| memmem::find(&it, mark.as_bytes()).is_some()))
+    let is_marked =
+        |it: &[u8]| marks.iter().any(|mark| memmem::find(it, mark.as_bytes()).is_some());
+    let Ok(bytes) = fs::read(path) else { return false };
+    // A thin archive, as Meson makes, holds only the paths of its members and what they define.
+    let thin = ArchiveFile::parse(&*bytes).ok().filter(ArchiveFile::is_thin);
+    let members = thin.iter().flat_map(|archive| archive.members().map_while(Result::ok));
+    let mut members = members.map(|member| path.with_file_name(os_string(member.name())));
+    is_marked(&bytes) || members.any(|member| fs::read(member).is_ok_and(|it| is_marked(&it)))
 }
 
 /// A file of entries, one to a line.

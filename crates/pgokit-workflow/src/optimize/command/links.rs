@@ -55,15 +55,17 @@ impl Build<'_> {
         // A program that the build copies or renames could come from any of the links.
         let is_traced = links.iter().any(|link| link.output == program);
         let links = links.iter().filter(|it| !is_traced || it.shared || it.output == program);
-        let objects = BTreeSet::from_iter(links.clone().flat_map(|it| &it.objects).map(Path::new));
+        let mut objects =
+            BTreeSet::from_iter(links.clone().flat_map(|it| &it.objects).map(Path::new));
+        // Such as the `libasan_preinit.o` that GCC adds.
+        objects.retain(|path| path.starts_with(here) || !is_in_compiler(path));
         let libraries = links.flat_map(|link| &link.libraries).map(Path::new);
         let libraries = BTreeSet::from_iter(libraries.filter(|path| self.is_projects(path)));
         self.check_inputs(&objects, &libraries, runner)
     }
 
     fn is_projects(&self, library: &Path) -> bool {
-        let path = library.to_string_lossy();
-        let is_compilers = ["/lib/clang/", "/lib/gcc/"].iter().any(|part| path.contains(part))
+        let is_compilers = is_in_compiler(library)
             || self.toolchain.is_some_and(|folder| library.starts_with(folder));
         library.starts_with(self.here)
             || !is_compilers && !SYSTEM_FOLDERS.iter().any(|folder| library.starts_with(folder))
@@ -112,6 +114,10 @@ impl Build<'_> {
         }
         Ok(uncounted)
     }
+}
+
+fn is_in_compiler(path: &Path) -> bool {
+    ["/lib/clang/", "/lib/gcc/"].iter().any(|part| path.to_string_lossy().contains(part))
 }
 
 const PASS_THEM_ON: &str = "pass them on, as in 'make CC=\"$CC\" CXX=\"$CXX\"'; CMake and Meson read \
