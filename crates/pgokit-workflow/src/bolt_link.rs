@@ -120,8 +120,7 @@ impl BoltLink {
         let Some(note) = notes.iter().find_map(|note| fs::read(note).ok()) else { return Ok(()) };
         let request: Request = serde_json::from_slice(&note)?;
 
-        let (id, code) = identity(&link);
-        let copy = self.notes.join(format!("{id}-{code}.{COPY}"));
+        let copy = self.notes.join(copy_name(&link));
         output::write(&copy, |out| io::copy(&mut fs::File::open(file)?, out).map(drop))?;
         rewrite::as_asked(&mut link, request.strip, request.keeps_relocations);
         write_like(&link, file, file)
@@ -154,6 +153,12 @@ fn ask(
 fn identity(file: &Elf) -> (String, String) {
     let hash = |bytes: Option<&[u8]>| bytes.map(|it| format!("{:016x}", xxh3_64(it)));
     (hash(file.build_id()).unwrap_or_default(), hash(file.content(".text")).unwrap_or_default())
+}
+
+/// The name by which [`origin`] knows a link.
+pub(crate) fn copy_name(link: &Elf) -> PathBuf {
+    let (id, code) = identity(link);
+    format!("{id}-{code}.{COPY}").into()
 }
 
 /// The one of [`BoltLink::copies`] that a file was made from, however it was stripped.

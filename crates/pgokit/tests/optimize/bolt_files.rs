@@ -107,6 +107,56 @@ fn libraries_and_copies_are_rewritten_and_stay_as_the_build_left_them() {
 }
 
 #[test]
+#[ignore = "needs gcc, patchelf and BOLT"]
+fn the_result_survives_patchelf() {
+    let project = project();
+    let expected = project.output_of("gcc -O2 small.c -Wl,-q -o app && ./app");
+    bolt_prebuilt(&project, "--train {bin} --bolt-instrument").ok();
+    let build_id = || project.output_of("readelf -n out | grep 'Build ID'");
+    let before = build_id();
+    let script = "patchelf --set-rpath /opt/a/long/path/lib out && strip out 2>&1 && ./out";
+    assert_eq!((project.output_of(script), build_id()), (expected, before));
+}
+
+#[test]
+#[ignore = "needs clang and BOLT"]
+fn a_library_that_is_installed_elsewhere_is_rewritten() {
+    let project = project();
+    let build = "$CXX -O2 -fPIC -shared library.cc -o libw.so && install -Dp libw.so ../opt/libw.so && \
+                 $CC -O2 start.c -o app -L. -lw -Wl,-rpath,\\$ORIGIN/../opt";
+    bolt(&project, build, "--bolt-instrument");
+    assert!(project.has_section("../opt/libw.so", ".note.bolt_info"));
+}
+
+#[test]
+#[ignore = "needs clang, make and BOLT"]
+fn the_next_make_has_nothing_to_do() {
+    let project = project();
+    project.write(
+        "Makefile",
+        "app: made.c libw.so\n\t$(CC) -O2 made.c ./libw.so -o app\n\
+         libw.so: library.cc\n\t$(CXX) -O2 -fPIC -shared library.cc -o libw.so\n\
+         made.c: generator\n\tcp start.c made.c\n\
+         generator: small.c\n\t$(CC) -O2 small.c -o generator\n",
+    );
+    bolt(&project, "make", "--bolt-instrument");
+    project.shell("make --question").ok();
+}
+
+#[test]
+#[ignore = "needs clang and BOLT"]
+fn a_discarded_layout_leaves_no_split_debug_file() {
+    let project = project();
+    let build = "--build '$CC -O2 -g -gsplit-dwarf small.c -o app' --bin app --no-pgo";
+    let flags = format!("{build} --bolt --bolt-instrument --train {{bin}}");
+    let other = "--bolt-arg=-reorder-blocks=reverse --check false";
+    project.optimize(&format!("{flags} {other}")).fails(&[]);
+    project.summary(&flags);
+    assert_eq!(project.output_of("ls *.*.dwo | wc -l"), "1\n");
+    assert_locates_step(&project, "app");
+}
+
+#[test]
 #[ignore = "needs clang, gcc, lld and BOLT"]
 fn debug_information_stays_valid_and_compressed() {
     let project = project();

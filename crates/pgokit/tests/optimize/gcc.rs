@@ -89,6 +89,37 @@ fn every_worker_is_counted_once_however_it_ends() {
 
 #[test]
 #[ignore = "needs GCC"]
+fn unusual_inputs_of_a_link_draw_no_complaint() {
+    for build in [
+        "$CC -O2 -r calls.c steps.c -o all.o && $CC all.o -o app",
+        "$CC -O2 -c steps.c && ar rcsT libs.a steps.o && $CC -O2 calls.c libs.a -o app",
+        "$CC -O2 -fsanitize=address calls.c steps.c -o app",
+    ] {
+        let project = Project::new("gcc");
+        let flags = format!("--format json --build '{build}' --bin app --train '{{bin}} 900'");
+        let setup = "CC=gcc ASAN_OPTIONS=detect_leaks=0";
+        let ran = project.shell(&format!("{setup} \"$0\" optimize {flags}")).ok();
+        assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
+        assert_all_applied(&json(&ran));
+    }
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn each_program_is_timed_with_its_own_copy_of_a_library() {
+    let project = Project::new("gcc");
+    let build = "$CC -O2 -fPIC -shared steps.c -o libs.so && install -D libs.so lib/libs.so && \
+                 $CC -O2 calls.c lib/libs.so -o app";
+    let bench = "--bench '{bin} 900 && cmp libs.so lib/libs.so' --bench-runs 2";
+    summary(
+        &project,
+        "CC=gcc",
+        &format!("--build '{build}' --bin app --train '{{bin}} 900' {bench}"),
+    );
+}
+
+#[test]
+#[ignore = "needs GCC"]
 fn a_loop_that_is_killed_keeps_its_counts() {
     let project = Project::new("gcc");
     project.write(

@@ -9,11 +9,10 @@ use pgokit_binary::Binary;
 use pgokit_binary::code::{Architecture, Program};
 use pgokit_bolt::elf::{self, Elf};
 use pgokit_bolt::rewrite;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::inputs::Input;
 use super::linked::{Built, open};
-use super::{Bolt, log};
+use super::{Bolt, log, split_files};
 use crate::bolt_link;
 use crate::optimize::{Error, Optimizer, work};
 
@@ -24,6 +23,7 @@ const IN_PLACE: &str = "-use-old-text";
 pub(super) struct LaidOut {
     /// Each place, with its new file.
     pub(super) files: Vec<(PathBuf, PathBuf)>,
+    pub(super) split_files: Vec<OsString>,
     pub(super) profiled_functions: u64,
     pub(super) functions: u64,
 }
@@ -66,15 +66,19 @@ impl Optimizer {
 
         let mut after = open(&path)?;
         work::remove_file(&path)?;
-        let names = keep_split_units(&rewrite::split_units(&before).map_err(failure)?)?;
+        let units =
+            split_files::keep(&self.work, &rewrite::split_units(&before).map_err(failure)?)?;
         let (profiled_functions, functions) = log::profiled(&log).unwrap_or_default();
         if profiled_functions == 0 {
             return Ok(None);
         }
+        let name = |path: &Path| path.file_name().unwrap_or_default().as_encoded_bytes().to_vec();
+        let names = Vec::from_iter(units.iter().map(|(id, path)| (*id, name(path))));
         rewrite::rename_split_units(&mut after, &names).map_err(failure)?;
         rewrite::finish(&mut after, &before, &flags.join(" ")).map_err(failure)?;
         let files = self.replacements(input, &before, &after)?;
-        Ok(Some(LaidOut { files, profiled_functions, functions }))
+        let split_files = units.into_iter().map(|(_, path)| path.into()).collect();
+        Ok(Some(LaidOut { files, split_files, profiled_functions, functions }))
     }
 
     fn replacements(
@@ -119,20 +123,4 @@ fn can_overwrite(input: &Input, file: &Elf) -> bool {
         Some(program.architecture() == Architecture::X86_64 && program.is_all_movable().ok()?)
     };
     input.has_relocations && file.has(".eh_frame_hdr") && is_understood() == Some(true)
-}
-
-/// Names each `.dwo` file that llvm-bolt has written by its content, and returns the names by
-/// unit. Another program with the same object, or another layout, would overwrite it otherwise.
-fn keep_split_units(units: &[(u64, PathBuf)]) -> Result<Vec<(u64, Vec<u8>)>, Error> {
-    let mut names = Vec::new();
-    for (id, original) in units {
-        let mut written = original.clone().into_os_string();
-        written.push(".dwo");
-        // It writes none for a unit whose own file is missing.
-        let Ok(content) = fs::read(&written) else { continue };
-        let kept = original.with_extension(format!("{:016x}.dwo", xxh3_64(&content)));
-        fs::rename(&written, &kept).map_err(Error::file(&kept))?;
-        names.push((*id, kept.file_name().unwrap_or_default().as_encoded_bytes().to_vec()));
-    }
-    Ok(names)
 }

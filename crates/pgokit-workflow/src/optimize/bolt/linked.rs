@@ -1,8 +1,8 @@
 //! Ties each file of a stage to the link that it came from, which has what BOLT needs.
 
+use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-use std::{env, fs};
 
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_bolt::elf::Elf;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bolt_link::{self, BoltLink};
 use crate::optimize::stage::Stage;
-use crate::optimize::{Error, Optimizer, place, work};
+use crate::optimize::{Error, Optimizer, work};
 
 /// What the links of a stage kept only for BOLT's sake.
 ///
@@ -24,6 +24,9 @@ pub(in crate::optimize) struct Linked {
     links: Vec<Option<usize>>,
     /// Whether the build strips the program.
     pub(in crate::optimize) to_strip: bool,
+    /// The `.dwo` files that BOLT wrote for the stage.
+    #[serde(default)]
+    pub(super) split_files: Vec<OsString>,
 }
 
 /// One file of a stage.
@@ -45,16 +48,9 @@ fn beside(kept: &Path, extension: &str) -> PathBuf {
 }
 
 impl Linked {
-    /// Takes over the links of the build that has just made `stage`, and adds the build's copies.
+    /// Takes over the links of the build that has just made `stage`.
     pub(in crate::optimize) fn of(link: &BoltLink, stage: &mut Stage) -> Result<Self, Error> {
         let finished = link.copies().map_err(Error::file(&link.notes))?;
-        for copy in copies_in_tree(link, &finished)? {
-            if !stage.facts.places.contains(&copy) {
-                stage.facts.places.push(copy);
-                let added = stage.files().last();
-                added.map_or(Ok(()), |(copy, kept)| place::copy(copy, &kept, SystemTime::now()))?;
-            }
-        }
         let files: Vec<_> = stage.files().collect();
         // Cargo does nothing to its programs after rustc, so they can wait until now.
         for (place, kept) in files.iter().filter(|_| finished.is_empty()) {
@@ -87,27 +83,8 @@ impl Linked {
             fs::rename(&program, &built).map_err(Error::file(&program))?;
             bolt_link::write_like(&file, &program, &built).map_err(Error::file(&program))?;
         }
-        Ok(Self { links, to_strip })
+        Ok(Self { links, to_strip, split_files: Vec::new() })
     }
-}
-
-/// The files under the working folder that the build has made from its links: by `cp`,
-/// `install -s` or `objcopy --only-keep-debug`, for example.
-fn copies_in_tree(link: &BoltLink, links: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-    let Some(start) = links.iter().filter_map(|it| place::modified(it)).min() else {
-        return Ok(Vec::new());
-    };
-    let here = env::current_dir().map_err(Error::file(Path::new(".")))?;
-    let is_ours = |path: &Path| path.join(work::MARK).exists() || path == link.notes;
-    let entries = walkdir::WalkDir::new(here).sort_by_file_name().into_iter();
-    let entries = entries.filter_entry(|it| !it.file_type().is_dir() || !is_ours(it.path()));
-    let files = entries.flatten().filter(|it| it.file_type().is_file()).map(|it| it.into_path());
-    let is_copy = |path: &PathBuf| {
-        let file = || bolt_link::open(path).ok().flatten();
-        place::modified(path) >= Some(start)
-            && file().is_some_and(|file| bolt_link::origin(&file, links).is_some())
-    };
-    Ok(files.filter(is_copy).map(|path| place::resolved(&path)).collect())
 }
 
 pub(super) fn files(stage: &Stage) -> Vec<Built> {

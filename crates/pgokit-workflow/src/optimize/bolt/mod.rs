@@ -15,6 +15,7 @@ mod linked;
 mod log;
 mod recordings;
 mod runtime;
+pub(super) mod split_files;
 mod tables;
 mod tool;
 
@@ -148,7 +149,7 @@ impl Optimizer {
         extra: &[String],
     ) -> Result<(Stage, BoltOutcome), Error> {
         self.runner.step("optimising with BOLT");
-        let (mut new, mut files) = (Vec::new(), Vec::new());
+        let (mut new, mut files, mut split_files) = (Vec::new(), Vec::new(), Vec::new());
         for (input, path) in profile.inputs.iter().zip(&profile.profiles) {
             let Some(path) = path else { continue };
             let Some(laid_out) = self.lay_out(bolt, input, path, extra)? else { continue };
@@ -158,6 +159,7 @@ impl Optimizer {
                 functions: laid_out.functions,
             }));
             new.extend(laid_out.files);
+            split_files.extend(laid_out.split_files);
         }
         if files.is_empty() {
             return Err(Error::new(
@@ -165,7 +167,8 @@ impl Optimizer {
                 "profile the very program that `--phase use --bolt` made, over a longer run",
             ));
         }
-        let stage = self.stage_with(base, new.clone())?;
+        let mut stage = self.stage_with(base, new.clone())?;
+        stage.facts.bolt.split_files = split_files;
         new.iter().try_for_each(|(_, file)| work::remove_file(file))?;
         Ok((stage, BoltOutcome { source: profile.source, files }))
     }

@@ -8,12 +8,14 @@
 //! - the [links] are then checked for inputs that were not remade.
 
 mod backdate;
+mod copies;
 mod journal;
 pub(super) mod libtool;
 mod links;
 mod probes;
 mod session;
 mod shim;
+pub(super) mod times;
 
 use std::env;
 use std::ffi::OsString;
@@ -28,6 +30,7 @@ use super::runner::{self, Runner};
 use super::stage::{Kind, Stage};
 use super::work::{self, Work};
 use super::{Error, counters, place};
+use crate::bolt_link;
 use crate::build_mode::BuildMode;
 use crate::toolchain::Compilers;
 
@@ -199,7 +202,13 @@ impl Project {
         }
         let libraries = entries.iter().filter_map(|entry| entry.link.as_ref());
         let libraries = libraries.map(|link| PathBuf::from(&link.output));
-        Ok((program, libraries.filter(|path| path.is_file()).collect()))
+        let mut files = Vec::from_iter(libraries.filter(|path| path.is_file()));
+        if !kind.is_for_training() {
+            let search = copies::Search { here: &here, program: &program, start };
+            files.extend(search.forms_of(&link_names(build_mode, &files)?));
+        }
+        times::record(work, files.iter().chain([&program]))?;
+        Ok((program, files))
     }
 
     /// Refuses what the compilers cannot do, before anything is changed.
@@ -268,4 +277,13 @@ impl Project {
         backdate::undo(work)?;
         Journal::of(work).tidy(self.keeps_instrumented_links)
     }
+}
+
+/// What the links of a build are known by. BOLT's notes also have those that it has since moved.
+fn link_names(build_mode: &BuildMode, outputs: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    if let Some(bolt) = build_mode.for_bolt() {
+        return bolt.copies().map_err(Error::file(&bolt.notes));
+    }
+    let links = outputs.iter().filter_map(|path| bolt_link::open(path).ok().flatten());
+    Ok(links.map(|link| bolt_link::copy_name(&link)).collect())
 }

@@ -18,6 +18,11 @@ use crate::optimize::{Error, Event, Optimizer, Share, place, work};
 const SAME_COMPILER: &str = "set CC to the compiler that made the profile, or train again";
 
 impl Optimizer {
+    /// Whether the profile is GCC's own.
+    pub fn is_for_gcc(&self) -> bool {
+        self.project.gcc().is_some()
+    }
+
     pub(super) fn merge_for_gcc(&self, inputs: &[PathBuf]) -> Result<(), Error> {
         let trained = [self.work.path(work::RAW)];
         let paths = if inputs.is_empty() { &trained } else { inputs };
