@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::project::Project;
 use super::stage::{Kind, Stage};
-use super::{Error, Optimizer, libraries, place};
+use super::{Error, Optimizer, bolt, command, libraries, place};
 
 /// What a run has delivered.
 pub struct Product {
@@ -78,6 +78,12 @@ impl Optimizer {
         }
         self.backup.discard()?;
         self.last_build = None;
+        if matches!(self.project, Project::Command(_)) && !kind.is_for_training() {
+            // An earlier run's program may have been installed, and this one must look newer.
+            let first = usize::from(self.build_time.is_zero());
+            command::times::restore(&self.work, &stage.facts.places[first..])?;
+        }
+        bolt::split_files::remove_unused(&self.work)?;
         let files = places.into_iter().zip(paths).zip(sizes);
         Ok(Product {
             kind,

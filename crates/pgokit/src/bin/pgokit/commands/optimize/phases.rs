@@ -135,7 +135,8 @@ fn make_program(
                 optimizer.apply_samples(|it| accept(it, plan.min_match, STALE_SAMPLES_HINT))?;
             (summary.share, made) = (Some(share), Some(Kind::Pgo));
         } else {
-            let (share, repair) = optimizer.apply(|it| accept(it, plan.min_match, STALE_HINT))?;
+            let hint = if optimizer.is_for_gcc() { "train again" } else { STALE_HINT };
+            let (share, repair) = optimizer.apply(|it| accept(it, plan.min_match, hint))?;
             (summary.share, summary.repair, made) = (Some(share), repair, Some(Kind::Pgo));
         }
     }
