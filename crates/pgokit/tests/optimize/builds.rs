@@ -109,8 +109,12 @@ fn the_benchmark_runs_each_program_in_turn() {
     let order: Vec<_> = order.lines().collect();
     let indices: Vec<_> =
         order.iter().map(|sum| order.iter().position(|it| it == sum).unwrap()).collect();
-    assert_eq!(indices, [0, 1, 2, 1, 2, 0, 2, 0, 1, 0, 1, 2]);
-    assert_eq!(project.output_of("cksum <app").trim_end(), order[2]);
+    // The check comes first, with two plain runs. A program that seems slower adds more rounds.
+    assert_eq!(indices[..13], [0, 0, 1, 2, 0, 1, 2, 1, 2, 0, 2, 0, 1]);
+    let delivered = names.iter().position(|&name| summary["build"] == name).unwrap();
+    assert_eq!(summary["rejected"].as_array().unwrap().len(), 2 - delivered);
+    // In BOLT's place, the PGO program is delivered without what it kept for BOLT.
+    assert_eq!(project.output_of("cksum <app").trim_end() == order[1 + delivered], delivered != 1);
 }
 
 #[test]
