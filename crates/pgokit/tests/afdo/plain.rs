@@ -4,15 +4,23 @@ use std::collections::HashMap;
 
 use testkit::harness::{Scratch, corpus_bytes};
 
-/// `work` has a block of 2 instructions, a loop of 5 with a call, a block of 2 that never runs,
-/// and a tail call.
+/// `work` has a block of 2 instructions, a loop of 5 with a call, a test, a block of 2 that never
+/// runs, and a tail call. `dispatch` jumps through a register to one of three cases.
 const BLOCKS: &str = r#"
 __attribute__((naked)) void leaf(void) { __asm__("leaf_end: ret"); }
 __attribute__((naked)) void work(void) {
   __asm__("nop; entry_end: nop\n"
           "loop: nop; slow: nop; call: call leaf; test %eax, %eax; loop_end: jne loop\n"
-          "cold: nop; je cold\n"
+          "check: je tail\n"
+          "cold: nop; nop\n"
           "tail: jmp leaf");
+}
+__attribute__((naked)) void dispatch(void) {
+  __asm__("nop\n"
+          "next: nop; nop; nop; jmp *%rax\n"
+          "often: nop; jmp next\n"
+          "never: nop; jmp next\n"
+          "seldom: nop; jmp next\n");
 }
 "#;
 
@@ -29,34 +37,74 @@ fn blocks() -> (Scratch, HashMap<String, String>) {
     (scratch, symbols.lines().map(symbol).collect())
 }
 
+/// The counts that samples at some labels give, by `BLOCK` and by `CALL->FUNCTION`.
+fn counts(samples: &[(&str, u32)]) -> HashMap<String, f64> {
+    let (scratch, at) = blocks();
+    let lines = samples.iter().map(|(name, count)| format!("S {} {count}\n", at[*name]));
+    scratch.write("s", lines.collect::<String>());
+    let ran =
+        scratch.run("profgen --binary a --perfdata s --skip-symbolization --use-offset=0 -o -");
+    let total: u32 = samples.iter().map(|(_, count)| count).sum();
+    assert_eq!(ran.stderr.contains("warning"), total < 1000, "{}", ran.stderr);
+    let name = |address: &str| {
+        let label = at.iter().find(|(name, it)| *it == address && !name.ends_with("_end"));
+        label.map_or("elsewhere", |(name, _)| name)
+    };
+    let entry = |word: &str| {
+        let (key, count) = word.split_once(':')?;
+        let key = match key.split_once("->") {
+            Some((from, to)) => format!("{}->{}", name(from), name(to)),
+            None => name(key.split_once('-')?.0).to_owned(),
+        };
+        Some((key, count.parse().unwrap()))
+    };
+    ran.ok().text().split_whitespace().filter_map(entry).collect()
+}
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64, share: f64) {
+    assert!((found / expected - 1.0).abs() < share, "{found} is not near {expected}");
+}
+
 #[test]
 #[ignore = "needs clang 22 and lld"]
 fn a_block_shares_its_samples_and_credits_its_calls() {
-    let (scratch, at) = blocks();
-    let samples = [("work", 40), ("slow", 990), ("loop_end", 10), ("tail", 20), ("leaf", 500)];
-    scratch.write("s", samples.map(|(name, count)| format!("S {} {count}\n", at[name])).concat());
-    let ran =
-        scratch.run("profgen --binary a --perfdata s --skip-symbolization --use-offset=0 -o -");
-    assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
+    let at = counts(&[
+        ("work", 40),
+        ("slow", 990),
+        ("loop_end", 10),
+        ("check", 20),
+        ("tail", 20),
+        ("leaf", 500),
+    ]);
+    assert_eq!(at["leaf"], 50_000.0);
+    assert_near(at["loop"], 20_000.0, 0.1);
+    // A hot loop draws its neighbours up a little.
+    assert_near(at["work"], 2000.0, 0.35);
+    assert_eq!((at["call->leaf"], at["tail->leaf"]), (at["loop"], at["tail"]));
+    // What the direct calls do not explain came from elsewhere.
+    assert_eq!(at["elsewhere->leaf"], at["leaf"] - at["loop"] - at["tail"]);
+    assert_eq!(at["elsewhere->work"], at["work"]);
+    assert!(!at.contains_key("cold"), "{at:?}");
+}
 
-    let range = |first, last, count| format!("{}-{}:{count}", at[first], at[last]);
-    let call = |from: &str, to, count| format!("{from}->{}:{count}", at[to]);
-    let mut expected = vec![
-        range("leaf", "leaf", 50_000),
-        range("work", "entry_end", 2000),
-        range("loop", "loop_end", 20_000),
-        range("tail", "tail", 2000),
-        call(&at["call"], "leaf", 20_000),
-        call(&at["tail"], "leaf", 2000),
-        // What the direct calls do not explain came from elsewhere.
-        call("1", "leaf", 28_000),
-        call("1", "work", 2000),
-    ];
-    let text = ran.ok().text();
-    let mut found = Vec::from_iter(text.split_whitespace().filter(|word| word.contains(':')));
-    expected.sort();
-    found.sort_unstable();
-    assert_eq!(found, expected);
+#[test]
+#[ignore = "needs clang 22 and lld"]
+fn blocks_on_one_path_get_one_count_whatever_their_samples() {
+    let at = counts(&[("work", 20), ("slow", 20), ("tail", 30)]);
+    assert_near(at["check"], at["work"], 0.1);
+    assert_near(at["tail"], at["work"], 0.1);
+    assert!(!at.contains_key("cold"), "{at:?}");
+}
+
+#[test]
+#[ignore = "needs clang 22 and lld"]
+fn the_cases_of_an_indirect_jump_add_up_to_it() {
+    // A mispredicted jump is paid for at its target.
+    let at = counts(&[("next", 1000), ("often", 3000), ("seldom", 300)]);
+    assert_near(at["often"] + at["seldom"], at["next"], 0.02);
+    assert!(at["often"] > 5.0 * at["seldom"], "{at:?}");
+    assert!(!at.contains_key("never"), "{at:?}");
 }
 
 #[test]

@@ -1,8 +1,11 @@
 //! Counts from samples that have only an address, as timers give them.
 //!
 //! The instructions of a block all run equally often, but few of them get a sample, and slow ones
-//! get the most. So a block's samples are shared evenly among its instructions. The result has the
-//! form of what branch stacks give: a range for each block, and a branch for each direct call.
+//! get the most. So a block's samples are shared evenly among its instructions, and the blocks are
+//! then made to agree with the [flow] between them. The result has the form of what branch stacks
+//! give: a range for each block, and a branch for each direct call.
+
+mod flow;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -12,12 +15,13 @@ use pgokit_binary::Address;
 use pgokit_binary::code::sweep::{Instruction, Kind};
 use pgokit_perf::OUTSIDE;
 
+use self::flow::Block;
 use crate::Warning;
 use crate::counts::{Counts, Fit, add};
 use crate::program::{Part, Program, Result};
 
 /// Keeps the fractions of a sample that the instructions of a long block get.
-const SCALE: u128 = 100;
+const SCALE: f64 = 100.0;
 
 /// With fewer samples than this, the share that was missed cannot be estimated.
 const LEAST_SAMPLES: u64 = 1000;
@@ -52,7 +56,7 @@ impl Spread {
                 }
                 // This only tells how much of the time is in code that is not described.
                 None if program.is_in_code(address)? => {
-                    let count = per_instruction(count, TYPICAL_BLOCK);
+                    let count = scaled(count as f64 / TYPICAL_BLOCK);
                     spread.counts.add_range(address, address, count);
                 }
                 None => {}
@@ -80,27 +84,33 @@ impl Spread {
             targets.extend(jumps.filter_map(Instruction::target).filter(|to| !is_call(to)));
         }
 
-        let mut entries = Vec::new();
+        let (mut all, mut owners) = (Vec::new(), Vec::new());
         for (part, instructions) in parts.iter().zip(&code) {
-            for block in blocks(instructions, &targets) {
-                let (first, last) = (block[0].address, block[block.len() - 1]);
+            for code in blocks(instructions, &targets) {
+                let (first, last) = (code[0].address, code[code.len() - 1]);
                 let hits = samples.range(first..last.end().max(first));
                 let hits = hits.fold(0, |sum, (_, count)| count.saturating_add(sum));
-                if hits == 0 {
-                    continue;
-                }
                 add(&mut self.samples, hits);
                 self.singles += u64::from(hits == 1);
-                let count = per_instruction(hits, block.len());
-                self.counts.add_range(first, last.address, count);
-                for (from, to) in calls(block, part.range()) {
-                    if program.entry_at(to)?.is_some() {
-                        self.counts.add_branch(from, to, count);
-                    }
+                all.push(Block { code, samples: hits, is_entry: first == part.start });
+                owners.push(part);
+            }
+        }
+
+        let mut entries = Vec::new();
+        for ((block, part), runs) in all.iter().zip(owners).zip(flow::balance(&all)) {
+            if runs == 0.0 {
+                continue;
+            }
+            let (first, count) = (block.code[0].address, scaled(runs));
+            self.counts.add_range(first, block.last().address, count);
+            for (from, to) in calls(block.code, part.range()) {
+                if program.entry_at(to)?.is_some() {
+                    self.counts.add_branch(from, to, count);
                 }
-                if first == part.start && !targets.contains(&first) {
-                    entries.push((first, count));
-                }
+            }
+            if block.is_entry && !targets.contains(&first) {
+                entries.push((first, count));
             }
         }
         Ok(entries)
@@ -142,12 +152,11 @@ pub(crate) fn check_events(events: Vec<String>) -> Option<Warning> {
 }
 
 /// The instructions of a block in ordinary compiled code.
-const TYPICAL_BLOCK: usize = 5;
+const TYPICAL_BLOCK: f64 = 5.0;
 
 /// At least 1, since to a compiler 0 means cold.
-fn per_instruction(samples: u64, instructions: usize) -> u64 {
-    let count = u128::from(samples) * SCALE / instructions as u128;
-    u64::try_from(count).unwrap_or(u64::MAX).max(1)
+fn scaled(samples_per_instruction: f64) -> u64 {
+    ((samples_per_instruction * SCALE).round() as u64).max(1)
 }
 
 /// A block starts at the target of a jump and after any jump or return. A call does not end one.
