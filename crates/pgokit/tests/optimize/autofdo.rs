@@ -77,6 +77,22 @@ fn a_profile_of_lines_gets_the_flags_of_its_build() {
 }
 
 #[test]
+#[ignore = "needs clang 22"]
+fn a_profile_without_discriminators_counts_for_every_block_of_a_line() {
+    let project = Project::new("c");
+    let source = "volatile int sink;\nint main(void) { while (sink) sink = sink - 1; }\n";
+    project.write("loop.c", source);
+    project.write("app.afdo", "main:9000:1\n 0: 9000\n");
+    let build = "--build '$CC -O2 -S -emit-llvm loop.c && $CC -O2 loop.c -o app' --bin app";
+    assert_applied(&project.summary(&format!("{build} --use app.afdo")));
+    assert!(!project.output_of("cat loop.ll").contains("DILexicalBlockFile"));
+
+    project.write("app.afdo", "main:9000:1\n 0: 1\n 0.1: 9000\n");
+    assert_applied(&project.summary(&format!("{build} --use app.afdo")));
+    assert!(project.output_of("cat loop.ll").contains("DILexicalBlockFile"));
+}
+
+#[test]
 #[ignore = "needs Cargo and perf"]
 fn rustc_needs_leave_for_its_unstable_flag() {
     let project = Project::new("workspace");

@@ -125,6 +125,8 @@ impl Consumer {
             }
         };
         let is_flow_sensitive = profile.traits.flow_sensitive;
+        // To apply a profile, LLVM would number the blocks of each line, and then find only the first.
+        let is_unnumbered = !profile.traits.probes && !has_discriminators(profile);
         match self {
             Self::Gcc(_) => {}
             Self::Clang => {
@@ -132,11 +134,17 @@ impl Consumer {
                 flags.push(if has_unique_names(profile) { UNIQUE_NAMES } else { PLAIN_NAMES });
                 if is_flow_sensitive {
                     flags.extend(["-Xclang", "-mllvm", "-Xclang", "-enable-fs-discriminator"]);
+                } else if is_unnumbered {
+                    flags.extend(["-Xclang", "-mllvm", "-Xclang", "-no-discriminators"]);
                 }
             }
             Self::Rustc(rustc) => {
                 flags.extend(rustc.lines_flag);
-                flags.extend(is_flow_sensitive.then_some("-Cllvm-args=-enable-fs-discriminator"));
+                if is_flow_sensitive {
+                    flags.push("-Cllvm-args=-enable-fs-discriminator");
+                } else if is_unnumbered {
+                    flags.push("-Cllvm-args=-no-discriminators");
+                }
                 flags.extend(match has_legacy_names(profile) {
                     true => &["-Zunstable-options", "-Csymbol-mangling-version=legacy"][..],
                     false => &[MANGLING],
@@ -147,6 +155,19 @@ impl Consumer {
         apply.push(path);
         flags.into_iter().map(OsString::from).chain([apply]).collect()
     }
+}
+
+/// A build with ordinary debug information has none.
+fn has_discriminators(profile: &Profile) -> bool {
+    let mut found = false;
+    for function in &profile.functions {
+        found |= function.context.iter().any(|frame| frame.at.discriminator != 0);
+        function.samples.walk(&mut |samples| {
+            found |= samples.lines.iter().any(|line| line.at.discriminator != 0)
+                || samples.inlined.iter().any(|call| call.at.discriminator != 0);
+        });
+    }
+    found
 }
 
 fn has_unique_names(profile: &Profile) -> bool {
