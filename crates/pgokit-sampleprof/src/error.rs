@@ -90,7 +90,7 @@ impl Diagnostic for ReadError {
             Self::UnsupportedVersion { .. } | Self::Unsupported(_) => {
                 "convert it to text with the tools that wrote it"
             }
-            Self::Unrecognized => "give a profile from llvm-profgen or create_llvm_prof",
+            Self::Unrecognized => "give a sample profile, such as `pgokit profgen` writes",
             Self::TooDeep { .. } => "flatten it with LLVM's own llvm-profdata",
         };
         Some(hint.into())

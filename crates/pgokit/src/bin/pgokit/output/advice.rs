@@ -42,7 +42,7 @@ fn wrong_kind(error: &WrongKind) -> Option<&'static str> {
     Some(match (error.found, error.found.family()) {
         (Kind::PerfData, _) => {
             "convert it first: `pgokit perf2bolt PROGRAM -p FILE -o app.fdata` for BOLT, or \
-             llvm-profgen for a compiler"
+             `pgokit profgen --binary PROGRAM --perfdata FILE -o app.afdo` for a compiler"
         }
         (Kind::Preaggregated, _) => {
             "convert it first: `pgokit perf2bolt PROGRAM -p FILE -o app.fdata`"
