@@ -7,7 +7,8 @@ use pgokit_shapes::{Shapes, container, from_ir};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let from_text = from_ir(bytes, &mut |_, file| file.to_vec());
-    for shapes in [Shapes::decode(bytes), Shapes::decode_content(bytes), from_text].iter().flatten() {
+    for shapes in [Shapes::decode(bytes), Shapes::decode_content(bytes), from_text].iter().flatten()
+    {
         assert_eq!(&Shapes::decode(&shapes.encode()).expect("readable shapes"), shapes);
     }
     let mut content = Cursor::new(bytes.to_vec());
