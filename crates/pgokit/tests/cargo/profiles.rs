@@ -15,8 +15,9 @@ fn optimise(project: &Project, words: &str) -> Ran {
 /// Only the build script and the macro, which were never instrumented, may lack counts.
 #[track_caller]
 fn assert_fits(optimised: &Ran) {
-    let is_for_host = |line: &str| line.contains("macros") || line.contains("build");
-    let mut warnings = optimised.stderr.lines().filter(|line| line.starts_with("warning"));
+    let is_for_host = |line: &str| line.contains("`macros`") || line.contains("(build script)");
+    // Cargo ends each crate's warnings with a line that names the crate.
+    let mut warnings = optimised.stderr.lines().filter(|line| line.contains(") generated "));
     assert!(warnings.all(is_for_host), "{}", optimised.stderr);
 }
 
