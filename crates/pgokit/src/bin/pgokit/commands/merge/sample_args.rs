@@ -54,7 +54,8 @@ pub(super) struct Args {
     #[arg(long)]
     pub(super) drop_profile_symbol_list: bool,
 
-    /// With --gcc: 1 for GCC 5 to 11, 2 for GCC 12 to 15, 3 for GCC 16 [default: the inputs', or 2]
+    /// The version of GCC's format: 1 for GCC 5 to 11, 2 for GCC 12 to 15, 3 for GCC 16
+    /// [default: the inputs', or 2]
     #[arg(long, value_name = "N", requires = "gcc")]
     pub(super) gcov_version: Option<GccVersion>,
 
