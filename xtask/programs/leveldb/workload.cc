@@ -43,7 +43,8 @@ int main(int argc, char **argv) {
   leveldb::DB *db;
   Check(leveldb::DB::Open(options, "/db", &db));
   for (int i = 0; i < kKeys; i++) {
-    Check(db->Put({}, Key(), std::string(10 + Random(40), 'v')));
+    const std::string key = Key();
+    Check(db->Put({}, key, std::string(10 + Random(40), 'v')));
     if (i == kKeys * 9 / 10) db->CompactRange(nullptr, nullptr);
   }
 

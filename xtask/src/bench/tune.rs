@@ -129,7 +129,10 @@ fn row(bench: &Bench, name: &str, workload: &Workload) -> Result<String> {
             .arg("-o")
             .arg(output);
         if let Some([build, program]) = workload.build {
-            command.env("CC", "clang-22").args(["--build", build, "--bin", program]);
+            command
+                .env("CC", "clang-22")
+                .env("CXX", "clang++-22")
+                .args(["--build", build, "--bin", program]);
         }
         command.args(["--train", &workload.train.replace("{run}", "{bin}")]).args(flags);
         process::read(&mut command)

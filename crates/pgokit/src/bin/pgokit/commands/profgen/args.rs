@@ -97,8 +97,8 @@ pub(crate) struct Args {
     #[arg(long, default_value = "extbinary", help_heading = OUTPUT)]
     pub(super) format: Format,
 
-    /// The version of GCC's format: 1 for GCC 5 to 11, 2 for GCC 12 to 15, 3 for GCC 16 [default: that of the
-    /// GCC that built the binary]
+    /// The version of GCC's format: 1 for GCC 5 to 11, 2 for GCC 12 to 15, 3 for GCC 16
+    /// [default: that of the GCC that built the binary]
     #[arg(long, value_name = "N", help_heading = OUTPUT)]
     pub(super) gcov_version: Option<GccVersion>,
 
