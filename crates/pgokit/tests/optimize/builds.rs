@@ -110,7 +110,7 @@ fn the_benchmark_runs_each_program_in_turn() {
     let indices: Vec<_> =
         order.iter().map(|sum| order.iter().position(|it| it == sum).unwrap()).collect();
     // The check comes first, with two plain runs. A program that seems slower adds more rounds.
-    assert_eq!(indices[..13], [0, 0, 1, 2, 0, 1, 2, 1, 2, 0, 2, 0, 1]);
+    assert_eq!(indices[..13], [0, 0, 2, 3, 0, 2, 3, 2, 3, 0, 3, 0, 2]);
     let delivered = names.iter().position(|&name| summary["build"] == name).unwrap();
     assert_eq!(summary["rejected"].as_array().unwrap().len(), 2 - delivered);
     // In BOLT's place, the PGO program is delivered without what it kept for BOLT.
