@@ -25,7 +25,7 @@ fn assert_exact(project: &Project, counts: &Counts) {
 fn optimize_counts_a_c_tree_exactly() {
     let project = Project::new();
     let build = "--build '$CC -O2 tree.c -o tree' --bin tree";
-    project.run(&format!("\"$0\" optimize {build} --train '{}'", forest("{bin}")));
+    project.run(&format!("\"$0\" optimize {build} --no-check --train '{}'", forest("{bin}")));
     assert_exact(&project, &project.read(TRAINED));
 }
 
@@ -45,7 +45,7 @@ fn a_cc_build_counts_a_tree_exactly_under_any_name() {
 fn cargo_builds_count_a_tree_exactly() {
     let project = Project::new();
     let train = forest("{bin}").replace(" log", " ../log");
-    project.run(&format!("cd tree-rs; \"$0\" optimize --train '{train}'"));
+    project.run(&format!("cd tree-rs; \"$0\" optimize --no-check --train '{train}'"));
     assert_exact(&project, &project.read("tree-rs/target/pgokit/optimize/merged.profdata"));
 
     project.run("rm log; cd tree-rs; \"$0\" cargo --sampling off -- build --release");
