@@ -1,7 +1,7 @@
 //! The file in which the processes of a training run count, and the runtime that writes it.
 //!
 //! It lasts for one run, so it has no version. Every number is 64 bits, in the machine's order.
-//! From [`ALIGNMENT`] on, each program and shared library has a region:
+//! From `ALIGNMENT` on, each program and shared library has a region:
 //!
 //! ```text
 //! header, owners of the slots │ outline │ counters, values │ counters, values │ …
