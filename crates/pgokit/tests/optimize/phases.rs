@@ -73,8 +73,10 @@ fn a_new_training_is_merged_before_it_is_used() {
 fn the_share_is_that_of_the_functions_which_still_match() {
     let project = Project::new("c");
     project.summary(&format!("{MAKE} {TRAIN} --phase instrument,train,merge -o old.profdata"));
-    // Without shapes, a changed function cannot be repaired.
-    project.shell("\"$0\" merge --no-shapes old.profdata -o bare && mv bare old.profdata && rm -r .pgokit").ok();
+    // Text has no shapes and no build id to find them by, so a changed function cannot be repaired.
+    project
+        .shell("\"$0\" merge --text old.profdata -o bare && mv bare old.profdata && rm -r .pgokit")
+        .ok();
     // A changed function must not fail the build, in spite of -Werror.
     project.shell("sed -i 's/  unsigned steps = 0;/&  if (!n) return mix(1, 2);/' collatz.c").ok();
     let ran = project.optimize(&format!("{MAKE} --use old.profdata --format json"));
