@@ -53,8 +53,8 @@ fn profgen_takes_a_recording_or_its_text() {
         scratch.run(&format!("profgen --kernel --binary vmlinux {input} --format=text -o -"))
     };
     for (recording, count) in RECORDINGS {
-        // The function is one block of seven instructions.
-        let (text, runs) = (convert(recording).ok().text(), count * 100 / 7);
+        // The function is one block of seven instructions, and counts are rounded to the nearest.
+        let (text, runs) = (convert(recording).ok().text(), (count * 100 + 3) / 7);
         assert_eq!(text, format!("entry:{}:{runs}\n 1: {runs}\n 2: {runs}\n", 7 * runs));
     }
 
