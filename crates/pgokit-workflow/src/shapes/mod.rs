@@ -49,7 +49,7 @@ impl Sources {
     }
 
     /// The files of a build, of which some may have no shapes.
-    pub(crate) fn built(binaries: impl Iterator<Item = impl AsRef<Path>>) -> Self {
+    pub fn built(binaries: impl Iterator<Item = impl AsRef<Path>>) -> Self {
         let mut given = Stored::default();
         for path in binaries {
             given.merge(

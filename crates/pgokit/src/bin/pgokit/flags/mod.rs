@@ -9,5 +9,6 @@ pub(crate) mod indexed_version;
 pub(crate) mod instrumentation;
 pub(crate) mod response_file;
 pub(crate) mod sample_flags;
+pub(crate) mod sources;
 pub(crate) mod tool_names;
 pub(crate) mod unbuilt;
