@@ -24,10 +24,23 @@ use crate::output::files;
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 
-/// Build, train, and build again with the profile, and then with BOLT if asked
+const EXAMPLES: &str = "\
+Examples:
+  pgokit optimize --train '{bin} typical-input' -o app
+  pgokit optimize --build make --bin app --train '{bin} typical-input' --bolt
+  pgokit optimize --use app.profdata --min-match 95 -o app";
+
+/// Build a program with PGO: instrument it, train it, and build it again with the profile
+///
+/// It works on the Cargo project in the working folder, or on any C or C++ build that you give with
+/// --build. It runs the result as a check before it delivers it, and can go on through BOLT. The
+/// flags can also be keys of pgokit.toml.
+///
+/// See docs/guide.md, docs/optimize.md and docs/tune.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Run only these phases
+    /// Run only these phases, separated by commas, on what earlier runs left in the work folder
     #[arg(long, value_enum, value_name = "PHASE", value_delimiter = ',')]
     phase: Vec<Phase>,
     /// The file of settings [default: pgokit.toml, if there is one]

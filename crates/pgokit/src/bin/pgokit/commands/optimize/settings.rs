@@ -18,10 +18,11 @@ const FILE: &str = "pgokit.toml";
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Settings {
-    /// The shell command that exercises the program, for which {bin} stands
+    /// The shell command that runs the program on typical work. Write {bin} for the program
     #[arg(long, value_name = "COMMAND")]
     pub(super) train: Option<String>,
-    /// A shell command to time on the plain and on the optimised programs
+    /// A shell command to time on the plain and on the optimised program, whose output must agree.
+    /// Write {bin} for the program
     #[arg(long, value_name = "COMMAND")]
     pub(super) bench: Option<String>,
     /// How often to time each program [default: 10]
@@ -30,21 +31,24 @@ pub(super) struct Settings {
     /// A shell command that must succeed on the result [default: the benchmark or the training]
     #[arg(long, value_name = "COMMAND")]
     pub(super) check: Option<String>,
-    /// Do not repeat the training command on the result
+    /// Do not run the training command on the result as a check
     #[arg(long, conflicts_with = "check")]
     pub(super) no_check: bool,
     /// The file or folder that receives the result
     #[arg(short, long, value_name = "PATH")]
     pub(super) output: Option<PathBuf>,
-    /// Use these profiles, or perf recordings and the recorded program, in place of a training run
+    /// Use these profiles, or folders of them, in place of a training run
+    ///
+    /// They may also be sample profiles, or perf recordings together with the program that was
+    /// recorded. See docs/autofdo.md.
     #[arg(long = "use", value_name = "PATH", num_args = 1..)]
     #[serde(rename = "use", deserialize_with = "one_or_many")]
     pub(super) profiles: Vec<PathBuf>,
-    /// Fail if less than this share of the profile's counts applies
+    /// Fail if the compiler applies less than this share of the profile's counts
     #[arg(long, value_name = "PERCENT")]
     #[serde(deserialize_with = "percent")]
     pub(super) min_match: Option<Percent>,
-    /// How counter updates are sampled, or `perf` for no counters [default: off]
+    /// How the training run is measured [default: off]
     #[arg(long, value_enum, value_name = "MODE")]
     pub(super) sampling: Option<Sampling>,
     /// On systems other than Linux, keep the counters in the profile file while the program runs
@@ -54,13 +58,13 @@ pub(super) struct Settings {
     #[arg(long, value_name = "DIR")]
     pub(super) work_dir: Option<PathBuf>,
 
-    /// The shell command that builds the program with $CC and $CXX, if Cargo does not
+    /// For a project that is not Cargo's, the shell command that builds it with $CC and $CXX
     #[arg(long, value_name = "COMMAND", help_heading = "Building")]
     pub(super) build: Option<String>,
-    /// With --build, the path of the program; with Cargo, its name
+    /// With --build, the path of the program that it makes. With Cargo, the name of the binary
     #[arg(long, value_name = "PATH|NAME", help_heading = "Building")]
     pub(super) bin: Option<String>,
-    /// A shell command to run before each --build, if that keeps old objects otherwise
+    /// A shell command to run before each --build, if the build would otherwise keep old objects
     #[arg(long, value_name = "COMMAND", help_heading = "Building")]
     pub(super) clean: Option<String>,
     /// The Cargo package
@@ -77,7 +81,7 @@ pub(super) struct Settings {
     #[arg(last = true, value_name = "CARGO_ARGS")]
     pub(super) cargo_args: Vec<String>,
 
-    /// Try the recipes below and BOLT, and deliver the one that makes --bench fastest
+    /// Try the other flags of this group and BOLT, and deliver the build that runs --bench fastest
     #[arg(long, overrides_with = "no_tune", help_heading = "Tuning")]
     pub(super) tune: bool,
     /// Do not search, whatever pgokit.toml says
@@ -88,7 +92,7 @@ pub(super) struct Settings {
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tuning")]
     #[serde(deserialize_with = "budget")]
     pub(super) tune_budget: Option<Duration>,
-    /// With --build, the C compiler of every program but the plain one
+    /// With --build, use this C compiler in place of $CC for every build but the plain one
     #[arg(long, value_name = "PROGRAM", help_heading = "Tuning")]
     pub(super) compiler: Option<String>,
     /// Add link-time optimisation
@@ -104,7 +108,7 @@ pub(super) struct Settings {
     #[arg(long, help_heading = "Tuning")]
     pub(super) vtables: bool,
 
-    /// Go on through llvm-bolt
+    /// After PGO, profile the program again and rewrite it with llvm-bolt
     #[arg(long, overrides_with = "no_bolt", help_heading = "BOLT")]
     pub(super) bolt: bool,
     /// Stop at PGO, whatever pgokit.toml says
@@ -114,11 +118,12 @@ pub(super) struct Settings {
     /// Use BOLT alone; with no build, --bin is then the path of a finished program
     #[arg(long, conflicts_with = "no_bolt", help_heading = "BOLT")]
     pub(super) no_pgo: bool,
-    /// Use these recordings or BOLT profiles, of the PGO program, in place of a training run
+    /// Use these recordings or BOLT profiles of the PGO program, in place of a training run for
+    /// BOLT
     #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "BOLT")]
     #[serde(deserialize_with = "one_or_many")]
     pub(super) bolt_profile: Vec<PathBuf>,
-    /// Use BOLT's instrumentation even where branches can be sampled
+    /// Use BOLT's instrumentation even if perf can record branches on this machine
     #[arg(long, help_heading = "BOLT")]
     pub(super) bolt_instrument: bool,
     /// One more argument for llvm-bolt
