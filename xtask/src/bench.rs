@@ -1,6 +1,6 @@
 //! `cargo xtask bench`: pgokit beside the tools that it replaces, as Markdown tables.
 //!
-//! A missed target is reported, because timings depend on the machine. Wrong output is an error.
+//! Timings depend on the machine, so they are only reported. Wrong output is an error.
 
 mod bolt;
 mod collect;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::merge::RIVAL;
-use super::programs::{Ripgrep, Sqlite};
+use super::programs::{Ripgrep, Sqlite, Suite};
 use super::unshared;
 use crate::process;
 
@@ -15,6 +15,8 @@ use crate::process;
 pub(super) const FILES: usize = 200;
 /// The files in a set that shows whether memory stays flat.
 const MANY_FILES: usize = 2000;
+
+const COVERAGE: &str = "-Cinstrument-coverage";
 
 /// The folder that holds a subfolder for each set, `build` for the programs that write them,
 /// and `output` for the results of the commands under test.
@@ -99,7 +101,7 @@ pub(super) fn c_pgo(cache: &Cache) -> Result<Vec<PathBuf>> {
 
 /// A debug build of ripgrep with coverage instrumentation.
 pub(super) fn rust_cov(cache: &Cache) -> Result<Vec<PathBuf>> {
-    ripgrep(cache, "rust-cov", "-Cinstrument-coverage")
+    ripgrep(cache, "rust-cov", COVERAGE)
 }
 
 /// A debug build of ripgrep with IR instrumentation, which covers three times the functions.
@@ -120,6 +122,23 @@ pub(super) fn indexed(cache: &Cache) -> Result<Vec<PathBuf>> {
         derive(rust_cov(cache)?, |_, from, to| {
             process::run(Command::new(RIVAL).args(["merge", "-o"]).arg(to).arg(from))
         })
+    })
+}
+
+/// Each file of [`rust_pgo`], indexed by LLVM's tool without the functions that never ran.
+pub(super) fn sparse(cache: &Cache) -> Result<Vec<PathBuf>> {
+    cache.set("sparse", FILES, "profdata", || {
+        derive(rust_pgo(cache)?, |_, from, to| {
+            process::run(Command::new(RIVAL).args(["merge", "--sparse", "-o"]).arg(to).arg(from))
+        })
+    })
+}
+
+/// One run of each test program of a Cargo package, with coverage instrumentation.
+pub(super) fn test_programs(cache: &Cache) -> Result<Vec<PathBuf>> {
+    cache.set("test-programs", Suite::PROGRAMS, "profraw", || {
+        let suite = Suite::build(&cache.build_dir(), "rust-cov", COVERAGE)?;
+        Ok(move |number, path: &Path| suite.run(number, path))
     })
 }
 

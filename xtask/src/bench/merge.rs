@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use super::inputs::{self, Cache, FILES};
-use super::table::{RACES, cells, megabytes, race, verdict, version};
+use super::table::{cells, megabytes, version};
 use super::{Bench, machine};
 use crate::tools::{self, Package};
 use crate::{measure, process};
@@ -18,19 +18,14 @@ pub(super) const RIVAL: &str = "llvm-profdata-22";
 /// Builds a set's files unless they are cached, and returns their paths.
 type Inputs = fn(&Cache) -> Result<Vec<PathBuf>>;
 
-struct SpeedSet {
-    name: &'static str,
-    inputs: Inputs,
-    /// The rival's wall time over pgokit's.
-    target: f64,
-}
-
-const SPEED_SETS: &[SpeedSet] = &[
-    SpeedSet { name: "rust-pgo", inputs: inputs::rust_pgo, target: 25.0 },
-    SpeedSet { name: "rust-cov", inputs: inputs::rust_cov, target: 20.0 },
-    SpeedSet { name: "c-pgo", inputs: inputs::c_pgo, target: 5.0 },
-    SpeedSet { name: "indexed", inputs: inputs::indexed, target: 3.0 },
-    SpeedSet { name: "unshared", inputs: inputs::unshared, target: 3.0 },
+const SPEED_SETS: &[(&str, Inputs)] = &[
+    ("rust-pgo", inputs::rust_pgo),
+    ("rust-cov", inputs::rust_cov),
+    ("c-pgo", inputs::c_pgo),
+    ("indexed", inputs::indexed),
+    ("sparse", inputs::sparse),
+    ("test-programs", inputs::test_programs),
+    ("unshared", inputs::unshared),
 ];
 
 /// The name that selects [`MEMORY_SETS`].
@@ -40,12 +35,8 @@ const MEMORY: &str = "memory";
 const MEMORY_SETS: &[(&str, Inputs)] =
     &[("rust-pgo", inputs::many_rust_pgo), ("unshared, from c-pgo", inputs::many_unshared)];
 
-/// The growth in peak memory that still counts as flat. A merge must keep each
-/// file's path and build id, whatever the size of its peak.
-const FLAT_KIB_PER_FILE: f64 = 1.0;
-
 pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
-    SPEED_SETS.iter().map(|set| set.name).chain([MEMORY])
+    SPEED_SETS.iter().map(|&(name, _)| name).chain([MEMORY])
 }
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
@@ -56,17 +47,20 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     // Printed at the end, so that progress lines do not break the tables.
     let mut report = Vec::new();
 
-    let sets: Vec<_> = SPEED_SETS.iter().filter(|set| bench.wants(set.name)).collect();
+    let sets: Vec<_> = SPEED_SETS.iter().filter(|(name, _)| bench.wants(name)).collect();
     if !sets.is_empty() {
-        report.push(RACES.to_owned());
-        for set in sets {
-            report.extend(speed_rows(bench, set)?);
+        report.push(
+            "| Set | Command | Wall s | CPU s | Peak MiB | Faster by |\n|---|---|--:|--:|--:|--:|"
+                .to_owned(),
+        );
+        for &(name, inputs) in sets {
+            report.extend(speed_rows(bench, name, &inputs(&bench.cache)?)?);
         }
         report.push(String::new());
     }
     if bench.wants(MEMORY) {
         report.push(
-            "| Set | Files | pgokit's peak MiB | Growth, KiB a file | Target |\n|---|--:|--:|--:|---|"
+            "| Set | Files | pgokit's peak MiB | Growth, KiB a file |\n|---|--:|--:|--:|"
                 .to_owned(),
         );
         for &(name, inputs) in MEMORY_SETS {
@@ -77,8 +71,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 
     println!("{}", report.join("\n"));
     println!(
-        "{}; {RIVAL} is {}. Medians of {} interleaved runs after a warm-up. On each set's {FILES} \
-         files, `pgokit merge --indexed-version 13` and `{RIVAL} merge -j=1` wrote the same bytes.",
+        "{}; {RIVAL} is {}. Medians of {} interleaved runs after a warm-up. On each set, \
+         `pgokit merge --indexed-version 13` and `{RIVAL} merge -j=1` wrote the same bytes.",
         machine()?,
         version(Command::new(RIVAL).arg("merge"))?,
         bench.runs
@@ -86,23 +80,24 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn speed_rows(bench: &Bench, set: &SpeedSet) -> Result<[String; 2]> {
-    let files = (set.inputs)(&bench.cache)?;
-    check_same_bytes(bench, set.name, &files)?;
+fn speed_rows(bench: &Bench, name: &str, files: &[PathBuf]) -> Result<[String; 3]> {
+    check_same_bytes(bench, name, files)?;
 
-    eprintln!("Timing {}", set.name);
+    eprintln!("Timing {name}");
     let mut cat = Command::new("cat");
-    cat.args(&files);
+    cat.args(files);
     let commands = [
-        merge(&bench.pgokit, &files, &bench.cache.output("pgokit.profdata")),
-        merge(RIVAL, &files, &bench.cache.output("llvm.profdata")),
+        merge(&bench.pgokit, files, &bench.cache.output("pgokit.profdata")),
+        merge(RIVAL, files, &bench.cache.output("llvm.profdata")),
         cat,
     ];
     let [ours, rival, cat] = measure::interleaved(&commands, bench.runs)?;
 
+    let (size, ratio) = (megabytes(files)?, rival.wall_seconds / ours.wall_seconds);
     Ok([
-        race(set.name, megabytes(&files)?, [ours, rival], set.target),
-        format!("| | `cat` | {} | | | |", cells(cat)),
+        format!("| `{name}`, {size:.0} MB | `pgokit merge` | {} | {ratio:.1}x |", cells(ours)),
+        format!("| | `{RIVAL} merge` | {} | |", cells(rival)),
+        format!("| | `cat` | {} | |", cells(cat)),
     ])
 }
 
@@ -115,12 +110,8 @@ fn memory_rows(bench: &Bench, name: &str, files: &[PathBuf]) -> Result<[String; 
     let [few, many] = measure::interleaved(&commands, bench.runs)?.map(|cost| cost.peak_mib);
     let growth = (many - few) * 1024.0 / (files.len() - FILES) as f64;
     Ok([
-        format!("| {name} | {FILES} | {few:.1} | | |"),
-        format!(
-            "| | {} | {many:.1} | {growth:+.2} | at most {FLAT_KIB_PER_FILE}: {} |",
-            files.len(),
-            verdict(growth <= FLAT_KIB_PER_FILE)
-        ),
+        format!("| {name} | {FILES} | {few:.1} | |"),
+        format!("| | {} | {many:.1} | {growth:+.2} |", files.len()),
     ])
 }
 

@@ -190,6 +190,19 @@ const OPTIONS: [&str; 17] = [
     "-F",
 ];
 
+/// Cargo, for debug builds with the instrumentation of `rustflags`.
+fn instrumenting_cargo(build: &Path, rustflags: &str) -> Command {
+    let mut cargo = process::cargo();
+    cargo
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .env("RUSTFLAGS", rustflags)
+        .env("CARGO_PROFILE_DEV_DEBUG", "0")
+        .env("CARGO_INCREMENTAL", "0")
+        // Build scripts are instrumented too, and would write into Cargo's registry.
+        .env("LLVM_PROFILE_FILE", build.join("build-scripts-%m.profraw"));
+    cargo
+}
+
 /// A debug build of ripgrep, and four files for it to search.
 pub(super) struct Ripgrep {
     binary: PathBuf,
@@ -201,17 +214,11 @@ impl Ripgrep {
         let binary = build.join(name).join("bin/rg");
         if !binary.exists() {
             process::run(
-                process::cargo()
+                instrumenting_cargo(build, rustflags)
                     .current_dir(build)
                     .args(["install", "--quiet", "ripgrep", "--version", RIPGREP_VERSION])
                     .args(["--locked", "--debug", "--root", name])
-                    .args(["--target-dir", &format!("{name}-target")])
-                    .env_remove("CARGO_ENCODED_RUSTFLAGS")
-                    .env("RUSTFLAGS", rustflags)
-                    .env("CARGO_PROFILE_DEV_DEBUG", "0")
-                    .env("CARGO_INCREMENTAL", "0")
-                    // Build scripts are instrumented too, and would write into Cargo's registry.
-                    .env("LLVM_PROFILE_FILE", build.join("build-scripts-%m.profraw")),
+                    .args(["--target-dir", &format!("{name}-target")]),
             )?;
         }
 
@@ -240,6 +247,67 @@ impl Ripgrep {
             .with_context(|| format!("cannot start {}", self.binary.display()))?;
         // Status 1 means that nothing matched.
         ensure!(matches!(status.code(), Some(0 | 1)), "ripgrep failed ({status})");
+        Ok(())
+    }
+}
+
+/// A Cargo package on ripgrep's libraries, whose test programs each use another choice of them.
+pub(super) struct Suite {
+    folder: PathBuf,
+    build: PathBuf,
+    target: PathBuf,
+    rustflags: String,
+}
+
+impl Suite {
+    /// The functions of the package's library. A program has a test for each bit of its number.
+    const JOBS: [&str; 5] = ["search", "walk", "json", "wrap", "words"];
+    pub(super) const PROGRAMS: usize = 30;
+
+    /// Builds in the target folder of the [`Ripgrep`] called `name`, whose libraries are the same.
+    pub(super) fn build(build: &Path, name: &str, rustflags: &str) -> Result<Self> {
+        let lock = fs::read_to_string(ripgrep_sources(build)?.join("Cargo.lock"))?;
+        let files = [
+            ("Cargo.toml", include_str!("../../programs/suite/Cargo.toml")),
+            ("Cargo.lock", &lock),
+            ("src/lib.rs", include_str!("../../programs/suite/src/lib.rs")),
+        ];
+        let mut folder = with_files(build.join("suite"), &files)?;
+        for number in 1..=Self::PROGRAMS {
+            folder =
+                with_files(folder, &[(&format!("tests/t{number}.rs"), &Self::source(number))])?;
+        }
+        let target = build.join(format!("{name}-target"));
+        let suite = Self { folder, build: build.to_owned(), target, rustflags: rustflags.into() };
+        process::read(suite.test().args(["--tests", "--no-run"]))?;
+        Ok(suite)
+    }
+
+    fn source(number: usize) -> String {
+        let pattern = PATTERNS[number % PATTERNS.len()];
+        let jobs = Self::JOBS.iter().enumerate().filter(|(bit, _)| number >> bit & 1 == 1);
+        let test = |(_, job)| {
+            format!(
+                "#[test]
+                fn {job}() {{
+                    let mut seen = std::collections::HashSet::new();
+                    suite::{job}(r\"{pattern}|fn\", |it| _ = seen.insert(it.to_owned()));
+                    assert!(!seen.is_empty());
+                }}\n"
+            )
+        };
+        jobs.map(test).collect()
+    }
+
+    fn test(&self) -> Command {
+        let mut cargo = instrumenting_cargo(&self.build, &self.rustflags);
+        cargo.current_dir(&self.folder).args(["test", "--quiet", "--target-dir"]).arg(&self.target);
+        cargo
+    }
+
+    pub(super) fn run(&self, number: usize, profile: &Path) -> Result<()> {
+        let name = format!("t{number}");
+        process::read(self.test().args(["--test", &name]).env("LLVM_PROFILE_FILE", profile))?;
         Ok(())
     }
 }
