@@ -30,18 +30,40 @@ const FUNCTIONS: &str = "Functions";
 const SUMMARY: &str = "Summary";
 const DEBUG_INFO: &str = "Debug information";
 
+const EXAMPLES: &str = "\
+Examples:
+  pgokit show --demangle --topn 10 app.profdata
+  pgokit show --function parse --counts app.profdata";
+
 /// Print a profile's summary, functions, counters and values
+///
+/// It recognises instrumentation profiles, sample profiles, BOLT's fdata and YAML, and GCC's .gcda
+/// files. With --instr or --sample, any other kind is an error. When pgokit is called as
+/// llvm-profdata, --instr is the default, as in LLVM.
+///
+/// For an instrumentation profile it prints a summary, and whatever else the flags ask for.
+///
+/// For a sample profile it prints every function. Only --function, --topn, --hot-func-list,
+/// --detailed-summary, --show-prof-sym-list, --demangle, --format and the flags for sample profiles
+/// apply. A function there is hot if it has one of the fewest lines that together hold 99% of the
+/// samples.
+///
+/// For a BOLT profile it lists the ten functions with the most branches or samples. Only --topn,
+/// --all-functions, --function, --demangle and --format apply.
+///
+/// See docs/json.md for the fields of the JSON output.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A profile in any format, or a folder of .gcda files; '-' is standard input
     #[arg(required_unless_present = "debug_info")]
     profile: Option<PathBuf>,
 
-    /// Where to write; '-' is standard output
+    /// The file to write; '-' is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// How to print
+    /// How to print the result
     #[arg(long, visible_alias = "show-format", default_value = "text")]
     format: ShowFormat,
 
@@ -49,7 +71,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
 
-    /// Demangle C++ and Rust names
+    /// Demangle C++ and Rust names. --function then matches either spelling
     #[arg(long, conflicts_with = "text")]
     demangle: bool,
 
@@ -61,7 +83,7 @@ pub(crate) struct Args {
     #[arg(long, overrides_with_all = KINDS)]
     sample: bool,
 
-    /// The input is a MemProf profile
+    /// The input is a MemProf profile, which is printed as YAML
     #[arg(long, overrides_with_all = KINDS)]
     memory: bool,
 
@@ -77,15 +99,19 @@ pub(crate) struct Args {
     #[arg(long, help_heading = FUNCTIONS)]
     all_functions: bool,
 
-    /// Show the functions whose name contains TEXT; of a sample profile, is TEXT
+    /// Show the functions whose name contains TEXT
+    ///
+    /// In a sample profile, TEXT must be a whole name or MD5 number, which selects the function in
+    /// all its contexts, or one context, such as `[main:3 @ parse]`. With --demangle, the name may
+    /// leave out the parameters.
     #[arg(long, value_name = "TEXT", help_heading = FUNCTIONS)]
     function: Option<String>,
 
-    /// Show their counters
+    /// Show the counters of the selected functions
     #[arg(long, help_heading = FUNCTIONS)]
     counts: bool,
 
-    /// Show their indirect call targets
+    /// Show the targets of their indirect calls
     #[arg(long, help_heading = FUNCTIONS)]
     ic_targets: bool,
 
@@ -97,7 +123,7 @@ pub(crate) struct Args {
     #[arg(long, help_heading = FUNCTIONS)]
     show_vtables: bool,
 
-    /// Show them as a text profile, and nothing else
+    /// Print the selected functions as a text profile, and nothing else
     #[arg(long, help_heading = FUNCTIONS)]
     text: bool,
 
@@ -121,7 +147,7 @@ pub(crate) struct Args {
     #[arg(long, help_heading = SUMMARY)]
     hot_func_list: bool,
 
-    /// Show how few counters make up each share of the total
+    /// Show how many of the largest counters it takes to make up each share of the total
     #[arg(long, help_heading = SUMMARY)]
     detailed_summary: bool,
 
@@ -149,11 +175,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "BINARY", help_heading = DEBUG_INFO)]
     debug_info: Option<PathBuf>,
 
-    /// List their names, or a sample profile's symbols
+    /// List the symbols that --debug-info finds, or those that a sample profile holds
     #[arg(long, help_heading = DEBUG_INFO)]
     show_prof_sym_list: bool,
 
-    /// How many warnings to print; 0 is all
+    /// How many warnings about debug information to print; 0 means all
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = DEBUG_INFO)]
     max_debug_info_correlation_warnings: usize,
 
