@@ -21,6 +21,18 @@
  * @property {{label: string, values: (Count | null)[]}[]} columns
  * @property {HeatRange[]} heat
  * @property {Baseline | null} baseline
+ * @property {NamedView[]} views
+ */
+
+/**
+ * @typedef {object} NamedView
+ * @property {string} key Its name in a URL.
+ * @property {string} tab
+ * @property {string} heading
+ * @property {Fact[]} figures
+ * @property {Fact[]} facts
+ * @property {string[]} paragraphs
+ * @property {Section[]} sections
  */
 
 /**
@@ -44,12 +56,14 @@
 /** @typedef {{text: string, link?: number}} Label `link` is a row. */
 /** @typedef {{label: Label, count: Count | null, missing?: boolean}} Bar A null count is unknown. */
 /** @typedef {"text" | "code" | "number" | "heat" | "share"} Style */
-/** @typedef {Count | Label | null} Cell */
+/** @typedef {{text: string, value: number}} Figure */
+/** @typedef {Count | Label | Figure | null} Cell */
 /** @typedef {{type: "counters", values: Count[]}} Counters */
 /** @typedef {{type: "bars", rows: Bar[]}} Bars */
 /** @typedef {{type: "table", columns: [string, Style][], rows: Cell[][]}} Table */
+/** @typedef {{type: "text", facts: Fact[], paragraphs: string[]}} Prose */
 /** @typedef {{type: "group", size: number}} Group The next `size` sections are its parts. */
-/** @typedef {{title: string, note: string} & (Counters | Bars | Table | Group)} Section */
+/** @typedef {{title: string, note: string} & (Counters | Bars | Table | Prose | Group)} Section */
 /** @typedef {{symbol: string, facts: Fact[], sections: Section[]}} Detail */
 
 const detailBlocks = document.querySelectorAll("script.details");

@@ -86,6 +86,17 @@ export function cutAtStart(text) {
   return h("span", { class: "cut-start" }, h("bdi", { dir: "ltr" }, text));
 }
 
+/** @param {string} text It has commands and names between backticks. */
+export function paragraph(text) {
+  const parts = text.split("`").map((part, nth) => (nth % 2 ? h("code", {}, part) : part));
+  return h("p", { class: "prose" }, ...parts);
+}
+
+/** @param {{title: string, text: string}} warning */
+export function warningBox({ title, text }) {
+  return h("div", { class: "warning", role: "note" }, h("b", {}, title), paragraph(text));
+}
+
 /** @param {string} text Why a view is not quite what was asked for. */
 export function warningLine(text) {
   return h("p", { class: "warning", role: "alert" }, text);

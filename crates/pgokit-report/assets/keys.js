@@ -40,8 +40,8 @@ function pageAction(key, target, search) {
   }
   return {
     "/": search,
-    o: () => elementAt("#tab-overview")?.click(),
-    f: () => elementAt("#tab-functions")?.click(),
+    o: () => elementAt("#tab-overview:not([hidden])")?.click(),
+    f: () => elementAt("#tab-functions:not([hidden])")?.click(),
     c: () => elementAt("#tab-compare:not([hidden])")?.click(),
     j: () => focusRow(1),
     k: () => focusRow(-1),

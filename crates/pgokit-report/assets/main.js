@@ -7,6 +7,7 @@ import { visible } from "./format.js";
 import { functionView } from "./function.js";
 import { functionsView } from "./functions.js";
 import { listenToKeys } from "./keys.js";
+import { namedView } from "./named.js";
 import { overviewView } from "./overview.js";
 import { Profile } from "./profile.js";
 import { currentRoute, wholeParam } from "./route.js";
@@ -30,12 +31,21 @@ function instead(view, lack) {
 }
 
 /** @param {Profile} profile */
+function firstView(profile) {
+  const [named] = profile.index.views;
+  return named ? namedView(profile.index, named) : overviewView(profile);
+}
+
+/** @param {Profile} profile */
 function chooseView(profile) {
   const { view, params } = currentRoute();
-  const { names, baseline } = profile.index;
+  const { names, baseline, views } = profile.index;
+  const named = views.find(({ key }) => key === view);
+  if (named) return namedView(profile.index, named);
+  if (view === "") return firstView(profile);
+  if (!profile.isShown) return instead(firstView(profile), `view “${view}”`);
   const row = wholeParam(params, "id");
   switch (view) {
-    case "":
     case "overview":
       return overviewView(profile);
     case "functions":
@@ -47,7 +57,7 @@ function chooseView(profile) {
     case "compare":
       return baseline ? compareView(profile, baseline) : instead(overviewView(profile), "baseline");
     default:
-      return instead(overviewView(profile), `view “${view}”`);
+      return instead(firstView(profile), `view “${view}”`);
   }
 }
 
@@ -99,10 +109,14 @@ async function openReport() {
     return showRefusal("The file was cut short. Copy it again, or write the report again.");
   }
   const profile = new Profile(await loadIndex());
-  const { title, baseline } = profile.index;
+  const { title, baseline, views } = profile.index;
   document.querySelector("header .title")?.replaceWith(h("span", { class: "title", title }, title));
-  for (const element of document.querySelectorAll(".compares")) {
-    element.toggleAttribute("hidden", !baseline);
+  const tabs = views.map(({ key, tab }) => h("a", { id: `tab-${key}`, href: `#${key}` }, tab));
+  document.querySelector("header nav")?.prepend(...tabs);
+  for (const [part, isThere] of Object.entries({ profile: profile.isShown, baseline })) {
+    for (const element of document.querySelectorAll(`[data-needs=${part}]`)) {
+      element.toggleAttribute("hidden", !isThere);
+    }
   }
   const show = () => showView(profile).catch(showFailure);
 
@@ -114,6 +128,7 @@ async function openReport() {
   });
   addEventListener("hashchange", show);
   listenToKeys(async () => {
+    if (!profile.isShown) return;
     if (!document.getElementById("search")) {
       history.pushState(null, "", "#functions");
       await show();

@@ -2,7 +2,7 @@
 
 import { countColumn, groupColumn, nameColumn, shareColumn } from "./columns.js";
 import { curveCard } from "./curve.js";
-import { card, factList, figureList, h } from "./dom.js";
+import { card, factList, figureList, h, warningBox } from "./dom.js";
 import { capitalised, exact, percent } from "./format.js";
 import { heatCard } from "./heatmap.js";
 import { scrollingTable, tableRow } from "./table.js";
@@ -39,12 +39,6 @@ export function overviewView(profile) {
       : card("Nothing was counted", `${capitalised(index.unit)} are zero in every function.`),
   ];
   return { tab: "overview", title: "Overview", content };
-}
-
-/** @param {{title: string, text: string}} warning Its text has commands between backticks. */
-function warningBox({ title, text }) {
-  const parts = text.split("`").map((part, nth) => (nth % 2 ? h("code", {}, part) : part));
-  return h("div", { class: "warning", role: "note" }, h("b", {}, title), h("p", {}, ...parts));
 }
 
 /** @param {Profile} profile */

@@ -42,6 +42,8 @@ export class Profile {
   constructor(index) {
     const { counts, groups } = index;
     this.index = index;
+    /** A report of named views alone has no profile to show. */
+    this.isShown = counts.length > 0 || index.views.length === 0;
     this.total = Number(index.total) || 1;
     this.totalBefore = Number(index.baseline?.total) || 1;
 

@@ -1,7 +1,7 @@
 // The sections of one function: counters, bars and tables.
 
 import { compareText } from "./columns.js";
-import { card, gradually, h, metered } from "./dom.js";
+import { card, factList, gradually, h, metered, paragraph } from "./dom.js";
 import { exact, NONE, percent, slug } from "./format.js";
 import { compareCounts, largestOf } from "./profile.js";
 import { parseSort, sortRows } from "./query.js";
@@ -53,6 +53,8 @@ function sectionContent(section) {
       return barList(section);
     case "table":
       return cellTable(section, slug(section.title));
+    case "text":
+      return [...section.paragraphs.map(paragraph), factList(section.facts)];
     case "group":
       return [];
   }
@@ -125,7 +127,7 @@ function cellTable({ columns: headings, rows }, param) {
   /** @type {Column[]} */
   const columns = headings.map(([label, style], at) => {
     const cells = rows.map((row) => row[at] ?? null);
-    const largest = style === "heat" ? largestOf(cells) : 0;
+    const largest = style === "heat" ? largestOf(cells.map(plainValue)) : 0;
     const isText = style === "text" || style === "code";
     return {
       key: slug(label),
@@ -146,6 +148,12 @@ function cellTable({ columns: headings, rows }, param) {
   return [scrollingTable(sortHeadings(columns, sort, param), body), more];
 }
 
+/** @param {Cell} cell */
+function plainValue(cell) {
+  if (cell === null || typeof cell !== "object") return cell;
+  return "value" in cell ? cell.value : cell.text;
+}
+
 /**
  * Numbers within text go by their value, so that line 9 comes before line 10.
  * @param {Cell} a
@@ -153,7 +161,7 @@ function cellTable({ columns: headings, rows }, param) {
  * @param {boolean} isText
  */
 function compareCells(a, b, isText) {
-  const [x, y] = [a, b].map((cell) => (typeof cell === "object" ? (cell?.text ?? null) : cell));
+  const [x, y] = [a, b].map(plainValue);
   if (!isText) return compareCounts(x, y);
   const [left, right] = [x, y].map((text) => String(text ?? "").split(/(0x[\da-f]+|-?\d+)/));
   for (let at = 0; at < Math.min(left.length, right.length); at++) {
@@ -172,14 +180,14 @@ function compareCells(a, b, isText) {
 function tableCell(cell, style, largest) {
   const isText = style === "text" || style === "code";
   if (cell === null) return h("td", { class: isText ? "note" : "note number" }, NONE);
-  if (isText || typeof cell === "object") {
+  if (isText || (typeof cell === "object" && !("value" in cell))) {
     const label = typeof cell === "object" ? cell : { text: String(cell) };
     return h("td", { class: label.text.length > 30 ? `${style} long` : style }, labelNode(label));
   }
   if (style === "share") return h("td", { class: "number" }, percent(Number(cell)));
   return h(
     "td",
-    style === "heat" ? metered(Number(cell) / largest, "number") : { class: "number" },
-    exact(cell),
+    style === "heat" ? metered(Number(plainValue(cell)) / largest, "number") : { class: "number" },
+    typeof cell === "object" ? cell.text : exact(cell),
   );
 }

@@ -33,6 +33,7 @@ const SCRIPTS: &[&str] = assets![
     "sections.js",
     "function.js",
     "compare.js",
+    "named.js",
     "keys.js",
     "main.js",
 ];

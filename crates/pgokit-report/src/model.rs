@@ -21,6 +21,9 @@ pub struct Report {
     pub(crate) functions: Vec<Function>,
     pub(crate) heat: Vec<HeatRange>,
     pub(crate) baseline: Option<Baseline>,
+    /// They come before the usual views, and the page opens on the first.
+    pub(crate) views: Vec<View>,
+    pub(crate) notes: Vec<Note>,
 }
 
 impl Report {
@@ -41,6 +44,38 @@ impl Report {
     pub(crate) fn total(&self) -> u128 {
         self.functions.iter().map(|function| function.count).sum()
     }
+}
+
+/// A view that is made of sections alone. A report that has one needs no functions.
+#[derive(Default, Serialize)]
+pub(crate) struct View {
+    /// Its name in the page's address: a lower-case word that no usual view has.
+    pub(crate) key: &'static str,
+    /// Its name in the navigation.
+    pub(crate) tab: &'static str,
+    pub(crate) heading: String,
+    /// The headline figures, which are shown large.
+    pub(crate) figures: Vec<Fact>,
+    pub(crate) facts: Vec<Fact>,
+    /// Commands and names may be between backticks.
+    pub(crate) paragraphs: Vec<String>,
+    pub(crate) sections: Vec<Section>,
+}
+
+/// A line of a source file.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    /// The whole path, or its last parts.
+    pub(crate) file: String,
+    pub(crate) line: u32,
+}
+
+/// A short remark that is shown under its line, wherever the page shows that.
+pub(crate) struct Note {
+    pub(crate) place: Place,
+    /// A word or two, such as "not inlined".
+    pub(crate) kind: &'static str,
+    pub(crate) text: String,
 }
 
 /// What two profiles must agree on for their counts to be comparable.
@@ -110,6 +145,13 @@ pub(crate) enum Section {
         columns: Vec<Column>,
         rows: Vec<Vec<Cell>>,
     },
+    /// Commands and names in the paragraphs may be between backticks.
+    Text {
+        title: String,
+        note: String,
+        facts: Vec<Fact>,
+        paragraphs: Vec<String>,
+    },
     /// A heading under which the next `size` sections are shown as one.
     Group {
         title: String,
@@ -134,6 +176,9 @@ pub(crate) struct Label {
     pub(crate) text: String,
     #[serde(skip)]
     pub(crate) symbol: Option<String>,
+    /// The line to open at. Without a symbol, the link is to the hottest function that shows it.
+    #[serde(skip)]
+    pub(crate) place: Option<Box<Place>>,
     /// The function's row, which is found as the page is written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) link: Option<usize>,
@@ -141,7 +186,12 @@ pub(crate) struct Label {
 
 impl Label {
     pub(crate) fn new(text: impl Into<String>, symbol: Option<String>) -> Self {
-        Self { text: text.into(), symbol, link: None }
+        Self { text: text.into(), symbol, place: None, link: None }
+    }
+
+    /// Makes the link lead to a line, if the page has that line.
+    pub(crate) fn at(self, place: Place) -> Self {
+        Self { place: Some(Box::new(place)), ..self }
     }
 }
 
@@ -169,6 +219,11 @@ pub(crate) enum Cell {
     Text(String),
     Count(Count),
     Share(f64),
+    /// A number with a text of its own, such as "1.5 s". The value orders it and sizes its bar.
+    Figure {
+        text: String,
+        value: f64,
+    },
     Label(Label),
 }
 

@@ -14,7 +14,7 @@ use pgokit_base::ordered;
 use serde::Serialize;
 
 use crate::assets;
-use crate::model::{Cell, Count, Fact, Function, HeatRange, Report, Section, Warning};
+use crate::model::{Cell, Count, Fact, Function, HeatRange, Report, Section, View, Warning};
 
 const CHUNK: usize = 512;
 
@@ -37,6 +37,7 @@ struct Index<'a> {
     columns: Vec<Column<'a>>,
     heat: &'a [HeatRange],
     baseline: Option<Baseline<'a>>,
+    views: &'a [View],
 }
 
 /// Strings that repeat, each given by its index in `names`.
@@ -114,9 +115,10 @@ impl Report {
         let link = |label: &mut crate::model::Label| {
             label.link = label.symbol.as_deref().and_then(|symbol| rows.get(symbol).copied());
         };
-        for section in sections.iter_mut().flatten() {
+        let of_views = self.views.iter_mut().flat_map(|view| &mut view.sections);
+        for section in sections.iter_mut().flatten().chain(of_views) {
             match section {
-                Section::Counters { .. } | Section::Group { .. } => {}
+                Section::Counters { .. } | Section::Text { .. } | Section::Group { .. } => {}
                 Section::Bars { rows, .. } => rows.iter_mut().for_each(|bar| link(&mut bar.label)),
                 Section::Table { rows, .. } => {
                     for cell in rows.iter_mut().flatten() {
@@ -152,6 +154,7 @@ impl Report {
             flags: all().map(|it| it.flag.unwrap_or_default()).collect(),
             columns: self.columns.iter().enumerate().map(column).collect(),
             heat: &self.heat,
+            views: &self.views,
             baseline: self.baseline.as_ref().map(|baseline| Baseline {
                 title: &baseline.title,
                 total: Count(baseline.total),
