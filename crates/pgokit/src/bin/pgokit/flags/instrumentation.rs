@@ -35,19 +35,23 @@ pub(crate) struct Options {
     /// How counter updates are sampled [default: adaptive, or burst with --burst or --period]
     #[arg(long, value_enum, value_name = "MODE")]
     sampling: Option<Mode>,
-    /// For burst sampling, the updates counted in each period [default: 200]
+    /// For burst sampling, the updates counted in each period, from 1 to the period [default: 200]
     #[arg(long, value_name = "N")]
     burst: Option<u32>,
-    /// For burst sampling, the updates from one burst to the next [default: 65536]
+    /// For burst sampling, the updates from one burst to the next, up to 4294967295 [default:
+    /// 65536]
     #[arg(long, value_name = "N")]
     period: Option<u32>,
-    /// For adaptive sampling, make every run sample the same passes
+    /// For adaptive sampling, a fixed random seed, so that equal runs give equal profiles
     #[arg(long, value_name = "N", env = SEED_VARIABLE)]
     seed: Option<u32>,
-    /// Keep the counters in the profile file throughout; on Linux, even after the program writes it
+    /// Keep counting in the profile file even after the program has written its profile itself
+    ///
+    /// On systems other than Linux, this turns on LLVM's continuous mode. See docs/runtime.md.
     #[arg(long)]
     continuous: bool,
-    /// Record no graphs or source lines, which repair a profile after edits
+    /// Record no shapes (control-flow graphs and source lines). The profile then cannot be put on
+    /// source lines, nor its control flow repaired after edits
     #[arg(long)]
     no_shapes: bool,
 }
