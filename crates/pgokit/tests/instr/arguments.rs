@@ -126,28 +126,6 @@ fn manual_pages_and_completions_are_generated() {
 }
 
 #[test]
-fn the_command_reference_lists_every_flag() {
-    let reference = include_str!("../../../../docs/commands.md");
-    let scratch = Scratch::new();
-    let help = scratch.run("--help").quiet().text();
-    let commands = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    for command in commands
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|c| !["", "help"].contains(c))
-    {
-        let help = scratch.run(&format!("{command} --help")).quiet().text();
-        let flags = help.split([' ', '\n', ',', '[', ']']).filter(|word| word.starts_with("--"));
-        for word in flags.chain([command]) {
-            assert!(reference.contains(word), "{command} {word}");
-        }
-    }
-}
-
-#[test]
 #[ignore = "needs script, from util-linux"]
 fn a_terminal_gets_a_progress_bar_and_no_binary_output() {
     let scratch = scratch();

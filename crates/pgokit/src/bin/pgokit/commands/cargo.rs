@@ -9,8 +9,19 @@ use pgokit_workflow::cargo::{self, Products};
 use crate::flags::instrumentation::Options;
 use crate::output::diagnostics::{self, Failure};
 
-/// Build, run or test a Cargo project with sampled PGO instrumentation
+const EXAMPLES: &str = "\
+Examples:
+  pgokit cargo -- build --release
+  pgokit cargo --sampling off -- test --release";
+
+/// Build, run or test a Cargo project with sampled instrumentation
+///
+/// The programs go under target/pgokit, and write a raw profile when they run. Your ordinary builds
+/// are not touched. The exit status is Cargo's.
+///
+/// See docs/cargo.md and docs/sampling.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(flatten)]
     options: Options,

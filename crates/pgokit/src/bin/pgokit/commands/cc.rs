@@ -8,8 +8,18 @@ use pgokit_workflow::cc;
 use crate::flags::instrumentation::Options;
 use crate::output::diagnostics::{self, Failure};
 
+const EXAMPLES: &str = "\
+Example:
+  pgokit cc -- clang -O2 app.c -o app";
+
 /// Compile and link C or C++ with sampled instrumentation
+///
+/// Put it in front of every clang command of the build, the link included. The program then writes
+/// a raw profile when it runs. The exit status is clang's.
+///
+/// See docs/cc.md and docs/sampling.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(flatten)]
     options: Options,

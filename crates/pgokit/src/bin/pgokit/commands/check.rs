@@ -7,8 +7,18 @@ use crate::output::diagnostics::{self, Failure};
 use crate::output::files;
 use crate::output::staleness::{Inputs, json, text};
 
-/// Measure how much of a profile still matches today's build
+const EXAMPLES: &str = "\
+Example:
+  pgokit check app.profdata --binary app-instrumented --min-match 95";
+
+/// Measure how much of a stored profile still matches today's build
+///
+/// A compiler ignores the counts of a function whose name or control flow has changed. This lists
+/// those functions, and says what share of the counts is left.
+///
+/// See docs/stale-profiles.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(flatten)]
     inputs: Inputs,

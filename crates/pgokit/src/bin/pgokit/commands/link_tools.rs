@@ -8,10 +8,21 @@ use crate::flags::tool_names::TOOL_NAMES;
 use crate::output::diagnostics::Failure;
 use crate::output::files;
 
+const EXAMPLES: &str = "\
+Example:
+  pgokit link-tools ~/.local/pgokit";
+
 /// Make links through which pgokit stands in for LLVM's tools
+///
+/// The links are named llvm-profdata, llvm-profgen, perf2bolt and merge-fdata. When pgokit is
+/// called by a name that contains one of those, it behaves as that tool. A file in DIR that is not
+/// a link to pgokit is never replaced.
+///
+/// See docs/compatibility.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Where to put the links; the folder is made if need be
+    /// The folder for the links, which is made if it does not exist
     dir: PathBuf,
 }
 

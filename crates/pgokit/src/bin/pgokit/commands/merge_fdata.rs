@@ -11,22 +11,37 @@ use pgokit_bolt::merge::{self, Measure, Merged};
 use crate::output::diagnostics::{Failure, Warnings};
 use crate::output::files;
 
+const EXAMPLES: &str = "\
+Example:
+  pgokit merge-fdata hosts/ -o app.fdata";
+
 /// Add up BOLT profiles, in fdata or YAML
+///
+/// The output has the format of the inputs. It is sorted, so it does not depend on their order or
+/// on the number of threads.
+///
+/// All inputs must be of one kind: fdata or YAML, branches or plain samples (`no_lbr`), and with or
+/// without `boltedcollection`. It is an error if a YAML function's hash, block count or block
+/// hashes differ between inputs. So is a local function that one input calls `f/1` and another
+/// `f/file.c/1`, as the YAML of a rewritten binary does. Different build ids give a warning.
+///
+/// See docs/bolt.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Profiles, or folders of them, which commas may join; '-' is standard input
+    /// Profiles, or folders of them, separated by spaces or commas; '-' is standard input
     #[arg(value_name = "INPUT", required_unless_present = "weighted_input")]
     inputs: Vec<PathBuf>,
 
-    /// An input whose counts are multiplied by WEIGHT
+    /// An input whose counts are multiplied by WEIGHT. Counts stop at 2^63 - 1, with a warning
     #[arg(long, value_name = "WEIGHT,INPUT")]
     weighted_input: Vec<OsString>,
 
-    /// Where to write; '-' is standard output
+    /// The file to write; '-' is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// Do not write merged YAML; fdata is written all the same
+    /// Do not write merged YAML. As in LLVM, fdata is written even with this flag
     #[arg(short, long)]
     quiet: bool,
 
@@ -34,7 +49,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "COUNT", default_value = "none")]
     print: Listing,
 
-    /// Number of threads; 0 is one for each core
+    /// The number of threads; 0 means one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
     num_threads: usize,
 }
@@ -43,9 +58,9 @@ pub(crate) struct Args {
 enum Listing {
     /// No list
     None,
-    /// How often each was entered
+    /// By how often each was entered
     Exec,
-    /// How often the edges inside each were taken
+    /// By how often the branches inside each were taken
     Branches,
 }
 

@@ -12,17 +12,25 @@ const MACH_O_WARNING: &str = "# Warning: Mach-O may prefix symbols with \"_\" de
     linkage and this output does not take that into account. Some post-processing may be \
     required before passing to the linker via -order_file.";
 
-/// Order functions from temporal traces, for fewer page faults at start-up
+const EXAMPLES: &str = "\
+Example:
+  pgokit order app.profdata -o app.order";
+
+/// Print an order of functions for the linker, for fewer page faults at start-up
+///
+/// The profile needs temporal traces, which a program writes if it was built with `-mllvm
+/// -pgo-temporal-instrumentation`.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A profile with temporal traces; '-' is standard input
     profile: PathBuf,
 
-    /// Where to write; '-' is standard output
+    /// The file to write; '-' is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// Keep the last N traces aside, and score the order against them
+    /// Set the last N traces aside, and use them to score the order
     #[arg(long, value_name = "N", default_value_t = 0)]
     num_test_traces: usize,
 }

@@ -12,13 +12,23 @@ use crate::output::diagnostics::{self, Failure};
 use crate::output::files;
 use crate::output::staleness::{Inputs, json, text};
 
-/// Carry a stored profile over to today's build, without training again
+const EXAMPLES: &str = "\
+Example:
+  pgokit rebase app.profdata --binary app-instrumented -o app.profdata";
+
+/// Repair a stored profile so that it fits today's build, without training again
+///
+/// It follows functions that were renamed, and infers counts for those whose control flow has
+/// changed.
+///
+/// See docs/stale-profiles.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// Where to write the indexed profile; it may be PROFILE itself
+    /// The indexed profile to write. It may be PROFILE itself, but not '-'
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
@@ -26,7 +36,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", value_parser = indexed_version::parse)]
     indexed_version: Option<IndexedVersion>,
 
-    /// Write the indexed version that this clang or rustc uses [env: PGOKIT_FOR_COMPILER]
+    /// Ask this clang or rustc which indexed version it uses, and write that one [env:
+    /// PGOKIT_FOR_COMPILER]
     #[arg(long, value_name = "PATH", conflicts_with = "indexed_version")]
     for_compiler: Option<PathBuf>,
 }

@@ -13,7 +13,7 @@ const DEBUG_FILES: &str = "Debug files";
 #[derive(Clone, Default, clap::Args)]
 #[group(id = "lookup", multiple = true)]
 pub(crate) struct Args {
-    /// Look for debug files under DIR/.build-id [default: /usr/lib/debug]
+    /// Look under DIR for a stripped binary's debug file [default: /usr/lib/debug]
     #[arg(long, value_name = "DIR", help_heading = DEBUG_FILES)]
     debug_file_directory: Vec<PathBuf>,
 

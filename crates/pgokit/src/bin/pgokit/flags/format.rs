@@ -5,7 +5,7 @@ use clap::ValueEnum;
 /// How a command prints its result.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
-    /// The text that LLVM's tool prints
+    /// Text for people to read
     Text,
     /// One JSON object
     Json,

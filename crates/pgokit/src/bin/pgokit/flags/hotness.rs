@@ -5,12 +5,12 @@ use pgokit_profdata::summary::{COLD_CUTOFF, HOT_CUTOFF};
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Hotness {
-    /// The share of all counts, in millionths, that is hot [default: 990000]
+    /// Counts are hot if they make up the hottest N millionths of the total [default: 990000]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(COLD_CUTOFF)))]
     profile_summary_cutoff_hot: Option<u32>,
 
-    /// Instead, counts of at least N are hot
+    /// The smallest hot count, in place of --profile-summary-cutoff-hot
     #[arg(long, value_name = "N")]
     profile_summary_hot_count: Option<u64>,
 }

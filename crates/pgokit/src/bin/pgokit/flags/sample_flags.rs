@@ -18,7 +18,7 @@ pub(crate) struct Reading {
     #[arg(long, value_name = "PASS", default_value = "PassLast", help_heading = SAMPLES)]
     fs_discriminator_pass: Pass,
 
-    /// Text and binary inputs have flow-sensitive discriminators
+    /// The inputs in the text and older binary formats have flow-sensitive discriminators
     #[arg(long, help_heading = SAMPLES)]
     profile_isfs: bool,
 }

@@ -21,23 +21,38 @@ const CORRELATION_WARNINGS: usize = 5;
 const WATCHING: &str = "Watching a folder";
 const MERGING: &str = "Merging, as by the flags of merge";
 
-/// Merge profiles as they are written, and delete them
+const EXAMPLES: &str = "\
+Examples:
+  pgokit collect -o suite.profdata -- ctest -j8
+  pgokit collect --watch /srv/profiles -o fleet.profdata";
+
+/// Merge profiles as they are written, and delete them to save disk space
+///
+/// It either runs a command, such as a test suite, or watches a folder into which profiles arrive.
+/// With a command, the exit status is that command's.
+///
+/// See docs/collect.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// The command to run, with LLVM_PROFILE_FILE set
     #[arg(last = true, value_name = "COMMAND")]
     #[arg(required_unless_present_any = ["watch", "recover"], conflicts_with = "watch")]
     command: Vec<OsString>,
 
-    /// Where to write
+    /// The profile to write. With --watch, new counts are added to those that it holds
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
-    /// Where bad profiles go [default: FILE.rejected, or DIR/rejected]
+    /// The folder to which bad profiles are moved [default: FILE.rejected, or DIR/rejected with
+    /// --watch]
     #[arg(long, value_name = "FOLDER")]
     rejected: Option<PathBuf>,
 
-    /// The file name in LLVM_PROFILE_FILE; add %c if every program is built for continuous mode
+    /// The file name to put in LLVM_PROFILE_FILE
+    ///
+    /// The default gives each process, forked child and library a file of its own. Add %c if every
+    /// program is built for LLVM's continuous mode.
     #[arg(long, value_name = "NAME", default_value = collect::PATTERN, value_parser = pattern)]
     #[arg(conflicts_with = "watch")]
     pattern: String,
@@ -47,41 +62,45 @@ pub(crate) struct Args {
     #[arg(value_parser = |text: &str| seconds(text, 0.0))]
     wait: Duration,
 
-    /// Finish a run that was killed or failed, from the folder that it left under TMPDIR
+    /// Finish a run that was killed, failed or stopped waiting, from the folder that it left under
+    /// TMPDIR
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["command", "watch"])]
     recover: Option<PathBuf>,
 
-    /// Add the raw profiles or fdata that arrive in DIR to the output, until stopped
+    /// Keep adding the raw profiles or fdata files that arrive in DIR to the output, until stopped
     #[arg(long, value_name = "DIR", help_heading = WATCHING)]
     watch: Option<PathBuf>,
 
-    /// The time from one checkpoint to the next
+    /// How often to add new files to the output
     #[arg(long, value_name = "SECONDS", default_value = "10")]
     #[arg(value_parser = |text: &str| seconds(text, 0.01))]
     #[arg(conflicts_with_all = ["command", "recover"], help_heading = WATCHING)]
     interval: Duration,
 
-    /// Take what is there now, and stop
+    /// Add the files that are in DIR now, and stop
     #[arg(long, conflicts_with_all = ["command", "recover"], help_heading = WATCHING)]
     once: bool,
 
-    /// Files get their names only when complete, so take even those whose writers cannot be seen
+    /// Promise that files get their final names only when they are complete. They are then taken
+    /// even if pgokit cannot see whether they are still open
     #[arg(long, conflicts_with_all = ["command", "recover"], help_heading = WATCHING)]
     renamed: bool,
 
-    /// Leave out functions that never ran; for coverage, not for PGO
+    /// Leave out functions that never ran. This suits coverage, but PGO needs those zeros
     #[arg(long, help_heading = MERGING)]
     sparse: bool,
 
-    /// Keep the names of vtables
+    /// Keep the names of vtables, so that virtual calls show their classes
     #[arg(long, help_heading = MERGING)]
     keep_vtable_symbols: bool,
 
-    /// Take the graphs and source lines from this instrumented program, built elsewhere
+    /// Take the shapes (control-flow graphs and source lines) from this instrumented program, if it
+    /// was built on another machine
     #[arg(long, alias = "binary", value_name = "BINARY", help_heading = MERGING)]
     shapes_from: Vec<PathBuf>,
 
-    /// Leave out the graphs and source lines, which repair a profile after edits
+    /// Leave out the shapes. The profile is smaller, but its control flow cannot be repaired after
+    /// edits
     #[arg(long, conflicts_with = "shapes_from", help_heading = MERGING)]
     no_shapes: bool,
 
@@ -89,22 +108,25 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", value_parser = indexed_version::parse, help_heading = MERGING)]
     indexed_version: Option<IndexedVersion>,
 
-    /// Write the indexed version that this clang or rustc uses [env: PGOKIT_FOR_COMPILER]
+    /// Ask this clang or rustc which indexed version it uses, and write that one [env:
+    /// PGOKIT_FOR_COMPILER]
     #[arg(long, value_name = "PATH", conflicts_with = "indexed_version", help_heading = MERGING)]
     for_compiler: Option<PathBuf>,
 
-    /// Take the functions from this binary's debug information
+    /// For profiles that hold only counters: find their functions in this binary's debug
+    /// information
     #[arg(long, value_name = "BINARY", help_heading = MERGING)]
     debug_info: Option<PathBuf>,
 
-    /// Take the functions from this unstripped binary's profile sections
+    /// For profiles that hold only counters: find their functions in this unstripped binary's
+    /// profile sections
     #[arg(long, value_name = "BINARY", conflicts_with = "debug_info", help_heading = MERGING)]
     binary_file: Option<PathBuf>,
 
     #[command(flatten)]
     debug_files: crate::flags::debug_files::Args,
 
-    /// Number of threads; 0 is one for each core
+    /// The number of threads; 0 means one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0, help_heading = MERGING)]
     num_threads: usize,
 }

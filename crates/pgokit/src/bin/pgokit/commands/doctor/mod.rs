@@ -9,8 +9,26 @@ use crate::flags::format::Format;
 use crate::output::diagnostics::Failure;
 use crate::output::files;
 
-/// List the compilers and tools found, their profile versions, and what to install
+const EXAMPLES: &str = "\
+Example:
+  pgokit doctor";
+
+/// List the compilers and tools that pgokit finds, and say what to install
+///
+/// It looks for the rustc that Cargo would use here, the compiler in $CC (or else $CXX, or else
+/// cc), each clang, GCC and llvm-bolt on PATH, perf, cargo and java. For a compiler, it reports the
+/// profile versions, whether an instrumented program links, and whether sampled instrumentation is
+/// available. For perf, it reports whether this machine can record branches.
+///
+/// It also names the compiler and the llvm-bolt that `optimize` will use. Where nothing else
+/// chooses a clang or an llvm-bolt, that is the plain name on PATH, or else the one with the
+/// highest version suffix. If $CC has several words, as in `ccache clang -m64`, the last one before
+/// the flags is tried by itself. If `optimize` would refuse $CXX beside it, clang is listed as
+/// missing, with the reason.
+///
+/// The exit status is 0 whatever is missing, so a script should read the JSON. See docs/json.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// How to print the report: text or json
     #[arg(long, value_enum, default_value = "text", hide_possible_values = true)]

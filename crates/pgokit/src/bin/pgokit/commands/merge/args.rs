@@ -19,8 +19,22 @@ const CORRELATION: &str = "Profiles that hold counters only";
 /// The flags that give a binary, whose debug file may then be looked for.
 const BINARY_FLAGS: [&str; 4] = ["correlate", "debug_info", "binary_file", "profiled_binary"];
 
-/// Merge instrumentation, MemProf or sample profiles from any compiler version
+const EXAMPLES: &str = "\
+Examples:
+  pgokit merge profiles/ -o app.profdata
+  pgokit merge --sparse profiles/ --for-compiler clang -o coverage.profdata
+  pgokit merge --sample hosts/ -o app.prof";
+
+/// Add up profiles into one that a compiler or llvm-cov can read
+///
+/// The inputs are instrumentation profiles (raw, indexed or text) from any supported compiler,
+/// MemProf profiles, or GCC's .gcda files. With --sample they are sample profiles. A folder stands
+/// for every file under it. On a terminal, a merge that takes more than half a second shows a
+/// progress bar.
+///
+/// See docs/merging.md, docs/sample-profiles.md, docs/memprof.md and docs/gcc.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 // A group would hold a second copy of every input's path.
 #[group(skip)]
 #[command(group = clap::ArgGroup::new("profiled").multiple(true).args(BINARY_FLAGS))]
@@ -30,15 +44,19 @@ pub(crate) struct Args {
     #[arg(value_name = "INPUT")]
     pub(super) inputs: Vec<PathBuf>,
 
-    /// Number of threads; 0 is one for each core
+    /// The number of threads; 0 means one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
     pub(super) num_threads: usize,
 
-    /// Parse every input in full, to cross-check the fast path
+    /// Parse every input in full, even one with the same layout as an earlier one. The result is
+    /// the same
     #[arg(long)]
     pub(super) no_fast_path: bool,
 
-    /// Add up call targets in a way that does not depend on how inputs are split among merges
+    /// Use this if the result will be merged again with others
+    ///
+    /// Call targets are then added up in a way that does not depend on how the inputs are divided
+    /// among merges. See docs/fleet.md.
     #[arg(long)]
     pub(super) shardable: bool,
 
@@ -58,19 +76,20 @@ pub(crate) struct Args {
     #[arg(short = 'f', long, value_name = "LIST", help_heading = INPUTS)]
     pub(super) input_files: Vec<PathBuf>,
 
-    /// Subtract an earlier merge of the same running program, which leaves a time window
+    /// Subtract an earlier merge of the same running program, to leave only what was counted since
     #[arg(long, value_name = "PROFILE", conflicts_with = "sample", help_heading = INPUTS)]
     pub(super) subtract: Option<PathBuf>,
 
-    /// Print the inputs and their weights, and stop
+    /// Print the inputs and their weights, and do not merge them
     #[arg(long, help_heading = INPUTS)]
     pub(super) dump_input_file_list: bool,
 
-    /// Rename functions, by lines of 'old_symbol new_symbol'
+    /// Rename functions. Each line of FILE is an old symbol and a new one, with a space between
+    /// them
     #[arg(short = 'r', long, value_name = "FILE", help_heading = INPUTS)]
     pub(super) remapping_file: Option<PathBuf>,
 
-    /// Where to write; '-' is standard output
+    /// The file to write; '-' is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-", help_heading = OUTPUT)]
     pub(super) output: PathBuf,
 
@@ -95,7 +114,8 @@ pub(crate) struct Args {
     #[arg(conflicts_with_all = ["text", "write_prev_version", "for_compiler"])]
     pub(super) indexed_version: Option<IndexedVersion>,
 
-    /// Write the indexed version that this clang or rustc uses [env: PGOKIT_FOR_COMPILER]
+    /// Ask this clang or rustc which indexed version it uses, and write that one [env:
+    /// PGOKIT_FOR_COMPILER]
     #[arg(long, value_name = "PATH", help_heading = OUTPUT)]
     #[arg(conflicts_with_all = ["text", "write_prev_version"])]
     pub(super) for_compiler: Option<PathBuf>,
@@ -104,27 +124,29 @@ pub(crate) struct Args {
     #[arg(long, help_heading = OUTPUT)]
     pub(super) write_prev_version: bool,
 
-    /// Leave out functions that never ran; for coverage, not for PGO
+    /// Leave out functions that never ran. This suits coverage, but PGO needs those zeros
     #[arg(long, help_heading = OUTPUT)]
     pub(super) sparse: bool,
 
-    /// Keep only functions whose name matches
+    /// Keep only the functions whose name matches REGEX
     #[arg(long, value_name = "REGEX", help_heading = OUTPUT)]
     pub(super) function: Option<String>,
 
-    /// Leave out functions whose name matches
+    /// Leave out the functions whose name matches REGEX
     #[arg(long, value_name = "REGEX", help_heading = OUTPUT)]
     pub(super) no_function: Option<String>,
 
-    /// Take the graphs and source lines from this instrumented program, built elsewhere
+    /// Take the shapes (control-flow graphs and source lines) from this instrumented program, if it
+    /// was built on another machine
     #[arg(long, value_name = "BINARY", conflicts_with_all = ["sample", "text"], help_heading = OUTPUT)]
     pub(super) shapes_from: Vec<PathBuf>,
 
-    /// Leave out the graphs and source lines, which repair a profile after edits
+    /// Leave out the shapes. The profile is smaller, but its control flow cannot be repaired after
+    /// edits
     #[arg(long, conflicts_with = "shapes_from", help_heading = OUTPUT)]
     pub(super) no_shapes: bool,
 
-    /// Keep the names of vtables
+    /// Keep the names of vtables, so that virtual calls show their classes
     #[arg(long, help_heading = OUTPUT)]
     pub(super) keep_vtable_symbols: bool,
 
@@ -139,28 +161,31 @@ pub(crate) struct Args {
     #[command(flatten)]
     pub(super) skipped: skipped::Args,
 
-    /// Leave out a function that has an absurd counter, not its whole file
+    /// If a counter is impossibly large, leave out only its function, and keep the rest of the file
     #[arg(long, help_heading = BAD_INPUTS)]
     pub(super) drop_corrupt_records: bool,
 
-    /// Take the functions from this binary's debug information
+    /// For profiles that hold only counters: find their functions in this binary's debug
+    /// information
     #[arg(long, value_name = "BINARY", help_heading = CORRELATION)]
     #[arg(conflicts_with_all = ["binary_file", "correlate"])]
     pub(super) debug_info: Option<PathBuf>,
 
-    /// Take the functions from this unstripped binary's profile sections
+    /// For profiles that hold only counters: find their functions in this unstripped binary's
+    /// profile sections
     #[arg(long, value_name = "BINARY", help_heading = CORRELATION)]
     #[arg(conflicts_with = "correlate")]
     pub(super) binary_file: Option<PathBuf>,
 
-    /// Find each profile's binary by its build id, and take the functions from there
+    /// Like the two flags above, but find each profile's binary by its build id, with
+    /// --debug-file-directory or --debuginfod
     #[arg(long, value_name = "SOURCE", requires = "lookup", help_heading = CORRELATION)]
     pub(super) correlate: Option<Correlate>,
 
     #[command(flatten)]
     pub(super) debug_files: crate::flags::debug_files::Args,
 
-    /// How many warnings about debug information to print; 0 is all
+    /// How many warnings about debug information to print; 0 means all
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = CORRELATION)]
     pub(super) max_debug_info_correlation_warnings: usize,
 

@@ -25,15 +25,15 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", value_parser = parse_version, help_heading = MEMPROF)]
     memprof_version: Option<MemProfVersion>,
 
-    /// Keep every measurement, not just the four that a compiler uses
+    /// Keep every measurement of an allocation, and not just the four that a compiler uses
     #[arg(long, help_heading = MEMPROF)]
     memprof_full_schema: bool,
 
-    /// Make each context cold or not at random, to test a compiler
+    /// Mark each allocation context as cold or not at random, to test a compiler
     #[arg(long, help_heading = MEMPROF)]
     memprof_random_hotness: bool,
 
-    /// The seed for that; 0 takes one from the clock
+    /// The seed for --memprof-random-hotness; 0 takes one from the clock
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = MEMPROF)]
     memprof_random_hotness_seed: u32,
 }

@@ -7,18 +7,18 @@ pub(super) const BAD_INPUTS: &str = "Bad inputs";
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Args {
-    /// When invalid inputs fail the merge [default: any, or all with --max-skipped]
+    /// When invalid inputs make the merge fail [default: any, or all with --max-skipped]
     #[arg(long, value_name = "MODE", help_heading = BAD_INPUTS)]
     failure_mode: Option<Mode>,
 
-    /// Fail if more inputs than this are empty or invalid
+    /// Fail if more than this number or share of the inputs are empty or invalid
     #[arg(long, value_name = "N|N%", help_heading = BAD_INPUTS)]
     max_skipped: Option<SkipLimit>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Mode {
-    /// Never
+    /// Never; they only get a warning
     Warn,
     /// If any input is invalid
     Any,

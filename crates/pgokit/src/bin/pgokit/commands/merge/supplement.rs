@@ -16,19 +16,25 @@ use crate::output::files;
 #[group(skip)]
 #[command(next_help_heading = "Supplementing with samples")]
 pub(super) struct Args {
-    /// Raise the cold functions that this sample profile shows to be warm or hot
+    /// Correct one instrumentation profile with this sample profile
+    ///
+    /// A function that is cold in the input, but warm or hot in the samples, has its counters
+    /// scaled up until the largest is three times the cold or the hot threshold. The input must
+    /// have no weight. Static functions are matched by their file, whether or not either build used
+    /// -funique-internal-linkage-names. MD5 names match nothing.
     #[arg(long, value_name = "SAMPLES")]
     supplement_instr_with_sample: Option<PathBuf>,
 
-    /// Only mark a function as warm or hot if over this share of its counters is zero
+    /// If more than this share of a function's counters is zero, only mark it as warm or hot, and
+    /// do not scale it
     #[arg(long, value_name = "SHARE", default_value_t = 0.7)]
     zero_counter_threshold: f32,
 
-    /// Leave alone functions with fewer counters
+    /// Do not change functions that have fewer than N counters
     #[arg(long, value_name = "N", default_value_t = 10)]
     suppl_min_size_threshold: usize,
 
-    /// A function is cold if no counter is above N; 0 takes N from the summary
+    /// A function is cold if no counter is above N; 0 takes N from the profile's summary
     #[arg(long, value_name = "N", default_value_t = 0)]
     instr_prof_cold_threshold: u64,
 }

@@ -16,20 +16,34 @@ use crate::output::diagnostics::{self, Failure, Warnings};
 use crate::output::files;
 use crate::output::naming::Naming;
 
+const EXAMPLES: &str = "\
+Examples:
+  pgokit overlap yesterday.profdata today.profdata
+  pgokit overlap --sample yesterday.prof today.prof";
+
 /// Measure how alike two profiles are, from 0% to 100%
+///
+/// For instrumentation profiles, each count is taken as a share of its profile's total. The overlap
+/// is the sum of the smaller share of each pair.
+///
+/// Sample profiles get two measures. Their similarity compares shares, so a longer run of the same
+/// work is 100% similar. Their overlap compares counts: it is the sum of the smaller count of each
+/// pair, divided by the sum of the larger. The two profiles must agree on whether they have
+/// pseudo-probes and contexts. An MD5 name matches its symbol.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The profile to compare with
+    /// The first profile, such as an older one
     base: PathBuf,
 
-    /// The profile to compare
+    /// The profile to compare with it
     test: PathBuf,
 
-    /// Where to write; '-' is standard output
+    /// The file to write; '-' is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// How to print
+    /// How to print the result
     #[arg(long, visible_alias = "show-format", default_value = "text")]
     format: Format,
 
@@ -42,10 +56,13 @@ pub(crate) struct Args {
     cs: bool,
 
     /// Also compare each function whose name contains TEXT
+    ///
+    /// In sample profiles, this also selects a context that contains TEXT, and an MD5 name that is
+    /// its hash.
     #[arg(long, value_name = "TEXT")]
     function: Option<String>,
 
-    /// Also compare each function with a counter of at least N in the test profile
+    /// Also compare each function that has a counter, or a line, with a count of at least N in TEST
     #[arg(long, value_name = "N")]
     value_cutoff: Option<u64>,
 
@@ -57,7 +74,8 @@ pub(crate) struct Args {
     #[arg(long, overrides_with = "instr")]
     sample: bool,
 
-    /// Also compare each function in both whose similarity is below N millionths
+    /// Also compare each function that is in both profiles and whose similarity is below N
+    /// millionths
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = SAMPLES)]
     similarity_cutoff: u64,
 

@@ -7,23 +7,32 @@ use clap::{ArgAction, ValueEnum};
 const SAMPLES: &str = "Samples";
 const OUTPUT: &str = "Output";
 
+const EXAMPLES: &str = "\
+Example:
+  pgokit perf2bolt ./app -p perf.data -o app.fdata";
+
 /// Turn perf recordings or pre-aggregated text into a profile for BOLT
+///
+/// It needs neither perf nor LLVM. Give the result to `llvm-bolt -data`.
+///
+/// See docs/bolt.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 #[group(skip)]
 pub(crate) struct Args {
-    /// The binary that was recorded; any other files are more inputs
+    /// The binary that was recorded. Any files after it are more inputs
     #[arg(value_name = "BINARY", required = true)]
     pub(super) files: Vec<PathBuf>,
 
-    /// perf.data files or pre-aggregated text, which commas may join; '-' is standard input
+    /// perf.data files or pre-aggregated text, separated by commas; '-' is standard input
     #[arg(short, long, value_name = "INPUT", required = true)]
     pub(super) perfdata: Vec<PathBuf>,
 
-    /// The inputs are pre-aggregated text (their content says so too)
+    /// The inputs are pre-aggregated text, which is also recognised without this flag
     #[arg(long)]
     pub(super) pa: bool,
 
-    /// Accept a binary that has no symbol table
+    /// Accept a binary that has no symbol table, and find its functions from its unwind tables
     #[arg(long)]
     pub(super) allow_stripped: bool,
 
@@ -37,7 +46,7 @@ pub(crate) struct Args {
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     pub(super) strict: Option<bool>,
 
-    /// Number of threads; 0 is one for each core
+    /// The number of threads; 0 means one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
     pub(super) thread_count: usize,
 
@@ -49,11 +58,11 @@ pub(crate) struct Args {
     #[arg(long, visible_aliases = ["ba", "nl"], help_heading = SAMPLES)]
     pub(super) basic_events: bool,
 
-    /// The binary is the Linux kernel (its addresses say so too)
+    /// Fail unless the binary is the Linux kernel. A kernel is recognised without this flag
     #[arg(long, help_heading = SAMPLES)]
     pub(super) kernel: bool,
 
-    /// Use only this process's samples
+    /// Use only this process's samples. This is an error with pre-aggregated text
     #[arg(long, help_heading = SAMPLES)]
     pub(super) pid: Option<u32>,
 
@@ -67,15 +76,16 @@ pub(crate) struct Args {
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     pub(super) ignore_interrupt_lbr: bool,
 
-    /// Guess the code that ran after a branch, where that was not recorded
+    /// Where the code that ran after a branch was not recorded, assume the mean length that was
+    /// recorded after the same branch
     #[arg(long, conflicts_with = "basic_events", help_heading = SAMPLES)]
     pub(super) impute_trace_fall_through: bool,
 
-    /// Where to write; '-' is standard output
+    /// The file to write; '-' is standard output
     #[arg(short, long, value_name = "FILE", required_unless_present = "write_yaml", help_heading = OUTPUT)]
     pub(super) output: Option<PathBuf>,
 
-    /// What to write there
+    /// The format of the output
     #[arg(long, value_name = "FORMAT", default_value = "fdata", help_heading = OUTPUT)]
     pub(super) profile_format: ProfileFormat,
 

@@ -28,8 +28,18 @@ impl Switch for Arg {
     }
 }
 
+const EXAMPLES: &str = "\
+Example:
+  pgokit profgen --binary app --perfdata perf.data -o app.prof";
+
 /// Turn perf recordings into a sample profile for a compiler (AutoFDO, CSSPGO)
+///
+/// The result is for clang, rustc or GCC. The binary needs debug information or pseudo-probes. The
+/// flags are those of llvm-profgen.
+///
+/// See docs/profgen.md and docs/autofdo.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 #[group(skip)]
 #[command(group(ArgGroup::new("inputs").required(true).multiple(true)))]
 pub(crate) struct Args {
@@ -37,7 +47,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", required = true)]
     pub(super) binary: Vec<PathBuf>,
 
-    /// perf.data files or pre-aggregated text, which commas may join; '-' is standard input
+    /// perf.data files or pre-aggregated text, separated by commas; '-' is standard input
     #[arg(long, visible_alias = "pd", value_name = "INPUT", group = "inputs")]
     pub(super) perfdata: Vec<PathBuf>,
 
@@ -49,11 +59,11 @@ pub(crate) struct Args {
     #[arg(long, visible_alias = "up", value_name = "INPUT", group = "inputs")]
     pub(super) unsymbolized_profile: Vec<PathBuf>,
 
-    /// More recordings, as a shell pattern gives them
+    /// Recordings, as for --perfdata
     #[arg(value_name = "INPUT", group = "inputs")]
     pub(super) recordings: Vec<PathBuf>,
 
-    /// The separate debug file of each binary, in their order
+    /// The separate debug file of each binary, in the order of --binary
     #[arg(long, value_name = "FILE")]
     pub(super) debug_binary: Vec<PathBuf>,
 
@@ -69,11 +79,11 @@ pub(crate) struct Args {
     #[arg(long, switch(), default_value_t = true)]
     pub(super) load_function_from_symbol: bool,
 
-    /// Number of threads; 0 is one for each core
+    /// The number of threads; 0 means one for each core
     #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
     pub(super) num_threads: usize,
 
-    /// The binary is the Linux kernel (its addresses say so too)
+    /// Fail unless the binary is the Linux kernel. A kernel is recognised without this flag
     #[arg(long, help_heading = SAMPLES)]
     pub(super) kernel: bool,
 
@@ -89,11 +99,11 @@ pub(crate) struct Args {
     #[arg(long, help_heading = SAMPLES)]
     pub(super) ignore_stack_samples: bool,
 
-    /// Where to write; '-' is standard output. Give one for all binaries, or one for each
+    /// The file to write; '-' is standard output. Give one for all binaries, or one for each
     #[arg(short, long, value_name = "FILE", required = true, help_heading = OUTPUT)]
     pub(super) output: Vec<PathBuf>,
 
-    /// What to write there
+    /// The format of the output
     #[arg(long, default_value = "extbinary", help_heading = OUTPUT)]
     pub(super) format: Format,
 
@@ -102,7 +112,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", help_heading = OUTPUT)]
     pub(super) gcov_version: Option<GccVersion>,
 
-    /// Write hashes in place of names
+    /// Write MD5 hashes in place of names
     #[arg(long, help_heading = OUTPUT)]
     pub(super) use_md5: bool,
 
@@ -122,11 +132,12 @@ pub(crate) struct Args {
     #[arg(long, help_heading = OUTPUT)]
     pub(super) skip_symbolization: bool,
 
-    /// In an unsymbolized profile, addresses count from the first executable segment
+    /// Addresses in an unsymbolized profile count from the first executable segment. If false, they
+    /// are absolute
     #[arg(long, switch(), default_value_t = true, help_heading = OUTPUT)]
     pub(super) use_offset: bool,
 
-    /// They count from the first loadable segment instead
+    /// Addresses in an unsymbolized profile count from the first loadable segment
     #[arg(long, help_heading = OUTPUT)]
     pub(super) use_first_loadable_segment_as_base: bool,
 
@@ -134,33 +145,33 @@ pub(crate) struct Args {
     #[arg(long, help_heading = HEAT)]
     pub(super) trim_cold_profile: bool,
 
-    /// The share of all counts that is hot, in millionths
+    /// Counts are hot if they make up the hottest N millionths of the total
     #[arg(long, value_name = "N", default_value_t = HOT_CUTOFF, help_heading = HEAT)]
     #[arg(value_parser = value_parser!(u32).range(..=i64::from(COLD_CUTOFF)))]
     pub(super) profile_summary_cutoff_hot: u32,
 
-    /// The share that is not cold
+    /// Counts are cold if they lie outside the hottest N millionths of the total
     #[arg(long, value_name = "N", default_value_t = COLD_CUTOFF, help_heading = HEAT)]
     #[arg(value_parser = value_parser!(u32).range(..=i64::from(COLD_CUTOFF)))]
     pub(super) profile_summary_cutoff_cold: u32,
 
-    /// The smallest hot count, in place of a share
+    /// The smallest hot count, in place of --profile-summary-cutoff-hot
     #[arg(long, value_name = "N", help_heading = HEAT)]
     pub(super) profile_summary_hot_count: Option<u64>,
 
-    /// The largest cold count, in place of a share
+    /// The largest cold count, in place of --profile-summary-cutoff-cold
     #[arg(long, value_name = "N", help_heading = HEAT)]
     pub(super) profile_summary_cold_count: Option<u64>,
 
-    /// Print the average count that the hottest functions reach
+    /// Print the density: the average count that the hottest functions reach
     #[arg(long, conflicts_with = "skip_symbolization", help_heading = HEAT)]
     pub(super) show_density: bool,
 
-    /// Ask for more samples if it is below this
+    /// Warn that more samples are needed if the density is below COUNT
     #[arg(long, value_name = "COUNT", default_value_t = 50.0, help_heading = HEAT)]
     pub(super) profile_density_threshold: f64,
 
-    /// The share of all counts that those functions have, in millionths
+    /// Measure the density over the functions that hold the hottest N millionths of the total
     #[arg(long, value_name = "N", default_value_t = HOT_CUTOFF, help_heading = HEAT)]
     #[arg(value_parser = value_parser!(u32).range(..=i64::from(CUTOFF_SCALE)))]
     pub(super) profile_density_cutoff_hot: u32,
@@ -178,17 +189,17 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct ContextArgs {
-    /// Keep this many callers of each context; -1 is all
+    /// Keep N callers of each context; -1 means all
     #[arg(long, value_name = "N", default_value_t = -1, help_heading = CONTEXTS)]
     #[arg(value_parser = value_parser!(i32).range(-1..))]
     pub(super) csprof_max_context_depth: i32,
 
-    /// With pseudo-probes, keep this many callers that were not inlined; -1 is all
+    /// With pseudo-probes, keep N callers that were not inlined; -1 means all
     #[arg(long, value_name = "N", default_value_t = -1, help_heading = CONTEXTS)]
     #[arg(value_parser = value_parser!(i32).range(-1..))]
     pub(super) csprof_max_unsymbolized_context_depth: i32,
 
-    /// Collapse recursion through up to this many calls; -1 is any number
+    /// Collapse recursion that goes through up to N calls; -1 means any number
     #[arg(long, value_name = "N", default_value_t = -1, help_heading = CONTEXTS)]
     #[arg(value_parser = value_parser!(i32).range(-1..))]
     pub(super) compress_recursion: i32,
@@ -197,15 +208,16 @@ pub(super) struct ContextArgs {
     #[arg(long, switch(), default_value_t = true, help_heading = CONTEXTS)]
     pub(super) infer_missing_frames: bool,
 
-    /// The longest chain of tail calls to look for
+    /// The longest chain of tail calls that --infer-missing-frames looks for
     #[arg(long, value_name = "N", help_heading = CONTEXTS)]
     pub(super) max_search_depth: Option<usize>,
 
-    /// Add up cold contexts [default: true without the pre-inliner]
+    /// Shorten cold contexts, and add up those that become equal [default: true without the
+    /// pre-inliner]
     #[arg(long, switch(), help_heading = CONTEXTS)]
     pub(super) csprof_merge_cold_context: Option<bool>,
 
-    /// How many frames those keep
+    /// How many frames --csprof-merge-cold-context keeps
     #[arg(long, value_name = "N", default_value = "1", help_heading = CONTEXTS)]
     pub(super) csprof_max_cold_context_depth: NonZeroUsize,
 
@@ -221,7 +233,7 @@ pub(super) struct PreinlinerArgs {
     #[arg(long, switch(), default_value_t = true, help_heading = PREINLINER)]
     pub(super) csspgo_preinliner: bool,
 
-    /// Keep just those that the recorded build inlined
+    /// Keep only the contexts that the recorded build inlined
     #[arg(long, help_heading = PREINLINER)]
     pub(super) csspgo_replay_preinline: bool,
 
@@ -229,11 +241,11 @@ pub(super) struct PreinlinerArgs {
     #[arg(long, switch(), default_value_t = true, help_heading = PREINLINER)]
     pub(super) use_context_cost_for_preinliner: bool,
 
-    /// A hundredth of the size up to which the hottest calls are inlined [default: 1500]
+    /// Inline the hottest calls if the callee is at most 100 times N in size [default: 1500]
     #[arg(long, value_name = "N", help_heading = PREINLINER)]
     pub(super) sample_profile_hot_inline_threshold: Option<u32>,
 
-    /// The size below which cold calls are [default: 0]
+    /// Inline cold calls if the size of the callee is below N [default: 0]
     #[arg(long, value_name = "N", help_heading = PREINLINER)]
     pub(super) sample_profile_cold_inline_threshold: Option<u32>,
 
@@ -249,16 +261,16 @@ pub(super) struct PreinlinerArgs {
     #[arg(long, value_name = "N", help_heading = PREINLINER)]
     pub(super) sample_profile_inline_limit_min: Option<u32>,
 
-    /// The size that none may grow beyond [default: 50000]
+    /// The size that no function may grow beyond [default: 50000]
     #[arg(long, value_name = "N", help_heading = PREINLINER)]
     pub(super) sample_profile_inline_limit_max: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
-    /// LLVM's format of sections
+    /// LLVM's extensible binary format
     Extbinary,
-    /// Its first binary format, which holds neither contexts nor pseudo-probes
+    /// LLVM's older binary format, which holds neither contexts nor pseudo-probes
     Binary,
     /// Indented text
     Text,

@@ -17,17 +17,22 @@ enum Gate {
     Megamorphic,
 }
 
-/// List the sites whose shape changed
+const EXAMPLES: &str = "\
+Example:
+  pgokit types diff baseline.types app.types --fail-on megamorphic";
+
+/// List the call sites whose verdict or dominant type has changed
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// The earlier profile, of any kind, or a folder of them
     old: PathBuf,
-    /// The later one
+    /// The later profile or folder
     new: PathBuf,
-    /// Exit with 1 if there is such a change
+    /// Exit with 1 if this change is found
     #[arg(long, value_enum, value_name = "CHANGE")]
     fail_on: Option<Gate>,
-    /// Leave out sites that ran fewer times than this in both profiles
+    /// Leave out sites that ran fewer than N times in both profiles
     #[arg(long, value_name = "N", default_value_t = 0)]
     min_count: u64,
     /// How to print the changes

@@ -11,7 +11,8 @@ use crate::output::diagnostics::{self, Failure};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// Keep only these methods: Graal's MethodFilter for Java, and globs for native names
+    /// Keep only the functions that match: Graal's MethodFilter patterns for Java, and globs for
+    /// native names
     #[arg(long, value_name = "PATTERNS")]
     filter: Option<Filter>,
     /// Folders and jars in which to find Java source lines
@@ -20,7 +21,8 @@ pub(super) struct Options {
     /// The instrumented program, in which to find native source lines
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
-    /// The JVM's -XX:TypeProfileWidth, for a HotSpot dump that does not show it
+    /// The JVM's -XX:TypeProfileWidth, from 1 to 8, for a HotSpot dump that does not show it.
+    /// `record` runs the JVM with it
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=8))]
     pub(super) width: Option<u32>,
     #[command(flatten)]
@@ -44,7 +46,7 @@ pub(super) struct Inputs {
     /// HotSpot dumps, LLVM profiles, .iprof files, saved type profiles, or folders of them
     #[arg(value_name = "INPUT", required_unless_present = "weighted_input")]
     inputs: Vec<PathBuf>,
-    /// An input whose counts are multiplied
+    /// An input whose counts are multiplied by WEIGHT. These are merged after the other inputs
     #[arg(long, value_name = "WEIGHT,INPUT")]
     weighted_input: Vec<OsString>,
 }

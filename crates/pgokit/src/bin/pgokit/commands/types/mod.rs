@@ -11,7 +11,12 @@ use std::process::ExitCode;
 
 use crate::output::diagnostics::Failure;
 
-/// Record, save, show and compare the types that reach call sites
+/// Show which types reach each virtual call, in Java, C++ and Rust
+///
+/// A compiler can inline a virtual call if only one or two types reach it. These commands show
+/// where that holds, and where it has stopped holding.
+///
+/// See docs/types.md.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

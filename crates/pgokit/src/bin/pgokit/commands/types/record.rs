@@ -10,8 +10,15 @@ use super::inputs::Options;
 use super::save::Destination;
 use crate::output::diagnostics::{self, Failure, Warnings};
 
+const EXAMPLES: &str = "\
+Example:
+  pgokit types record -o app.types -- java -jar app.jar";
+
 /// Run a JVM, and save its type profile
+///
+/// The exit status is the JVM's. See docs/types-java.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(flatten)]
     destination: Destination,

@@ -14,8 +14,13 @@ use super::inputs::{Inputs, Options};
 use crate::output::diagnostics::{self, Failure};
 use crate::output::files;
 
+const EXAMPLES: &str = "\
+Example:
+  pgokit types save hosts/ -o app.types";
+
 /// Merge type profiles into one saved file
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(flatten)]
     inputs: Inputs,
@@ -33,7 +38,7 @@ pub(super) struct Destination {
     /// Add to what the file holds, if it exists
     #[arg(long)]
     update: bool,
-    /// Keep only the N most frequent types of each site
+    /// Keep only the N most frequent types of each site, and count the rest as not recorded
     #[arg(long, value_name = "N")]
     max_types: Option<NonZeroUsize>,
 }

@@ -17,8 +17,13 @@ use crate::output::files;
 const SITES_SHOWN: usize = 20;
 pub(super) const TYPES_SHOWN: usize = 8;
 
-/// List the hottest sites, with their types and a verdict
+const EXAMPLES: &str = "\
+Example:
+  pgokit types show app.types --classpath app.jar";
+
+/// List the hottest call sites, with their types and a verdict on each
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(flatten)]
     inputs: Inputs,

@@ -20,7 +20,7 @@ pub(crate) struct Inputs {
     #[arg(long, value_name = "N")]
     pub(crate) topn: Option<usize>,
 
-    /// How to print
+    /// How to print the report
     #[arg(long, default_value = "text", hide_possible_values = true, value_name = "text|json")]
     pub(crate) format: Format,
 

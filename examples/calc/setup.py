@@ -1,0 +1,3 @@
+from setuptools import Extension, setup
+
+setup(name="pycalc", ext_modules=[Extension("pycalc", ["module.c", "calc.c"])])
