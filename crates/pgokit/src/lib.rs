@@ -35,3 +35,8 @@ mod error;
 pub mod instr;
 
 pub use error::{Error, ErrorKind, Warning};
+
+/// Compiles the examples of the manual's page on this library.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

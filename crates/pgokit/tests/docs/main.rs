@@ -1,8 +1,11 @@
 //! The manual is true: its links resolve, its reference is current, and its commands work.
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod environment;
 mod links;
 mod reference;
+#[cfg(target_os = "linux")]
+mod sessions;
 
 use std::fs;
 use std::path::{Path, PathBuf};
