@@ -1,5 +1,6 @@
 //! Compiles pgokit's profile runtime for a build's target, once for each compiler and setting.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -26,6 +27,13 @@ pub(crate) fn user_cache() -> Option<PathBuf> {
 pub(crate) fn user_cache_path() -> Option<PathBuf> {
     let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     Some(named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("pgokit"))
+}
+
+/// Whether a word of a link may make its output a shared library. It errs towards yes, since a
+/// runtime that is compiled for a program cannot be linked into one.
+pub(crate) fn may_ask_for_library(word: &OsStr) -> bool {
+    let mut parts = word.as_encoded_bytes().split(|byte| b", =".contains(byte));
+    parts.any(|part| matches!(part, b"-shared" | b"--shared" | b"-Bshareable" | b"-G" | [b'@', ..]))
 }
 
 /// Returns the object in `folder`. `compile` lacks only `-o OBJECT SOURCE`.

@@ -1,6 +1,8 @@
 // The last object of an instrumented link. It ends the counters on a page boundary, and names
 // the link, so that pgokit can tell which programs and libraries a training run has used.
 
+#include "page.h"
+
 #ifndef LINK
 #define LINK ""
 #endif
@@ -18,11 +20,6 @@
 __attribute__((section(SECTION), used)) const char pgokit_gcov_link[64] = LINK;
 
 #ifdef __linux__
-#if defined __x86_64__ || defined __i386__
-#define PAGE "4096"
-#else
-#define PAGE "65536"
-#endif
 __asm__(".pushsection pgokit_gcov,\"aw\",%nobits\n"
         ".balign " PAGE "\n"
         ".globl pgokit_gcov_end\n"

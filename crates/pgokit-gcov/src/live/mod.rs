@@ -23,6 +23,8 @@ use crate::{CounterKind, Counters, Error, Function, Site, Summary, Unit, Values,
 pub const RUNTIME: &str = include_str!("runtime.c");
 /// The C source that is linked after them. `LINK` must be defined, as a string that no other has.
 pub const END: &str = include_str!("end.c");
+/// The name and text of the header that both include.
+pub const HEADER: (&str, &str) = ("page.h", include_str!("page.h"));
 /// The section into which the compiler's counters must be moved.
 pub const COUNTERS_SECTION: &str = "pgokit_gcov";
 /// A section that every instrumented program and library has. Windows allows eight characters.

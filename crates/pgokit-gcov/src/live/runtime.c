@@ -21,6 +21,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "page.h"
+
 #ifndef TRAINING_FILES
 #define TRAINING_FILES ""
 #endif
@@ -97,11 +99,6 @@ struct node {
   count value, times, next;
 };
 
-#if defined __x86_64__ || defined __i386__
-#define PAGE "4096"
-#else
-#define PAGE "65536"
-#endif
 __asm__(".pushsection pgokit_gcov,\"aw\",%nobits\n"
         ".balign " PAGE "\n"
         ".globl pgokit_gcov_begin\n"
@@ -328,6 +325,28 @@ static void in_forked_child(void) {
   errno = error;
 }
 
+static void call_in_children(void (*handler)(void)) {
+#ifdef __GLIBC__
+  // Before glibc 2.28, `pthread_atfork` needs libpthread.
+  __register_atfork(NULL, NULL, handler, &__dso_handle ? __dso_handle : NULL);
+#else
+  pthread_atfork(NULL, NULL, handler);
+#endif
+}
+
+#ifdef FOR_PROGRAM
+// The constructors of libraries run before `start`. One may call the program's code, and then fork.
+static void in_early_child(void) {
+  if (phase == STARTING && (intptr_t)counters_size() > 0)
+    memset(pgokit_gcov_begin, 0, counters_size());
+}
+
+static void before_libraries(void) { call_in_children(in_early_child); }
+
+// The linker refuses this section in a shared library.
+__attribute__((section(".preinit_array"), used)) static void (*earliest)(void) = before_libraries;
+#endif
+
 static bool attach(int file) {
   u64 offset;
   if (counters_size() % (size_t)getpagesize() || (intptr_t)counters_size() <= 0) {
@@ -351,12 +370,7 @@ static bool attach(int file) {
     return false;
   node_room = (count)((header->slot_size - counters_size()) / sizeof *nodes);
   nodes = (struct node *)(slot + counters_size());
-#ifdef __GLIBC__
-  // Before glibc 2.28, `pthread_atfork` needs libpthread.
-  __register_atfork(NULL, NULL, in_forked_child, &__dso_handle ? __dso_handle : NULL);
-#else
-  pthread_atfork(NULL, NULL, in_forked_child);
-#endif
+  call_in_children(in_forked_child);
   return true;
 }
 

@@ -4,8 +4,10 @@
 // Both then hold the counts of other processes too. `baseline` and `mine` tell its own apart:
 //
 //              counters - baseline, and `mine`     counters, and the cells
-//   attached   what this process has counted       that and more
+//   attached   what it has counted since a write   that and more
 //   detached   what it has yet to write            all that it has counted
+//
+// An attached process remembers the rest in `written`, since LLVM's functions still report it.
 
 #pragma once
 
@@ -37,6 +39,13 @@ static struct {
   struct cells cells;
   // The count of each cell is this process's part of the same cell's in `cells`.
   struct cell *mine;
+  // What an attached process has counted before it last wrote its profile. Zero while detached.
+  u64 *written;
+  struct cells written_cells;
+  // Whether the program has asked for its profile to be written, and so may read the file.
+  bool has_written;
+  // Whether the file was cut short, so that the mappings are now private memory.
+  bool is_cut_off;
   // Null while detached.
   struct control *control;
   struct slot slot;
@@ -62,20 +71,26 @@ static bool start_counting(const struct outline *outline) {
   own.baseline = allocate(own.size);
   own.cells.at = allocate(cells_size(&own.cells));
   own.mine = allocate(cells_size(&own.cells));
-  return own.baseline && own.cells.at && own.mine;
+  own.written = allocate(own.size);
+  own.written_cells = own.cells;
+  own.written_cells.at = allocate(cells_size(&own.cells));
+  return own.baseline && own.cells.at && own.mine && own.written && own.written_cells.at;
 }
 
 static void stop_counting(void (*give_up)(void *, size_t)) {
   release(own.baseline, own.size);
+  release(own.written, own.size);
+  release(own.written_cells.at, cells_size(&own.cells));
   give_up(own.cells.at, cells_size(&own.cells));
   give_up(own.mine, cells_size(&own.cells));
 }
 
 // Runs the statement that follows with `cell` at each cell that is in use, and `site` its site.
-#define FOR_EACH_CELL(site, cell)                                                                  \
+#define FOR_EACH_CELL(site, cell) FOR_EACH_CELL_OF(&own.cells, site, cell)
+#define FOR_EACH_CELL_OF(among, site, cell)                                                        \
   struct cell *cell;                                                                               \
   for (u64 site = 0; (site) < own.cells.sites; (site)++)                                           \
-    for (u64 nth = 0; ((cell) = nth_cell(&own.cells, site, nth)); nth++)
+    for (u64 nth = 0; ((cell) = nth_cell(among, site, nth)); nth++)
 
 static u64 *my_part(const struct cell *cell) { return &own.mine[cell - own.cells.at].count; }
 
@@ -106,6 +121,21 @@ static void commit(void) {
   wipe(own.mine, cells_size(&own.cells));
 }
 
+static void forget_written(void) {
+  wipe(own.written, own.size);
+  wipe(own.written_cells.at, cells_size(&own.cells));
+}
+
+// The same as `commit`, for an attached process that still remembers what it has counted.
+static void commit_as_written(void) {
+  if (!own.slot.is_common) {
+    for (size_t index = 0; index < own.length; index++)
+      own.written[index] += own.counters[index] - own.baseline[index];
+    add_values(&own.written_cells, NULL);
+  }
+  commit();
+}
+
 // Takes this process's counts out of the file.
 static void take_back(void) {
   if (own.slot.is_common)
@@ -122,6 +152,7 @@ static void reset(void) {
     wipe(own.cells.at, cells_size(&own.cells));
   }
   commit();
+  forget_written();
 }
 
 // A live profile, with a slot taken.
@@ -147,7 +178,7 @@ static bool open_live(struct live *live, int file, const struct outline *outline
   static struct control layout;
   u64 at;
   lay_out(&layout, outline, room, least);
-  if (!find_live(file, &at, &layout, outline))
+  if (!find_live(file, &at, &layout, outline, own.has_written))
     return false;
   *live = (struct live){map_file(file, at, OUTLINE_AT), cells_in(&layout, NULL), {0}, NULL, at};
   if (!live->control)
@@ -176,23 +207,54 @@ static void deposit(const struct live *live) {
   wipe(own.mine, cells_size(&own.cells));
 }
 
-// Makes a detached process, which has written nothing, count in `live`.
+// Fills the slot of a new live profile with what this process has written, and the last slot with
+// the negative of that. The counters then keep their values when they move into the file. If they
+// fell to zero, a thread that was between loading one and storing it would count it all again.
+static void keep_values(struct live *live, int file) {
+  struct control *control = live->control;
+  struct slot last = {control->slots - 1, NEVER_USED, true};
+  if (!own.has_written || live->slot.index != 0 || live->slot.previous != NEVER_USED ||
+      last.index == 0)
+    return;
+  u64 *negative = map_file(file, live->at + slot_offset(control, last), own.size);
+  if (negative && is_backed(negative, own.size)) {
+    // No other process is here yet. Readers pass over the profile until its sum is zero again.
+    STORE(&control->is_ready, 0);
+    STORE(&control->owners[last.index], COMMON);
+    live->slot.previous = RELEASED;
+    for (size_t index = 0; index < own.length; index++) {
+      live->counters[index] += own.baseline[index];
+      negative[index] -= own.baseline[index];
+    }
+    STORE(&control->is_ready, 1);
+  }
+  release(negative, own.size);
+}
+
+// Makes a detached process count in `live`, which also gets what it has yet to write.
 static bool attach(const struct live *live) {
   struct cell *mine = allocate(cells_size(&own.cells));
   if (!mine)
     return false;
+  if (own.has_written)
+    memcpy(own.written, own.baseline, 8 * own.length);
   // The baseline holds what was counted before now, while the counters change places.
   memcpy(own.baseline, own.counters, 8 * own.length);
   if (!move_onto(own.counters, live->counters, own.size)) {
-    wipe(own.baseline, own.size);
+    memcpy(own.baseline, own.written, 8 * own.length);
+    forget_written();
     release(mine, cells_size(&own.cells));
     return false;
   }
   for (size_t index = 0; index < own.length; index++) {
-    u64 early = own.baseline[index];
+    u64 early = own.baseline[index] - own.written[index];
     own.baseline[index] = early ? ADD(&own.counters[index], early) : own.counters[index];
   }
   add_values(&live->cells, mine);
+  FOR_EACH_CELL(site, cell) {
+    if (cell->count > *my_part(cell))
+      cell_for(&own.written_cells, site, cell->key)->count += cell->count - *my_part(cell);
+  }
   replace_cells(live->cells.at, mine);
   own.control = live->control;
   own.slot = live->slot;
@@ -224,12 +286,16 @@ static bool detach(bool takes_back) {
       counters[index] = own.counters[index] - own.baseline[index];
     add_values(&cells, takes_back ? mine : NULL);
   }
-  if (takes_back) {
-    take_back();
-    wipe(own.baseline, own.size);
-  } else {
-    memcpy(own.baseline, counters, 8 * own.length);
+  for (size_t index = 0; index < own.length; index++)
+    counters[index] += own.written[index];
+  FOR_EACH_CELL_OF(&own.written_cells, site, cell) {
+    if (cell->count != 0)
+      cell_for(&cells, site, cell->key)->count += cell->count;
   }
+  if (takes_back)
+    take_back();
+  memcpy(own.baseline, takes_back ? own.written : counters, 8 * own.length);
+  forget_written();
   move_onto(own.counters, counters, own.size);
   replace_cells(cells.at, mine);
   leave_file();
@@ -266,6 +332,7 @@ static void take_new_slot(const char *path, const struct stat *identity) {
     own.slot.is_common = true;
   }
   commit();
+  forget_written();
 }
 
 // Appends an ordinary profile of what is yet to be written, for a file that cannot be mapped.

@@ -16,7 +16,8 @@ static struct {
   struct name name;
   // The same file from any working folder, with no links, or empty until it has been opened.
   char path[PATH_MAX];
-  struct stat identity;
+  // The file, and the root folder from which that path starts.
+  struct stat identity, root;
   u64 signature;
   // For making the file ordinary after giving up the right to open it.
   struct kept spare;
@@ -30,6 +31,7 @@ static bool attach_to(int opened, const struct outline *outline, u64 room, u64 l
   struct live live;
   if (!mark_in_use(opened) || !open_live(&live, opened, outline, room, least))
     return false;
+  keep_values(&live, opened);
   if (attach(&live))
     return true;
   close_live(&live, live.slot.previous);
@@ -105,6 +107,15 @@ static bool is_ours(int opened) {
   return fstat(opened, &facts) == 0 && is_same_file(&facts, &file.identity);
 }
 
+// Returns -1 if its path no longer leads to the file, or this process may not open it.
+static int reopen_locked(void) {
+  int opened = open_locked(known_path(), 0);
+  if (opened < 0 || is_ours(opened))
+    return opened;
+  close(opened);
+  return -1;
+}
+
 // Without %m, the first process of a run empties the file, and tells its children by the variable
 // that LLVM's runtime uses for the purpose.
 static bool starts_afresh(void) {
@@ -137,6 +148,7 @@ static void join_file(const struct outline *outline, bool empties, bool may_be_g
     (void)!ftruncate(opened, 0);
   if (can_map_counters() && attach_to(opened, outline, ROOM, LEAST_SLOTS)) {
     fstat(opened, &file.identity);
+    stat("/", &file.root);
     file.signature = outline->signature;
     if (!file.path[0] && !realpath(file.name.text, file.path))
       file.path[0] = '\0';
@@ -148,14 +160,21 @@ static void join_file(const struct outline *outline, bool empties, bool may_be_g
   }
 }
 
+// Closes what was kept for a file that this process has left.
+static void forget_file(void) {
+  if (is_same_file(&shared->guest_file.identity, &file.identity))
+    close_kept(&shared->guest_file);
+  close_kept(&file.spare);
+}
+
 // After detaching. With `is_moving`, a file that this process made and never used is removed.
 static void settle_file(bool is_moving) {
   // A guest's lock lasts as long as its mapping, or as this descriptor.
   if (is_same_file(&shared->guest_file.identity, &file.identity))
     close_kept(&shared->guest_file);
-  int opened = open_locked(known_path(), 0);
+  int opened = reopen_locked();
   u64 unwanted = is_moving ? file.signature : 0;
-  if (opened >= 0 && is_ours(opened))
+  if (opened >= 0)
     make_ordinary(opened, known_path(), unwanted);
   else if (is_kept(&file.spare) && lock_structure(file.spare.file))
     make_ordinary(file.spare.file, NULL, unwanted);
@@ -170,13 +189,39 @@ static bool is_file_gone(void) {
   if (stat(known_path(), &named) == 0 ? is_same_file(&named, &file.identity) : errno != ENOENT)
     return false;
   // After a chroot the path means something else, and the file is where it was.
-  struct stat spare;
-  if (is_kept(&file.spare) && fstat(file.spare.file, &spare) == 0 && spare.st_nlink > 0)
+  struct stat spare, root;
+  bool has_same_root = stat("/", &root) == 0 && is_same_file(&root, &file.root);
+  // A program that has written its profile may have moved it away, and expects a new one.
+  if (!(own.has_written && has_same_root) && is_kept(&file.spare) &&
+      fstat(file.spare.file, &spare) == 0 && spare.st_nlink > 0)
     return false;
   int opened = create_locked();
   if (opened >= 0)
     close(opened);
   return opened >= 0;
+}
+
+// Whether leaving the file would make it ordinary, and this process could then join it again.
+static bool is_worth_leaving(void) {
+  int opened = reopen_locked();
+  if (opened < 0)
+    return is_file_gone();
+  close(opened);
+  return is_alone(own.control);
+}
+
+// A write that leaves the process in its file. LLVM's tools must not take older counts for all.
+static void write_in_place(void) {
+  commit_as_written();
+  if (file.is_training || file.is_guest)
+    return;
+  int opened = reopen_locked();
+  if (opened >= 0) {
+    remove_covers(opened, file_size(opened));
+    close(opened);
+  } else if (is_kept(&file.spare)) {
+    remove_covers(file.spare.file, file_size(file.spare.file));
+  }
 }
 
 static bool write_through_live(const struct outline *outline) {

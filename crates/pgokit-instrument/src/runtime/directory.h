@@ -21,6 +21,8 @@ struct kept {
   struct stat identity;
 };
 
+typedef void bus_handler(int, siginfo_t *, void *);
+
 enum { MAX_LISTED = 4000 };
 
 struct directory {
@@ -38,14 +40,18 @@ struct directory {
     uintptr_t is_taken;
     // The table outlives its library, for the next one that needs that size.
     struct targets targets;
+    // For `truncation.h`. The first is null unless that copy of the runtime is on guard.
+    bool (*rescue)(uintptr_t address);
+    bus_handler *on_bus_error;
   } listed[MAX_LISTED];
 };
 
-// A note points at this, since a symbol may be hidden or out of a library's reach.
+// A note points at this, since a symbol may be hidden or out of a library's reach. The note's type
+// is the version of the directory's layout, which only runtimes of that version share.
 __attribute__((used, visibility("hidden"))) struct directory *pgokit_directory;
 __asm__(".pushsection .note.pgokit, \"a\", %note\n"
         ".balign 4\n"
-        ".long 7, 4, 1\n"
+        ".long 7, 4, 2\n"
         ".asciz \"pgokit\"\n"
         ".balign 4\n"
         ".long pgokit_directory - .\n"
@@ -65,7 +71,7 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *visited
     for (u64 at = 0; segment->p_type == PT_NOTE && at + 24 <= segment->p_memsz;) {
       const ElfW(Nhdr) *header = (const ElfW(Nhdr) *)(note + at);
       const char *content = note + at + 20;
-      if (header->n_namesz == 7 && header->n_type == 1 && !memcmp(header + 1, "pgokit", 7)) {
+      if (header->n_namesz == 7 && header->n_type == 2 && !memcmp(header + 1, "pgokit", 7)) {
         struct directory *const *pointer = (const void *)(content + *(const int32_t *)content);
         is_program |= is_first && pointer == &pgokit_directory;
         shared = *pointer;

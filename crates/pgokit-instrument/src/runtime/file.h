@@ -129,6 +129,29 @@ static bool write_at(int file, u64 at, const void *bytes, size_t size) {
   return lseek(file, (off_t)at, SEEK_SET) >= 0 && write_all(file, bytes, size);
 }
 
+// Where the cover of a live profile is, if it has one.
+static u64 cover_at(const struct control *control) { return round_up(control->previous_end, 8); }
+
+// A cover is the header of a raw profile with no functions, whose padding is the live profile.
+// LLVM's tools therefore pass over that. Our readers skip the cover, as it follows `previous_end`.
+static void put_cover(int file, u64 at, const struct control *control,
+                      const struct outline *outline) {
+  const u64 *header = (const u64 *)outline->bytes;
+  u64 cover[MAX_HEADER_FIELDS] = {header[0], header[1]}, last = outline->ids_at / 8 - 1;
+  cover[last] = header[last];
+  cover[BEFORE_COUNTERS] = at + control->size - cover_at(control) - outline->ids_at;
+  write_at(file, cover_at(control), cover, outline->ids_at);
+}
+
+// Makes LLVM's tools refuse the file, since a process that has ended left counts under a cover.
+static void remove_covers(int file, u64 size) {
+  static struct control found;
+  for (u64 at = 0, magic; next_live(file, size, &at, &found); at += found.size)
+    if (found.is_ready && cover_at(&found) < at &&
+        pread(file, &magic, 8, (off_t)cover_at(&found)) == 8 && magic != 0)
+      write_at(file, cover_at(&found), &(u64){0}, 8);
+}
+
 // Slots that no process has used are holes, which take no room on the disk.
 static bool append_live(int file, u64 at, struct control *control, const struct outline *outline) {
   static const u64 READY = 1;
@@ -148,7 +171,8 @@ static bool append_live(int file, u64 at, struct control *control, const struct 
 }
 
 // Finds or appends the live profile that `wanted` describes, and makes `wanted` describe it.
-static bool find_live(int file, u64 *at, struct control *wanted, const struct outline *outline) {
+static bool find_live(int file, u64 *at, struct control *wanted, const struct outline *outline,
+                      bool covers) {
   static struct control found;
   u64 end = file_size(file);
   for (*at = 0; next_live(file, end, at, &found); *at += found.size)
@@ -158,7 +182,14 @@ static bool find_live(int file, u64 *at, struct control *wanted, const struct ou
       memcpy(wanted, &found, CONTROL_FIELDS);
       return true;
     }
-  return append_live(file, *at, wanted, outline);
+  covers &= end > 0;
+  if (covers && *at < round_up(end, 8) + outline->ids_at)
+    *at += LIVE_ALIGNMENT;
+  if (!append_live(file, *at, wanted, outline))
+    return false;
+  if (covers)
+    put_cover(file, *at, wanted, outline);
+  return true;
 }
 
 struct slot {
@@ -200,6 +231,15 @@ static struct slot take_slot(struct control *control) {
   u64 index = single + (u64)self % common;
   int32_t previous = __atomic_exchange_n(&control->owners[index], COMMON, __ATOMIC_ACQ_REL);
   return (struct slot){index, previous, true};
+}
+
+// Whether no other process that is still running has a slot to itself.
+static bool is_alone(const struct control *control) {
+  int32_t self = this_process();
+  for (u64 index = 0; index < control->slots; index++)
+    if (!has_ended(LOAD(&control->owners[index]), self))
+      return false;
+  return true;
 }
 
 static void leave_slot(struct control *control, struct slot slot, int32_t owner) {

@@ -23,11 +23,15 @@ pub const FILES: &[(&str, &str)] = files!(
     "outline.h",
     "sampling.h",
     "system.h",
-    "targets.h"
+    "targets.h",
+    "truncation.h"
 );
 
 /// A section that every program or library with the runtime has.
 pub const SECTION: &str = ".note.pgokit";
+
+/// The compiler's flag for a runtime that is sure to go into a program, and not a shared library.
+pub const FOR_PROGRAM: &str = "-DFOR_PROGRAM";
 
 /// The functions of LLVM's runtime that it takes over, less their common prefix.
 const WRAPPED: [&str; 13] = [

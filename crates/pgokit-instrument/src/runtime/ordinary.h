@@ -227,6 +227,7 @@ static void replace_in_place(int file, u64 size, const char *bytes, size_t lengt
 // `file` must have its structure locked. `path` is null if the file is not to be replaced.
 static void make_ordinary(int file, const char *path, u64 unwanted) {
   u64 size = file_size(file);
+  remove_covers(file, size);
   if (size == 0 || is_in_use(file))
     return;
   // Each record and site of an ordinary profile is smaller than its outline and cells together.

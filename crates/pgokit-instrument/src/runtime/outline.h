@@ -27,6 +27,7 @@ static const struct raw_version {
     {19, 7, 12, 16, {11, 14, 15}, 5, 3, 12} // 11, from LLVM 23
 };
 
+enum { MAX_HEADER_FIELDS = 19 };
 enum { FIRST_RAW_VERSION = 8, IDS_SIZE = 2, RECORDS, BEFORE_COUNTERS, COUNTERS, AFTER_COUNTERS };
 
 struct outline {

@@ -11,6 +11,7 @@
 #include "destination.h"
 #include "sampling.h"
 #include "targets.h"
+#include "truncation.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -143,12 +144,20 @@ static const char *default_pattern(void) {
   return *__llvm_profile_filename ? __llvm_profile_filename : "default.profraw";
 }
 
-static bool stays_attached(void) {
+// Whether a write or a dump has no effect on where this process counts.
+static bool is_continuous(void) {
 #ifdef CONTINUOUS
   return own.control;
 #else
   return own.control && (file.is_training || file.is_guest || file.name.is_continuous);
 #endif
+}
+
+static void notice_truncation(void) {
+  if (!file.is_training && leave_if_cut_off()) {
+    forget_file();
+    file.is_guest = false;
+  }
 }
 
 // Joins the file that `pattern` names, or with none the same file as before.
@@ -178,6 +187,8 @@ static void in_forked_child(void) {
   is_busy = false;
   lineage = mix(mix(lineage, 0), 0);
   restart_sampling(lineage);
+  if (phase == RUNNING)
+    notice_truncation();
   if (phase == RUNNING && own.control) {
     take_new_slot(known_path(), &file.identity);
   } else if (phase == RUNNING) {
@@ -187,6 +198,22 @@ static void in_forked_child(void) {
   }
   errno = error;
 }
+
+#ifdef FOR_PROGRAM
+// The constructors of libraries run before `start`. One may call the program's code, and then fork.
+static void in_early_child(void) {
+  char *counters = __llvm_profile_begin_counters();
+  if (phase == STARTING && supported_version() && counters) {
+    memset(counters, 0, (size_t)(__llvm_profile_end_counters() - counters));
+    early_length = 0;
+  }
+}
+
+static void before_libraries(void) { pthread_atfork(NULL, NULL, in_early_child); }
+
+// The linker refuses this section in a shared library.
+__attribute__((section(".preinit_array"), used)) static void (*first)(void) = before_libraries;
+#endif
 
 static bool prepare(struct outline *outline) {
   if (!join_directory() || !index_sites(outline) || !start_counting(outline) ||
@@ -199,6 +226,7 @@ static bool prepare(struct outline *outline) {
     expand(&file.name, default_pattern(), outline);
     start_from_first_folder();
     join_file(outline, starts_afresh(), true);
+    guard_against_truncation();
   }
   STORE(&records.size, outline->shape.records * outline->shape.record_size);
   return true;
@@ -226,8 +254,11 @@ __attribute__((constructor(0))) static void start(void) {
 }
 
 static bool enter(void) {
-  return phase == RUNNING && process == getpid() &&
-         !__atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE);
+  if (phase != RUNNING || process != getpid() ||
+      __atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
+    return false;
+  notice_truncation();
+  return true;
 }
 
 static void leave(void) { STORE(&is_busy, false); }
@@ -244,6 +275,7 @@ __attribute__((destructor(0))) static void end(void) {
     return;
   if (!file.is_training && !file.is_guest && !is_dumped)
     save();
+  stop_guarding();
   phase = ENDED;
   STORE(&records.size, 0);
   release(own.control, OUTLINE_AT);
@@ -260,11 +292,15 @@ static int write_file(bool is_dump) {
   if (!enter())
     return -1;
   bool is_written = true;
-  if (stays_attached()) {
-    commit();
+  own.has_written = true;
+  if (is_continuous() || (own.control && !is_dump && !is_worth_leaving())) {
+    write_in_place();
   } else if (!is_dumped && !file.is_training) {
     is_written = save();
     is_dumped = is_dump;
+    // The file is ordinary now. What is counted from here on must survive a kill too.
+    if (!is_dumped && !own.control)
+      rejoin(NULL);
   }
   leave();
   return is_written ? 0 : -1;
@@ -283,6 +319,8 @@ void __wrap___llvm_profile_reset_counters(void) {
     __real___llvm_profile_reset_counters();
   if (enter()) {
     reset();
+    if (is_dumped && !own.control)
+      rejoin(NULL);
     is_dumped = false;
     leave();
   }
@@ -331,7 +369,7 @@ int __wrap___llvm_profile_write_buffer(char *buffer) {
     u64 count;
     char *place = buffer + own.control->shape.counters_at + 8 * index;
     memcpy(&count, place, 8);
-    count -= own.baseline[index];
+    count += own.written[index] - own.baseline[index];
     memcpy(place, &count, 8);
   }
   return result;

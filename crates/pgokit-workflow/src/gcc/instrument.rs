@@ -8,15 +8,15 @@ use std::process::Command;
 
 use memchr::memmem;
 use pgokit_gcov::live;
-use pgokit_instrument::runtime::c_literal;
+use pgokit_instrument::runtime::{FOR_PROGRAM, c_literal};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::describe::expanded;
 use super::pass::{Job, Task};
 use super::{Driver, Error, file_error, run, scratch};
 use crate::instrumentation::Instrumentation;
-use crate::process;
 use crate::toolchain::Gcc;
+use crate::{process, runtime};
 
 /// GCC adds counters before any of these have an effect, so the profile suits a build without them.
 const COUNTING_FLAGS: [&str; 3] = [
@@ -73,7 +73,10 @@ struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     fn like(program: &'a Path, arguments: &[OsString]) -> Self {
         const WITH_VALUES: [&str; 5] = ["--sysroot", "-isysroot", "-B", "-specs", "--specs"];
-        let (mut flags, mut words) = (Vec::new(), expanded(arguments, 1).into_iter());
+        let arguments = expanded(arguments, 1);
+        let may_be_library = arguments.iter().any(|word| runtime::may_ask_for_library(word));
+        let mut flags = Vec::from_iter((!may_be_library).then(|| FOR_PROGRAM.into()));
+        let mut words = arguments.into_iter();
         while let Some(word) = words.next() {
             let text = word.to_string_lossy();
             if text == "-Xlinker" {
@@ -92,7 +95,8 @@ impl<'a> Compiler<'a> {
         let literals = Vec::from_iter(training_files.iter().map(|path| c_literal(path)));
         let source = format!("#define TRAINING_FILES {}\n{}", literals.join(", "), live::RUNTIME);
         let built = fs::metadata(self.program).and_then(|it| it.modified()).ok();
-        let key = format!("{:?} {built:?} {:?} {source}", self.program, self.flags);
+        let key =
+            format!("{:?} {built:?} {:?} {source} {:?}", self.program, self.flags, live::HEADER);
         let folder = training_files.first().and_then(|file| file.parent()).unwrap_or(scratch);
         let object = folder.join(format!("pgokit-runtime-{:032x}.o", xxh3_128(key.as_bytes())));
         if !object.is_file() {
@@ -114,6 +118,8 @@ impl<'a> Compiler<'a> {
 
     fn compile(&self, text: &str, source: &Path) -> Result<PathBuf, Error> {
         fs::write(source, text).map_err(file_error(source))?;
+        let header = source.with_file_name(live::HEADER.0);
+        fs::write(&header, live::HEADER.1).map_err(file_error(&header))?;
         let object = source.with_extension("o");
         let mut command = Command::new(self.program);
         command.args(&self.flags).args(["-O2", "-fPIC", "-w", "-c", "-xc"]);

@@ -36,7 +36,8 @@ pub(crate) struct Driver<'a> {
 impl Driver<'_> {
     fn run(&self, task: &pass::Task, arguments: &[OsString]) -> Result<u8, Error> {
         let mut command = Command::new(self.program);
-        task.hand_to(&mut command, &self.pass)?;
+        let names = scratch()?;
+        task.hand_to(&mut command, &self.pass, names.path())?;
         run(command.args(arguments))
     }
 }

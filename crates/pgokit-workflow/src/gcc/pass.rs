@@ -1,19 +1,21 @@
 //! pgokit as GCC's `-wrapper`: it is started with each command that the driver would have run.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs, io};
 
 use pgokit_base::text::os_string;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Error, apply, instrument};
+use super::{Error, apply, file_error, instrument};
 use crate::process;
 
 /// The name of the link to pgokit that does this.
 pub(crate) const PASS: &str = "pgokit-gcc-pass";
 const TASK_VARIABLE: &str = "PGOKIT_GCC_TASK";
+const NAMES_VARIABLE: &str = "PGOKIT_GCC_NAMES";
 
 /// What to do with each source.
 #[derive(Serialize, Deserialize)]
@@ -23,11 +25,18 @@ pub(super) enum Task {
 }
 
 impl Task {
-    pub(super) fn hand_to(&self, driver: &mut Command, pass: &Path) -> Result<(), Error> {
+    /// `names` is an empty folder, in which the command's sources claim the names of their profiles.
+    pub(super) fn hand_to(
+        &self,
+        driver: &mut Command,
+        pass: &Path,
+        names: &Path,
+    ) -> Result<(), Error> {
         let unusable = |cause: &dyn std::fmt::Display| {
             Error::new(format!("{}: {cause}", pass.display()), "give --work-dir another path")
         };
         driver.env(TASK_VARIABLE, serde_json::to_string(self).map_err(|it| unusable(&it))?);
+        driver.env(NAMES_VARIABLE, names);
         if !pass.as_os_str().as_encoded_bytes().contains(&b',') {
             driver.arg("-wrapper").arg(pass);
             return Ok(());
@@ -107,6 +116,26 @@ impl Job {
         os_string(&[folder, stem, b".gcda"].concat()).into()
     }
 
+    /// GCC gives `a/x.c` and `b/x.c` in one command the same profile. The second becomes `x.2`.
+    fn claim_profile_name(&mut self, names: &Path) -> io::Result<()> {
+        let Some(flag) = self.arguments.windows(2).rposition(|pair| pair[0] == "-dumpbase") else {
+            return Ok(());
+        };
+        let base = self.arguments[flag + 1].as_encoded_bytes().to_vec();
+        let extension = self.value("-dumpbase-ext").unwrap_or_default().as_encoded_bytes();
+        let (stem, extension) = base.split_at(base.strip_suffix(extension).unwrap_or(&base).len());
+        for number in 2.. {
+            let claim = xxh3_128(self.profile_path().as_os_str().as_encoded_bytes());
+            match fs::File::create_new(names.join(format!("{claim:032x}"))) {
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+                other => return other.map(drop),
+            }
+            let base = [stem, format!(".{number}").as_bytes(), extension].concat();
+            self.arguments[flag + 1] = os_string(&base);
+        }
+        Ok(())
+    }
+
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments);
@@ -134,6 +163,9 @@ pub(crate) fn run_as_pass(words: impl Iterator<Item = OsString>) -> Result<u8, E
     // With GCC's runtime inside a partial link, the last link could not put pgokit's in its place.
     if job.is_linker() && ["-r", "--relocatable", "-Ur"].iter().any(|flag| job.has(flag)) {
         job.arguments.retain(|word| word != "-lgcov");
+    }
+    if let Some(names) = env::var_os(NAMES_VARIABLE).filter(|_| job.generates_code()) {
+        job.claim_profile_name(names.as_ref()).map_err(file_error(names.as_ref()))?;
     }
     match task {
         _ if !job.generates_code() => process::become_program(&mut job.command())

@@ -153,3 +153,52 @@ fn opening_a_library_again_and_again_leaks_no_mapping() {
     let (first, last) = sizes.trim().split_once('\n').unwrap();
     assert_eq!(first, last);
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_file_that_is_emptied_gets_what_is_counted_afterwards() {
+    let project = Project::with_steps();
+    project.run("\"$0\" cc --sampling off -- clang-22 -O2 -shared -fPIC library.c -o l.so");
+    for (before, after, expected) in [
+        ("1", "20", 20),
+        ("1", "20 fork 300 end write 4000", 4320),
+        ("1 library ./l.so", "20 library ./l.so", 21),
+    ] {
+        project.run(&format!("LLVM_PROFILE_FILE=raw ./steps {before} shell ': > raw' {after}"));
+        assert_eq!(project.merge_by_llvm("raw").of("step"), expected, "{after}");
+    }
+    let ran = project.shell("./steps shell 'kill -BUS $PPID'; true");
+    assert_eq!(ran.code, Some(128 + 7));
+}
+
+#[test]
+#[ignore = "needs clang and GCC"]
+fn a_fork_in_a_librarys_constructor_repeats_no_count() {
+    let project = Project::new();
+    let library = "#include <sys/wait.h>
+                   #include <unistd.h>
+                   void step(void), repeat(void (*)(void), long);
+                   __attribute__((constructor)) void early(void) {
+                     repeat(step, 300);
+                     if (fork() == 0) repeat(step, 20); else wait(0);
+                   }";
+    project.0.write("early.c", library);
+    let link = "-Wl,--no-as-needed ./early.so";
+    project.run(&format!(
+        "clang-22 -shared -fPIC early.c -o early.so; {} {link}; ./steps 1",
+        crate::project::STEPS
+    ));
+    project.merge_by_llvm(DEFAULT).assert_steps(322);
+
+    let plain = "void step(void) {}
+                 void repeat(void (*target)(void), long times) { while (times--) target(); }
+                 int main(void) {}";
+    project.0.write("plain.c", plain);
+    let shown = project.run(&format!(
+        "CC=gcc \"$0\" optimize --build '$CC -O0 plain.c {link}' --bin a.out --train '{{bin}}' \\
+           --phase instrument,train >&2
+         \"$0\" show --format json .pgokit/raw"
+    ));
+    let shown: serde_json::Value = serde_json::from_str(&shown).unwrap();
+    assert_eq!(shown["summary"]["max_count"], 320);
+}

@@ -23,6 +23,85 @@ fn each_count_is_written_once_and_no_reset_reaches_another_run() {
 
 #[test]
 #[ignore = "needs clang"]
+fn a_kill_after_a_write_loses_nothing_and_llvm_reads_what_was_written() {
+    let project = Project::with_steps();
+    for (steps, written, all) in [
+        ("1 write 20", 1, 21),
+        ("1 write 20 write 300", 21, 321),
+        ("1 write 20 reset 300", 1, 301),
+        ("1 dump 20 reset 300", 1, 301),
+        ("1 write fork 20 kill end 300", 1, 321),
+        ("1 write 20 fork 300 end write 4000", 321, 4321),
+    ] {
+        project.run(&format!("rm -f default_*; ./steps 90000; ./steps {steps} kill || true"));
+        project.merge("default_*").assert_steps(90_000 + all);
+        project.merge_by_llvm("default_*").assert_steps(90_000 + written);
+        project.run("./steps 500000");
+        project.merge_by_llvm("default_*").assert_steps(590_000 + all);
+    }
+    project.run("rm default_*; chmod 700 .; ./steps 1 nobody write 20 write 300 kill || true");
+    project.merge("default_*").assert_steps(321);
+}
+
+#[test]
+#[ignore = "needs clang 16 and 19"]
+fn older_releases_of_llvm_read_what_was_written() {
+    let project = Project::new();
+    for release in [16, 19] {
+        project.run(&format!(
+            "{}; export LLVM_PROFILE_FILE=raw; ./steps 1 write 20 kill || true
+             llvm-profdata-{release} merge raw -o written",
+            STEPS.replace("22", &release.to_string())
+        ));
+        project.read("written").assert_steps(1);
+        project.merge("raw").assert_steps(21);
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn llvm_refuses_a_written_file_that_hides_the_counts_of_a_finished_run() {
+    let project = Project::with_steps();
+    project.run("./steps 1 write shell './steps 20' 300 kill || true");
+    project.merge("default_*").assert_steps(321);
+    project.shell("llvm-profdata-22 merge -o /dev/null default_*").fails(&[]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_program_may_take_away_each_file_that_it_has_written() {
+    let project = Project::with_steps();
+    for take in ["mv raw first", "cp raw first; rm raw", "cp raw first; : > raw"] {
+        project.run(&format!("LLVM_PROFILE_FILE=raw ./steps 1 write shell '{take}' 20 write 300"));
+        project.merge("first").assert_steps(1);
+        project.merge_by_llvm("raw").assert_steps(320);
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn writing_while_another_thread_counts_repeats_no_count() {
+    let project = Project::new();
+    let source = r#"#include <pthread.h>
+                    #include <stdio.h>
+                    int __llvm_profile_write_file(void);
+                    volatile long done, calls;
+                    void step(void) { calls++; }
+                    void *work(void *unused) { while (!done) step(); return unused; }
+                    int main(void) {
+                      pthread_t thread; pthread_create(&thread, 0, work, 0);
+                      for (int left = 300; left > 0; left--) __llvm_profile_write_file();
+                      done = 1; pthread_join(thread, 0); printf("%ld", calls);
+                    }"#;
+    project.0.write("steps.c", source);
+    // Without optimisation, an update is a load and a store.
+    let calls = project.run(&format!("{}; ./steps", STEPS.replace("-O2", "-O0")));
+    let counted = project.merge_by_llvm("default_*").of("step");
+    assert!(counted <= calls.parse().unwrap(), "{counted} for {calls}");
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn a_new_name_takes_the_counts_with_it() {
     let project = Project::with_steps();
     project.run("./steps 1 name out/new.profraw 20 fork 300 end; ! ls default_*");

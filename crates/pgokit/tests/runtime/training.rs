@@ -134,3 +134,17 @@ fn a_librarys_destructor_still_counts_in_the_program() {
     project.run(&format!("\"$0\" optimize --build '{build}' --bin early --train '{{bin}}'"));
     project.read(TRAINED).assert_steps(1);
 }
+
+#[test]
+#[ignore = "needs GCC"]
+fn sources_of_one_name_in_one_gcc_command_each_get_their_counts() {
+    let project = Project::new();
+    project.run(
+        "mkdir a b
+         echo 'int odd(int n) { return n % 2 ? n * 3 : 1; }' > a/x.c
+         echo 'int odd(int); int main(int n, char **v) { while (n < 99) odd(n++); }' > b/x.c",
+    );
+    let flags = "--build '$CC -O2 a/x.c b/x.c -o app' --bin app --train '{bin}' --min-match 100";
+    project.run(&format!("CC=gcc \"$0\" optimize {flags}"));
+    assert_eq!(project.run("LC_ALL=C ls .pgokit/raw | grep gcda"), "app-x.2.gcda\napp-x.gcda\n");
+}
