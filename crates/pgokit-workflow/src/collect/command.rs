@@ -1,10 +1,10 @@
 //! Collecting the profiles of one command, and of the processes that it leaves running.
 
 use std::collections::HashSet;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs, io, mem, thread};
+use std::{fs, mem, thread};
 
 use pgokit_base::output;
 use pgokit_base::phase::Phase;
@@ -14,7 +14,7 @@ use super::backup::Backup;
 use super::error::{Error, at};
 use super::folder::{DropFolder, NotTaken, STATE, sync_folder};
 use super::sum::Instrumentation;
-use super::{Event, Options, POLL, Report};
+use super::{Event, Options, POLL, Report, scratch};
 use crate::process::{Orphans, Supervisor};
 
 /// The file name that gives each process and library a file of its own.
@@ -25,7 +25,6 @@ use crate::process::{Orphans, Supervisor};
 /// The runtime has room for three digits.
 pub const PATTERN: &str = "%p-%1000m.profraw";
 const VARIABLE: &str = "LLVM_PROFILE_FILE";
-const FOLDER_PREFIX: &str = "pgokit-collect-";
 /// A shorter wait for processes is not worth a message.
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
@@ -42,11 +41,11 @@ pub fn run(
 ) -> Result<u8, Error> {
     options.check_output()?;
     let (mut supervisor, orphans) = (Supervisor::new().map_err(Error::Signals)?, Orphans::adopt());
-    let mut scratch = scratch_folder(&options.output)?;
-    let mut collector = Collector::open(scratch.path(), options, report)?;
+    let (mut outer, root) = scratch::create(&options.output)?;
+    let mut collector = Collector::open(&root, options, report)?;
     // From here on, not even a panic may delete the counts.
-    scratch.disable_cleanup(true);
-    command.env(VARIABLE, scratch.path().join(pattern));
+    outer.disable_cleanup(true);
+    command.env(VARIABLE, root.join(pattern));
     let (status, outcome) = thread::scope(|scope| {
         let running = scope.spawn(|| orphans.run(&mut supervisor, command));
         let mut outcome = Ok(());
@@ -57,11 +56,11 @@ pub fn run(
         (running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), outcome)
     });
     let status = status.map_err(|cause| {
-        scratch.disable_cleanup(collector.backup.count > 0);
+        outer.disable_cleanup(collector.backup.count > 0);
         Error::Run { program: command.get_program().into(), cause }
     })?;
     let outcome = outcome.and_then(|()| collector.finish(&mut supervisor, &orphans, wait));
-    outcome.map(|()| status).inspect_err(|_| report(Event::Recoverable(scratch.path())))
+    outcome.map(|()| status).inspect_err(|_| report(Event::Recoverable(&root)))
 }
 
 /// Does what [`run`] had left to do in its folder when it was killed, failed, or stopped waiting.
@@ -72,10 +71,10 @@ pub fn recover(
     report: Report,
 ) -> Result<(), Error> {
     options.check_output()?;
-    let root = &root.canonicalize().map_err(at(root))?;
+    let root = &scratch::inner(&root.canonicalize().map_err(at(root))?);
     if !Backup::exists_in(root) {
         let mut entries = fs::read_dir(root).map_err(at(root))?.flatten();
-        if !is_scratch_folder(root) || entries.any(|entry| entry.file_name() != STATE) {
+        if !scratch::is_one(root) || entries.any(|entry| entry.file_name() != STATE) {
             return Err(Error::NothingToRecover(root.clone()));
         }
         report(Event::NothingToRecover);
@@ -85,25 +84,6 @@ pub fn recover(
     let collector = Collector::open(root, options, report)?;
     let outcome = collector.finish(&mut supervisor, &Orphans::adopt(), wait);
     outcome.inspect_err(|_| report(Event::Recoverable(root)))
-}
-
-/// Its path is absolute, since programs change their folder. Its name has the output's, so that it
-/// can be found after a kill.
-fn scratch_folder(output: &Path) -> Result<tempfile::TempDir, Error> {
-    let name = output.file_name().unwrap_or_default().to_string_lossy();
-    let name = name.replace(|it: char| !it.is_ascii_alphanumeric() && !"._-".contains(it), "_");
-    let made = path::absolute(env::temp_dir()).and_then(fs::canonicalize).and_then(|parent| {
-        if parent.as_os_str().as_encoded_bytes().contains(&b'%') {
-            let message = format!("{VARIABLE} cannot name a folder with '%' in its path");
-            return Err(io::Error::other(message));
-        }
-        tempfile::TempDir::with_prefix_in(format!("{FOLDER_PREFIX}{name:.60}-"), parent)
-    });
-    made.map_err(|cause| Error::TemporaryFolder { path: env::temp_dir(), cause })
-}
-
-fn is_scratch_folder(root: &Path) -> bool {
-    root.file_name().is_some_and(|name| name.to_string_lossy().starts_with(FOLDER_PREFIX))
 }
 
 /// The sum in memory always equals that of the backup. After an error neither is changed again.
@@ -142,8 +122,8 @@ impl<'a> Collector<'a> {
 
     /// Adds every file that is complete, and gives the others.
     fn take(&mut self, assume_complete: bool) -> Result<Vec<(PathBuf, NotTaken)>, Error> {
-        // A test may clear out temporary files. If this fails, the next step says why.
-        let _ = fs::create_dir_all(&self.root);
+        // If this fails, the next step says why.
+        scratch::restore(&self.root);
         loop {
             let batch = self.folder.take(assume_complete, &HashSet::new())?;
             let rejections = self.sum.add(&batch.files, self.report)?;
@@ -243,7 +223,10 @@ impl<'a> Collector<'a> {
         output::destination(&options.output).as_deref().and_then(Path::parent).map(sync_folder);
         backup.discard()?;
         // What cannot be removed holds no counts.
-        let _ = fs::remove_dir_all(if has_strays { root.join(STATE) } else { root });
+        match has_strays {
+            true => drop(fs::remove_dir_all(root.join(STATE))),
+            false => scratch::remove(&root),
+        }
         Ok(())
     }
 

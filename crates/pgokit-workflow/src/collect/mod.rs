@@ -18,6 +18,7 @@ mod command;
 mod error;
 mod folder;
 mod journal;
+mod scratch;
 mod sum;
 mod watch;
 mod writers;

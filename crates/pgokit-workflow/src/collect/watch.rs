@@ -46,6 +46,7 @@ pub fn watch(
     {
         return Err(Error::RejectedIsWatched(root.to_owned()));
     }
+    let root = &super::scratch::inner(root);
     let folder = DropFolder::open(root, &options.output)?;
     if Backup::exists_in(root) {
         return Err(Error::NeedsRecovery(root.to_owned()));
