@@ -42,6 +42,8 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("clang-tidy-22", "clang-tidy-22"),
     ("cmake", "cmake"),
     ("curl", "curl"),
+    ("golang-go", "go"),
+    ("lcov", "genhtml"),
     ("libtool", "libtoolize"),
     ("lld-19", "ld.lld-19"),
     ("make", "make"),
@@ -51,6 +53,7 @@ const TEST_PACKAGES: &[(&str, &str)] = &[
     ("ninja-build", "ninja"),
     ("npm", "npm"),
     ("patchelf", "patchelf"),
+    ("python3-dev", "python3-config"),
     ("strace", "strace"),
     ("bsdutils", "script"),
     JDK,
@@ -166,6 +169,8 @@ pub(crate) fn install_for_tests(workspace: &Workspace) -> Result<Installed> {
     packages.extend(programs.map(|(name, program)| Package::providing(name, program)));
     packages.extend(TEST_LIBRARIES.iter().map(|(name, file)| Package::holding(name, file)));
     packages.push(Package { name: "python3-venv".into(), probe: Probe::PythonModule("ensurepip") });
+    let setuptools = Probe::PythonModule("setuptools");
+    packages.push(Package { name: "python3-setuptools".into(), probe: setuptools });
     if holds_shell_script(&workspace.root)? {
         packages.push(Package::providing("shellcheck", "shellcheck"));
     }
