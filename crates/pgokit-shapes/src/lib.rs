@@ -41,8 +41,8 @@ pub use error::Error;
 pub use format::{MAGIC, Stored};
 pub use ir::{from_ir, outlines_from_ir};
 pub use model::{
-    Block, BlockId, Call, CfgHash, Counter, Location, LocationId, Name, Shape, Shapes, Site,
-    Successor,
+    Block, BlockId, Call, CfgHash, Counter, Inlined, Location, LocationId, Md5, Name, Shape,
+    Shapes, Site, Successor,
 };
 pub use opcode::Opcode;
 pub use outline::Outline;

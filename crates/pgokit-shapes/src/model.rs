@@ -1,8 +1,10 @@
 //! Shapes in memory.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use crate::opcode::Opcode;
 
@@ -12,6 +14,8 @@ pub type Name = Arc<[u8]>;
 pub type BlockId = u32;
 /// An index into [`Shape::locations`].
 pub type LocationId = u32;
+/// The hash of a file's content.
+pub type Md5 = [u8; 16];
 
 /// The hash of a function's control flow, which ties counters to one version of its code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,6 +55,13 @@ pub struct Shape {
     pub value_sites: [Vec<Site>; 3],
     /// The source lines that the rest refers to. It is empty if the compiler tracked none.
     pub locations: Vec<Location>,
+    /// What each inlined call called. Shapes of version 1 do not say.
+    pub inlined: Vec<Inlined>,
+    /// The MD5 of each of its source files, where that is known.
+    pub checksums: Vec<(Name, Md5)>,
+    /// Whether its record is known to hold true counts: no build sampled them, and `rebase` did not
+    /// infer them. It is the last field, so that it does not decide which of two shapes stays.
+    pub is_exact: bool,
 }
 
 impl Shape {
@@ -69,6 +80,8 @@ impl Shape {
             };
             !it.opcodes.is_empty()
                 && it.details.len() == it.opcodes.len()
+                && it.lines.len() == if self.has_lines() { it.opcodes.len() } else { 0 }
+                && it.lines.iter().copied().all(is_line)
                 && it.successors.iter().all(|successor| block(successor.block).is_some())
                 && it.calls.iter().all(is_call)
                 && it.locations.iter().copied().map(Some).chain([it.end]).all(is_line)
@@ -84,8 +97,14 @@ impl Shape {
             && is_line(self.location)
             && self.blocks.iter().all(is_block)
             && self.counters.iter().all(is_counter)
+            && self.inlined.iter().all(|it| is_line(Some(it.call)))
             && self.value_sites.iter().flatten().all(is_site)
             && (0..).zip(&self.locations).all(|(id, it)| it.inlined_at.is_none_or(|call| call < id))
+    }
+
+    /// Whether its blocks have the [line of each instruction](Block::lines).
+    pub fn has_lines(&self) -> bool {
+        self.blocks.first().is_some_and(|entry| !entry.lines.is_empty())
     }
 
     /// The sites of its selects and of its values.
@@ -118,6 +137,18 @@ pub struct Block {
     pub locations: Vec<LocationId>,
     /// The line of its terminator.
     pub end: Option<LocationId>,
+    /// The line of each instruction. It is empty in version 1, and in a function that has no lines.
+    pub lines: Vec<Option<LocationId>>,
+}
+
+impl Block {
+    /// Sets [`Self::locations`] and [`Self::end`], which follow from [`Self::lines`].
+    pub(crate) fn sum_up_lines(&mut self) {
+        let mut seen = HashSet::default();
+        let runs = self.lines.chunk_by(PartialEq::eq).filter_map(|run| run[0]);
+        self.locations = runs.filter(|&it| seen.insert(it)).collect();
+        self.end = self.lines.last().copied().flatten();
+    }
 }
 
 /// An edge out of a block.
@@ -178,21 +209,39 @@ pub struct Location {
     pub inlined_at: Option<LocationId>,
 }
 
+/// The function of which an inlined call made a copy.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Inlined {
+    /// The call, which is the [`Location::inlined_at`] of the copy's lines.
+    pub call: LocationId,
+    /// Its name in the source.
+    pub name: Name,
+    /// The file of its definition.
+    pub file: Name,
+    /// The line on which that starts, or 0.
+    pub line: u32,
+}
+
 /// The shapes of some functions, in order of name and hash.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shapes(BTreeMap<(Name, CfgHash, usize), Arc<Shape>>);
 
 impl Shapes {
-    /// Adds a shape. Of two for one record, the same one stays whichever comes first.
+    /// Adds a shape. Of two for one record, the same one stays whichever comes first, and it is
+    /// [exact](Shape::is_exact) only if both are.
     pub fn insert(&mut self, shape: impl Into<Arc<Shape>>) {
         let shape = shape.into();
         match self.0.entry((shape.name.clone(), shape.cfg_hash, shape.counters.len())) {
             Entry::Vacant(place) => drop(place.insert(shape)),
             Entry::Occupied(mut place) => {
                 let old = place.get();
-                let rank = |it: &Shape| (it.is_left_over, it.locations.is_empty());
+                let is_exact = old.is_exact && shape.is_exact;
+                let rank = |it: &Shape| (it.is_left_over, it.locations.is_empty(), !it.has_lines());
                 if (rank(&shape), &shape) < (rank(old), old) {
                     place.insert(shape);
+                }
+                if place.get().is_exact != is_exact {
+                    Arc::make_mut(place.get_mut()).is_exact = is_exact;
                 }
             }
         }
@@ -220,6 +269,24 @@ impl Shapes {
     /// Drops the shapes that `keep` refuses.
     pub fn retain(&mut self, mut keep: impl FnMut(&Shape) -> bool) {
         self.0.retain(|_, shape| keep(shape));
+    }
+
+    /// Says of every shape whether it is [exact](Shape::is_exact).
+    pub fn set_exact(&mut self, is_exact: bool) {
+        self.0.values_mut().for_each(|shape| Arc::make_mut(shape).is_exact = is_exact);
+    }
+
+    /// Asks `checksum_of` for each file of a shape that has no checksum yet.
+    pub fn add_checksums(&mut self, mut checksum_of: impl FnMut(&Name) -> Option<Md5>) {
+        for shape in self.0.values_mut().map(Arc::make_mut) {
+            let mut files = BTreeSet::from_iter(shape.locations.iter().map(|it| &it.file));
+            for (file, _) in &shape.checksums {
+                files.remove(file);
+            }
+            let found = files.into_iter().filter_map(|it| Some((it.clone(), checksum_of(it)?)));
+            shape.checksums.extend(found);
+            shape.checksums.sort_unstable();
+        }
     }
 
     /// The number of shapes.

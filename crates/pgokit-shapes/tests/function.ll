@@ -49,7 +49,7 @@ define void @without_counters() {
   ret void
 }
 
-!1 = !DIFile(filename: "a.c", directory: "/build")
+!1 = !DIFile(filename: "a.c", directory: "/build", checksumkind: CSK_MD5, checksum: "0000000000000000000000000000012f")
 !2 = distinct !DISubprogram(name: "f<T, line: 9>", scope: !3, file: !1, line: 10)
 !3 = !DINamespace(name: "n", scope: null)
 !4 = !DILocation(line: 11, column: 3, scope: !2)

@@ -45,6 +45,9 @@ fn a_function_is_read_without_its_instrumentation() {
     assert_eq!(Vec::from_iter(lines), expected);
     assert_eq!(shape.locations[4].inlined_at, Some(3));
     assert_eq!((&shape.blocks[3].locations[..], shape.blocks[3].end), (&[4, 1][..], Some(1)));
+    assert_eq!(shape.blocks[3].lines, [4, 4, 1, 1].map(Some));
+    assert_eq!(Vec::from_iter(shape.inlined.iter().map(|it| (it.call, it.line))), [(3, 10)]);
+    assert_eq!(shape.checksums, [(b"a.c"[..].into(), 0x12f_u128.to_be_bytes())]);
 
     let all = parse(IR).unwrap();
     assert_eq!(all.len(), 2);
@@ -121,10 +124,10 @@ fn a_chunk_may_not_claim_much_more_than_its_size_and_the_writer_keeps_to_that() 
 fn a_chunk_of_a_later_version_costs_only_its_own_shapes() {
     let shapes = parse(IR).unwrap();
     let mut later = shapes.encode();
-    later[8] = 2;
+    later[8] = 3;
     let stored = Stored::parse(&[later, vec![0; 3], shapes.encode()].concat()).unwrap();
     let (readable, failure) = stored.decode_readable();
-    assert!(readable == shapes && matches!(failure, Some(Error::UnsupportedVersion(2))));
+    assert!(readable == shapes && matches!(failure, Some(Error::UnsupportedVersion(3))));
 }
 
 #[test]
@@ -136,6 +139,27 @@ fn of_two_shapes_for_one_record_the_same_one_stays() {
     for _ in 0..all.len() {
         all.rotate_left(1);
         assert_eq!(Shapes::from_iter(all.clone()), Shapes::from_iter([first.clone()]));
+    }
+}
+
+#[test]
+fn a_record_is_exact_only_if_all_its_shapes_are() {
+    let exact = Shape { is_exact: true, ..function(IR) };
+    let moved = function(&IR.replace("line: 12", "line: 14"));
+    for pair in [[exact.clone(), moved.clone()], [moved, exact.clone()]] {
+        assert_eq!(Shapes::from_iter(pair), Shapes::from_iter([function(IR)]));
+    }
+    let both = Shapes::from_iter([exact.clone(), exact]);
+    assert!(Shapes::decode(&both.encode()).unwrap().iter().all(|shape| shape.is_exact));
+}
+
+#[test]
+fn shapes_that_are_not_wanted_are_passed_over() {
+    let all = parse(IR).unwrap();
+    for shape in all.iter() {
+        let stored = Stored::parse(&all.encode()).unwrap();
+        let (found, failure) = stored.decode_named(&|name| *name == *shape.name);
+        assert!(failure.is_none() && found == Shapes::from_iter([shape.clone()]));
     }
 }
 

@@ -87,8 +87,16 @@ impl Plan<'_> {
     /// The build's shapes, and the stored ones of the records that the build has none for.
     /// `hashes` has the hash that each old record is left with.
     fn shapes_after(&self, hashes: &[CfgHash], references: &HashMap<NameHash, &[u8]>) -> Shapes {
-        let mut shapes =
-            Shapes::from_iter(self.shapes[1].iter().flatten().map(|&shape| shape.clone()));
+        // Whether counts are exact depends on where they came from, and not on today's build.
+        let mut exact = HashMap::default();
+        for (fate, shape) in self.fates().iter().zip(&self.shapes[0]) {
+            let is_exact = fate.outcome == Outcome::Exact && shape.is_some_and(|it| it.is_exact);
+            fate.heir.into_iter().for_each(|heir| *exact.entry(heir).or_insert(true) &= is_exact);
+        }
+        let mut shapes = Shapes::from_iter(self.shapes[1].iter().flatten().map(|&shape| Shape {
+            is_exact: exact.get(&(&shape.name[..], shape.cfg_hash)) == Some(&true),
+            ..shape.clone()
+        }));
         let mut names = Vec::from_iter(self.sides.functions.iter().map(|it| vec![it.name()]));
         for Move { from, to } in &self.moves {
             from.iter().for_each(|&old| {
@@ -104,7 +112,9 @@ impl Plan<'_> {
                 if shapes.get(name, hashes[index], shape.counters.len()).is_none() {
                     let (name, cfg_hash) = (name.into(), hashes[index]);
                     let is_left_over = was_compared && self.fates()[index].outcome == Outcome::Lost;
-                    let shape = Shape { name, cfg_hash, is_left_over, ..shape.clone() };
+                    let is_exact =
+                        shape.is_exact && self.fates()[index].outcome != Outcome::Inferred;
+                    let shape = Shape { name, cfg_hash, is_left_over, is_exact, ..shape.clone() };
                     shapes.insert(with_references(shape, references));
                 }
             }

@@ -22,13 +22,24 @@ use crate::{Error, Shapes};
 
 /// The first bytes of stored shapes.
 pub const MAGIC: [u8; 8] = *b"PGOSHAPE";
-const VERSION: u32 = 1;
+/// Version 2 only adds parts that a function's flags announce, so one reader serves both.
+const VERSION: u32 = 2;
 const HEADER_SIZE: usize = 28;
 const ORDER: ByteOrder = ByteOrder::Little;
 
 /// The most bytes of content for each byte of a payload, so that a small file cannot ask for much
 /// memory. Real shapes stay below 20, and the writer pads those that would not.
 const MAX_RATIO: u64 = 64;
+
+/// The bits of a function's flags.
+mod flag {
+    pub(super) const LEFT_OVER: u64 = 1;
+    pub(super) const EXACT: u64 = 2;
+    /// Its blocks have the line of each instruction.
+    pub(super) const LINES: u64 = 4;
+    /// It ends with its inlined functions and its checksums.
+    pub(super) const ORIGINS: u64 = 8;
+}
 
 /// Numbers of one kind lie together, where they compress best.
 #[derive(Clone, Copy)]
@@ -91,16 +102,22 @@ impl Stored {
     pub fn decode(&self) -> Result<Shapes, Error> {
         let mut shapes = self.decoded.clone();
         for chunk in &self.chunks {
-            read::chunk(chunk, &mut shapes)?;
+            read::chunk(chunk, &mut shapes, &|_| true)?;
         }
         Ok(shapes)
     }
 
     /// The same, less the chunks that cannot be read, and the error of the first of those.
     pub fn decode_readable(&self) -> (Shapes, Option<Error>) {
+        self.decode_named(&|_| true)
+    }
+
+    /// The same for the names that are `wanted`. Other shapes are passed over, which is far quicker.
+    pub fn decode_named(&self, wanted: &dyn Fn(&[u8]) -> bool) -> (Shapes, Option<Error>) {
         let (mut shapes, mut failure) = (self.decoded.clone(), None);
+        shapes.retain(|shape| wanted(&shape.name));
         for chunk in &self.chunks {
-            failure = failure.or(read::chunk(chunk, &mut shapes).err());
+            failure = failure.or(read::chunk(chunk, &mut shapes, wanted).err());
         }
         (shapes, failure)
     }
@@ -133,7 +150,7 @@ impl Shapes {
     /// Reads what one chunk holds once it is decompressed, which a fuzzer could not reach.
     #[doc(hidden)]
     pub fn decode_content(content: &[u8]) -> Result<Self, Error> {
-        read::content(content)
+        read::content(content, &|_| true)
     }
 }
 

@@ -2,18 +2,20 @@
 
 use pgokit_base::bytes::Cursor;
 
-use super::{Column, HEADER_SIZE, MAGIC, MAX_RATIO, ORDER, VERSION, unzigzag};
+use super::{Column, HEADER_SIZE, MAGIC, MAX_RATIO, ORDER, VERSION, flag, unzigzag};
 use crate::{
-    Block, BlockId, Call, CfgHash, Counter, Error, Location, LocationId, Name, Opcode, Shape,
-    Shapes, Site, Successor,
+    Block, BlockId, Call, CfgHash, Counter, Error, Inlined, Location, LocationId, Md5, Name,
+    Opcode, Shape, Shapes, Site, Successor,
 };
 
 const OUT_OF_RANGE: Error = Error::Corrupt("an index is out of range");
 
+type Wanted<'a> = &'a dyn Fn(&[u8]) -> bool;
+
 /// Adds the shapes of a chunk whose checksum is right. After an error, it has added none.
-pub(super) fn chunk(chunk: &[u8], shapes: &mut Shapes) -> Result<(), Error> {
+pub(super) fn chunk(chunk: &[u8], shapes: &mut Shapes, wanted: Wanted) -> Result<(), Error> {
     let version = Cursor::new(&chunk[MAGIC.len()..], ORDER).u32()?;
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(Error::UnsupportedVersion(version));
     }
     let payload = &chunk[HEADER_SIZE..];
@@ -24,23 +26,27 @@ pub(super) fn chunk(chunk: &[u8], shapes: &mut Shapes) -> Result<(), Error> {
         return Err(Error::Corrupt("they claim more bytes than a chunk of their size may hold"));
     }
     let size = usize::try_from(size).map_err(|_| damaged())?;
-    shapes.merge(content(&zstd::bulk::decompress(frames, size).map_err(|_| damaged())?)?);
+    shapes.merge(content(&zstd::bulk::decompress(frames, size).map_err(|_| damaged())?, wanted)?);
     Ok(())
 }
 
-pub(super) fn content(content: &[u8]) -> Result<Shapes, Error> {
+pub(super) fn content(content: &[u8], wanted: Wanted) -> Result<Shapes, Error> {
     let mut content = Cursor::new(content, ORDER).section("shapes", content.len() as u64)?;
     let mut column = || {
         let size = content.uleb128()?;
         content.section("column", size)
     };
     let columns = (0..super::COLUMNS).map(|_| column()).collect::<Result<_, _>>()?;
-    let mut reader = Reader { columns, names: Vec::new(), last_location: 0, last_block: 0 };
-    let shapes = reader.list(|reader, _| reader.shape())?;
+    let mut reader =
+        Reader { columns, names: Vec::new(), last_location: 0, last_block: 0, is_skipping: false };
+    let mut shapes = Shapes::default();
+    for _ in 0..reader.number(Column::Lengths)? {
+        reader.shape(wanted)?.into_iter().for_each(|shape| shapes.insert(shape));
+    }
     if !content.is_empty() || !reader.columns.iter().all(Cursor::is_empty) {
         return Err(Error::Corrupt("bytes follow the last shape"));
     }
-    Ok(shapes.into_iter().collect())
+    Ok(shapes)
 }
 
 struct Reader<'a> {
@@ -49,6 +55,8 @@ struct Reader<'a> {
     names: Vec<(Name, u32)>,
     last_location: LocationId,
     last_block: BlockId,
+    /// Whether this shape is not wanted, so that its lists stay empty.
+    is_skipping: bool,
 }
 
 impl Reader<'_> {
@@ -59,9 +67,20 @@ impl Reader<'_> {
     /// `item` gets each index in turn.
     fn list<T>(
         &mut self,
-        mut item: impl FnMut(&mut Self, u32) -> Result<T, Error>,
+        item: impl FnMut(&mut Self, u32) -> Result<T, Error>,
     ) -> Result<Vec<T>, Error> {
         let length = narrow(self.number(Column::Lengths)?)?;
+        self.items(length, item)
+    }
+
+    fn items<T>(
+        &mut self,
+        length: u32,
+        mut item: impl FnMut(&mut Self, u32) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        if self.is_skipping {
+            return (0..length).try_for_each(|index| item(self, index).map(drop)).map(|()| vec![]);
+        }
         let mut items = Vec::with_capacity(length.min(16) as usize);
         for index in 0..length {
             items.push(item(self, index)?);
@@ -94,22 +113,46 @@ impl Reader<'_> {
         Ok(self.last_block)
     }
 
-    fn shape(&mut self) -> Result<Shape, Error> {
+    fn shape(&mut self, wanted: Wanted) -> Result<Option<Shape>, Error> {
+        let (name, flags) = (self.name()?, self.number(Column::Lengths)?);
+        self.is_skipping = !wanted(&name);
+        let has_origins = flags & flag::ORIGINS != 0;
         (self.last_location, self.last_block) = (0, 0);
         let sites = |reader: &mut Self| reader.list(|reader, _| reader.site());
         let shape = Shape {
-            name: self.name()?,
+            name,
             source_name: self.name()?,
             cfg_hash: CfgHash(self.columns[Column::Hashes as usize].u64()?),
             signature: self.columns[Column::Hashes as usize].u32()?,
-            is_left_over: self.number(Column::Lengths)? & 1 != 0,
+            is_left_over: flags & flag::LEFT_OVER != 0,
+            is_exact: flags & flag::EXACT != 0,
             location: self.location()?,
             locations: self.list(Self::line)?,
-            blocks: self.list(Self::block)?,
+            blocks: self.list(|reader, id| reader.block(id, flags & flag::LINES != 0))?,
             counters: self.list(|reader, _| reader.counter())?,
             value_sites: [sites(self)?, sites(self)?, sites(self)?],
+            inlined: if has_origins { self.list(|reader, _| reader.inlined())? } else { vec![] },
+            checksums: if has_origins { self.list(|reader, _| reader.checksum())? } else { vec![] },
         };
-        if shape.is_valid() { Ok(shape) } else { Err(OUT_OF_RANGE) }
+        match self.is_skipping {
+            true => Ok(None),
+            false if shape.is_valid() => Ok(Some(shape)),
+            false => Err(OUT_OF_RANGE),
+        }
+    }
+
+    fn inlined(&mut self) -> Result<Inlined, Error> {
+        Ok(Inlined {
+            call: self.location()?.ok_or(OUT_OF_RANGE)?,
+            name: self.name()?,
+            file: self.entry(Column::Files)?.0.clone(),
+            line: narrow(self.number(Column::Lines)?)?,
+        })
+    }
+
+    fn checksum(&mut self) -> Result<(Name, Md5), Error> {
+        let (file, md5) = (self.name()?, self.name()?);
+        Ok((file, (*md5).try_into().map_err(|_| Error::Corrupt("an MD5 has the wrong size"))?))
     }
 
     fn line(&mut self, id: LocationId) -> Result<Location, Error> {
@@ -120,18 +163,27 @@ impl Reader<'_> {
         Ok(Location { file: file.clone(), line: *line, inlined_at })
     }
 
-    fn block(&mut self, id: BlockId) -> Result<Block, Error> {
-        let size = self.number(Column::Lengths)?.saturating_mul(3);
-        let (instructions, _) = self.columns[Column::Instructions as usize].take(size)?.as_chunks();
-        Ok(Block {
+    fn block(&mut self, id: BlockId, has_lines: bool) -> Result<Block, Error> {
+        let length = narrow(self.number(Column::Lengths)?)?;
+        let bytes = self.columns[Column::Instructions as usize].take(u64::from(length) * 3)?;
+        let instructions = if self.is_skipping { &[] } else { bytes.as_chunks().0 };
+        let mut block = Block {
             opcodes: instructions.iter().map(|&[opcode, _, _]| Opcode(opcode)).collect(),
             details: instructions.iter().map(|&[_, low, high]| ORDER.u16([low, high])).collect(),
             successors: self.list(|reader, _| reader.successor(id))?,
             references: self.list(|reader, _| reader.name())?,
-            locations: self.list(|reader, _| reader.location()?.ok_or(OUT_OF_RANGE))?,
-            calls: self.list(|reader, _| reader.call())?,
-            end: self.location()?,
-        })
+            ..Block::default()
+        };
+        if has_lines {
+            block.lines = self.items(length, |reader, _| reader.location())?;
+            block.sum_up_lines();
+            block.calls = self.list(|reader, _| reader.call())?;
+        } else {
+            block.locations = self.list(|reader, _| reader.location()?.ok_or(OUT_OF_RANGE))?;
+            block.calls = self.list(|reader, _| reader.call())?;
+            block.end = self.location()?;
+        }
+        Ok(block)
     }
 
     fn successor(&mut self, from: BlockId) -> Result<Successor, Error> {

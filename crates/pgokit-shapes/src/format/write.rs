@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use pgokit_base::bytes::put_uleb128;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{COLUMNS, Column, MAGIC, MAX_RATIO, ORDER, VERSION, zigzag};
-use crate::{Block, BlockId, Counter, LocationId, Name, Shape, Shapes, Site};
+use super::{COLUMNS, Column, MAGIC, MAX_RATIO, ORDER, VERSION, flag, zigzag};
+use crate::{Block, BlockId, Counter, LocationId, Shape, Shapes, Site};
 
 const LEVEL: i32 = 9;
 /// Starts a frame that zstd skips.
@@ -61,7 +61,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns the name's index.
-    fn name(&mut self, column: Column, name: &'a Name) -> usize {
+    fn name(&mut self, column: Column, name: &'a [u8]) -> usize {
         let new = self.names.len();
         let index = *self.names.entry(name).or_insert(new);
         self.number(column, if index == new { 0 } else { index as u64 + 1 });
@@ -90,7 +90,17 @@ impl<'a> Writer<'a> {
         self.name(Column::Names, &shape.source_name);
         ORDER.put_u64(&mut self.columns[Column::Hashes as usize], shape.cfg_hash.0);
         ORDER.put_u32(&mut self.columns[Column::Hashes as usize], shape.signature);
-        self.number(Column::Lengths, shape.is_left_over.into());
+        let has_origins = !shape.inlined.is_empty() || !shape.checksums.is_empty();
+        let flags = [
+            (shape.is_left_over, flag::LEFT_OVER),
+            (shape.is_exact, flag::EXACT),
+            (shape.has_lines(), flag::LINES),
+            (has_origins, flag::ORIGINS),
+        ];
+        self.number(
+            Column::Lengths,
+            flags.iter().map(|&(is_set, bit)| bit * u64::from(is_set)).sum(),
+        );
         self.location(shape.location);
 
         self.length(shape.locations.len());
@@ -108,6 +118,24 @@ impl<'a> Writer<'a> {
         for sites in &shape.value_sites {
             self.length(sites.len());
             sites.iter().for_each(|&site| self.site(site));
+        }
+        if has_origins {
+            self.origins(shape);
+        }
+    }
+
+    fn origins(&mut self, shape: &'a Shape) {
+        self.length(shape.inlined.len());
+        for inlined in &shape.inlined {
+            self.location(Some(inlined.call));
+            self.name(Column::Names, &inlined.name);
+            self.name(Column::Files, &inlined.file);
+            self.number(Column::Lines, inlined.line.into());
+        }
+        self.length(shape.checksums.len());
+        for (file, md5) in &shape.checksums {
+            self.name(Column::Names, file);
+            self.name(Column::Names, md5);
         }
     }
 
@@ -128,8 +156,11 @@ impl<'a> Writer<'a> {
         for name in &block.references {
             self.name(Column::Names, name);
         }
-        self.length(block.locations.len());
-        block.locations.iter().for_each(|&id| self.location(Some(id)));
+        block.lines.iter().for_each(|&line| self.location(line));
+        if block.lines.is_empty() {
+            self.length(block.locations.len());
+            block.locations.iter().for_each(|&id| self.location(Some(id)));
+        }
         self.length(block.calls.len());
         for call in &block.calls {
             let is_direct = u64::from(call.callee.is_some());
@@ -139,7 +170,9 @@ impl<'a> Writer<'a> {
             }
             self.location(call.location);
         }
-        self.location(block.end);
+        if block.lines.is_empty() {
+            self.location(block.end);
+        }
     }
 
     fn counter(&mut self, counter: Counter) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use pgokit_base::text::line_ranges;
 
 use super::edges::fold_split_edges;
@@ -52,8 +52,7 @@ pub(super) fn read(
     }
 
     let source_name = subprogram.map(|node| module.text(node, "name")).unwrap_or_default().into();
-    let locations = lines.locations;
-    body.finish(Shape { name, source_name, signature, location, locations, ..Shape::default() })
+    body.finish(Shape { name, source_name, signature, location, ..lines.into_shape() })
 }
 
 fn is_debug_record(line: &[u8]) -> bool {
@@ -90,8 +89,6 @@ struct Body<'a> {
     /// The block that each edge leaves, the label that it leads to, and its case.
     edges: Vec<(usize, &'a [u8], Option<i64>)>,
     values: Values<'a>,
-    /// The lines that the last block has.
-    seen: HashSet<LocationId>,
     /// The value that the last instruction made.
     last_result: Option<&'a [u8]>,
     /// The hash and the number of counters.
@@ -105,7 +102,6 @@ struct Body<'a> {
 impl<'a> Body<'a> {
     fn start_block(&mut self) {
         self.blocks.push(Block::default());
-        self.seen = HashSet::default();
         self.last_result = None;
     }
 
@@ -145,8 +141,7 @@ impl<'a> Body<'a> {
             instruction.fingerprint(opcode, module, &mut self.values, &mut block.references);
         block.opcodes.push(opcode);
         block.details.push(detail);
-        block.locations.extend(location.filter(|&it| self.seen.insert(it)));
-        block.end = location;
+        block.lines.push(location);
         self.edges.extend(instruction.targets().map(|(label, case)| (index, label, case)));
         self.last_result = instruction.result;
         Ok(())
@@ -191,6 +186,7 @@ impl<'a> Body<'a> {
             && block.opcodes.pop_if(|opcode| opcode.name() == cast).is_some()
         {
             block.details.pop();
+            block.lines.pop();
         }
         Site { block: index as BlockId, instruction: block.opcodes.len() as u32, location }
     }
@@ -199,6 +195,12 @@ impl<'a> Body<'a> {
         for (from, label, case) in self.edges {
             let block = *self.labels.get(label).ok_or(Error::Ir("a branch leads to no block"))?;
             self.blocks[from].successors.push(Successor { block, case });
+        }
+        for block in &mut self.blocks {
+            block.sum_up_lines();
+            if shape.locations.is_empty() {
+                block.lines = Vec::new();
+            }
         }
         let (hash, count) = self.record;
         let is_whole = self.counters.keys().copied().eq(i64::from(self.has_timestamp)..count)

@@ -96,6 +96,11 @@ impl<'a> Module<'a> {
         self.fields(node).find(|(found, _)| *found == key.as_bytes()).map(|(_, value)| value)
     }
 
+    pub(super) fn is_subprogram(&self, node: u32) -> bool {
+        let text = self.nodes.get(&node).copied().unwrap_or_default();
+        text.split(|&byte| byte == b'(').next().is_some_and(|it| it.ends_with(b"!DISubprogram"))
+    }
+
     /// A field that is a string, or nothing.
     pub(super) fn text(&self, node: u32, key: &str) -> Vec<u8> {
         self.field(node, key).and_then(string).map(unescape).unwrap_or_default()

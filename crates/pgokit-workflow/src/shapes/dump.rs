@@ -56,7 +56,10 @@ pub(crate) fn take_folder(folder: &Path) -> Result<Shapes, Error> {
 pub(crate) fn parse(ir: &[u8]) -> Result<Shapes, Error> {
     let _phase = Phase::start("reading shapes");
     let mut paths = Paths::new(env::current_dir()?);
-    pgokit_shapes::from_ir(ir, &mut |directory, file| paths.portable(directory, file))
+    let mut shapes =
+        pgokit_shapes::from_ir(ir, &mut |directory, file| paths.portable(directory, file))?;
+    shapes.add_checksums(|file| paths.checksum(file));
+    Ok(shapes)
 }
 
 /// Where the first module is, among all that a compiler printed. Its metadata comes last.

@@ -1,10 +1,15 @@
 //! Names for source files that are the same in every checkout.
 
 use std::collections::HashMap;
-use std::env;
 use std::path::{Component, Path, PathBuf};
+use std::{env, fs};
 
+use md5::Digest;
 use pgokit_base::text::os_string;
+use pgokit_shapes::{Md5, Name};
+
+/// No command shows a larger source file.
+const MAX_HASHED: u64 = 32 << 20;
 
 /// The variables that name Rust's folders, and where those are in a home folder by default.
 const HOMES: [(&str, &str); 2] = [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")];
@@ -15,6 +20,9 @@ pub(super) struct Paths {
     homes: Vec<(PathBuf, PathBuf)>,
     /// Whether each folder that was looked at is the root of a repository.
     roots: HashMap<PathBuf, bool>,
+    /// Where the file of each portable name is.
+    real: HashMap<Vec<u8>, PathBuf>,
+    checksums: HashMap<Name, Option<Md5>>,
 }
 
 impl Paths {
@@ -26,13 +34,15 @@ impl Paths {
                 format!("${variable}").into(),
             ))
         });
-        Self { working, homes: homes.collect(), roots: HashMap::new() }
+        let (roots, real, checksums) = Default::default();
+        Self { working, homes: homes.collect(), roots, real, checksums }
     }
 
     /// The path from a home of Rust's, from the root of a repository, or from the working folder.
     /// One that has nothing in common with the working folder, such as a system's header, stays whole.
     pub(super) fn portable(&mut self, directory: &[u8], file: &[u8]) -> Vec<u8> {
-        let path = normal(&self.working.join(os_string(directory)).join(os_string(file)));
+        let real = self.working.join(os_string(directory)).join(os_string(file));
+        let path = normal(&real);
         let in_home = self
             .homes
             .iter()
@@ -47,7 +57,20 @@ impl Paths {
                 }
             }
         });
-        portable.into_os_string().into_encoded_bytes()
+        let portable = portable.into_os_string().into_encoded_bytes();
+        self.real.insert(portable.clone(), real);
+        portable
+    }
+
+    /// The MD5 of the file that got this name. Compilers give one only with debug information.
+    pub(super) fn checksum(&mut self, portable: &Name) -> Option<Md5> {
+        *self.checksums.entry(portable.clone()).or_insert_with(|| {
+            let path = self.real.get(&**portable)?;
+            path.metadata()
+                .ok()
+                .filter(|it| it.is_file() && (1..=MAX_HASHED).contains(&it.len()))?;
+            Some(md5::Md5::digest(fs::read(path).ok()?).into())
+        })
     }
 
     /// The working folder's repository comes first, so that a submodule's files keep its name.
