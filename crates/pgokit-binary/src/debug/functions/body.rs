@@ -16,6 +16,8 @@ const DW_AT_GNU_DISCRIMINATOR: gimli::DwAt = gimli::DwAt(0x2136);
 /// A line, and one of its blocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Position {
+    /// The number of its [file](super::Functions::file). It means nothing without a line.
+    pub file: u32,
     /// The line; 0 if it is not known.
     pub line: u32,
     /// The discriminator, as the compiler encoded it.
@@ -80,6 +82,10 @@ impl Body {
             let number =
                 |name| entry.attr(name).and_then(|it| it.udata_value()).unwrap_or(0) as u32;
             let call = Position {
+                file: match entry.attr_value(gimli::DW_AT_call_file) {
+                    Some(AttributeValue::FileIndex(index)) => index as u32,
+                    _ => number(gimli::DW_AT_call_file),
+                },
                 line: number(gimli::DW_AT_call_line),
                 discriminator: number(DW_AT_GNU_DISCRIMINATOR),
             };
@@ -96,11 +102,28 @@ impl Body {
         Ok(Self { scopes, owners: owners.into_iter().collect(), rows })
     }
 
+    /// Code that has only its rows of the line table.
+    pub(super) fn of_rows(range: Range<u64>, lines: Option<&mut Rows>) -> gimli::Result<Self> {
+        let mut rows = Vec::new();
+        lines.map_or(Ok(()), |lines| lines.copy(&range, &mut rows))?;
+        let scopes = vec![Scope { name: Arc::default(), first_line: None, caller: None }];
+        Ok(Self { scopes, owners: vec![(range.start, Some(0)), (range.end, None)], rows })
+    }
+
+    /// The addresses at which the position may change.
+    pub fn row_starts(&self) -> impl Iterator<Item = Address> {
+        self.rows.iter().map(|row| Address(row.address))
+    }
+
     /// The innermost scope at an address, and the position in it.
     pub fn at(&self, Address(address): Address) -> Option<(usize, Position)> {
         let owners = &self.owners[..self.owners.partition_point(|(start, _)| *start <= address)];
         let row = self.rows[..self.rows.partition_point(|row| row.address <= address)].last();
-        let position = row.map(|row| Position { line: row.line, discriminator: row.discriminator });
+        let position = row.map(|row| Position {
+            file: row.file,
+            line: row.line,
+            discriminator: row.discriminator,
+        });
         Some((owners.last()?.1? as usize, position.unwrap_or_default()))
     }
 }

@@ -10,6 +10,7 @@
 //! | A function's body is asked for | Its inlined calls, and its rows of the line table |
 
 mod body;
+mod files;
 mod paged;
 mod rows;
 mod spans;
@@ -25,6 +26,7 @@ use gimli::{DebuggingInformationEntry, UnitOffset};
 
 pub use self::body::{Body, Position, Scope};
 use self::body::{Declarations, live_ranges};
+pub use self::files::SourceFile;
 use self::rows::Rows;
 use self::spans::Spans;
 use self::split::SplitFiles;
@@ -40,6 +42,10 @@ pub struct FunctionRef {
     unit: usize,
     entry: usize,
 }
+
+/// A compilation unit of one [`Functions`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct UnitRef(usize);
 
 /// A function's name and addresses.
 pub struct Outline {
@@ -63,6 +69,8 @@ pub struct Functions {
     indexes: HashMap<usize, Spans<usize>>,
     /// The last one was used last.
     open: Vec<OpenUnit>,
+    /// The line table that was last used for code without a description, and its unit.
+    bare_rows: Option<(usize, Option<Rows>)>,
     missing: Vec<Error>,
 }
 
@@ -90,8 +98,8 @@ impl Functions {
         let split = SplitFiles::new([binary.path(), holder.path()], package)?;
         let lowest = lowest.max(1);
         let units = index_units(&main, lowest).map_err(Error::dwarf)?;
-        let (indexes, open, missing) = Default::default();
-        Ok(Some(Self { main, split, lowest, units, indexes, open, missing }))
+        let (indexes, open, bare_rows, missing) = Default::default();
+        Ok(Some(Self { main, split, lowest, units, indexes, open, bare_rows, missing }))
     }
 
     /// The function whose code is at an address. Of several at one address, it is the first.
@@ -146,6 +154,29 @@ impl Functions {
         };
         Body::read(full, UnitOffset(function.entry), rows.as_mut(), declarations, lowest)
             .map_err(Error::dwarf)
+    }
+
+    /// The body of the function whose symbol covers `code`. With line tables only, clang describes
+    /// no function that lacks inlined calls, so such a one gets a single scope with no name.
+    pub fn body_at(&mut self, code: &Range<Address>) -> Result<Option<(UnitRef, Body)>, Error> {
+        if let Some(function) = self.at(code.start)? {
+            return Ok(Some((UnitRef(function.unit), self.body(function)?)));
+        }
+        let Some(start) = self.units.at(code.start.0).map(|(_, &unit)| unit).min() else {
+            return Ok(None);
+        };
+        let rows = match self.bare_rows.take().filter(|(unit, _)| *unit == start) {
+            Some((_, rows)) => Ok(rows),
+            None => self.main.unit(start).and_then(|unit| Rows::new(&unit.unit, self.lowest)),
+        };
+        let (_, rows) = self.bare_rows.insert((start, rows.map_err(Error::dwarf)?));
+        let body = Body::of_rows(code.start.0..code.end.0, rows.as_mut());
+        Ok(Some((UnitRef(start), body.map_err(Error::dwarf)?)))
+    }
+
+    /// The file that a [`Position`] of this unit refers to.
+    pub fn file(&self, UnitRef(start): UnitRef, number: u32) -> Result<Option<SourceFile>, Error> {
+        self.main.unit(start).and_then(|unit| files::find(&unit, number)).map_err(Error::dwarf)
     }
 
     /// Why split units that were needed so far could not be read. They seem to have no functions.

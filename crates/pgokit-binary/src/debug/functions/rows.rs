@@ -11,6 +11,7 @@ use super::spans::Spans;
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     pub(super) address: u64,
+    pub(super) file: u32,
     pub(super) line: u32,
     pub(super) discriminator: u32,
 }
@@ -40,7 +41,7 @@ impl Rows {
         while address < range.end {
             // Of functions that the linker has folded into one, the first is the one that it kept.
             let Some((span, &index)) = self.by_address.at(address).min_by_key(|it| it.1) else {
-                out.push(Row { address, line: 0, discriminator: 0 });
+                out.push(Row { address, file: 0, line: 0, discriminator: 0 });
                 let mut starts = self.by_address.all().map(|(span, _)| span.start);
                 address = starts.find(|&start| start > address).unwrap_or(range.end);
                 continue;
@@ -62,7 +63,12 @@ impl Rows {
             while let Some((_, row)) = rows.next_row()? {
                 let line = row.line().map_or(0, |line| line.get() as u32);
                 let discriminator = row.discriminator() as u32;
-                all.push(Row { address: row.address(), line, discriminator });
+                all.push(Row {
+                    address: row.address(),
+                    file: row.file_index() as u32,
+                    line,
+                    discriminator,
+                });
             }
             self.decoded = Some((index, all));
         }
