@@ -1,60 +1,46 @@
 //! Any profile on source lines.
 //!
+//! ```text
+//! counters + shapes ─► counters ─────────────┐
+//! sample profile ────► samples ─┐            ├─► draft ─► builder ─► Annotation ─► write
+//! fdata, YAML ───┬───► machine ─┴◄── code ───┘                            │
+//! perf.data ─────┘                  (DWARF)                            Sources
+//! ```
+//!
+//! Each adapter describes one function at a time as a draft: a tree of inlined copies, with counts
+//! on their lines. The builder adds those up as an [`Annotation`], which names files and holds no
+//! text. [`Sources`] finds the text.
+//!
+//! ```no_run
+//! # use pgokit_lines::{Annotation, Options, Sources};
+//! # fn hottest() -> Result<(), pgokit_base::diagnostic::Boxed> {
+//! let profile = pgokit_profdata::Profile::read("app.profdata".as_ref())?;
+//! let annotation = Annotation::of_counters(&profile, Options { limit: 1, ..Options::default() })?;
+//! for line in annotation.functions.iter().flat_map(|function| &function.lines) {
+//!     let source = Sources::new(vec![], vec![]).read(&annotation.files[line.at.file]);
+//! }
+//! # Ok(()) }
+//! ```
+//!
 //! This crate is internal to pgokit and may change in any release. The supported library is the
 //! `pgokit` crate.
 #![forbid(unsafe_code)]
 
+mod builder;
+mod code;
+mod counters;
+mod definitions;
+mod draft;
+mod error;
+mod machine;
 mod model;
+mod samples;
 mod sources;
+pub mod write;
 
-use std::path::PathBuf;
-
+pub use error::Error;
 pub use model::{
-    Accuracy, Annotation, Arm, Branch, Call, File, Frame, Function, Line, Options, Place, Stacks,
-    Symbol, Target, Unit, When,
+    Accuracy, Annotation, Arm, Branch, Call, Definition, Doubt, File, Frame, Function, Line,
+    Options, Place, Stacks, Symbol, Target, Unit, When,
 };
-use pgokit_base::diagnostic::{Boxed, Diagnostic, Message};
-use pgokit_binary::Binary;
 pub use sources::{Absence, Source, Sources};
-
-impl Annotation {
-    /// Places counters by the shapes in the profile.
-    pub fn of_counters(
-        _profile: &pgokit_profdata::Profile,
-        _options: Options,
-    ) -> Result<Self, Boxed> {
-        Err(unsupported())
-    }
-
-    /// Places a sample profile by the debug information of the binary that was sampled.
-    pub fn of_samples(
-        _profile: &pgokit_sampleprof::Profile,
-        _binary: &Binary,
-        _options: Options,
-    ) -> Result<Self, Boxed> {
-        Err(unsupported())
-    }
-
-    /// Places fdata or YAML by the debug information of the binary that it describes.
-    pub fn of_bolt(
-        _merged: &pgokit_bolt::merge::Merged,
-        _binary: &Binary,
-        _options: Options,
-    ) -> Result<Self, Boxed> {
-        Err(unsupported())
-    }
-
-    /// Places the samples that perf.data files have of `binary`.
-    pub fn of_recordings(
-        _paths: &[PathBuf],
-        _binary: &Binary,
-        _options: Options,
-        _warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
-    ) -> Result<Self, Boxed> {
-        Err(unsupported())
-    }
-}
-
-fn unsupported() -> Boxed {
-    Message::new("this kind of profile cannot be put on lines", "use `pgokit show`").into()
-}

@@ -4,6 +4,9 @@
 //! it took, and is the one to rank and to colour by, since weights add up and counts do not.
 
 use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::Error;
 
 /// A symbol as its profile spells it. Equal ones usually share their bytes.
 pub type Symbol = Arc<[u8]>;
@@ -19,11 +22,19 @@ pub struct Options<'a> {
     pub with_cold: bool,
     /// Whether to fill [`Annotation::stacks`].
     pub with_stacks: bool,
+    /// Whether to fill [`Annotation::definitions`].
+    pub with_definitions: bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { limit: usize::MAX, filter: None, with_cold: false, with_stacks: false }
+        Self {
+            limit: usize::MAX,
+            filter: None,
+            with_cold: false,
+            with_stacks: false,
+            with_definitions: false,
+        }
     }
 }
 
@@ -34,7 +45,7 @@ pub struct Annotation {
     pub accuracy: Accuracy,
     /// What the weights are.
     pub unit: Unit,
-    /// The files that a [`Place`] refers to.
+    /// The files that a [`Place`] may refer to.
     pub files: Vec<File>,
     /// The heaviest first.
     pub functions: Vec<Function>,
@@ -43,8 +54,14 @@ pub struct Annotation {
     /// How many functions that ran were asked for, and have no lines: no shape, no debug
     /// information, or other code than the binary's.
     pub unplaced: usize,
+    /// Why no function has lines. Only a recording, whose stacks are of use without any, gets here.
+    pub failure: Option<Error>,
+    /// How many samples of a recording's processes lie in other code, such as libraries.
+    pub outside: u64,
     /// Empty unless [`Options::with_stacks`] is set.
     pub stacks: Stacks,
+    /// In order of place. Empty unless [`Options::with_definitions`] is set.
+    pub definitions: Vec<Definition>,
 }
 
 /// How far counts can be trusted.
@@ -57,6 +74,28 @@ pub enum Accuracy {
     Estimated,
     /// It is a number of samples, which compares only with others of the profile.
     Samples,
+}
+
+/// Why a function's counters give only estimates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// Its shape is not marked as exact.
+    Sampled,
+    /// Counts follow from each other only if control leaves every block that it enters.
+    Interrupted,
+    /// Threads have lost updates, or a run was cut short.
+    Unbalanced,
+}
+
+impl Doubt {
+    /// The cause, as a clause.
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Sampled => "the counts may have been sampled or repaired",
+            Self::Interrupted => "some of its calls did not return",
+            Self::Unbalanced => "its counters do not add up",
+        }
+    }
 }
 
 /// What a weight is a number of.
@@ -86,6 +125,8 @@ pub struct File {
     pub path: Arc<[u8]>,
     /// What it held when it was compiled, if the build recorded that.
     pub md5: Option<[u8; 16]>,
+    /// Failing that, when the binary was last changed.
+    pub built: Option<SystemTime>,
 }
 
 /// A line of a file.
@@ -110,6 +151,8 @@ pub struct Function {
     pub start: Place,
     /// What its counts are.
     pub accuracy: Accuracy,
+    /// Why they are estimates, if they are.
+    pub doubt: Option<Doubt>,
     /// How often it was called, if the profile can tell.
     pub entries: Option<u64>,
     /// That of its lines, and of its code that has no line.
@@ -117,6 +160,19 @@ pub struct Function {
     /// Each line once, in order of place. One that has code and never ran has a count of 0, if the
     /// profile can tell. One that is not listed has no code, or no samples.
     pub lines: Vec<Line>,
+}
+
+/// A function of the source, with all its instances and its inlined copies added up.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Definition {
+    /// The symbol of one instance, or the name of one copy.
+    pub symbol: Symbol,
+    /// Where it starts.
+    pub start: Place,
+    /// How often it was entered, or else its samples.
+    pub entries: u64,
+    /// How often each line ran, in order. One is left out if that cannot be told.
+    pub lines: Vec<(Place, u64)>,
 }
 
 /// A line of a function. Inlined copies of it are added up.
@@ -144,6 +200,8 @@ pub struct Line {
 pub struct Branch {
     /// At least two. An arm's share is its count over their sum.
     pub arms: Vec<Arm>,
+    /// Whether the compiler has made it a choice between two values, whose arms lead nowhere.
+    pub is_select: bool,
 }
 
 /// One way out of a branch.
@@ -151,14 +209,14 @@ pub struct Branch {
 pub struct Arm {
     /// When it is taken.
     pub when: When,
-    /// The first other line that it leads to.
+    /// The first line that it leads to, which may be its own. `None` if it leaves inlined code.
     pub to: Option<Place>,
     /// How often it was taken.
     pub count: u64,
 }
 
-/// What selects an arm. A compiler may invert a condition, so [`Arm::to`] says more to a reader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What selects an arm. Compilers invert conditions, so `True` may be false in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum When {
     /// The condition holds, or the machine's branch is taken.
     True,
@@ -185,6 +243,8 @@ pub struct Call {
     pub target_site: Option<usize>,
     /// The index of the site that has the vtables of its receivers.
     pub vtable_site: Option<usize>,
+    /// Those vtables, if a sample profile has them. The most frequent is first.
+    pub receivers: Vec<Target>,
 }
 
 /// A function that a call reached.
@@ -202,6 +262,8 @@ pub struct Stacks {
     /// Whether the profile has real callers: call chains or contexts. If not, each root is a
     /// function, and below it is only what was inlined into it.
     pub has_callers: bool,
+    /// What its weights are. Call chains count samples, even if the lines count instructions.
+    pub unit: Unit,
     /// A frame comes after its parent.
     pub frames: Vec<Frame>,
 }
@@ -212,7 +274,7 @@ pub struct Frame {
     /// An index in [`Stacks::frames`].
     pub parent: Option<usize>,
     /// The function. Inlined code has its linkage name or its name in the source, and a frame
-    /// outside the binary has its file's name in brackets.
+    /// outside the binary is `[other code]`.
     pub symbol: Symbol,
     /// The line that runs, or that calls the frames below.
     pub at: Option<Place>,

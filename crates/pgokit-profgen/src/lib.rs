@@ -46,4 +46,6 @@ pub use error::{Error, Warning};
 pub use gcc::gcc_version;
 pub use generate::{BinarySummary, Job, Summary, generate};
 pub use inputs::{Input, script, unsymbolized};
+pub use names::function_of_symbol;
 pub use options::{Base, ContextOptions, Options, Output, Preinliner, Thresholds};
+pub use plain::several_events;

@@ -58,7 +58,7 @@ pub(crate) fn hash(name: &[u8]) -> u64 {
 }
 
 /// The name of the function that a symbol is a piece or a copy of.
-pub(crate) fn function_of_symbol(mut name: &[u8]) -> &[u8] {
+pub fn function_of_symbol(mut name: &[u8]) -> &[u8] {
     let mut last_dot = memchr::memrchr(b'.', name);
     for suffix in SUFFIXES.map(str::as_bytes) {
         if last_dot.is_some()

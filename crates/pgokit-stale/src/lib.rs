@@ -37,6 +37,7 @@
 
 mod copies;
 mod error;
+mod executions;
 mod files;
 mod flow;
 mod inputs;
@@ -55,6 +56,7 @@ mod tests;
 mod v0;
 
 pub use error::Warning;
+pub use executions::Executions;
 pub use inputs::Inputs;
 pub use name::Mangling;
 pub use percent::Percent;

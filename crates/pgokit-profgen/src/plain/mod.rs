@@ -146,9 +146,14 @@ impl Spread {
 /// A warning if a recording has different events. Each kind of core may have its own of one name,
 /// as in `cpu_core/cycles/u`.
 pub(crate) fn check_events(events: Vec<String>) -> Option<Warning> {
+    several_events(events).map(Warning::SeveralEvents)
+}
+
+/// The events, if they measure different things. One event on two kinds of core does not.
+pub fn several_events(events: Vec<String>) -> Option<Vec<String>> {
     let names = events.iter().map(|event| event.split('/').nth(1).unwrap_or(event));
     let names: BTreeSet<_> = names.filter_map(|name| name.split(':').next()).collect();
-    (names.len() > 1).then_some(Warning::SeveralEvents(events))
+    (names.len() > 1).then_some(events)
 }
 
 /// The instructions of a block in ordinary compiled code.

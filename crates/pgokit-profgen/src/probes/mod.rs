@@ -14,7 +14,8 @@ use crate::names::{self, function_of_symbol};
 use crate::program::{Part, Program, Result};
 use crate::{Error, Warning};
 
-pub(crate) const PROBES: &str = ".pseudo_probe";
+/// The section that [`records`] reads.
+pub const PROBES: &str = ".pseudo_probe";
 pub(crate) const DESCRIPTIONS: &str = ".pseudo_probe_desc";
 
 pub(crate) struct Probe {

@@ -23,7 +23,7 @@ struct Deduction<'a> {
 
 impl Counts<Option<u64>> {
     /// These counts, and all that follow from them.
-    pub(super) fn deduced(&self, graph: &Graph) -> Self {
+    pub(crate) fn deduced(&self, graph: &Graph) -> Self {
         Deduction::new(graph, self).counts
     }
 

@@ -98,7 +98,7 @@ fn own_line(shape: &Shape, block: usize) -> Option<u32> {
 }
 
 /// The graph of a shape, with no callee in it.
-pub(super) fn graph(shape: &Shape) -> Graph {
+pub(crate) fn graph(shape: &Shape) -> Graph {
     let edges = shape.blocks.iter().zip(0..).flat_map(|(block, from)| {
         block.successors.iter().map(move |successor| Edge { from, to: successor.block as usize })
     });

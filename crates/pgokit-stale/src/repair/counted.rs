@@ -59,19 +59,23 @@ impl Counted {
 
     /// The count of each block and edge. `graph` is that of `shape`.
     pub(super) fn flow(&self, shape: &Shape, graph: &Graph) -> Flow {
-        let mut known = Counts::filled(graph, None);
-        for (counter, &count) in shape.counters.iter().zip(&self.counters) {
-            match *counter {
-                Counter::Block(block) => known.blocks[block as usize] = Some(count),
-                Counter::Edge { from, successor } => {
-                    known.edges[graph.outgoing(from as usize).start + successor as usize] =
-                        Some(count);
-                }
-                Counter::Select(_) => {}
-            }
-        }
-        known.completed(graph)
+        measured(shape, graph, &self.counters).completed(graph)
     }
+}
+
+/// The blocks and edges that have counters. `graph` is that of `shape`.
+pub(crate) fn measured(shape: &Shape, graph: &Graph, counters: &[u64]) -> Counts<Option<u64>> {
+    let mut known = Counts::filled(graph, None);
+    for (counter, &count) in shape.counters.iter().zip(counters) {
+        match *counter {
+            Counter::Block(block) => known.blocks[block as usize] = Some(count),
+            Counter::Edge { from, successor } => {
+                known.edges[graph.outgoing(from as usize).start + successor as usize] = Some(count);
+            }
+            Counter::Select(_) => {}
+        }
+    }
+    known
 }
 
 pub(super) fn scaled(values: &[ValueCount], factor: f64) -> Vec<ValueCount> {

@@ -27,8 +27,9 @@ use pgokit_profdata::{Function, MAX_COUNT};
 use pgokit_shapes::Shape;
 
 use self::bag::digest;
-pub(crate) use self::counted::Counted;
+pub(crate) use self::body::graph;
 use self::counted::ratio;
+pub(crate) use self::counted::{Counted, measured};
 use self::functions::Partners;
 use self::program::Program;
 use self::transfer::Transfer;

@@ -41,6 +41,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Optimize(args) => return optimize::run(*args),
         Command::Merge(args) => merge::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Annotate(args) => annotate::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Perf2bolt(args) => perf2bolt::run(&args),
         Command::Profgen(args) => profgen::run(&args),

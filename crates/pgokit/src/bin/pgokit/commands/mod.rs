@@ -1,5 +1,6 @@
 //! One module for each command: its flags, the library call that does its work, and what it prints.
 
+pub(crate) mod annotate;
 pub(crate) mod cargo;
 pub(crate) mod cc;
 pub(crate) mod check;

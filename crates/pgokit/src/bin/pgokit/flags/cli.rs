@@ -6,8 +6,8 @@ use std::path::Path;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::{
-    cargo, cc, check, collect, doctor, generate, link_tools, merge, merge_fdata, optimize, order,
-    overlap, perf2bolt, profgen, rebase, report, show, types,
+    annotate, cargo, cc, check, collect, doctor, generate, link_tools, merge, merge_fdata,
+    optimize, order, overlap, perf2bolt, profgen, rebase, report, show, types,
 };
 use crate::flags::tool_names::{LLVM_PROFDATA, ONE_COMMAND_TOOLS};
 use crate::flags::{arguments, response_file};
@@ -21,7 +21,7 @@ const LLVM_PROFDATA_COMMANDS: [&str; 4] = ["merge", "show", "overlap", "order"];
 const LLVM_VERSION: &str =
     concat!("compatible with LLVM version 22.1.8 (pgokit ", env!("CARGO_PKG_VERSION"), ")");
 
-/// A toolkit for profile-guided optimisation
+/// Make programs faster with profile-guided optimisation, and merge, inspect and repair their profiles
 #[derive(Parser)]
 #[command(name = "pgokit", version, propagate_version = true, args_override_self = true)]
 pub(crate) enum Command {
@@ -30,6 +30,7 @@ pub(crate) enum Command {
     Collect(collect::Args),
     Show(show::Args),
     Report(report::Args),
+    Annotate(annotate::Args),
     Overlap(overlap::Args),
     Order(order::Args),
     Check(check::Args),

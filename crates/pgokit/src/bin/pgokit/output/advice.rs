@@ -20,6 +20,7 @@ pub(crate) fn hint(item: &dyn Diagnostic) -> Option<String> {
         .or_else(|| compiler(item.find()?))
         .or_else(|| collecting(item.find()?))
         .or_else(|| staleness(item.find()?))
+        .or_else(|| lines(item.find()?))
         .or_else(|| receivers(item))
         .or_else(|| item.find::<OutputIsInput>().map(|_| "give another name to --output"))
         .or_else(|| locating(item.find()?))
@@ -121,6 +122,13 @@ fn staleness(warning: &pgokit_stale::Warning) -> Option<&'static str> {
         }
         Mangling { .. } => return None,
     })
+}
+
+fn lines(error: &pgokit_lines::Error) -> Option<&'static str> {
+    matches!(error, pgokit_lines::Error::NoShapes).then_some(
+        "build with `pgokit cc -- clang ...` or `pgokit cargo build` in place of \
+         -fprofile-generate, and run it again; if it was built so, name it with --binary",
+    )
 }
 
 fn receivers(item: &dyn Diagnostic) -> Option<&'static str> {

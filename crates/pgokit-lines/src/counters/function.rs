@@ -1,0 +1,260 @@
+//! Puts the counts of one function's blocks on their lines.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use pgokit_profdata::{NameHash, Symbols, ValueKind};
+use pgokit_shapes::{Block, Counter, LocationId, Name, Shape};
+
+use super::Solved;
+use crate::builder::Builder;
+use crate::draft::{Draft, Instance, add, total};
+use crate::{Arm, Branch, Call, File, Function, Place, Target, When};
+
+/// How many blocks that only jump are passed, to find where a branch leads.
+const MAX_JUMPS: usize = 8;
+
+/// An instance, and a line of it.
+type Spot = (usize, Option<Place>);
+
+struct Placer<'a> {
+    solved: &'a Solved<'a>,
+    /// That of each of the shape's locations.
+    spots: Vec<Spot>,
+    /// The line of each instruction of each block.
+    lines: Vec<Cow<'a, [Option<LocationId>]>>,
+    draft: Draft,
+}
+
+pub(super) fn draft(solved: &Solved, names: &Symbols, builder: &mut Builder) -> Draft {
+    let mut placer = Placer::new(solved, builder);
+    placer.count_blocks();
+    placer.count_entries();
+    placer.add_selects();
+    placer.add_branches();
+    placer.add_calls(names);
+    placer.draft
+}
+
+/// The targets of the indirect call with this index, where they have names.
+pub(super) fn targets_of<'a>(
+    solved: &Solved<'a>,
+    site: usize,
+    names: &Symbols<'a>,
+) -> impl Iterator<Item = (&'a [u8], u64)> {
+    let values = solved.record.sites(ValueKind::CallTarget).nth(site).unwrap_or_default();
+    values.iter().filter_map(|entry| Some((*names.get(&NameHash(entry.value))?, entry.count)))
+}
+
+/// Shapes of version 1 have only the lines of a whole block, which then share its instructions.
+fn lines_of(block: &Block) -> Cow<'_, [Option<LocationId>]> {
+    if !block.lines.is_empty() {
+        return Cow::Borrowed(&block.lines);
+    }
+    let (size, known) = (block.opcodes.len(), &block.locations);
+    (0..size.max(known.len()))
+        .map(|at| known.get(at * known.len() / size.max(known.len())).copied())
+        .collect()
+}
+
+impl<'a> Placer<'a> {
+    fn new(solved: &'a Solved, builder: &mut Builder) -> Self {
+        let Solved { shape, record, .. } = *solved;
+        let mut files = HashMap::default();
+        let mut place = |path: &'a Name, line| {
+            let file = *files.entry(path).or_insert_with(|| {
+                let md5 = shape.checksums.iter().find(|it| it.0 == *path).map(|it| it.1);
+                builder.file(File { path: path.clone(), md5, built: None })
+            });
+            (line != 0 && !path.is_empty()).then_some(Place { file, line })
+        };
+        let callees = HashMap::from_iter(shape.inlined.iter().map(|it| (it.call, it)));
+        let mut instances = vec![Instance { symbol: shape.name.clone(), ..Instance::default() }];
+        let (mut spots, mut by_call) = (Vec::<Spot>::new(), HashMap::default());
+        for location in &shape.locations {
+            let instance = location.inlined_at.map_or(0, |call| {
+                *by_call.entry(call).or_insert_with(|| {
+                    let callee = callees.get(&call);
+                    instances.push(Instance {
+                        caller: Some(spots[call as usize]),
+                        symbol: callee.map_or(b"[inlined]"[..].into(), |it| it.name.clone()),
+                        start: callee.and_then(|it| place(&it.file, it.line)),
+                        ..Instance::default()
+                    });
+                    instances.len() - 1
+                })
+            });
+            spots.push((instance, place(&location.file, location.line)));
+        }
+        instances[0].start = shape.location.and_then(|id| spots[id as usize].1);
+        let function = Function {
+            symbol: shape.name.clone(),
+            cfg_hash: Some(record.cfg_hash().0),
+            ..Function::default()
+        };
+        let draft = Draft { function, instances, ..Draft::default() };
+        Self { solved, spots, lines: shape.blocks.iter().map(lines_of).collect(), draft }
+    }
+
+    fn shape(&self) -> &'a Shape {
+        self.solved.shape
+    }
+
+    fn spot(&self, location: Option<LocationId>) -> Spot {
+        location.map_or((0, None), |id| self.spots[id as usize])
+    }
+
+    fn count_blocks(&mut self) {
+        let blocks = &self.shape().blocks;
+        let returns = |block: &Block| block.opcodes.last().is_some_and(|it| it.name() == "ret");
+        let is_one_return =
+            blocks.iter().filter(|block| block.successors.is_empty() && returns(block)).count()
+                == 1;
+        let mut groups = HashMap::<Spot, Option<usize>>::default();
+        for (id, &count) in self.solved.executions.blocks().iter().enumerate() {
+            // The only return runs as often as the entry.
+            let group = Some(if is_one_return && returns(&blocks[id]) { 0 } else { id });
+            for run in self.lines[id].chunk_by(PartialEq::eq) {
+                let spot = self.spot(run[0]);
+                self.draft.count(spot.0, spot.1, count, count.saturating_mul(run.len() as u64));
+                let known = groups.entry(spot).or_insert(group);
+                *known = known.filter(|_| *known == group);
+            }
+        }
+        let start = (0, self.draft.instances[0].start);
+        self.draft.count(start.0, start.1, 0, 0);
+        groups.entry(start).or_insert(Some(0));
+        for (spot, cell) in &mut self.draft.cells {
+            cell.group = groups.get(spot).copied().flatten();
+        }
+    }
+
+    /// An inlined copy is entered as often as its first block is, less the rounds of a loop of its
+    /// own that starts there.
+    fn count_entries(&mut self) {
+        let executions = &self.solved.executions;
+        let mut entries = vec![None; self.draft.instances.len()];
+        // A function that never returned may lack the count of its entry.
+        entries[0] =
+            Some(executions.blocks()[0].max((self.solved.record.total_count() > 0).into()));
+        let order = executions.order();
+        let mut ranks = vec![0; self.lines.len()];
+        order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
+        for block in order {
+            for run in self.lines[block].chunk_by(PartialEq::eq) {
+                let (instance, at) = self.spot(run[0]);
+                for (copy, _) in self.draft.chain(instance, at) {
+                    if entries[copy].is_some() {
+                        break;
+                    }
+                    let is_own_loop = |&(from, _): &(usize, u64)| {
+                        let end = self.spot(self.shape().blocks[from].end);
+                        ranks[from] >= ranks[block] && self.draft.lift(end, copy).is_some()
+                    };
+                    let rounds = executions.predecessors(block).filter(is_own_loop).map(|it| it.1);
+                    entries[copy] = Some(executions.blocks()[block].saturating_sub(total(rounds)));
+                }
+            }
+        }
+        self.draft.function.entries = entries[0];
+        self.draft.instances.iter_mut().zip(entries).for_each(|(it, count)| it.entries = count);
+        self.draft.count_entries();
+    }
+
+    fn add_selects(&mut self) {
+        for (counter, &taken) in self.shape().counters.iter().zip(self.solved.record.counters()) {
+            let Counter::Select(site) = counter else { continue };
+            let (instance, Some(at)) = self.spot(site.location) else { continue };
+            let other = self.solved.executions.blocks()[site.block as usize].saturating_sub(taken);
+            let arms = [(When::True, taken), (When::False, other)];
+            let arms = arms.map(|(when, count)| Arm { when, to: None, count }).into();
+            self.draft.branches.push((instance, at, Branch { arms, is_select: true }));
+        }
+    }
+
+    fn add_branches(&mut self) {
+        for (id, block) in self.shape().blocks.iter().enumerate() {
+            let (instance, Some(at)) = self.spot(block.end) else { continue };
+            let operation = block.opcodes.last().map_or("", |opcode| opcode.name());
+            let (mut arms, mut indexes) = (Vec::<Arm>::new(), HashMap::default());
+            let edges = block.successors.iter().zip(self.solved.executions.successors(id));
+            for (position, (successor, &count)) in edges.enumerate() {
+                let when = match (operation, position) {
+                    ("br", 0) => When::True,
+                    ("br", _) => When::False,
+                    ("switch", _) => successor.case.map_or(When::Default, When::Case),
+                    ("indirectbr" | "callbr", _) => When::Jump,
+                    _ => break,
+                };
+                let index = *indexes.entry(successor.block).or_insert(arms.len());
+                match arms.get_mut(index) {
+                    Some(arm) => add(&mut arm.count, count),
+                    None if block.successors.len() > 1 => {
+                        let to = self.destination(successor.block as usize, instance, at);
+                        arms.push(Arm { when, to, count });
+                    }
+                    None => {}
+                }
+            }
+            if arms.len() > 1 {
+                self.draft.branches.push((instance, at, Branch { arms, is_select: false }));
+            }
+        }
+    }
+
+    /// The first line of `instance` that runs from a block on. A mere jump on the branch's own line
+    /// is no destination.
+    fn destination(&self, mut id: usize, instance: usize, branch: Place) -> Option<Place> {
+        for _ in 0..MAX_JUMPS {
+            let block = &self.shape().blocks[id];
+            let is_jump = block.opcodes.len() == 1 && block.successors.len() == 1;
+            let first = block.locations.first().map(|&it| self.spots[it as usize]);
+            match (first.map(|it| self.draft.lift(it, instance)), &block.successors[..]) {
+                (Some(None), _) => return None,
+                (Some(Some(Some(to))), _) if !(is_jump && to == branch) => return Some(to),
+                (_, [next]) => id = next.block as usize,
+                _ => break,
+            }
+        }
+        None
+    }
+
+    fn add_calls(&mut self, names: &Symbols) {
+        let [targets, _, vtables] = &self.shape().value_sites;
+        let sites = targets.iter().map(|site| (site.block as usize, site.instruction));
+        let sites = HashMap::from_iter(sites.zip(0..));
+        // A virtual call has the line of the load of its vtable, and follows it.
+        let mut loads = HashMap::<_, Vec<usize>>::default();
+        for (index, site) in vtables.iter().enumerate().rev() {
+            loads.entry(site.location).or_default().push(index);
+        }
+        for (id, block) in self.shape().blocks.iter().enumerate() {
+            let count = self.solved.executions.blocks()[id];
+            for call in &block.calls {
+                let (instance, Some(at)) = self.spot(call.location) else { continue };
+                let mut found = Call { count, ..Call::default() };
+                match (&call.callee, sites.get(&(id, call.instruction))) {
+                    (_, Some(&site)) => {
+                        let targets = targets_of(self.solved, site, names);
+                        let targets =
+                            targets.map(|(it, count)| Target { symbol: it.into(), count });
+                        let is_before = |load: &mut usize| {
+                            let load = vtables[*load];
+                            (load.block as usize, load.instruction) <= (id, call.instruction)
+                        };
+                        found.vtable_site =
+                            loads.get_mut(&call.location).and_then(|it| it.pop_if(is_before));
+                        (found.is_indirect, found.target_site) = (true, Some(site));
+                        found.targets.extend(targets);
+                    }
+                    (Some(name), _) if !name.starts_with(b"llvm.") => {
+                        found.targets.push(Target { symbol: name.clone(), count });
+                    }
+                    // An intrinsic, or inline assembly.
+                    _ => continue,
+                }
+                self.draft.calls.push((instance, at, found));
+            }
+        }
+    }
+}
