@@ -32,6 +32,7 @@ pub mod instrumentation;
 mod model;
 mod names;
 mod page;
+pub mod run;
 pub mod sample;
 mod sites;
 pub mod types;

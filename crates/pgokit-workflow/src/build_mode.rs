@@ -1,6 +1,6 @@
 //! What pgokit does to the compilations of one build.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,15 @@ impl BuildMode {
             Self::Plain | Self::Instrument(_) => None,
         }
     }
+
+    /// The folder for the compilers' [remarks](crate::remarks), if they are wanted.
+    pub(crate) fn remarks(&self) -> Option<&Path> {
+        match self {
+            Self::Apply(application) => application.remarks.as_deref(),
+            Self::Sample(sampled) => sampled.remarks(),
+            Self::Plain | Self::ForBolt(_) | Self::Instrument(_) => None,
+        }
+    }
 }
 
 /// A build with a profile.
@@ -42,4 +51,5 @@ pub(crate) struct Application {
     /// Whether it receives [outlines](crate::shapes::outlines) too.
     pub(crate) notes_outlines: bool,
     pub(crate) for_bolt: Option<BoltLink>,
+    pub(crate) remarks: Option<PathBuf>,
 }

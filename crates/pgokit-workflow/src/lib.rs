@@ -9,7 +9,8 @@
 //!
 //! - [`cc`] and [`cargo`] stand in for a compiler. By the `build_mode`, they add counters and the
 //!   `runtime`, or apply a profile and record the compiler's `lookups` in it.
-//! - [`optimize`] chains such builds with training, merging, BOLT and timing.
+//! - [`optimize`] chains such builds with training, merging, BOLT and timing. For its report, it
+//!   gathers the compilers' [`remarks`].
 //! - [`collect`] merges profiles as they are written, and [`java`] records a JVM's.
 //! - [`toolchain`] finds every tool, [`survey`] describes them for `doctor`, and [`process`] runs them.
 //!
@@ -27,8 +28,10 @@ pub mod instrumentation;
 pub mod java;
 mod lookups;
 pub mod optimize;
+mod pipe;
 pub mod process;
 mod raw_versions;
+pub mod remarks;
 mod runtime;
 pub mod shapes;
 pub mod survey;

@@ -1,7 +1,7 @@
 //! Runs one command of clang or GCC.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::{fs, io};
 
@@ -95,12 +95,17 @@ fn with_debug_information(arguments: &[OsString]) -> Vec<OsString> {
     kept
 }
 
-/// The copy keeps the file's name, and replaces that of an earlier link to the same place.
 fn keep_copy(output: &Path, links: &Path) -> io::Result<()> {
     let place = output.canonicalize()?;
-    let folder = links.join(format!("{:016x}", xxh3_64(place.as_os_str().as_encoded_bytes())));
-    fs::create_dir_all(&folder)?;
-    fs::copy(&place, folder.join(place.file_name().unwrap_or_default())).map(drop)
+    let copy = copy_of(&place, links);
+    fs::create_dir_all(copy.parent().unwrap_or(links))?;
+    fs::copy(&place, copy).map(drop)
+}
+
+/// The copy keeps the file's name, and replaces that of an earlier link to the same place.
+pub(crate) fn copy_of(place: &Path, links: &Path) -> PathBuf {
+    let folder = format!("{:016x}", xxh3_64(place.as_os_str().as_encoded_bytes()));
+    links.join(folder).join(place.file_name().unwrap_or_default())
 }
 
 #[cfg(test)]

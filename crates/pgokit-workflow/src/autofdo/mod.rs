@@ -4,7 +4,7 @@ pub(crate) mod compiler;
 pub(crate) mod reports;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,8 @@ pub(crate) enum Purpose {
         for_bolt: Option<BoltLink>,
         /// Whether rustc must be allowed the unstable flag by which it reports.
         unlocks_report: bool,
+        /// The folder for remarks, which take the place of the reports of LLVM.
+        remarks: Option<PathBuf>,
     },
 }
 
@@ -40,6 +42,13 @@ impl Sampled {
     pub(crate) fn for_bolt(&self) -> Option<&BoltLink> {
         match &self.purpose {
             Purpose::Apply { for_bolt, .. } => for_bolt.as_ref(),
+            Purpose::Record { .. } => None,
+        }
+    }
+
+    pub(crate) fn remarks(&self) -> Option<&Path> {
+        match &self.purpose {
+            Purpose::Apply { remarks, .. } => remarks.as_deref(),
             Purpose::Record { .. } => None,
         }
     }

@@ -7,9 +7,10 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
-use std::thread;
 
 use memchr::memmem;
+
+use crate::pipe;
 
 const SUFFIX: &str = ".functions";
 
@@ -24,26 +25,14 @@ pub(crate) enum Dialect {
     Gcc,
 }
 
-/// Has `compile` write its report to a pipe. A command may compile several sources, and each would
-/// overwrite a file.
+/// Has `compile` write its report to a pipe.
 pub(crate) fn through_pipe<T>(
     reports: &Path,
     dialect: Dialect,
     compile: impl FnOnce(&Path) -> io::Result<T>,
 ) -> io::Result<T> {
-    let folder = tempfile::tempdir_in(reports)?;
-    let pipe = folder.path().join("report");
-    make_pipe(&pipe)?;
-    // While this end is open, the reader sees no end between one source and the next.
-    let holder = File::options().read(true).write(true).open(&pipe)?;
-    let reader = File::open(&pipe)?;
-    thread::scope(|scope| {
-        let reading = thread::Builder::new().spawn_scoped(scope, move || read(reader, dialect))?;
-        let outcome = compile(&pipe);
-        drop(holder);
-        let symbols = reading.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause))?;
-        save(reports, &symbols).and(outcome)
-    })
+    let (outcome, symbols) = pipe::through(reports, |report| read(report, dialect), compile)?;
+    save(reports, &symbols).and(outcome)
 }
 
 /// Has `compile` write LLVM's records to files in a folder.
@@ -103,21 +92,6 @@ fn read(report: impl io::Read, dialect: Dialect) -> io::Result<Symbols> {
         }
     }
     Ok(symbols)
-}
-
-#[cfg(unix)]
-fn make_pipe(path: &Path) -> io::Result<()> {
-    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
-    // SAFETY: the pointer is to a string that ends with a zero and outlives the call.
-    match unsafe { libc::mkfifo(path.as_ptr(), 0o600) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
-}
-
-#[cfg(not(unix))]
-fn make_pipe(_path: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }
 
 #[cfg(test)]

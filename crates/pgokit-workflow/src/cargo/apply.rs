@@ -1,7 +1,11 @@
 //! Compiles a crate of the plain or of the optimised build.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
+
+use pgokit_base::symbol::Symbol;
+use pgokit_profdata::Profile;
 
 use super::Error;
 use super::rustc_args::RustcArgs;
@@ -9,6 +13,7 @@ use crate::bolt_link::{BoltLink, RustcLink};
 use crate::build_mode::Application;
 use crate::lookups;
 use crate::process::exit_code;
+use crate::remarks::commands;
 use crate::shapes::dump;
 use crate::shapes::outlines::{self, Printing};
 
@@ -44,12 +49,34 @@ pub(super) fn compile(
     for option in printing.iter().flat_map(Printing::options) {
         command.arg(OsString::from_iter(["-Cllvm-args=".into(), option]));
     }
-    let status = outlines::around(printing, |messages| {
-        lookups::record(&mut command, &application.reports, messages)
-    });
+    let compile = |command: &mut Command| {
+        outlines::around(printing, |messages| {
+            lookups::record(command, &application.reports, messages)
+        })
+    };
+    let status = match &application.remarks {
+        Some(folder) => {
+            let has_lines = !matches!(args.last("-Cdebuginfo"), None | Some("0" | "none"));
+            if args.last("-Csymbol-mangling-version").is_none()
+                && has_legacy_symbols(&application.profile)
+            {
+                // Once it takes unstable flags, rustc mangles in another way by default.
+                command.args(["-Zunstable-options", "-Csymbol-mangling-version=legacy"]);
+            }
+            commands::rustc(folder, has_lines, &mut command, compile)
+        }
+        None => compile(&mut command),
+    };
     status
         .map(exit_code)
         .map_err(|cause| Error::Run { program: command.get_program().into(), cause })
+}
+
+fn has_legacy_symbols(profile: &Path) -> bool {
+    let is_legacy =
+        |name| str::from_utf8(name).is_ok_and(|it| Symbol::split(it).legacy().is_some());
+    let profile = Profile::read(profile).ok();
+    profile.iter().flat_map(Profile::functions).any(|function| is_legacy(function.name()))
 }
 
 /// `arguments`, changed for BOLT if they link a program or a shared library.

@@ -7,6 +7,7 @@ use super::rustc_args::RustcArgs;
 use super::{Error, apply};
 use crate::autofdo::{self, BUILD_ID, Purpose, Sampled, reports};
 use crate::process::{self, exit_code};
+use crate::remarks::commands;
 
 /// Runs `command`, which has no arguments of rustc's yet, with those and the build's.
 pub(super) fn compile(
@@ -35,6 +36,9 @@ pub(super) fn compile(
                 command.arg(format!("-Clink-arg={prefix}{BUILD_ID}"));
             }
             process::status(&mut command)
+        }
+        Purpose::Apply { remarks: Some(folder), .. } => {
+            commands::rustc(folder, true, command.args(arguments).args(flags), process::status)
         }
         Purpose::Apply { reports, unlocks_report, .. } => {
             command.args(arguments).args(flags);

@@ -22,6 +22,22 @@ pub(crate) struct Description {
     pub(super) plan: Plan,
 }
 
+impl Description {
+    /// The files for optimisation records that the command names itself.
+    pub(crate) fn record_files(&self) -> Vec<PathBuf> {
+        let files = self.plan.compilations().flat_map(|job| job.values("-opt-record-file"));
+        files.map(PathBuf::from).collect()
+    }
+
+    /// Whether it runs a linker that can do LTO, and so takes LLVM's options.
+    pub(crate) fn may_link_bitcode(&self) -> bool {
+        self.plan.jobs.iter().filter(|job| job.is_link()).any(|job| {
+            let name = job.program.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("ld.lld") || job.joined("-plugin-opt=").is_some()
+        })
+    }
+}
+
 /// A link that makes a program or a shared library.
 pub(crate) struct Link {
     pub(crate) output: PathBuf,

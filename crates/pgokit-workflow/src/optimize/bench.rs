@@ -94,7 +94,7 @@ impl Optimizer {
 
     /// Those in the work folder, in the order in which they were made.
     pub(super) fn optimised_stages(&self) -> Result<Vec<Stage>, Error> {
-        if self.skips_pgo {
+        if self.course.skips_pgo {
             return Ok(vec![Stage::load(&self.work, Kind::BoltAlone)?]);
         }
         let later = [Kind::Bolt, Kind::Tuned].map(|kind| Stage::find(&self.work, kind).transpose());

@@ -72,15 +72,15 @@ impl Optimizer {
             self.project.tidy(&self.work)?;
             let mut kept = stage.facts.places.clone();
             let main = kept.remove(0);
-            kept.retain(|place| is_library(place));
+            kept.retain(|place| is_shared_library(place));
             kept.extend(output.is_none().then_some(main));
             self.backup.restore_earlier(&kept)?;
         }
         self.backup.discard()?;
-        self.last_build = None;
+        let has_built = self.last_build.take().is_some();
         if matches!(self.project, Project::Command(_)) && !kind.is_for_training() {
             // An earlier run's program may have been installed, and this one must look newer.
-            let first = usize::from(self.build_time.is_zero());
+            let first = usize::from(!has_built);
             command::times::restore(&self.work, &stage.facts.places[first..])?;
         }
         bolt::split_files::remove_unused(&self.work)?;
@@ -102,7 +102,7 @@ impl Optimizer {
         let matters = |place: &PathBuf| {
             *place == stage.facts.places[0]
                 || rewritten.contains(place)
-                || ran.as_ref().map_or_else(|| is_library(place), |ran| ran.contains(place))
+                || ran.as_ref().map_or_else(|| is_shared_library(place), |ran| ran.contains(place))
         };
         Ok(stage.facts.places.iter().filter(|place| matters(place)).cloned().collect())
     }
@@ -151,7 +151,7 @@ fn copy_out(
     Ok(paths)
 }
 
-fn is_library(path: &Path) -> bool {
+fn is_shared_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.split('.').skip(1).any(|part| matches!(part, "so" | "dylib" | "dll"))
 }

@@ -3,7 +3,8 @@
 //! Each phase reads what earlier ones left in the work folder, so any can run alone:
 //!
 //! ```text
-//! instrument -> train -> merge -> second pass -> apply -> bolt or tune -> check -> bench -> deliver
+//! instrument -> train -> merge -> second pass -> apply -> bolt or tune -> check -> bench -> explain
+//!   -> deliver
 //! ```
 
 mod autofdo;
@@ -16,6 +17,7 @@ mod counters;
 mod deliver;
 mod destination;
 mod error;
+mod explain;
 mod fit;
 mod libraries;
 mod out_of_memory;
@@ -29,6 +31,7 @@ mod share;
 mod shell;
 mod stage;
 mod statistics;
+mod timeline;
 mod train;
 mod tune;
 mod work;
@@ -48,16 +51,19 @@ pub use self::command::run_as_compiler;
 pub use self::deliver::{Product, ProductFile};
 use self::destination::Destination;
 pub use self::error::Error;
+use self::explain::Gathering;
+pub use self::explain::{Explanation, Reach, Spent, Subject};
 pub use self::profile::Counts;
 use self::project::Project;
 use self::recipe::Pass;
 pub use self::recipe::{Lto, Recipe};
 pub use self::repair::Repair;
 use self::runner::Runner;
-pub use self::share::Share;
+pub use self::share::{Fate, Misfit, Share};
 pub use self::stage::Kind;
 use self::stage::Stage;
 pub use self::statistics::Interval;
+pub use self::timeline::Step;
 pub use self::tune::{Trial, Tuned, Tuning, Variant, Verdict, Winner};
 use self::work::Work;
 use crate::bolt_link::BoltLink;
@@ -87,6 +93,17 @@ pub enum Event<'a> {
     Diagnostic(&'a dyn Diagnostic),
 }
 
+/// What each build needs to know of the rest of its run.
+#[derive(Clone, Copy)]
+pub struct Course {
+    /// Whether BOLT follows, in this run or a later one.
+    pub for_bolt: bool,
+    /// Whether BOLT is the only optimiser.
+    pub skips_pgo: bool,
+    /// Whether the run trains on its own instrumented build, so that no profile can be stale.
+    pub has_fresh_counts: bool,
+}
+
 /// One run. Dropping it puts back the programs that it replaced, unless it has delivered.
 pub struct Optimizer {
     project: Project,
@@ -94,14 +111,13 @@ pub struct Optimizer {
     backup: Backup,
     /// Whether the plain stage is from this run, and so from the same sources as a new build.
     has_fresh_plain: bool,
-    /// Whether BOLT follows, in this run or a later one.
-    for_bolt: bool,
-    skips_pgo: bool,
-    /// Whether this run trains on its own instrumented build, so that no profile can be stale.
-    has_fresh_counts: bool,
+    course: Course,
     /// The build whose objects are in the user's tree, until a result is delivered.
     last_build: Option<(Kind, BuildMode)>,
     flags: recipe::Flags,
+    /// Those of the last build with a profile.
+    misfits: Vec<Misfit>,
+    gathering: Gathering,
     /// How long the last build took.
     build_time: Duration,
     /// How long the benchmark takes on the plain program, once that is known.
@@ -112,7 +128,12 @@ pub struct Optimizer {
 
 impl Optimizer {
     /// Finds the compilers, and takes the work folder.
-    pub fn open(build: Build, folder: Option<&Path>, report: fn(Event)) -> Result<Self, Error> {
+    pub fn open(
+        build: Build,
+        course: Course,
+        folder: Option<&Path>,
+        report: fn(Event),
+    ) -> Result<Self, Error> {
         let runner = Runner::new(report)?;
         let project = Project::open(build)?;
         let work = Work::open(
@@ -128,9 +149,9 @@ impl Optimizer {
             runner,
             backup,
             has_fresh_plain: false,
-            for_bolt: false,
-            skips_pgo: false,
-            has_fresh_counts: false,
+            course,
+            misfits: Vec::new(),
+            gathering: Gathering::Later,
             last_build: None,
             flags: Default::default(),
             build_time: Duration::ZERO,
@@ -168,21 +189,6 @@ impl Optimizer {
         stage.save()
     }
 
-    /// Makes every later build of this run one for BOLT.
-    pub fn link_for_bolt(&mut self) {
-        self.for_bolt = true;
-    }
-
-    /// Says that this run trains on its own instrumented build.
-    pub fn expect_fresh_counts(&mut self) {
-        self.has_fresh_counts = true;
-    }
-
-    /// Makes BOLT the only optimiser of this run.
-    pub fn skip_pgo(&mut self) {
-        self.skips_pgo = true;
-    }
-
     /// Builds the program with the merged profile, and returns how much of that the compiler used.
     /// The build is kept only if `accept` agrees.
     pub fn apply(
@@ -216,16 +222,14 @@ impl Optimizer {
                 self.build_plain()?;
                 Stage::load(&self.work, Kind::Plain)?
             }
-            _ if self.skips_pgo => Stage::load(&self.work, Kind::Relinked)?,
+            _ if self.course.skips_pgo => Stage::load(&self.work, Kind::Relinked)?,
             _ => Stage::load(&self.work, Kind::Pgo)?,
         };
         if base.kind == Kind::Pgo && !base.facts.for_bolt {
             let hint = "run `--phase use --bolt`, and profile the program that it makes";
             return Err(Error::new("the PGO program was not linked for BOLT", hint));
         }
-        let start = Instant::now();
         let profile = self.bolt_profile(bolt, &base)?;
-        self.note_training_time(start.elapsed())?;
         let (stage, outcome) = self.bolt_layout(bolt, &base, &profile, &[])?;
         Stage::remove(&self.work, Kind::Tuned)?;
         stage.save().map(|()| outcome)
@@ -263,22 +267,30 @@ impl Optimizer {
             self.project.build(kind, build_mode, &self.work, &self.backup, &mut self.runner)?;
         let mut stage = Stage::capture(&self.work, kind, program, libraries)?;
         self.build_time = start.elapsed();
+        self.note_size(&stage);
         stage.facts.compilers = self.project.compiler_names(kind);
         stage.check_counters()?;
         if let Some(link) = build_mode.for_bolt() {
             stage.facts.for_bolt = true;
             stage.facts.bolt = bolt::Linked::of(link, &mut stage)?;
         }
-        if self.for_bolt {
+        if self.course.for_bolt {
             bolt::check(&stage)?;
         }
         Ok(stage)
     }
 
+    /// Gives the current step the size of the program that it has made.
+    fn note_size(&self, stage: &Stage) {
+        if let Some(step) = self.runner.timeline.borrow_mut().current() {
+            step.bytes = stage.program().metadata().ok().map(|file| file.len());
+        }
+    }
+
     /// How the next build is to link, if BOLT follows.
     fn bolt_link(&self) -> Result<Option<BoltLink>, Error> {
         let link = || Ok(BoltLink { notes: self.work.empty_folder(LINK_NOTES)? });
-        self.for_bolt.then(link).transpose()
+        self.course.for_bolt.then(link).transpose()
     }
 }
 

@@ -79,7 +79,7 @@ pub(super) fn check_output(output: &Path) -> Result<(), Error> {
     let is_special = fs::metadata(output).is_ok_and(|it| !it.is_file() && !it.is_dir());
     if is_special || output == "-" {
         let message = format!("{}: it is not a file or a folder", output.display());
-        return Err(Error::new(message, "give -o the path that the result is to have"));
+        return Err(Error::new(message, "give the path that the result is to have"));
     }
     let absolute = std::path::absolute(output).map_err(Error::file(output))?;
     // Missing folders are made only when there is something to put in them.

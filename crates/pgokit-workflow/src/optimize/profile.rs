@@ -94,9 +94,12 @@ impl Optimizer {
             reports: reports.clone(),
             notes_outlines: outlines && profile.shapes().is_ok_and(|it| !it.is_empty()),
             for_bolt: self.bolt_link()?,
+            remarks: self.remarks_folder()?,
         };
         let stage = self.build(Kind::Pgo, &BuildMode::Apply(application))?;
-        Ok((stage, share::measure(&profile, &reports)?))
+        let share;
+        (share, self.misfits) = share::measure(&profile, &reports)?;
+        Ok((stage, share))
     }
 
     /// Copies the merged profile to `output`, and returns where it is.

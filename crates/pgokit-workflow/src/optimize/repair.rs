@@ -17,7 +17,7 @@ use pgokit_stale::{Inputs, Outcome};
 
 use super::destination::Destination;
 use super::stage::{Kind, Stage};
-use super::{Error, Event, Optimizer, Share, fit, share, work};
+use super::{Error, Event, Fate, Misfit, Optimizer, Share, fit, share, work};
 use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
 
@@ -34,12 +34,13 @@ pub struct Repair {
     pub inferred_functions: usize,
 }
 
-/// A stored record that ran, and whose counts the repaired profile has.
+/// A stored record that ran.
 struct Carried {
+    name: Vec<u8>,
     count: u64,
     is_inferred: bool,
-    /// The name and the CFG hash of the record that has them.
-    heir: (Vec<u8>, u64),
+    /// The name and the CFG hash of the record that has its counts in the repaired profile.
+    heir: Option<(Vec<u8>, u64)>,
 }
 
 impl Optimizer {
@@ -53,7 +54,7 @@ impl Optimizer {
     pub(super) fn build_with_repair(&mut self) -> Result<(Stage, Share, Option<Repair>), Error> {
         let (repaired, reports) = (self.repaired_profile(), self.work.path(work::APPLIED));
         work::remove_file(&repaired)?;
-        if self.has_fresh_counts || self.project.gcc().is_some() {
+        if self.course.has_fresh_counts || self.project.gcc().is_some() {
             return self.build_with_profile().map(|(stage, share)| (stage, share, None));
         }
         let (stage, before) = self.build_with_stored_profile()?;
@@ -80,12 +81,18 @@ impl Optimizer {
         let unapplied = share::unapplied(&share::read(&repaired)?, &reports)?;
         let mut share = Share { applied_counts: 0, applied_functions: 0, ..before };
         let mut repair = Repair { applied_before: before.applied_counts, ..Repair::default() };
-        for Carried { count, is_inferred, heir } in carried {
-            if !unapplied.contains(&heir) {
-                share.applied_counts += u128::from(count);
-                share.applied_functions += 1;
-                repair.inferred_counts += if is_inferred { count.into() } else { 0 };
-                repair.inferred_functions += usize::from(is_inferred);
+        self.misfits.clear();
+        for Carried { name, count, is_inferred, heir } in carried {
+            if heir.is_none_or(|heir| unapplied.contains(&heir)) {
+                self.misfits.push(Misfit::new(&name, count, Fate::Lost));
+                continue;
+            }
+            share.applied_counts += u128::from(count);
+            share.applied_functions += 1;
+            if is_inferred {
+                repair.inferred_counts += u128::from(count);
+                repair.inferred_functions += 1;
+                self.misfits.push(Misfit::new(&name, count, Fate::Inferred));
             }
         }
         Ok((stage, share, Some(repair)))
@@ -101,7 +108,7 @@ impl Optimizer {
             Instrumentation { training_files, ..Instrumentation::new(None, false) };
         let stage = self.build(Kind::Instrumented, &BuildMode::Instrument(instrumentation))?;
         let binaries =
-            Vec::from_iter(stage.files().map(|(_, file)| file).filter(|file| has_counters(file)));
+            Vec::from_iter(stage.files().map(|(_, file)| file).filter(|file| has_records(file)));
 
         let report = self.runner.report;
         let mut warn = |warning: &dyn Diagnostic| report(Event::Diagnostic(warning));
@@ -129,15 +136,16 @@ impl Optimizer {
             let (name, hash) = (fate.function.name(), fate.function.cfg_hash());
             let own =
                 kept.contains(&(name, hash, fate.function.counters())).then_some((name, hash));
-            let (count, (name, hash)) = (fate.function.total_count(), fate.heir.or(own)?);
-            let is_inferred = fate.outcome == Outcome::Inferred;
-            (count > 0).then(|| Carried { count, is_inferred, heir: (name.to_vec(), hash.0) })
+            let heir = fate.heir.or(own).map(|(name, hash)| (name.to_vec(), hash.0));
+            let (count, is_inferred) =
+                (fate.function.total_count(), fate.outcome == Outcome::Inferred);
+            (count > 0).then(|| Carried { name: name.to_vec(), count, is_inferred, heir })
         });
         Ok(Some(carried.collect()))
     }
 }
 
-/// A build may also link files of assembly, or of another compiler's.
-fn has_counters(file: &Path) -> bool {
+/// Whether a file has LLVM's records of functions. A build may also link files of assembly, or of another compiler's.
+fn has_records(file: &Path) -> bool {
     Binary::open(file).is_ok_and(|binary| Build::of_binary(&binary).is_ok())
 }

@@ -1,7 +1,6 @@
 //! Runs the commands of one run, and tells the user what is happening.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -11,6 +10,7 @@ use std::{env, fs, thread};
 
 use super::shell::Aliases;
 use super::stage::Stage;
+use super::timeline::Timeline;
 use super::{Error, Event};
 use crate::process::processes::{self, Process};
 use crate::process::{Supervisor, terminate, watchdog};
@@ -28,13 +28,11 @@ pub(super) struct Runner {
     supervisor: Supervisor,
     pub(super) report: fn(Event),
     mark: String,
-    warned: RefCell<HashSet<String>>,
+    warned: RefCell<Vec<String>>,
+    pub(super) timeline: RefCell<Timeline>,
     pub(super) aliases: Aliases,
     /// When any command is ended, and fails with [`Error::OutOfTime`].
     pub(super) deadline: Option<Instant>,
-    /// Whether the last training ended by a deliberate stop, and not by itself. It is `None`
-    /// until one has run.
-    pub(super) was_stopped: Option<bool>,
 }
 
 pub(super) fn own_path() -> Result<PathBuf, Error> {
@@ -84,13 +82,14 @@ impl Runner {
             report,
             mark,
             warned: RefCell::default(),
+            timeline: RefCell::default(),
             aliases: Aliases::default(),
             deadline: None,
-            was_stopped: None,
         })
     }
 
     pub(super) fn step(&self, text: impl Display) {
+        self.timeline.borrow_mut().start(text.to_string());
         (self.report)(Event::Step(text.to_string()));
     }
 
@@ -100,9 +99,15 @@ impl Runner {
 
     /// Each build and each timed run may find the same fault, which is reported once.
     pub(super) fn warn(&self, text: impl Display) {
-        if self.warned.borrow_mut().insert(text.to_string()) {
-            (self.report)(Event::Warning(text.to_string()));
+        let (text, mut warned) = (text.to_string(), self.warned.borrow_mut());
+        if !warned.contains(&text) {
+            warned.push(text.clone());
+            (self.report)(Event::Warning(text));
         }
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        self.warned.borrow().clone()
     }
 
     pub(super) fn check_interrupt(&mut self) -> Result<(), Error> {
@@ -180,6 +185,9 @@ impl Runner {
         stage: &Stage,
         launcher: &[std::ffi::OsString],
     ) -> Result<Command, Error> {
+        if let Some(step) = self.timeline.get_mut().current() {
+            step.runs_program = true;
+        }
         let path = self.aliases.plain(&stage.facts.invoked)?;
         let mut command = shell(&text.replace("{bin}", &path), launcher);
         command.env("PGOKIT_BIN", &stage.facts.invoked);

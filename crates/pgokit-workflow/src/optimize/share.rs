@@ -26,6 +26,32 @@ pub struct Share {
     pub functions: usize,
 }
 
+/// Counts that did not reach the compiler as they were measured.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Misfit {
+    /// The function's name in the profile. GCC's profiles name only objects.
+    pub name: String,
+    /// The sum of its counts.
+    pub count: u128,
+    /// What became of them.
+    pub fate: Fate,
+}
+
+/// What became of the counts of a function that has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// They were carried over to its new code.
+    Inferred,
+    /// The compiler used none of them.
+    Lost,
+}
+
+impl Misfit {
+    pub(super) fn new(name: &[u8], count: impl Into<u128>, fate: Fate) -> Self {
+        Self { name: String::from_utf8_lossy(name).into_owned(), count: count.into(), fate }
+    }
+}
+
 /// Refuses a profile that a build could not use.
 pub(super) fn read(path: &Path) -> Result<Profile, Error> {
     let refuse = |cause: &str, hint: &str| Error::new(format!("{}: {cause}", path.display()), hint);
@@ -62,16 +88,19 @@ fn records(profile: &Profile) -> Records<'_> {
 /// A record's name and CFG hash.
 type Key = (Vec<u8>, u64);
 
-pub(super) fn measure(profile: &Profile, reports: &Path) -> Result<Share, Error> {
-    let (all, lost) = (records(profile), unapplied(profile, reports)?);
-    let counts = all.values().sum();
-    let lost_counts = lost.iter().filter_map(|(name, hash)| all.get(&(name, *hash)));
-    Ok(Share {
-        applied_counts: counts - lost_counts.sum::<u128>(),
+pub(super) fn measure(profile: &Profile, reports: &Path) -> Result<(Share, Vec<Misfit>), Error> {
+    let (all, unapplied) = (records(profile), unapplied(profile, reports)?);
+    let lost = unapplied
+        .iter()
+        .filter_map(|(name, hash)| Some(Misfit::new(name, *all.get(&(name, *hash))?, Fate::Lost)));
+    let (counts, lost) = (all.values().sum(), Vec::from_iter(lost));
+    let share = Share {
+        applied_counts: counts - lost.iter().map(|it| it.count).sum::<u128>(),
         counts,
         applied_functions: all.len() - lost.len(),
         functions: all.len(),
-    })
+    };
+    Ok((share, lost))
 }
 
 /// The records of functions that ran, which no compiler of the build looked up.

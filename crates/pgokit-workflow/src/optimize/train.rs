@@ -12,12 +12,13 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
 use pgokit_profdata::live;
 
 use super::destination::Destination;
 use super::out_of_memory::{Kills, Victim};
-use super::runner::{self, Runner};
+use super::runner;
 use super::stage::{Kind, Stage};
 use super::work::{self, MERGED, RAW, TRAINING};
 use super::{Error, Optimizer};
@@ -99,7 +100,7 @@ impl Optimizer {
         // A process that can reach neither file then says so, and writes no profile elsewhere.
         command.env("PGOKIT_TRAINING", "1");
         command.env("GCOV_PREFIX", folder.join(gcc::AT_EXIT)).env_remove("GCOV_PREFIX_STRIP");
-        run(&mut self.runner, command.env("LLVM_PROFILE_FILE", pattern), stage)?;
+        run(self, command.env("LLVM_PROFILE_FILE", pattern), stage)?;
         if folder.join(gcc::AT_EXIT).exists() {
             self.runner.warn(
                 "part of the training used GCC's own profile runtime, which writes nothing for a \
@@ -175,8 +176,12 @@ fn write_raw_profiles(file: File, path: &Path, number: usize, folder: &Path) -> 
 }
 
 /// Runs a training command until every process of the program has ended.
-pub(super) fn run(runner: &mut Runner, command: &mut Command, stage: &Stage) -> Result<(), Error> {
-    let kills = Kills::now();
+pub(super) fn run(
+    optimizer: &mut Optimizer,
+    command: &mut Command,
+    stage: &Stage,
+) -> Result<(), Error> {
+    let (runner, kills, start) = (&mut optimizer.runner, Kills::now(), Instant::now());
     let status = runner.run(command)?;
     runner.stop_stragglers(stage)?;
     match Kills::now().since(kills, status == KILLED) {
@@ -191,11 +196,13 @@ pub(super) fn run(runner: &mut Runner, command: &mut Command, stage: &Stage) -> 
             ));
         }
     }
-    runner.was_stopped = Some(status != 0);
+    if runner::has_trained(status) {
+        optimizer.note_training(start.elapsed(), status != 0)?;
+    }
     let hint = match status {
         0 => return Ok(()),
         _ if runner::has_trained(status) => {
-            runner.note(format_args!(
+            optimizer.runner.note(format_args!(
                 "status {status} is taken as a deliberate stop of the training"
             ));
             return Ok(());

@@ -13,9 +13,12 @@ mod checks;
 mod failures;
 mod gcc;
 mod log;
+#[path = "../report/packed.rs"]
+mod packed;
 mod phases;
 mod project;
 mod repair;
+mod report;
 mod servers;
 mod settings;
 mod share;

@@ -135,7 +135,12 @@ fn with_clang(
             cc::run(instrumentation, program, words, &mut |error| _ = failed(&error))
         }
         BuildMode::Apply(application) => match readable_by(clang, application) {
-            Ok(application) => cc::apply(&application, description, program, words),
+            Ok(application) => {
+                let compile = |words: &[_]| cc::apply(&application, description, program, words);
+                let remarks = application.remarks.as_deref();
+                crate::remarks::commands::compiler(remarks, false, description, words, compile)
+                    .unwrap_or_else(|error| Err(cc::Error::Scratch(error)))
+            }
             Err(error) => return failed(&*error),
         },
         BuildMode::Plain | BuildMode::ForBolt(_) | BuildMode::Sample(_) => return 1,

@@ -17,9 +17,9 @@ use pgokit_sampleprof::{Profile, ReadOptions};
 
 use self::consumer::Consumer;
 pub use self::inputs::are_samples;
-use super::stage::Kind;
+use super::stage::{Kind, Stage};
 use super::{Error, Optimizer, Share, place, work};
-use crate::autofdo::{Purpose, Sampled, reports};
+use crate::autofdo::{Purpose, Sampled, compiler, reports};
 use crate::build_mode::BuildMode;
 
 /// The recording of the last training. While it is there, that training was under perf.
@@ -62,6 +62,17 @@ impl Optimizer {
         &mut self,
         accept: impl FnOnce(Share) -> Result<(), Error>,
     ) -> Result<Share, Error> {
+        let (stage, profile) = self.build_with_samples()?;
+        let reports = self.work.path(work::APPLIED);
+        let applied = reports::load(&reports).map_err(Error::file(&reports))?;
+        let share;
+        (share, self.misfits) = share::measure(&profile, &applied);
+        accept(share)?;
+        self.start_from(stage).map(|()| share)
+    }
+
+    /// Returns a stage that is not yet saved, and the samples.
+    pub(super) fn build_with_samples(&mut self) -> Result<(Stage, Profile), Error> {
         let merged = self.work.path(MERGED);
         let profile = Profile::read(&merged, ReadOptions::default());
         let profile = profile.map_err(|error| Error::of(error.in_file(&merged)))?;
@@ -75,13 +86,21 @@ impl Optimizer {
                 reports: reports.clone(),
                 for_bolt: self.bolt_link()?,
                 unlocks_report: consumer.needs_unlocking(),
+                remarks: self.remarks_folder()?,
             },
         };
-        let stage = self.build(Kind::Pgo, &BuildMode::Sample(sampled))?;
-        let applied = reports::load(&reports).map_err(Error::file(&reports))?;
-        let share = share::measure(&profile, &applied);
-        accept(share)?;
-        self.start_from(stage).map(|()| share)
+        Ok((self.build(Kind::Pgo, &BuildMode::Sample(sampled))?, profile))
+    }
+
+    pub(super) fn samples_path(&self) -> PathBuf {
+        self.work.path(MERGED)
+    }
+
+    /// The program that was built for perf, with its debug information.
+    pub(super) fn sampled_program(&self) -> Result<Option<PathBuf>, Error> {
+        let Some(stage) = Stage::find(&self.work, Kind::Sampled)? else { return Ok(None) };
+        let copy = compiler::copy_of(&stage.facts.places[0], &self.work.path(LINKS));
+        Ok(Some(if copy.exists() { copy } else { stage.program() }))
     }
 
     /// Copies the merged samples to `output`, and returns where they are.

@@ -68,7 +68,7 @@ impl Optimizer {
         let mut perf = self.runner.workload(command, &stage, &Vec::from_iter(launcher))?;
         let build_mode = self.mode_for_perf()?;
         let _session = self.project.resume(build_mode, &self.work, &self.backup, &mut perf)?;
-        train::run(&mut self.runner, &mut perf, &stage).map_err(|error| match error {
+        train::run(self, &mut perf, &stage).map_err(|error| match error {
             Error::Interrupted(_) if unfinished.exists() => {
                 let hint = "to go on with the samples so far, pass --use";
                 Error::Interrupted(Some(format!("{hint} {}", unfinished.display())))

@@ -169,6 +169,7 @@ impl Optimizer {
         }
         let mut stage = self.stage_with(base, new.clone())?;
         stage.facts.bolt.split_files = split_files;
+        self.note_size(&stage);
         new.iter().try_for_each(|(_, file)| work::remove_file(file))?;
         Ok((stage, BoltOutcome { source: profile.source, files }))
     }
@@ -235,7 +236,7 @@ impl Optimizer {
         stage.stand(&self.backup)?;
         let stood = place::modified(&stage.facts.invoked);
         let mut command = self.runner.workload(text, &stage, launcher)?;
-        train::run(&mut self.runner, &mut command, &stage)?;
+        train::run(self, &mut command, &stage)?;
         bench::check_in_place(&stage, stood, "training")
     }
 }

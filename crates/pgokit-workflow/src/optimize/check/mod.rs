@@ -3,6 +3,7 @@
 mod compare;
 mod output;
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::process::Stdio;
 use std::time::Duration;
@@ -66,7 +67,7 @@ impl Optimizer {
     }
 
     pub(super) fn check_stage(&mut self, command: &str, stage: &Stage) -> Result<Checked, Error> {
-        match self.attempt(command, stage, None)? {
+        match self.attempt(command, stage, &[], None)? {
             (Some(0), true) => Ok(Checked::PassesCheck),
             (Some(0), false) => Ok(self.missed("check")),
             (ending, _) => Err(failed("check", stage.kind, ending, &self.work.path(LOG))),
@@ -79,15 +80,15 @@ impl Optimizer {
         command: &str,
         kind: Kind,
     ) -> Result<Option<Checked>, Error> {
-        let Some(Training { time, was_stopped }) = work::load(&self.work.path(TRAINING))? else {
+        let Some(Training { was_stopped, .. }) = work::load(&self.work.path(TRAINING))? else {
             return Ok(None);
         };
-        let (stage, limit) = (Stage::load(&self.work, kind)?, Some(2 * time + SLACK));
+        let (stage, limit) = (Stage::load(&self.work, kind)?, self.time_limit()?);
         self.runner.step(format_args!(
             "checking the {} program with the training command",
             kind.adjective()
         ));
-        let (ending, has_run) = self.attempt(command, &stage, limit)?;
+        let (ending, has_run) = self.attempt(command, &stage, &[], limit)?;
         // If the training ended by itself, `timeout` or a signal has now ended a hang.
         if ending.is_some_and(|status| status == 0 || was_stopped && has_trained(status)) {
             return Ok(Some(match has_run {
@@ -100,8 +101,10 @@ impl Optimizer {
         fs::rename(log, &kept).map_err(Error::file(&kept))?;
         self.runner.note("that did not succeed, so it is tried on a plain program");
         let (plain_ending, _) = match Stage::find(&self.work, Kind::Plain)? {
-            Some(plain) => self.attempt(command, &plain, limit)?,
-            None => self.with_plain_build(|this, plain| this.attempt(command, plain, limit))?,
+            Some(plain) => self.attempt(command, &plain, &[], limit)?,
+            None => {
+                self.with_plain_build(|this, plain| this.attempt(command, plain, &[], limit))?
+            }
         };
         if plain_ending != ending {
             return Err(failed("training command", kind, ending, &kept));
@@ -135,18 +138,22 @@ impl Optimizer {
         Checked::Missed
     }
 
-    /// Notes how long a training took, which bounds the same command on the result.
-    /// A phase that has read its profile from files has had none.
-    pub fn note_training_time(&mut self, time: Duration) -> Result<(), Error> {
-        let Some(was_stopped) = self.runner.was_stopped.take() else { return Ok(()) };
+    /// Notes how long a training took, and whether it ended by a deliberate stop.
+    pub(super) fn note_training(&self, time: Duration, was_stopped: bool) -> Result<(), Error> {
         work::save(&self.work.path(TRAINING), &Training { time, was_stopped })
     }
 
+    /// How long the training command may take on the result, if this work folder has seen a training.
+    pub(super) fn time_limit(&self) -> Result<Option<Duration>, Error> {
+        Ok(work::load::<Training>(&self.work.path(TRAINING))?.map(|it| 2 * it.time + SLACK))
+    }
+
     /// The command's status, or `None` if it ran out of time, and whether it used a file of the stage.
-    fn attempt(
+    pub(super) fn attempt(
         &mut self,
         text: &str,
         stage: &Stage,
+        launcher: &[OsString],
         limit: Option<Duration>,
     ) -> Result<(Option<u8>, bool), Error> {
         // A command that builds may write over the files, as `cp` and `strip` do.
@@ -155,7 +162,7 @@ impl Optimizer {
         let watched = Vec::from_iter(places.map(|it| (it, place::modified(it), Watch::start(it))));
         let log = self.work.path(LOG);
         let file = File::create(&log).map_err(Error::file(&log))?;
-        let mut command = self.runner.workload(text, stage, &[])?;
+        let mut command = self.runner.workload(text, stage, launcher)?;
         command
             .stdin(Stdio::null())
             .stdout(file.try_clone().map_err(Error::file(&log))?)

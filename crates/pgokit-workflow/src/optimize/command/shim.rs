@@ -16,6 +16,7 @@ use crate::autofdo::compiler::Call;
 use crate::build_mode::BuildMode;
 use crate::optimize::{Error, place, work};
 use crate::process::{self, exit_code};
+use crate::remarks::commands;
 use crate::toolchain::stand_in::{self, LOCK, ON_PATH, SETTINGS};
 use crate::toolchain::{self, Compiler};
 use crate::{cc, gcc};
@@ -104,28 +105,37 @@ fn compile(
         words = bolt.for_compiler(output, &words).map_err(Error::file(&bolt.notes))?;
     }
     let driver = gcc::Driver { program: name, pass: folder.join(gcc::PASS) };
-    let status = match (&build_mode, &compilers.gcc) {
-        (BuildMode::Plain | BuildMode::ForBolt(_), _) => run(name, &words)?,
-        (BuildMode::Sample(sampled), gcc) => {
-            let (is_gcc, description) = (gcc.is_some(), &description);
-            let status =
-                Call { program: name, is_gcc, arguments: &words, description }.run(sampled);
-            exit_code(status.map_err(|error| cc::Error::Run { program: name.into(), error })?)
-        }
-        (BuildMode::Instrument(instrumentation), Some(gcc)) => {
-            gcc::instrument::run_driver(&driver, gcc, instrumentation, output, &words)
-                .map_err(Error::of)?
-        }
-        (BuildMode::Apply(application), Some(_)) => {
-            gcc::apply::run_driver(&driver, &application.reports, &words).map_err(Error::of)?
-        }
-        (BuildMode::Instrument(instrumentation), None) => {
-            cc::run(instrumentation, name.as_os_str(), &words, report)?
-        }
-        (BuildMode::Apply(application), None) => {
-            cc::apply(application, &description, name.as_os_str(), &words)?
-        }
+    let compile = |words: &[OsString]| -> Result<u8, Error> {
+        Ok(match (&build_mode, &compilers.gcc) {
+            (BuildMode::Plain | BuildMode::ForBolt(_), _) => run(name, words)?,
+            (BuildMode::Sample(sampled), gcc) => {
+                let (is_gcc, description) = (gcc.is_some(), &description);
+                let status =
+                    Call { program: name, is_gcc, arguments: words, description }.run(sampled);
+                exit_code(status.map_err(|error| cc::Error::Run { program: name.into(), error })?)
+            }
+            (BuildMode::Instrument(instrumentation), Some(gcc)) => {
+                gcc::instrument::run_driver(&driver, gcc, instrumentation, output, words)
+                    .map_err(Error::of)?
+            }
+            (BuildMode::Apply(application), Some(_)) => {
+                gcc::apply::run_driver(&driver, &application.reports, words).map_err(Error::of)?
+            }
+            (BuildMode::Instrument(instrumentation), None) => {
+                cc::run(instrumentation, name.as_os_str(), words, report)?
+            }
+            (BuildMode::Apply(application), None) => {
+                cc::apply(application, &description, name.as_os_str(), words)?
+            }
+        })
     };
+    let remarks = build_mode.remarks();
+    // The recipe's flags may have made this a link with LTO.
+    let with_recipe = remarks.filter(|_| !choice.is_gcc && output.is_some());
+    let with_recipe = with_recipe.map(|_| cc::describe(name.as_os_str(), &words)).transpose()?;
+    let whole = with_recipe.as_ref().unwrap_or(&description);
+    let status = commands::compiler(remarks, choice.is_gcc, whole, &words, compile)
+        .map_err(cc::Error::Scratch)??;
     if let Some((bolt, output)) = bolt.zip(output).filter(|_| status == 0) {
         bolt.finish(output).map_err(Error::file(output))?;
     }

@@ -13,7 +13,7 @@ use pgokit_gcov::{Profile, bundle, folder};
 use crate::build_mode::{Application, BuildMode};
 use crate::gcc::apply::{self, Report};
 use crate::optimize::stage::{Kind, Stage};
-use crate::optimize::{Error, Event, Optimizer, Share, place, work};
+use crate::optimize::{Error, Event, Fate, Misfit, Optimizer, Share, place, work};
 
 const SAME_COMPILER: &str = "set CC to the compiler that made the profile, or train again";
 
@@ -77,7 +77,9 @@ impl Optimizer {
             self.runner.note("the profile is from another folder, so its calls between objects need a second build");
             (stage, reports) = self.build_with_units(&profile)?;
         }
-        Ok((stage, share(&profile, &reports)))
+        let share;
+        (share, self.misfits) = measure(&profile, &reports);
+        Ok((stage, share))
     }
 
     fn merged_for_gcc(&self) -> Result<Profile, Error> {
@@ -113,6 +115,7 @@ impl Optimizer {
             reports: folder.clone(),
             notes_outlines: false,
             for_bolt: self.bolt_link()?,
+            remarks: self.remarks_folder()?,
         };
         let stage = self.build(Kind::Pgo, &BuildMode::Apply(application))?;
         Ok((stage, apply::reports(&folder).map_err(Error::of)?))
@@ -123,12 +126,13 @@ fn working_folder() -> Result<PathBuf, Error> {
     env::current_dir().map_err(Error::file(Path::new(".")))
 }
 
-fn share(profile: &Profile, reports: &[Report]) -> Share {
+fn measure(profile: &Profile, reports: &[Report]) -> (Share, Vec<Misfit>) {
     let applied =
         reports.iter().flat_map(|it| it.applied.iter().map(|&at| (Path::new(&it.unit), at)));
     let applied = HashSet::<_>::from_iter(applied);
-    let mut share = Share::default();
+    let (mut share, mut misfits) = (Share::default(), Vec::new());
     for (name, unit) in &profile.units {
+        let mut lost = 0;
         let totals = unit.functions.iter().map(|it| it.as_ref().map_or(0, |it| it.total()));
         for (position, total) in totals.enumerate().filter(|&(_, total)| total > 0) {
             share.counts += total;
@@ -136,10 +140,14 @@ fn share(profile: &Profile, reports: &[Report]) -> Share {
             if applied.contains(&(name.as_path(), position)) {
                 share.applied_counts += total;
                 share.applied_functions += 1;
+            } else {
+                lost += total;
             }
         }
+        let name = name.as_os_str().as_encoded_bytes();
+        misfits.extend((lost > 0).then(|| Misfit::new(name, lost, Fate::Lost)));
     }
-    share
+    (share, misfits)
 }
 
 fn has_gccs(path: &Path) -> Result<bool, Error> {

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use pgokit_stale::Percent;
+
 use super::needs::Needs;
 use super::race::Race;
 use super::steps::{BOLT_OPTIONS, STEPS, Scope};
@@ -199,9 +201,9 @@ impl Search<'_> {
         });
         let prepared = self.attempt(&variants[0], 0, |search| {
             search.optimizer.runner.step(format_args!("trying {}", variants[0]));
-            search.optimizer.for_bolt = true;
+            search.optimizer.course.for_bolt = true;
             let base = search.rebuild(recipe, &leader.profile);
-            search.optimizer.for_bolt = false;
+            search.optimizer.course.for_bolt = false;
             let base = search.set_aside(base?)?;
             Ok((search.optimizer.bolt_profile(bolt, &base)?, base))
         })?;
@@ -375,5 +377,5 @@ fn copy(source: &Path, target: &Path) -> Result<(), Error> {
 }
 
 fn fraction(share: Share) -> f64 {
-    share.applied_counts as f64 / share.counts as f64
+    Percent::of(share.applied_counts, share.counts).fraction()
 }

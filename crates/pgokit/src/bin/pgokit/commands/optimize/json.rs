@@ -17,6 +17,7 @@ pub(super) struct Run<'a> {
     repaired_profile: Option<String>,
     raw_profiles: Option<String>,
     work_dir: String,
+    report: Option<String>,
     samples: Option<u64>,
     applied: Option<Applied>,
     bolt: Option<Bolt<'a>>,
@@ -147,6 +148,7 @@ impl<'a> Run<'a> {
             repaired_profile: summary.repaired_profile.as_deref().map(path),
             raw_profiles: summary.raw_profiles.as_deref().map(path),
             work_dir: path(&summary.work_dir),
+            report: summary.report.as_deref().map(path),
             samples: summary.samples,
             applied: summary.share.map(|it| Applied {
                 share: Percent::of(it.applied_counts, it.counts).fraction(),

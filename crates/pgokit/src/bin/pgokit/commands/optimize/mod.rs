@@ -1,6 +1,7 @@
 //! `pgokit optimize`.
 
 mod json;
+mod page;
 mod phases;
 mod plan;
 mod settings;
@@ -56,22 +57,28 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<ExitCode, Failure> {
     let file = Settings::read(args.config.as_deref())?;
     let (plan, build) = Plan::new(&args.phase, args.settings, file)?;
-    let mut optimizer = Optimizer::open(build, plan.work_dir.as_deref(), report)?;
+    let mut optimizer = Optimizer::open(build, plan.course, plan.work_dir.as_deref(), report)?;
     let mut summary = Summary::new(optimizer.folder());
     let outcome = phases::run(&plan, &mut optimizer, &mut summary);
+    // The page is made while the work folder, which has the profile, is still this run's.
+    let written = match (&outcome, &plan.report) {
+        (Ok(Some(explanation)), Some(path)) => page::write(path, &plan, &summary, explanation),
+        _ => Ok(()),
+    };
     drop(optimizer);
     match outcome {
         Err(error @ Error::Interrupted(_)) => {
             diagnostics::report(&error);
             return Ok(INTERRUPTED.into());
         }
-        outcome => outcome?,
+        outcome => drop(outcome?),
     }
+    summary.report = plan.report.filter(|_| written.is_ok());
     match args.format {
         Format::Text => files::write("-".as_ref(), |out| summary.write(out)),
         Format::Json => files::write_json("-".as_ref(), &json::Run::of(&summary)),
     }?;
-    Ok(ExitCode::SUCCESS)
+    written.map(|()| ExitCode::SUCCESS)
 }
 
 fn report(event: Event) {

@@ -1,10 +1,10 @@
 //! Runs the phases of a plan, and decides what is delivered.
 
-use std::time::Instant;
-
 use pgokit_base::phase::Phase;
 use pgokit_stale::Percent;
-use pgokit_workflow::optimize::{Counts, Error, Kind, Optimizer, Share, Tuning};
+use pgokit_workflow::optimize::{
+    Checked, Counts, Error, Explanation, Kind, Optimizer, Share, Subject, Tuning,
+};
 
 use super::plan::{Check, Plan};
 use super::summary::Summary;
@@ -14,24 +14,16 @@ const STALE_HINT: &str = "train again; `pgokit check` shows what is lost";
 const STALE_SAMPLES_HINT: &str = "the rest are of functions that this build does not compile, as in \
     a prebuilt library; if the sources or the build's flags have changed, record again";
 
+/// Returns what the report needs, if one is wanted.
 pub(super) fn run(
     plan: &Plan,
     optimizer: &mut Optimizer,
     summary: &mut Summary,
-) -> Result<(), Error> {
+) -> Result<Option<Explanation>, Error> {
     let output = plan.output.as_deref();
-    output.map_or(Ok(()), |output| optimizer.check_output(output))?;
+    plan.output.iter().chain(&plan.report).try_for_each(|path| optimizer.check_output(path))?;
     counts(plan).map_or(Ok(()), |counts| optimizer.take_clang_if_needed(&plan.recipe, counts))?;
     optimizer.set_recipe(&plan.recipe)?;
-    if plan.for_bolt {
-        optimizer.link_for_bolt();
-    }
-    if plan.instrument.is_some() && plan.train.is_some() {
-        optimizer.expect_fresh_counts();
-    }
-    if plan.skips_pgo {
-        optimizer.skip_pgo();
-    }
     if plan.has_samples && plan.apply {
         optimizer.check_takes_samples()?;
     }
@@ -42,6 +34,8 @@ pub(super) fn run(
     make_profile(plan, optimizer, summary)?;
     let made = make_program(plan, optimizer, summary)?;
     let program = judge(plan, made, optimizer, summary)?;
+    let explanation =
+        plan.report.as_ref().map(|_| explain(plan, program, optimizer, summary)).transpose()?;
     if plan.merge.is_some() || plan.second_pass.is_some() || plan.apply {
         let output = output.filter(|_| program.is_none());
         summary.profile = Some(match optimizer.has_samples() {
@@ -54,7 +48,7 @@ pub(super) fn run(
         let rewritten: Vec<_> = files.map(|file| file.place.clone()).collect();
         summary.product = Some(optimizer.deliver(kind, output, &rewritten)?);
     }
-    Ok(())
+    Ok(explanation)
 }
 
 /// `None` if the plan has no phase of PGO with counters.
@@ -81,14 +75,13 @@ fn make_profile(
         optimizer.build_for_perf()?;
     }
     if let Some(command) = &plan.train {
-        let (_phase, start) = (Phase::start("the train phase"), Instant::now());
+        let _phase = Phase::start("the train phase");
         if optimizer.has_build_for_perf()? {
             summary.raw_profiles = Some(optimizer.train_under_perf(command)?);
         } else {
             summary.raw_profiles = Some(optimizer.train(command)?);
             optimizer.forget_samples(true)?;
         }
-        optimizer.note_training_time(start.elapsed())?;
     }
     let is_unmerged = (plan.apply || plan.second_pass.is_some())
         && !optimizer.has_samples()
@@ -127,6 +120,9 @@ fn make_program(
         if plan.for_bench.is_some() {
             optimizer.build_plain()?;
         }
+        if plan.report.is_some() && plan.tune.is_none() {
+            optimizer.gather_remarks_on_the_way();
+        }
         if plan.relink {
             optimizer.relink()?;
             made = Some(Kind::Relinked);
@@ -154,7 +150,7 @@ fn make_program(
     } else if let Some(bolt) = &plan.bolt {
         let _phase = Phase::start("the bolt phase");
         summary.bolt = Some(optimizer.bolt(bolt)?);
-        made = Some(if plan.skips_pgo { Kind::BoltAlone } else { Kind::Bolt });
+        made = Some(if plan.course.skips_pgo { Kind::BoltAlone } else { Kind::Bolt });
     }
     summary.repaired_profile = summary.repair.map(|_| optimizer.repaired_profile());
     Ok(made)
@@ -193,6 +189,27 @@ fn judge(
         _ => None,
     });
     Ok(Some(kind))
+}
+
+fn explain(
+    plan: &Plan,
+    program: Option<Kind>,
+    optimizer: &mut Optimizer,
+    summary: &Summary,
+) -> Result<Explanation, Error> {
+    let _phase = Phase::start("explaining the run");
+    // Only the check can tell that the training may be repeated.
+    let training = match &plan.check {
+        Some(Check::Training(command)) if summary.checks.contains(&Checked::PassesTraining) => {
+            Some(command)
+        }
+        _ => None,
+    };
+    optimizer.explain(&Subject {
+        program: program.filter(|kind| !kind.is_for_training()),
+        has_applied: plan.apply,
+        workload: plan.for_bench.as_ref().or(training).map(String::as_str),
+    })
 }
 
 /// The last program up to `made` that is not measurably slower than one before it.

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::ValueEnum;
+use pgokit_base::input;
 use pgokit_stale::Percent;
 use pgokit_workflow::instrumentation::Instrumentation;
-use pgokit_workflow::optimize::{self, Bolt, BoltSource, Build, Recipe};
+use pgokit_workflow::optimize::{self, Bolt, BoltSource, Build, Course, Recipe};
 use pgokit_workflow::toolchain;
 
 use super::settings::{Lto, Sampling, Settings};
 use crate::output::diagnostics::{self, Failure};
+use crate::output::files;
 
 const BENCH_RUNS: u16 = 10;
 const TUNE_BUDGET: Duration = Duration::from_secs(30 * 60);
@@ -48,10 +50,8 @@ pub(super) struct Plan {
     pub(super) apply: bool,
     /// Whether the `use` phase builds with no profile, for BOLT alone.
     pub(super) relink: bool,
-    pub(super) skips_pgo: bool,
+    pub(super) course: Course,
     pub(super) recipe: Recipe,
-    /// Whether to link for BOLT, which may come in a later run.
-    pub(super) for_bolt: bool,
     /// The benchmark, which needs a plain program from the same sources, and checks the result.
     pub(super) for_bench: Option<String>,
     pub(super) min_match: Option<Percent>,
@@ -62,6 +62,8 @@ pub(super) struct Plan {
     pub(super) check: Option<Check>,
     pub(super) bench: Option<(String, usize)>,
     pub(super) output: Option<PathBuf>,
+    pub(super) report: Option<PathBuf>,
+    pub(super) shows_source: bool,
     pub(super) work_dir: Option<PathBuf>,
 }
 
@@ -81,6 +83,7 @@ impl Plan {
     ) -> Result<(Self, Build), Failure> {
         let (has_output_flag, has_train_flag, has_tune_flag) =
             (flags.output.is_some(), flags.train.is_some(), flags.tune);
+        let has_report_flag = flags.report.is_some();
         let mut settings = flags.or(file);
         let prebuilt = prebuilt(phases, &settings);
         settings.no_pgo |= prebuilt.is_some();
@@ -174,9 +177,14 @@ impl Plan {
             second_pass: runs(Phase::SecondPass).then(train).transpose()?,
             apply: runs(Phase::Use) && !settings.no_pgo,
             relink: runs(Phase::Use) && settings.no_pgo,
-            skips_pgo: settings.no_pgo,
+            course: Course {
+                for_bolt: (wants_bolt || runs(Phase::Bolt)) && !settings.tune,
+                skips_pgo: settings.no_pgo,
+                has_fresh_counts: counters.is_some()
+                    && runs(Phase::Instrument)
+                    && runs(Phase::Train),
+            },
             recipe: recipe(&settings),
-            for_bolt: (wants_bolt || runs(Phase::Bolt)) && !settings.tune,
             for_bench: settings.bench.clone(),
             min_match: settings.min_match,
             bench: runs(Phase::Bench).then(bench).transpose()?,
@@ -190,8 +198,11 @@ impl Plan {
             check: settings.check.clone().map(Check::Own).or(training),
             // The file's output is for the finished program, and must never get an instrumented one.
             output: settings.output.clone().filter(|_| has_output_flag || makes_final),
+            report: settings.report.clone().filter(|_| has_report_flag || makes_final),
+            shows_source: !settings.no_source,
             work_dir: settings.work_dir.clone(),
         };
+        plan.report.iter().try_for_each(|page| check_report(page, &settings))?;
         if plan.output.is_some() && !makes_something {
             return Err(Failure::new("the bench phase makes nothing for -o", "leave -o out"));
         }
@@ -219,6 +230,28 @@ fn check_conflicts(phases: &[Phase], settings: &Settings) -> Result<(), Failure>
         return Ok(());
     };
     Err(Failure::new(message, hint))
+}
+
+/// Refuses a name for the page that is no file's, or that the run needs for something else.
+fn check_report(page: &Path, settings: &Settings) -> Result<(), Failure> {
+    let program = settings.build.as_ref().and(settings.bin.as_ref()).map(Path::new);
+    let results = settings.output.as_deref().into_iter().chain(program);
+    let absolute = |path: &Path| std::path::absolute(path).ok();
+    let cause = if input::is_standard_stream(page) {
+        "standard output is for the summary"
+    } else if page.is_dir() || page.to_string_lossy().ends_with(std::path::is_separator) {
+        "it is a folder"
+    } else if results.map(absolute).any(|result| result == absolute(page)) {
+        "the page would replace the result"
+    } else {
+        let prebuilt = settings.bin.as_ref().map(PathBuf::from);
+        let mut inputs = settings.profiles.iter().chain(&settings.bolt_profile).chain(&prebuilt);
+        return inputs.try_for_each(|input| files::protect_input(input, page));
+    };
+    Err(Failure::new(
+        format!("{}: {cause}", page.display()),
+        "name a file, as in --report build.html",
+    ))
 }
 
 /// Refuses what only a profile of counters allows.

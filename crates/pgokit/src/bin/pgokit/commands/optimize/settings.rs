@@ -37,6 +37,16 @@ pub(super) struct Settings {
     /// The file or folder that receives the result
     #[arg(short, long, value_name = "PATH")]
     pub(super) output: Option<PathBuf>,
+    /// Write a page that explains the run, and what limits its gain
+    ///
+    /// It has each stage's time and size, how the profile fitted, hot code that had no counters, and
+    /// the compiler's remarks on the hot lines. It may cost one more build and one more run of the
+    /// program. See docs/optimize-report.md.
+    #[arg(long, value_name = "FILE")]
+    pub(super) report: Option<PathBuf>,
+    /// Leave the text of the source files out of that page
+    #[arg(long)]
+    pub(super) no_source: bool,
     /// Use these profiles, or folders of them, in place of a training run
     ///
     /// They may also be sample profiles, or perf recordings together with the program that was
@@ -209,6 +219,8 @@ impl Settings {
             vtables: self.vtables || file.vtables,
             no_pgo: self.no_pgo || file.no_pgo && !self.no_bolt,
             output: self.output.or(file.output),
+            report: self.report.or(file.report),
+            no_source: self.no_source || file.no_source,
             profiles: list(self.profiles, file.profiles),
             min_match: self.min_match.or(file.min_match),
             sampling: self.sampling.or(file.sampling),

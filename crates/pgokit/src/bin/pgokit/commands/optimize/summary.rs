@@ -33,6 +33,7 @@ pub(super) struct Summary {
     /// The programs that were too slow to deliver.
     pub(super) rejected: Vec<Kind>,
     pub(super) product: Option<Product>,
+    pub(super) report: Option<PathBuf>,
 }
 
 impl Summary {
@@ -55,6 +56,12 @@ impl Summary {
         self.timings.iter().enumerate().map(|(index, it)| (it, &self.timings[..index]))
     }
 
+    /// That of the delivered program over the plain one, if they were timed.
+    pub(super) fn speedup(&self) -> Option<Interval> {
+        let (kind, (plain, others)) = (self.product.as_ref()?.kind, self.timings.split_first()?);
+        others.iter().find(|it| it.kind == kind).map(|it| it.speedup_over(plain))
+    }
+
     /// What BOLT made of a file, if it rewrote that.
     pub(super) fn rewriting(&self, file: &ProductFile) -> Option<&BoltFile> {
         self.bolt.as_ref()?.files.iter().find(|it| it.place == file.place)
@@ -71,6 +78,13 @@ impl Summary {
     }
 
     fn write_facts(&self, out: &mut dyn Write) -> io::Result<()> {
+        let report = self.report.iter().map(|path| ("Report", short(path)));
+        let mut rows = self.facts().into_iter().chain(report);
+        rows.try_for_each(|(label, text)| writeln!(out, "{label:<10}{text}"))
+    }
+
+    /// Each has a label, unless it continues the one before.
+    pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
         let mut rows = Vec::new();
         if let Some(Product { kind, files, compilers, .. }) = &self.product {
             rows.push(("Program", format!("{} ({})", short(&files[0].path), kind.adjective())));
@@ -120,7 +134,7 @@ impl Summary {
                 "the result was not run; --check takes a command for that".into(),
             ));
         }
-        rows.iter().try_for_each(|(label, text)| writeln!(out, "{label:<10}{text}"))
+        rows
     }
 
     fn write_files(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -182,7 +196,7 @@ fn short(path: &Path) -> String {
     path.strip_prefix(&here).unwrap_or(path).display().to_string()
 }
 
-fn bytes(count: u64) -> String {
+pub(super) fn bytes(count: u64) -> String {
     match count as f64 {
         count @ ..1e6 => format!("{:.1} kB", count / 1e3),
         count => format!("{:.2} MB", count / 1e6),

@@ -47,7 +47,13 @@ impl Search {
     }
 
     pub(super) fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut rows = vec![["Recipe", "Runs", "Result"].map(String::from).into()];
+        let headings = vec![["Recipe", "Runs", "Result"].map(String::from).into()];
+        table::write(out, &[headings, self.rows()].concat())
+    }
+
+    /// The recipe, the runs and the result of each trial.
+    pub(super) fn rows(&self) -> Vec<Vec<String>> {
+        let mut rows = Vec::new();
         for Trial { variant, verdict: outcome } in &self.trials {
             let (runs, result) = match outcome {
                 Verdict::Timed { against, speedup, runs, leads } => {
@@ -59,7 +65,7 @@ impl Search {
             };
             rows.push(vec![variant.to_string(), runs, result]);
         }
-        table::write(out, &rows)
+        rows
     }
 
     pub(super) fn write_settings(&self, out: &mut dyn Write) -> io::Result<()> {
