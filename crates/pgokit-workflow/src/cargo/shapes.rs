@@ -30,6 +30,7 @@ pub(super) struct Recording<'a> {
     args: &'a RustcArgs,
     store: PathBuf,
     adds_lines: bool,
+    is_exact: bool,
     /// Where rustc prints.
     folder: PathBuf,
     _temporary: Option<TempDir>,
@@ -65,7 +66,10 @@ impl<'a> Recording<'a> {
         }
         let lines = added_lines(settings, args);
         rustc.args(lines.map(|level| format!("-Cdebuginfo={level}")));
-        Some(Self { args, store, adds_lines: lines.is_some(), folder, _temporary: temporary })
+        let is_exact =
+            matches!(&settings.build_mode, BuildMode::Instrument(it) if it.sampling.is_none());
+        let adds_lines = lines.is_some();
+        Some(Self { args, store, adds_lines, is_exact, folder, _temporary: temporary })
     }
 
     /// Keeps what rustc has printed, once it has succeeded.
@@ -88,6 +92,7 @@ impl<'a> Recording<'a> {
             earlier.retain(|shape| !new.contains(&shape.name));
             shapes.merge(earlier);
         }
+        shapes.set_exact(self.is_exact);
         Ok(fs::write(path, shapes.encode())?)
     }
 

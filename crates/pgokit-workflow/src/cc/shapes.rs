@@ -22,6 +22,7 @@ const NO_ROOM: &str = "warning: the temporary folder is full, so this source is 
 
 pub(super) struct Recorder {
     prints_to_folder: bool,
+    is_exact: bool,
 }
 
 impl Recorder {
@@ -37,7 +38,8 @@ impl Recorder {
             && instrumentation.first_pass.is_none()
             && shapes::suits_target(&plan.target())
             && plan.compilations().all(is_possible);
-        records.then_some(Self { prints_to_folder: release >= dump::FOLDER_RELEASE })
+        let is_exact = instrumentation.sampling.is_none();
+        records.then_some(Self { prints_to_folder: release >= dump::FOLDER_RELEASE, is_exact })
     }
 
     /// Runs the job that places the counters. Returns its status, and its shapes.
@@ -74,7 +76,10 @@ impl Recorder {
             super::pass_on(&printed);
             shapes
         };
-        Ok((status?, logged(&job.label(), shapes).unwrap_or_default()))
+        let status = status?;
+        let mut shapes = logged(&job.label(), shapes).unwrap_or_default();
+        shapes.set_exact(self.is_exact);
+        Ok((status, shapes))
     }
 }
 
