@@ -23,13 +23,21 @@ pub(super) fn object(
 ) -> io::Result<PathBuf> {
     let mut failure = None;
     for mut compile in compilers(args) {
-        compile.args(FLAGS);
+        compile
+            .args(FLAGS)
+            .args(is_program(args).then_some(pgokit_instrument::runtime::FOR_PROGRAM));
         match runtime::object(instrumentation, compile, folder) {
             Ok(object) => return Ok(object),
             Err(cause) => failure = failure.or(Some(cause)),
         }
     }
     Err(failure.unwrap_or_else(|| io::ErrorKind::NotFound.into()))
+}
+
+fn is_program(args: &RustcArgs) -> bool {
+    let mut words = args.all("-Clink-arg").chain(args.all("-Clink-args"));
+    args.all("--crate-type").all(|kind| kind == "bin")
+        && !words.any(|word| runtime::may_ask_for_library(word.as_ref()))
 }
 
 /// The linker, which is nearly always a C compiler, and then others that may serve.

@@ -46,7 +46,7 @@ pub(super) fn with_runtime(
     scratch: &Path,
 ) -> Result<Job, Error> {
     raw_versions::check_inputs(link.output().unwrap_or_default().as_ref(), static_inputs(link))?;
-    let object = match object(driver, instrumentation, scratch) {
+    let object = match object(link, driver, instrumentation, scratch) {
         Ok(object) => object,
         Err(cause) => {
             super::pass_on(format!("warning: {}: {cause}\n", runtime::MISSING).as_bytes());
@@ -64,7 +64,12 @@ pub(super) fn with_runtime(
 }
 
 /// Compiles it for the link's target, and with none of the user's other flags.
-fn object(driver: &Driver, settings: &Instrumentation, scratch: &Path) -> io::Result<PathBuf> {
+fn object(
+    link: &Job,
+    driver: &Driver,
+    settings: &Instrumentation,
+    scratch: &Path,
+) -> io::Result<PathBuf> {
     const SOURCE: &str = "/dev/null";
     let mut driver = driver.clone();
     driver.add(["-x", "c", SOURCE, "-x", "none"].map(OsString::from).into());
@@ -74,6 +79,9 @@ fn object(driver: &Driver, settings: &Instrumentation, scratch: &Path) -> io::Re
 
     let mut compile = Command::new(&model.program);
     compile.arg("-cc1").args(CODE_OPTIONS.split(' '));
+    if !link.arguments.iter().any(|word| runtime::may_ask_for_library(word)) {
+        compile.arg(pgokit_instrument::runtime::FOR_PROGRAM);
+    }
     let pairs = model.arguments.windows(2);
     // Under -nostdinc, the user's own folders have the C library's headers.
     let own_headers = model.has("-nostdsysteminc").then_some("-isystem");
