@@ -60,10 +60,7 @@ fn duplicate(parts: Parts) -> Parts {
     Parts { head, main, tail: parts.tail.map(duplicate) }
 }
 
-pub(super) fn duplicate_block<'c>(
-    block: Block<'c>,
-    values: &mut HashMap<Value<'c>, Value<'c>>,
-) -> Block<'c> {
+fn duplicate_block<'c>(block: Block<'c>, values: &mut HashMap<Value<'c>, Value<'c>>) -> Block<'c> {
     let copy = block.function().append_block();
     let builder = Builder::at_end(copy);
     for instruction in block.instructions() {

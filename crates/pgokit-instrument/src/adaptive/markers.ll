@@ -5,6 +5,7 @@
 declare void @pgokit.count(ptr, i64) #0
 declare void @pgokit.target(i64, ptr, i32, i64) #0
 declare void @pgokit.size(i64, ptr, i32, i64) #0
+declare i64 @pgokit.hold(ptr, i64, i64, i64) #0
 declare i1 @pgokit.due(ptr, i64) #0
 declare i64 @pgokit.weight(ptr, i64) #0
 declare i64 @pgokit.magnitude(i64) #0
@@ -24,9 +25,9 @@ define void @pgokit.nothing(i64, ptr, i32) alwaysinline nounwind {
 
 ; The linker copies only declarations that are used.
 define void @pgokit.anchor(ptr %p) {
-  store [8 x ptr] [
+  store [9 x ptr] [
     ptr @pgokit.count, ptr @pgokit.target, ptr @pgokit.size, ptr @pgokit.due, ptr @pgokit.weight,
-    ptr @pgokit.magnitude, ptr @pgokit.ordinal, ptr @pgokit.lane
+    ptr @pgokit.magnitude, ptr @pgokit.ordinal, ptr @pgokit.lane, ptr @pgokit.hold
   ], ptr %p
   ret void
 }

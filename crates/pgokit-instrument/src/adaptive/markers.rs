@@ -8,6 +8,7 @@ use crate::{Error, Job, Sampling, helpers};
 /// The markers, as `runtime.ll` describes them.
 pub(super) struct Markers<'c> {
     pub(super) count: Value<'c>,
+    pub(super) hold: Value<'c>,
     target: Value<'c>,
     size: Value<'c>,
     pub(super) lane: Value<'c>,
@@ -25,6 +26,7 @@ impl<'c> Markers<'c> {
         get("anchor")?.erase_function();
         Ok(Self {
             count: get("count")?,
+            hold: get("hold")?,
             target: get("target")?,
             size: get("size")?,
             lane: get("lane")?,

@@ -1,99 +1,79 @@
-//! Sums the updates of a bounded loop in registers, and adds them to the counters afterwards.
+//! Keeps a long run of a bounded loop from writing to the counters in every round.
 //!
-//! Such a loop is sampled as a whole, so its counted copy may run for long, on many threads. A
-//! kill loses what the registers hold, so a very long run goes through a second counted copy,
-//! which stops now and then to add them. That one cannot be vectorised.
+//! Such a loop is sampled as a whole, so its counted copy may run for long, on many threads. Its
+//! updates go through `pgokit.hold`, which keeps back a small share of what the run has counted.
+//! That share is all that a kill can lose.
 
 use std::collections::HashMap;
 
-use super::copies::{Version, duplicate_block};
+use super::copies::Version;
 use super::graph::Loop;
-use super::weave::{ODDS, Pieces};
-use crate::llvm::{Block, Builder, Kind, Opcode, Predicate, Value};
+use super::weave::Pieces;
+use crate::llvm::{Builder, Kind, Opcode, Value};
 
-/// The most rounds whose counts are held in registers: about a millisecond of work.
-const HELD_ROUNDS: u64 = 1 << 20;
-/// How often a run with more rounds than that adds its counts.
-const FLUSHED_ROUNDS: u32 = 1 << 12;
-
-/// Each counter of a loop, with the slot that holds its sum.
-pub(super) type Sums<'c> = Vec<(Value<'c>, Value<'c>)>;
+/// A counter of a loop, and the slots for one run of it.
+#[derive(Clone, Copy)]
+pub(super) struct Sum<'c> {
+    counter: Value<'c>,
+    /// What has not been added to the counter yet.
+    held: Value<'c>,
+    total: Value<'c>,
+}
 
 impl<'c> Pieces<'_, 'c> {
-    /// Makes the loop's updates add to slots. [`Self::flush`] must follow.
-    pub(super) fn promote(&self, natural: &Loop) -> Sums<'c> {
-        let (mut sums, mut slots) = (Vec::new(), HashMap::new());
-        for update in natural.body.iter().flat_map(|&node| self.updates(node)) {
-            let [counter, step, _] = update.operands()[..] else { continue };
-            if counter.kind() == Kind::Instruction {
+    /// Makes the loop's updates go through slots. [`Self::flush`] must follow.
+    pub(super) fn promote(&self, natural: &Loop) -> Vec<Sum<'c>> {
+        let (mut sums, mut known) = (Vec::new(), HashMap::new());
+        for update in natural.body.iter().flat_map(|&node| self.counted(node)) {
+            let [counter, step, marker] = update.operands()[..] else { continue };
+            if marker != self.markers.count || counter.kind() == Kind::Instruction {
                 continue;
             }
-            let slot = *slots.entry(counter).or_insert_with(|| {
-                let slot = self.demoted.slot(step.ty());
-                sums.push((counter, slot));
-                slot
+            let sum = *known.entry(counter).or_insert_with(|| {
+                let [held, total] = [(); 2].map(|()| self.demoted.slot(step.ty()));
+                sums.push(Sum { counter, held, total });
+                Sum { counter, held, total }
             });
             let builder = Builder::before(update);
-            builder.store(builder.binary(Opcode::Add, builder.load(step.ty(), slot), step), slot);
+            let [held, total] = [sum.held, sum.total]
+                .map(|slot| builder.binary(Opcode::Add, builder.load(step.ty(), slot), step));
+            let weight = builder.load(step.ty(), self.weight);
+            let held = builder.call(self.markers.hold, &[counter, held, total, weight]);
+            builder.store(held, sum.held);
+            builder.store(total, sum.total);
             update.erase();
         }
         sums
     }
 
-    /// Clears the sums on the way into the loop, and adds them to the counters on the way out.
+    /// Clears the slots on the way into the loop, and adds what they hold on the way out.
     ///
     /// The copies must have been joined, and the updates that remain weighed.
-    pub(super) fn flush(&self, natural: &Loop, sums: &Sums<'c>) {
+    pub(super) fn flush(&self, natural: &Loop, sums: &[Sum<'c>]) {
         let counted = |node| self.copies.get(node, Version::Counted).main;
         let header = counted(natural.header);
         let inside: Vec<_> = natural.body.iter().map(|&node| counted(node)).collect();
-        let entries: Vec<_> =
-            header.branches().into_iter().filter(|block| !inside.contains(block)).collect();
-        let twins: HashMap<_, _> =
-            inside.iter().map(|&b| (b, duplicate_block(b, &mut HashMap::new()))).collect();
-
-        let append = || {
-            let block = header.function().append_block();
-            (block, Builder::at_end(block).located_at(Some(header.terminator())))
-        };
-        let (start, builder) = append();
-        let wide = builder.int(64);
-        let held = self.demoted.slot(wide);
-        let clear = |builder: &Builder<'c>| {
-            let slots = sums.iter().map(|&(_, slot)| slot).chain([held]);
-            slots.for_each(|slot| builder.store(wide.zero(), slot));
-        };
-        let flush_before = |to: Block<'c>| {
-            let (block, builder) = append();
-            for &(counter, slot) in sums {
-                let amount = self.weighted(&builder, builder.load(wide, slot));
-                builder.call(self.markers.count, &[counter, amount]);
+        for entry in header.branches().into_iter().filter(|block| !inside.contains(block)) {
+            let builder = Builder::before(entry.terminator());
+            for slot in sums.iter().flat_map(|sum| [sum.held, sum.total]) {
+                builder.store(builder.int(64).zero(), slot);
             }
-            clear(&builder);
-            builder.jump(to);
-            block
-        };
-
-        clear(&builder);
-        let rounds = builder.load(wide, self.rounds[&natural.header]);
-        let long = builder.compare(Predicate::UnsignedAbove, rounds, wide.constant(HELD_ROUNDS));
-        builder.branch(long, [(twins[&header], 1), (header, ODDS)]);
-        for entry in entries {
-            entry.map_successors(|to| if to == header { start } else { to });
         }
-
-        let (latch, builder) = append();
-        let rounds = builder.binary(Opcode::Add, builder.load(wide, held), wide.constant(1));
-        builder.store(rounds, held);
-        let full = builder.compare(Predicate::Equal, rounds, wide.constant(FLUSHED_ROUNDS.into()));
-        builder.branch(full, [(flush_before(twins[&header]), 1), (twins[&header], FLUSHED_ROUNDS)]);
-
         for block in &inside {
-            block.map_successors(|to| if inside.contains(&to) { to } else { flush_before(to) });
-            twins[block].map_successors(|to| match twins.get(&to) {
-                Some(_) if to == header => latch,
-                Some(&twin) => twin,
-                None => flush_before(to),
+            block.map_successors(|to| {
+                if inside.contains(&to) {
+                    return to;
+                }
+                let exit = header.function().append_block();
+                let builder = Builder::at_end(exit).located_at(Some(header.terminator()));
+                for sum in sums {
+                    let [held, weight] =
+                        [sum.held, self.weight].map(|slot| builder.load(builder.int(64), slot));
+                    let amount = builder.binary(Opcode::Mul, held, weight);
+                    builder.call(self.markers.count, &[sum.counter, amount]);
+                }
+                builder.jump(to);
+                exit
             });
         }
     }

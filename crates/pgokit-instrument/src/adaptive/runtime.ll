@@ -174,6 +174,22 @@ done:
   ret void
 }
 
+; One update in a run of a bounded loop, which has now counted `total`, and not yet added `held` of
+; that to the counter. Returns what it still holds, which is at most a 256th of the total.
+define i64 @pgokit.hold(ptr %counter, i64 %held, i64 %total, i64 %weight) alwaysinline nounwind {
+start:
+  %most = lshr i64 %total, 8
+  %is.over = icmp ugt i64 %held, %most
+  br i1 %is.over, label %add, label %done
+add:
+  %amount = mul i64 %held, %weight
+  call void @pgokit.count(ptr %counter, i64 %amount)
+  br label %done
+done:
+  %kept = phi i64 [ %held, %start ], [ 0, %add ]
+  ret i64 %kept
+}
+
 ; Which of four sites samples a loop of more than 64 rounds: one for each factor of 16.
 define i64 @pgokit.magnitude(i64 %rounds) alwaysinline nounwind {
   %zeros = call i64 @llvm.ctlz.i64(i64 %rounds, i1 false)

@@ -6,11 +6,11 @@ use super::weave::Pieces;
 use crate::llvm::{Builder, Opcode, Value};
 
 impl<'c> Pieces<'_, 'c> {
-    pub(super) fn updates(&self, node: Node) -> Vec<Value<'c>> {
+    /// The instructions of a node's counted copy, if it has one.
+    pub(super) fn counted(&self, node: Node) -> Vec<Value<'c>> {
         let counted =
             self.copies.of_node[node].iter().filter(|(copy, _)| *copy == Version::Counted);
-        let instructions = counted.flat_map(|(_, parts)| parts.main.instructions());
-        instructions.filter(|&instruction| self.markers.is_update(instruction)).collect()
+        counted.flat_map(|(_, parts)| parts.main.instructions()).collect()
     }
 
     pub(super) fn weighted(&self, builder: &Builder<'c>, amount: Value<'c>) -> Value<'c> {
@@ -23,7 +23,8 @@ impl<'c> Pieces<'_, 'c> {
     }
 
     pub(super) fn weigh_updates(&self) {
-        for update in (0..self.copies.of_node.len()).flat_map(|node| self.updates(node)) {
+        let counted = (0..self.copies.of_node.len()).flat_map(|node| self.counted(node));
+        for update in counted.filter(|&instruction| self.markers.is_update(instruction)) {
             let (builder, mut arguments) = (Builder::before(update), update.operands());
             let (Some(marker), Some(amount)) = (arguments.pop(), arguments.pop()) else { continue };
             arguments.push(self.weighted(&builder, amount));

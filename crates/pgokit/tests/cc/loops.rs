@@ -70,3 +70,41 @@ fn a_loop_that_never_ends_keeps_its_counts() {
         assert!(counts.function("main").counters.iter().any(|&n| n > 900_000), "{counts:?}");
     }
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_crash_in_a_bounded_loop_keeps_what_it_has_counted() {
+    let project = Project::new();
+    project.write(
+        "crash.c",
+        "#include <stdlib.h>
+         #include <sys/mman.h>
+         __attribute__((noinline)) long fill(volatile char *at, long count) {
+           long rare = 0;
+           for (long i = 0; i < count; i++) {
+             if (i % 1000 == 7) at[0] = rare++;
+             at[i] = 1;
+           }
+           return rare;
+         }
+         int main(int count, char **words) {
+           char *area = mmap(0, 1 << 22, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+           mprotect(area, 1 << 21, PROT_READ | PROT_WRITE);
+           return fill(area + (1 << 21) - atol(words[1]), 3 * atol(words[1]));
+         }",
+    );
+    for mode in ["off", "adaptive"] {
+        project.run(&format!("pgokit cc --sampling {mode} -- clang-22 -O2 crash.c -o {mode}"));
+    }
+    for rounds in [1, 20, 200, 3000, 200_000, 2_000_000] {
+        let [exact, sampled] = ["off", "adaptive"].map(|mode| {
+            let run = format!("ulimit -c 0; ./{mode} {rounds} || true");
+            project.run(&format!("rm -f *.profraw; ({run}) 2>/dev/null"));
+            project.merge("*.profraw").function("fill").counters.clone()
+        });
+        assert!(exact.iter().sum::<u64>() >= rounds, "{exact:?}");
+        let is_near =
+            |(&exact, sampled): (&u64, _)| (exact - exact / 256..=exact).contains(sampled);
+        assert!(exact.iter().zip(&sampled).all(is_near), "{sampled:?} for {exact:?}");
+    }
+}
