@@ -105,7 +105,9 @@ fn meaning(argument: &Arg) -> String {
     if !argument.get_action().takes_values() {
         return parts.join(" ");
     }
-    if argument.get_long().is_some() && matches!(argument.get_action(), ArgAction::Append) {
+    let repeats =
+        argument.get_long().is_some() && matches!(argument.get_action(), ArgAction::Append);
+    if repeats && !parts.concat().to_lowercase().contains("repeat") {
         parts.push("May be repeated.".to_owned());
     }
     if let Some(variable) = argument.get_env() {
@@ -114,15 +116,21 @@ fn meaning(argument: &Arg) -> String {
     if let Some(default) = argument.get_default_values().first() {
         parts.push(format!("Default: `{}`.", default.display()));
     }
-    let mut lines = vec![parts.join(" ")];
-    if !argument.is_hide_possible_values_set() {
-        for value in argument.get_possible_values().iter().filter(|value| !value.is_hide_set()) {
-            let colon = if value.get_help().is_some() { ": " } else { "" };
-            let help = sentences(value.get_help()).join(" ");
-            lines.push(format!("`{}`{colon}{help}", value.get_name()));
-        }
+    parts.join(" ") + &values(argument)
+}
+
+/// The values that a flag takes. Each that has a help text gets a line of its own.
+fn values(argument: &Arg) -> String {
+    let mut values = argument.get_possible_values();
+    values.retain(|value| !value.is_hide_set() && !argument.is_hide_possible_values_set());
+    let names: Vec<_> = values.iter().map(|value| format!("`{}`", value.get_name())).collect();
+    if !values.is_empty() && values.iter().all(|value| value.get_help().is_none()) {
+        return format!(" One of {}.", names.join(", "));
     }
-    lines.join("<br>")
+    let helps = values.iter().map(|value| sentences(value.get_help()).join(" "));
+    let lines: Vec<_> =
+        names.iter().zip(helps).map(|(name, help)| format!("<br>{name}: {help}")).collect();
+    lines.concat()
 }
 
 /// The paragraphs of a help text, in Markdown, each with its full stop.
