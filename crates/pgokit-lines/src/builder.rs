@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use crate::definitions::Definitions;
 use crate::draft::{Draft, add, total};
-use crate::{Accuracy, Annotation, File, Frame, Options, Place, Symbol, Unit};
+use crate::{Accuracy, Annotation, File, Frame, Function, Options, Place, Symbol, Unit};
 
 impl Options<'_> {
     /// The `limit` hottest of the functions that are wanted, the hottest first. Each comes with its
@@ -82,7 +82,8 @@ impl Builder {
         if let Some(definitions) = &mut self.definitions {
             definitions.add(&draft, start);
         }
-        self.annotation.functions.push(draft.finish(start));
+        let name = self.annotation.name(&draft.function.symbol);
+        self.annotation.functions.push(Function { name, ..draft.finish(start) });
     }
 
     fn add_stacks(&mut self, draft: &Draft) {

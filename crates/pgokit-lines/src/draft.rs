@@ -19,6 +19,11 @@ pub(crate) fn total(counts: impl IntoIterator<Item = u64>) -> u64 {
 
 /// A symbol's readable name, without its file or a hash.
 pub(crate) fn name_of(symbol: &[u8]) -> String {
+    // BOLT calls a local function `name/1` or `name/file.c/1`.
+    let mut parts = symbol.split(|&byte| byte == b'/');
+    let first = parts.next().unwrap_or(symbol);
+    let is_bolts = parts.next_back().is_some_and(|last| last.iter().all(u8::is_ascii_digit));
+    let symbol = if is_bolts { first } else { symbol };
     let mangled = Some(split_file(symbol).1).filter(|it| !it.is_empty()).unwrap_or(symbol);
     demangle_or_keep(&without_hashed_suffixes(&String::from_utf8_lossy(mangled)))
 }
@@ -138,13 +143,9 @@ impl Draft {
             call.is_indirect |= call.targets.len() > 1;
             lines.get(instance, at, 0).calls.push(call);
         }
-        let name = match self.function.name {
-            name if name.is_empty() => name_of(&self.function.symbol),
-            name => name,
-        };
         let weight = total(self.cells.values().map(|cell| cell.weight));
         let lines = lines.lines.into_values().map(|(line, _)| line).collect();
-        Function { name, start, weight, lines, ..self.function }
+        Function { start, weight, lines, ..self.function }
     }
 }
 

@@ -3,10 +3,12 @@
 //! A line has two numbers. Its *count* says how often it ran. Its *weight* says how much of the run
 //! it took, and is the one to rank and to colour by, since weights add up and counts do not.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::Error;
+use crate::draft::name_of;
 
 /// A symbol as its profile spells it. Equal ones usually share their bytes.
 pub type Symbol = Arc<[u8]>;
@@ -62,6 +64,15 @@ pub struct Annotation {
     pub stacks: Stacks,
     /// In order of place. Empty unless [`Options::with_definitions`] is set.
     pub definitions: Vec<Definition>,
+    /// For a profile that has only the hashes of names, the binary's symbol for each.
+    pub unhashed: BTreeMap<Symbol, Symbol>,
+}
+
+impl Annotation {
+    /// The readable name of any symbol in it.
+    pub fn name(&self, symbol: &[u8]) -> String {
+        name_of(self.unhashed.get(symbol).map_or(symbol, |known| known))
+    }
 }
 
 /// How far counts can be trusted.
@@ -230,7 +241,7 @@ pub enum When {
     Jump,
 }
 
-/// A call that was not inlined.
+/// A call that was not inlined, or an indirect one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Call {
     /// How often it was made, or the samples that were taken under it.

@@ -1,18 +1,17 @@
 //! Puts the counts of one function's blocks on their lines.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 use pgokit_profdata::{NameHash, Symbols, ValueKind};
 use pgokit_shapes::{Block, Counter, LocationId, Name, Shape};
 
 use super::Solved;
+use super::runs::{self, Run};
 use crate::builder::Builder;
 use crate::draft::{Draft, Instance, add, total};
 use crate::{Arm, Branch, Call, File, Function, Place, Target, When};
 
-/// How many blocks that only jump are passed, to find where a branch leads.
-const MAX_JUMPS: usize = 8;
+/// How many blocks are passed to find where a branch leads, or where code was moved from.
+const MAX_STEPS: usize = 16;
 
 /// An instance, and a line of it.
 type Spot = (usize, Option<Place>);
@@ -21,8 +20,8 @@ struct Placer<'a> {
     solved: &'a Solved<'a>,
     /// That of each of the shape's locations.
     spots: Vec<Spot>,
-    /// The line of each instruction of each block.
-    lines: Vec<Cow<'a, [Option<LocationId>]>>,
+    /// Those of each block.
+    runs: Vec<Vec<Run>>,
     draft: Draft,
 }
 
@@ -44,17 +43,6 @@ pub(super) fn targets_of<'a>(
 ) -> impl Iterator<Item = (&'a [u8], u64)> {
     let values = solved.record.sites(ValueKind::CallTarget).nth(site).unwrap_or_default();
     values.iter().filter_map(|entry| Some((*names.get(&NameHash(entry.value))?, entry.count)))
-}
-
-/// Shapes of version 1 have only the lines of a whole block, which then share its instructions.
-fn lines_of(block: &Block) -> Cow<'_, [Option<LocationId>]> {
-    if !block.lines.is_empty() {
-        return Cow::Borrowed(&block.lines);
-    }
-    let (size, known) = (block.opcodes.len(), &block.locations);
-    (0..size.max(known.len()))
-        .map(|at| known.get(at * known.len() / size.max(known.len())).copied())
-        .collect()
 }
 
 impl<'a> Placer<'a> {
@@ -93,7 +81,7 @@ impl<'a> Placer<'a> {
             ..Function::default()
         };
         let draft = Draft { function, instances, ..Draft::default() };
-        Self { solved, spots, lines: shape.blocks.iter().map(lines_of).collect(), draft }
+        Self { solved, spots, runs: shape.blocks.iter().map(runs::of).collect(), draft }
     }
 
     fn shape(&self) -> &'a Shape {
@@ -104,6 +92,27 @@ impl<'a> Placer<'a> {
         location.map_or((0, None), |id| self.spots[id as usize])
     }
 
+    /// The block in which the source has a run of block `id`.
+    ///
+    /// LLVM moves a computation down to the branch that uses its result. It then comes before lines
+    /// that follow the branch, although its own line is above the branch.
+    fn home(&self, id: usize, run: &Run) -> usize {
+        let end = |block: usize, instance| {
+            self.draft.lift(self.spot(self.shape().blocks[block].end), instance).flatten()
+        };
+        let above = |block: usize, (instance, at): Spot| {
+            let mut sources = self.solved.executions.predecessors(block).map(|edge| edge.0);
+            let source = sources.next().filter(|&first| sources.all(|it| it == first))?;
+            let (at, branch) = (at?, end(source, instance)?);
+            let goes_on = end(id, instance).is_none_or(|last| last >= branch);
+            (at.file == branch.file && at.line < branch.line && goes_on).then_some(source)
+        };
+        let (instance, at) = self.spot(run.location);
+        let step = |&block: &usize| self.draft.chain(instance, at).find_map(|it| above(block, it));
+        let steps = if run.is_movable { MAX_STEPS } else { 1 };
+        std::iter::successors(Some(id), step).take(steps).last().unwrap_or(id)
+    }
+
     fn count_blocks(&mut self) {
         let blocks = &self.shape().blocks;
         let returns = |block: &Block| block.opcodes.last().is_some_and(|it| it.name() == "ret");
@@ -111,12 +120,14 @@ impl<'a> Placer<'a> {
             blocks.iter().filter(|block| block.successors.is_empty() && returns(block)).count()
                 == 1;
         let mut groups = HashMap::<Spot, Option<usize>>::default();
-        for (id, &count) in self.solved.executions.blocks().iter().enumerate() {
-            // The only return runs as often as the entry.
-            let group = Some(if is_one_return && returns(&blocks[id]) { 0 } else { id });
-            for run in self.lines[id].chunk_by(PartialEq::eq) {
-                let spot = self.spot(run[0]);
-                self.draft.count(spot.0, spot.1, count, count.saturating_mul(run.len() as u64));
+        let counts = self.solved.executions.blocks();
+        for (id, runs) in self.runs.iter().enumerate() {
+            for run in runs {
+                let (spot, home) = (self.spot(run.location), self.home(id, run));
+                let weight = counts[id].saturating_mul(run.instructions);
+                self.draft.count(spot.0, spot.1, counts[home], weight);
+                // The only return runs as often as the entry.
+                let group = Some(if is_one_return && returns(&blocks[home]) { 0 } else { home });
                 let known = groups.entry(spot).or_insert(group);
                 *known = known.filter(|_| *known == group);
             }
@@ -138,15 +149,16 @@ impl<'a> Placer<'a> {
         entries[0] =
             Some(executions.blocks()[0].max((self.solved.record.total_count() > 0).into()));
         let order = executions.order();
-        let mut ranks = vec![0; self.lines.len()];
+        let mut ranks = vec![0; self.runs.len()];
         order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
-        for block in order {
-            for run in self.lines[block].chunk_by(PartialEq::eq) {
-                let (instance, at) = self.spot(run[0]);
+        for id in order {
+            for run in &self.runs[id] {
+                let (instance, at) = self.spot(run.location);
                 for (copy, _) in self.draft.chain(instance, at) {
                     if entries[copy].is_some() {
                         break;
                     }
+                    let block = self.home(id, run);
                     let is_own_loop = |&(from, _): &(usize, u64)| {
                         let end = self.spot(self.shape().blocks[from].end);
                         ranks[from] >= ranks[block] && self.draft.lift(end, copy).is_some()
@@ -202,18 +214,26 @@ impl<'a> Placer<'a> {
         }
     }
 
-    /// The first line of `instance` that runs from a block on. A mere jump on the branch's own line
-    /// is no destination.
+    /// The first line of `instance` that runs from a block on, apart from code that was moved there.
     fn destination(&self, mut id: usize, instance: usize, branch: Place) -> Option<Place> {
-        for _ in 0..MAX_JUMPS {
+        for _ in 0..MAX_STEPS {
             let block = &self.shape().blocks[id];
-            let is_jump = block.opcodes.len() == 1 && block.successors.len() == 1;
-            let first = block.locations.first().map(|&it| self.spots[it as usize]);
-            match (first.map(|it| self.draft.lift(it, instance)), &block.successors[..]) {
-                (Some(None), _) => return None,
-                (Some(Some(Some(to))), _) if !(is_jump && to == branch) => return Some(to),
-                (_, [next]) => id = next.block as usize,
-                _ => break,
+            let own = self.runs[id].iter().filter(|run| self.home(id, run) == id);
+            let mut spots =
+                own.filter_map(|run| Some(self.spots[run.location? as usize])).peekable();
+            let has_code = spots.peek().is_some();
+            // A jump on a line of its own, such as `break`, is a destination too.
+            let jump = self
+                .draft
+                .lift(self.spot(block.end), instance)
+                .flatten()
+                .filter(|&it| it != branch);
+            match (
+                spots.find_map(|it| self.draft.lift(it, instance)?).or(jump),
+                &block.successors[..],
+            ) {
+                (None, [next]) if !has_code => id = next.block as usize,
+                (found, _) => return found,
             }
         }
         None

@@ -2,6 +2,7 @@
 
 mod function;
 mod interrupted;
+mod runs;
 
 use foldhash::{HashMap, HashSet};
 use pgokit_base::diagnostic::Boxed;

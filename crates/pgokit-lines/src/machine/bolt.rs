@@ -15,7 +15,7 @@ use pgokit_bolt::recorded::BOLT_NOTE;
 use super::Activity;
 use crate::builder::Builder;
 use crate::code::Code;
-use crate::draft::{add, name_of, total};
+use crate::draft::{add, total};
 use crate::{Accuracy, Annotation, Call, Error, Options, Target, Unit, When};
 
 impl Annotation {
@@ -64,8 +64,6 @@ impl Annotation {
             let symbol = &counts.symbol[..];
             let mut activity =
                 Activity::new(symbol.into(), code.instructions(&range)?, has_branches);
-            // A local function has a number after a slash.
-            activity.name = name_of(symbol.split(|&byte| byte == b'/').next().unwrap_or(symbol));
             if has_branches {
                 activity.entries = Some(counts.entries().try_into().unwrap_or(u64::MAX));
                 activity.add_edges(found, &fitting);

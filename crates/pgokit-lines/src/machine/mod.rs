@@ -18,8 +18,6 @@ const MAX_UNPLACED: usize = 16;
 #[derive(Default)]
 struct Activity {
     symbol: Symbol,
-    /// Empty if it follows from the symbol.
-    name: String,
     instructions: Vec<Instruction>,
     /// For each instruction, how often it ran, or else its samples.
     counts: Vec<u64>,
@@ -87,11 +85,8 @@ impl Activity {
                 draft.calls.push((instance, at, call));
             }
         }
-        let Self { symbol, name, entries, .. } = self;
+        let Self { symbol, entries, .. } = self;
         let accuracy = Accuracy::Samples;
-        Draft {
-            function: Function { symbol, name, accuracy, entries, ..Function::default() },
-            ..draft
-        }
+        Draft { function: Function { symbol, accuracy, entries, ..Function::default() }, ..draft }
     }
 }

@@ -45,6 +45,7 @@ impl Annotation {
         let limit = options.limit.saturating_mul(HOSTS);
         let hosts = Options { limit, with_cold: true, ..Options::default() }.choose(ranked());
         origins.find(needed, hosts.iter().map(|it| it.0), &mut code, &mut builder)?;
+        builder.annotation.unhashed = origins.unhashed();
 
         for (name, contexts) in chosen {
             let draft = origins.choose(name, &contexts[0].samples).map(|own| {
@@ -126,22 +127,38 @@ impl Placer<'_> {
                 self.draft.count(index, Some(at), line.count, weight);
             }
         }
-        for calls in samples.calls.chunk_by(|a, b| a.at == b.at) {
-            let target =
-                |it: &llvm::Target| Target { symbol: self.symbol(it.name), count: it.count };
-            let vtables = samples.vtables_at(calls[0].at);
+        // An indirect call may have been inlined for some of its targets, and not for others.
+        let mut sites = BTreeMap::<_, (Vec<Target>, usize)>::new();
+        let target = |name, count| Target { symbol: self.symbol(name), count };
+        for call in &samples.calls {
+            sites.entry(call.at).or_default().0.push(target(call.name, call.count));
+        }
+        for call in &samples.inlined {
+            let (targets, inlined) = sites.entry(call.at).or_default();
+            targets.push(target(call.name, self.profile.entries(&call.samples)));
+            *inlined += 1;
+        }
+        for (site, (targets, inlined)) in sites {
+            let vtables = samples.vtables_at(site).iter();
+            let receivers =
+                vtables.map(|it| Target { symbol: self.symbol(it.name), count: it.count });
             let call = Call {
-                count: total(calls.iter().map(|it| it.count)),
-                is_indirect: calls.len() > 1 || !vtables.is_empty(),
-                targets: calls.iter().map(target).collect(),
-                receivers: vtables.iter().map(target).collect(),
+                count: total(targets.iter().map(|target| target.count)),
+                is_indirect: receivers.len() > 0
+                    || targets.iter().any(|it| it.symbol != targets[0].symbol),
+                receivers: receivers.collect(),
+                targets,
                 ..Call::default()
             };
-            self.draft.calls.extend(first(calls[0].at).map(|at| (index, at, call)));
+            if inlined > 0 {
+                self.draft.count(index, first(site), call.count, 0);
+            }
+            if call.is_indirect || call.targets.len() > inlined {
+                self.draft.calls.extend(first(site).map(|at| (index, at, call)));
+            }
         }
         for call in counted_calls(samples) {
             let (at, symbol) = (first(call.at), self.symbol(call.name));
-            self.draft.count(index, at, self.profile.entries(&call.samples), 0);
             let callee = Instance { caller: Some((index, at)), symbol, ..Instance::default() };
             self.add(callee, self.origins.choose(call.name, &call.samples), &call.samples);
         }

@@ -9,12 +9,12 @@ use pgokit_base::symbol::without_late_suffixes;
 use pgokit_binary::Address;
 use pgokit_profdata::NameHash;
 use pgokit_profgen::function_of_symbol;
-use pgokit_sampleprof::{Location, NameId, Profile, Samples};
+use pgokit_sampleprof::{Location, Name, NameId, Profile, Samples};
 
 use super::probes::Probes;
 use crate::builder::Builder;
 use crate::code::Code;
-use crate::{Error, Place};
+use crate::{Error, Place, Symbol};
 
 /// One definition of a function.
 pub(super) struct Origin {
@@ -48,19 +48,24 @@ pub(super) struct Origins<'a> {
     read: HashSet<Address>,
     probes: Option<Probes>,
     has_described: bool,
+    /// The binary's names, if the profile has only hashes.
+    symbols: Option<HashMap<NameHash, Symbol>>,
 }
 
 impl<'a> Origins<'a> {
     pub(super) fn new(profile: &'a Profile, code: &Code) -> Result<Self, Boxed> {
         let mut unread = HashMap::<_, Vec<_>>::default();
+        let mut symbols = profile.names.has_hashes().then(HashMap::default);
         for (symbol, range) in code.functions() {
             for name in BTreeSet::from([symbol, function_of_symbol(symbol)]) {
-                unread.entry(NameHash::of(name)).or_default().push(range.clone());
+                let hash = NameHash::of(name);
+                unread.entry(hash).or_default().push(range.clone());
+                symbols.iter_mut().for_each(|it| it.extend([(hash, name.into())]));
             }
         }
         let probes = profile.traits.probes.then(|| Probes::read(code)).transpose()?;
         let (found, read) = Default::default();
-        Ok(Self { profile, found, unread, read, probes, has_described: false })
+        Ok(Self { profile, found, unread, read, probes, has_described: false, symbols })
     }
 
     fn hash(&self, name: NameId) -> NameHash {
@@ -115,6 +120,9 @@ impl<'a> Origins<'a> {
             let probes = probed.as_ref().and_then(|probed| probed.get(&index));
             let start = instance.start.or(lines.iter().min().copied().filter(|_| probed.is_some()));
             let Some(start) = start else { continue };
+            if let Some(symbols) = &mut self.symbols {
+                symbols.insert(NameHash::of(&instance.symbol), instance.symbol.clone());
+            }
             let names = [without_late_suffixes(&instance.symbol)].into_iter();
             let names = names.chain(symbol.filter(|_| index == 0)).map(NameHash::of);
             for name in HashSet::from_iter(names.chain(probes.map(|it| it.function))) {
@@ -147,6 +155,14 @@ impl<'a> Origins<'a> {
             [only] => Some(only),
             several => several.iter().rev().max_by_key(fit),
         }
+    }
+
+    /// The symbol of each name that the profile spells as a hash, where the binary has one.
+    pub(super) fn unhashed(&self) -> BTreeMap<Symbol, Symbol> {
+        let names = self.profile.names.ids().map(|id| self.profile.names.get(id));
+        let symbol = |name: Name| Some(self.symbols.as_ref()?.get(&name.hash())?.clone());
+        let hashes = names.filter(|name| matches!(name, Name::Hash(_)));
+        hashes.filter_map(|name| Some((name.bytes()[..].into(), symbol(name)?))).collect()
     }
 
     /// The likely cause, if no function could be placed.

@@ -11,7 +11,6 @@ use indexmap::IndexSet;
 use pgokit_base::bytes::put_uleb128;
 
 use crate::Annotation;
-use crate::draft::name_of;
 
 mod field {
     pub(super) const SAMPLE_TYPE: u8 = 1;
@@ -73,7 +72,7 @@ pub fn pprof(
         let new = functions.len() as u64 + 1;
         let function = *functions.entry((&frame.symbol, file)).or_insert(new);
         if function == new {
-            let name = known.map_or_else(|| name_of(&frame.symbol), |it| it.name.clone());
+            let name = annotation.name(&frame.symbol);
             let path = file.map(|file| match paths.get(file) {
                 Some(Some(path)) => path.to_string_lossy(),
                 _ => String::from_utf8_lossy(&annotation.files[file].path),

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use pgokit_base::text::{printable, printable_lines};
 
-use crate::draft::{name_of, total};
+use crate::draft::total;
 use crate::{
     Absence, Accuracy, Annotation, Arm, Branch, Call, Doubt, Function, Line, Place, Source, When,
 };
@@ -192,8 +192,12 @@ impl Printer<'_> {
                     line.inlined_at.map(|host| format!("inlined at {}", self.place(host, file))),
                 );
             }
-            notes.extend(line.branches.iter().filter_map(|branch| self.branch(branch, at)));
-            notes.extend(line.calls.iter().filter_map(targets));
+            // Beside a real branch, a select is only a part of its condition.
+            let branches = line.branches.iter().any(|branch| !branch.is_select);
+            let shown = line.branches.iter().filter(|branch| branch.is_select != branches);
+            notes.extend(shown.filter_map(|branch| self.branch(branch, at)));
+            notes.dedup();
+            notes.extend(line.calls.iter().filter_map(|call| targets(call, self.annotation)));
             let indent = " ".repeat(text.len() - text.trim_start_matches(' ').len());
             notes.iter().try_for_each(|note| writeln!(out, "{margin}  {indent}^ {note}"))?;
         }
@@ -218,12 +222,20 @@ impl Printer<'_> {
 
     fn branch(&self, branch: &Branch, at: Place) -> Option<String> {
         let all = total(branch.arms.iter().map(|arm| arm.count));
+        let stays = branch
+            .arms
+            .iter()
+            .all(|arm| arm.to == Some(at) && matches!(arm.when, When::True | When::False));
+        // Such as Rust's check for overflow.
+        if stays && branch.arms.iter().any(|arm| arm.count == 0) {
+            return None;
+        }
         let describe = |arm: &Arm| {
             let way = match arm.to {
-                _ if branch.is_select => String::new(),
+                _ if branch.is_select || stays => String::new(),
                 Some(to) if to == at => " on this line".to_owned(),
                 Some(to) => format!(" to {}", self.place(to, at.file)),
-                None => " out".to_owned(),
+                None => " elsewhere".to_owned(),
             };
             match arm.when {
                 When::Case(value) => format!("{way} (case {value})"),
@@ -233,17 +245,17 @@ impl Printer<'_> {
         };
         let arms = branch.arms.iter().filter(|arm| arm.count > 0 || branch.arms.len() == 2);
         let arms = shares(arms.map(|arm| (arm.count, describe(arm))).collect(), all);
-        (all > 0).then(|| if branch.is_select { format!("selects {arms}") } else { arms })
+        (all > 0).then(|| if branch.is_select || stays { format!("splits {arms}") } else { arms })
     }
 }
 
 /// The source names the callee of a direct call.
-fn targets(call: &Call) -> Option<String> {
+fn targets(call: &Call, annotation: &Annotation) -> Option<String> {
     let all = call.count.max(total(call.targets.iter().map(|target| target.count)));
     let named = call
         .targets
         .iter()
-        .map(|it| (it.count, format!(" {}", printable(name_of(&it.symbol).as_bytes()))));
+        .map(|it| (it.count, format!(" {}", printable(annotation.name(&it.symbol).as_bytes()))));
     (call.is_indirect && all > 0 && !call.targets.is_empty())
         .then(|| format!("calls {}", shares(named.collect(), all)))
 }
