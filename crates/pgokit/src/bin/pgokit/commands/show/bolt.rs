@@ -7,6 +7,7 @@ use pgokit_base::input::Stream;
 use pgokit_bolt::merge::{self, FunctionTotal, Merged};
 use serde::Serialize;
 
+use super::streamed::Streamed;
 use super::{Args, ShowFormat};
 use crate::output::diagnostics::{Failure, Warnings};
 use crate::output::files;
@@ -17,13 +18,13 @@ const LISTED: usize = 10;
 
 /// These fields are a promise; docs/json.md lists them.
 #[derive(Serialize)]
-struct Json {
+struct Json<'a> {
     kind: &'static str,
     format: &'static str,
     counted: &'static str,
     events: String,
     summary: Summary,
-    functions: Vec<Function>,
+    functions: Streamed<'a, Function>,
 }
 
 #[derive(Serialize)]
@@ -77,7 +78,7 @@ pub(super) fn run(
         counted: if profile.has_branches() { "branches" } else { "samples" },
         events: String::from_utf8_lossy(&profile.events()).into_owned(),
         summary,
-        functions: functions.into_iter().map(function).collect(),
+        functions: Streamed::new(functions.into_iter().map(function)),
     };
     files::write_json(&args.output, &json)
 }

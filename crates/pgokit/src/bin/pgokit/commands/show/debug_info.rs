@@ -7,6 +7,7 @@ use pgokit_binary::correlation::probes_yaml;
 use pgokit_profdata::CorrelationSource;
 use serde::Serialize;
 
+use super::streamed::Streamed;
 use super::{Args, ShowFormat};
 use crate::output::diagnostics::Failure;
 use crate::output::files;
@@ -17,7 +18,7 @@ use crate::output::naming::{self, JsonName};
 struct Json<'a> {
     kind: &'static str,
     counters_size: u64,
-    functions: Vec<Function<'a>>,
+    functions: Streamed<'a, Function<'a>>,
 }
 
 #[derive(Serialize)]
@@ -52,7 +53,8 @@ pub(super) fn run(binary: &Path, format: ShowFormat, args: &Args) -> Result<(), 
                 line: probe.line,
             });
             let counters_size = correlation.counters_size();
-            let object = Json { kind: "debug-info", counters_size, functions: functions.collect() };
+            let object =
+                Json { kind: "debug-info", counters_size, functions: Streamed::new(functions) };
             files::write_json(&args.output, &object)
         }
         ShowFormat::Text => files::write(&args.output, |out| {

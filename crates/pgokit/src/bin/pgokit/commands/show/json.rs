@@ -5,10 +5,13 @@ use pgokit_profdata::{self as profdata, Format, NameHash, PseudoCount, ValueCoun
 use serde::Serialize;
 
 use super::View;
+use super::streamed::Streamed;
+use crate::output::diagnostics::Failure;
+use crate::output::files;
 use crate::output::naming::{self, JsonName};
 
 #[derive(Serialize)]
-pub(super) struct Profile<'a> {
+struct Profile<'a> {
     kind: &'static str,
     format: &'static str,
     version: Option<u32>,
@@ -21,12 +24,12 @@ pub(super) struct Profile<'a> {
     binary_ids: Vec<String>,
     summary: Summary,
     temporal_traces_seen: u64,
-    temporal_traces: Vec<Trace>,
-    functions: Vec<Function<'a>>,
+    temporal_traces: Streamed<'a, Trace<'a>>,
+    functions: Streamed<'a, Function<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    top_functions: Option<Vec<Ranked>>,
+    top_functions: Option<Streamed<'a, Ranked>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hot_functions: Option<Vec<Ranked>>,
+    hot_functions: Option<Streamed<'a, Ranked>>,
 }
 
 #[derive(Serialize)]
@@ -48,9 +51,9 @@ struct Percentile {
 }
 
 #[derive(Serialize)]
-struct Trace {
+struct Trace<'a> {
     weight: u64,
-    functions: Vec<Symbol>,
+    functions: Streamed<'a, Symbol>,
 }
 
 #[derive(Serialize)]
@@ -91,7 +94,8 @@ struct Ranked {
     max_count: u64,
 }
 
-pub(super) fn profile<'a>(view: &View<'a>) -> Profile<'a> {
+/// Holds the JSON of one function in memory at a time.
+pub(super) fn write<'a>(view: &View<'a>) -> Result<(), Failure> {
     let (args, summary, metadata) = (view.args, &view.summary, view.profile.metadata());
     let (naming, symbols) = (args.naming(), view.profile.symbols());
     let symbol = |hash: NameHash, count| Symbol {
@@ -129,9 +133,12 @@ pub(super) fn profile<'a>(view: &View<'a>) -> Profile<'a> {
     });
     let traces = metadata.traces.kept.iter().map(|trace| Trace {
         weight: trace.weight,
-        functions: trace.functions.iter().map(|&function| symbol(function, None)).collect(),
+        functions: Streamed::new(
+            trace.functions.iter().map(move |&function| symbol(function, None)),
+        ),
     });
-    let (ranking, hot_threshold) = (view.ranking(), view.hot_threshold());
+    let ranking = if args.topn > 0 || args.hot_func_list { view.ranking() } else { Vec::new() };
+    let hot_threshold = view.hot_threshold();
     let ranked = |&(function, max_count): &(profdata::Function, u64)| Ranked {
         name: naming.json(Some(function.name())),
         max_count,
@@ -142,7 +149,7 @@ pub(super) fn profile<'a>(view: &View<'a>) -> Profile<'a> {
         Format::Indexed(version) => ("indexed", Some(version)),
         Format::Text => ("text", None),
     };
-    Profile {
+    let json = Profile {
         kind: "instrumentation",
         format,
         version,
@@ -163,12 +170,13 @@ pub(super) fn profile<'a>(view: &View<'a>) -> Profile<'a> {
             percentiles: percentiles.collect(),
         },
         temporal_traces_seen: metadata.traces.seen,
-        temporal_traces: traces.collect(),
-        functions: listed.map(function).collect(),
+        temporal_traces: Streamed::new(traces),
+        functions: Streamed::new(listed.map(function)),
         top_functions: (args.topn > 0)
-            .then(|| ranking.iter().take(args.topn).map(ranked).collect()),
-        hot_functions: args.hot_func_list.then(|| hot.map(ranked).collect()),
-    }
+            .then(|| Streamed::new(ranking.iter().take(args.topn).map(ranked))),
+        hot_functions: args.hot_func_list.then(|| Streamed::new(hot.map(ranked))),
+    };
+    files::write_json(&args.output, &json)
 }
 
 fn sites<T>(

@@ -7,6 +7,7 @@ mod json;
 mod memory;
 mod sample;
 mod sample_json;
+mod streamed;
 mod text;
 
 use std::path::PathBuf;
@@ -280,7 +281,7 @@ fn instrumentation(
     };
     let view = View::new(&profile, args);
     match format {
-        ShowFormat::Json => files::write_json(&args.output, &json::profile(&view)),
+        ShowFormat::Json => json::write(&view),
         _ => files::write(&args.output, |out| text::write(&view, out)),
     }
 }
