@@ -4,10 +4,13 @@
 //! dependent steps that no processor can speed up. So [`hash_all`] runs many
 //! digests side by side, one in each lane of a vector.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::quality::RandomState;
 use md5::{Digest, Md5};
 use multiversion::multiversion;
-use xxhash_rust::xxh3::xxh3_128;
+
+use crate::prefetch_map::{BATCH, PrefetchMap};
 
 /// How profiles refer to a function or a vtable. LLVM also calls it a GUID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,34 +27,52 @@ impl NameHash {
 /// most names, and a name's digest is quicker to look up than to compute.
 #[derive(Default)]
 pub(crate) struct NameHasher {
-    /// Keyed by a 128-bit hash of the name, which collides far less than a [`NameHash`].
-    known: HashMap<[u64; 2], NameHash>,
-    used: bool,
+    /// Keyed by a quick hash of the name, which is as long as a [`NameHash`].
+    known: PrefetchMap,
+    keys: RandomState,
+    inputs: usize,
 }
 
 impl NameHasher {
+    /// Says that the names of another input follow.
+    pub(crate) fn next_input(&mut self) {
+        self.inputs += 1;
+    }
+
+    /// The hashes of `names`, and how many of them were looked up and not computed.
     pub(crate) fn hash_all<'a>(
         &mut self,
         names: impl ExactSizeIterator<Item = &'a [u8]>,
-    ) -> Vec<NameHash> {
+    ) -> (Vec<NameHash>, usize) {
         // Often there is no second input to parse.
-        if !std::mem::replace(&mut self.used, true) {
-            return hash_all(names);
+        if self.inputs < 2 {
+            return (hash_all(names), 0);
         }
-        let halves = |hash: u128| [hash as u64, (hash >> 64) as u64];
-        let names: Vec<_> = names.map(|name| (halves(xxh3_128(name)), name)).collect();
-        let (mut hashes, mut new) = (vec![NameHash(0); names.len()], Vec::new());
-        for (index, (key, _)) in names.iter().enumerate() {
-            match self.known.get(key) {
-                Some(&hash) => hashes[index] = hash,
-                None => new.push(index),
+        let (mut hashes, mut new) = (Vec::with_capacity(names.len()), Vec::new());
+        let mut batch = Vec::with_capacity(BATCH);
+        let mut names = names.peekable();
+        while names.peek().is_some() {
+            for name in names.by_ref().take(BATCH) {
+                let key = self.keys.hash_one(name);
+                self.known.prefetch(key);
+                batch.push((key, name));
+            }
+            for (key, name) in batch.drain(..) {
+                let found = self.known.get(key);
+                if found.is_none() {
+                    new.push((hashes.len(), key, name));
+                }
+                hashes.push(NameHash(found.unwrap_or_default()));
             }
         }
-        for (&index, hash) in new.iter().zip(hash_all(new.iter().map(|&index| names[index].1))) {
-            hashes[index] = hash;
-            self.known.insert(names[index].0, hash);
+        let recalled = hashes.len() - new.len();
+        if !new.is_empty() {
+            for (&(index, key, _), hash) in new.iter().zip(hash_all(new.iter().map(|it| it.2))) {
+                hashes[index] = hash;
+                self.known.insert(key, hash.0);
+            }
         }
-        hashes
+        (hashes, recalled)
     }
 }
 
@@ -201,7 +222,10 @@ mod tests {
         for count in [0, 1, LANES + 1, names.len()] {
             let plain: Vec<_> = names[..count].iter().map(|name| NameHash::of(name)).collect();
             assert_eq!(hash_all(names[..count].iter().copied()), plain);
-            assert_eq!(hasher.hash_all(names[..count].iter().copied()), plain);
+            for _ in 0..2 {
+                hasher.next_input();
+                assert_eq!(hasher.hash_all(names[..count].iter().copied()).0, plain);
+            }
         }
     }
 }

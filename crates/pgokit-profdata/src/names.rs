@@ -18,8 +18,12 @@ use crate::zlib::{Decompressor, deflate, expansion_limit, inflate};
 
 pub(crate) const SEPARATOR: u8 = 1;
 
-/// Real names are far longer; this keeps the table of their ranges small.
-const MAX_NAMES_PER_BYTE: u64 = 4;
+/// How many names a section of `stored` bytes may hold.
+pub(crate) fn most_names(stored: u64) -> u64 {
+    /// Real names are far longer; this keeps the table of their ranges small.
+    const MAX_NAMES_PER_BYTE: u64 = 4;
+    (stored * MAX_NAMES_PER_BYTE).max(1 << 16)
+}
 
 /// The names of a section.
 #[derive(Clone, Default)]
@@ -29,11 +33,18 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    pub(crate) fn decode(mut section: Cursor) -> Result<Self, ReadError> {
+    pub(crate) fn decode(section: Cursor) -> Result<Self, ReadError> {
+        Self::default().decode_again(section)
+    }
+
+    /// The same, in the memory of these names.
+    pub(crate) fn decode_again(self, mut section: Cursor) -> Result<Self, ReadError> {
         let stored = section.rest().len() as u64;
         let limit = expansion_limit(stored);
-        let most_names = (stored * MAX_NAMES_PER_BYTE).max(1 << 16);
-        let mut names = Self::default();
+        let most_names = most_names(stored);
+        let mut names = self;
+        names.text.clear();
+        names.ranges.clear();
         let mut inflater = None;
 
         section.skip_zeros();

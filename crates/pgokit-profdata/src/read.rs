@@ -6,7 +6,6 @@ use pgokit_base::input::Buffer;
 use pgokit_base::kind::{Family, Kind};
 
 use crate::error::ReadError;
-use crate::hash::NameHasher;
 use crate::model::Profile;
 use crate::{indexed, raw, text};
 
@@ -50,7 +49,7 @@ impl Profile {
     pub(crate) fn parse_as(content: &[u8], kind: Kind) -> Result<Self, ReadError> {
         match kind {
             Kind::RawProfile => raw::read(content),
-            Kind::IndexedProfile => indexed::open(content)?.read(&mut NameHasher::default()),
+            Kind::IndexedProfile => indexed::open(content)?.read(),
             Kind::TextProfile | Kind::Text => text::read(content),
             _ => Err(refuse(content, kind, "an instrumentation profile")),
         }

@@ -4,6 +4,7 @@ mod format;
 mod memprof;
 mod placement;
 mod read;
+mod sift;
 mod version;
 mod write;
 
@@ -11,6 +12,7 @@ pub use self::format::IndexedVersion;
 pub use self::memprof::{MemProfOptions, MemProfVersion};
 pub(crate) use self::placement::{dense_map, string_set};
 pub(crate) use self::read::{IndexedFile, open};
+pub(crate) use self::sift::{Entry, Sift};
 pub(crate) use self::version::{
     DefaultVersion, foreign_hashes, losses, may_share_compiler, mixed_hashes,
 };

@@ -21,6 +21,30 @@ impl Buckets {
         buckets(hashes)
     }
 
+    /// Places distinct names as LLVM does, which inserts them in sorted order.
+    ///
+    /// A full sort is slow, as mangled names have long beginnings in common. But only two things
+    /// about the order show: between which two growths of the table a name is inserted, and its
+    /// order among the names of its bucket.
+    pub(crate) fn sorted(names: &[&[u8]], hashes: &[NameHash]) -> Self {
+        let mask = fitted_count(names.len()) - 1;
+        let entry = |index: usize| (hashes[index].0 as usize & mask, names[index], index);
+        let mut order = Vec::from_iter((0..names.len()).map(entry));
+        let growths = (0..).map(|times| names_before_growth(FIRST_COUNT << times));
+        let growths = Vec::from_iter(growths.take_while(|&before| before < names.len()));
+        let mut earlier = &mut order[..];
+        for before in growths.into_iter().rev() {
+            earlier.select_nth_unstable_by_key(before, |&(_, name, _)| name);
+            let later;
+            (earlier, later) = earlier.split_at_mut(before);
+            later.sort_unstable();
+        }
+        earlier.sort_unstable();
+        let mut placed = buckets(&Vec::from_iter(order.iter().map(|&(.., index)| hashes[index])));
+        placed.entries.iter_mut().for_each(|(_, index)| *index = order[*index].2);
+        placed
+    }
+
     /// Places hashes so that each chain keeps their order.
     pub(crate) fn in_order(hashes: &[NameHash]) -> Self {
         let count = fitted_count(hashes.len());
@@ -29,6 +53,14 @@ impl Buckets {
         entries.sort_unstable();
         Self { count, entries }
     }
+}
+
+/// The number of buckets that LLVM starts with.
+const FIRST_COUNT: usize = 64;
+
+/// How many names a table of `count` buckets takes. The next makes it grow.
+fn names_before_growth(count: usize) -> usize {
+    count / 4 * 3 - 1
 }
 
 fn fitted_count(entries: usize) -> usize {
@@ -62,9 +94,9 @@ fn buckets(hashes: &[NameHash]) -> Buckets {
         walk
     };
 
-    let (mut count, mut pushed) = (64, Vec::new());
+    let (mut count, mut pushed) = (FIRST_COUNT, Vec::new());
     for index in 0..hashes.len() {
-        if 4 * (index + 1) >= 3 * count {
+        if index == names_before_growth(count) {
             pushed = chains(&pushed, count);
             count *= 2;
         }
@@ -139,4 +171,28 @@ pub(crate) fn string_set<'a>(names: impl Iterator<Item = &'a [u8]>) -> Vec<&'a [
         }
     }
     table.into_items()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placing_names_without_a_full_sort_gives_the_same_buckets() {
+        for count in (0..200).chain([382, 383, 384, 385, 767, 768, 3000]) {
+            let name =
+                |number| xxh3_64(&[count, number].map(u32::to_le_bytes).concat()).to_string();
+            let names = Vec::from_iter((0..count).map(name));
+            let mut names = Vec::from_iter(names.iter().map(String::as_bytes));
+            let hashes =
+                |names: &[&[u8]]| Vec::from_iter(names.iter().map(|it| NameHash(xxh3_64(it))));
+            let listed = |names: &[&[u8]], placed: Buckets| {
+                let entries = placed.entries.iter().map(|&(at, index)| (at, names[index].to_vec()));
+                (placed.count, Vec::from_iter(entries))
+            };
+            let quick = listed(&names, Buckets::sorted(&names, &hashes(&names)));
+            names.sort_unstable();
+            assert!(quick == listed(&names, Buckets::inserted(&hashes(&names))), "{count} names");
+        }
+    }
 }

@@ -1,8 +1,5 @@
 //! Reading indexed profiles.
 
-use std::hash::BuildHasher;
-
-use foldhash::quality::FixedState;
 use pgokit_base::bytes::{ByteOrder, Cursor, padding};
 use pgokit_base::text::printable;
 use pgokit_shapes::Stored;
@@ -10,7 +7,7 @@ use pgokit_shapes::Stored;
 use super::format::{IndexedVersion, MEMPROF, READ_VERSIONS};
 use super::memprof;
 use crate::error::ReadError;
-use crate::hash::{NameHash, NameHasher};
+use crate::hash::{NameHash, hash_all};
 use crate::model::{
     CfgHash, Counts, Format, Layout, Metadata, Omission, Profile, Record, Trace, Traces, extend,
 };
@@ -23,10 +20,10 @@ const SMALLEST_ENTRY: u64 = 40;
 /// An indexed profile, read except for its functions.
 pub(crate) struct IndexedFile<'a> {
     pub(crate) metadata: Metadata,
-    version: IndexedVersion,
-    vtable_names: Vec<Vec<u8>>,
-    entries: u64,
-    data: Cursor<'a>,
+    pub(super) version: IndexedVersion,
+    pub(super) vtable_names: Vec<Vec<u8>>,
+    pub(super) entries: u64,
+    pub(super) data: Cursor<'a>,
 }
 
 pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
@@ -138,7 +135,7 @@ struct Entry<'a> {
 
 impl<'a> IndexedFile<'a> {
     /// Reads the functions.
-    pub(crate) fn read(&self, hasher: &mut NameHasher) -> Result<Profile, ReadError> {
+    pub(crate) fn read(&self) -> Result<Profile, ReadError> {
         let likely = self.entries.min(self.size() as u64 / SMALLEST_ENTRY) as usize;
         let mut profile = Profile::new(self.metadata.clone());
         let Profile { metadata, layout, counts } = &mut profile;
@@ -156,7 +153,7 @@ impl<'a> IndexedFile<'a> {
             Ok(())
         })?;
 
-        let hashes = hasher.hash_all(keys.iter().map(|&(_, _, name)| name));
+        let hashes = hash_all(keys.iter().map(|&(_, _, name)| name));
         match keys.iter().zip(hashes).find(|((_, stored, _), actual)| stored != actual) {
             None => Ok(profile),
             Some((&(offset, _, name), _)) => {
@@ -166,40 +163,8 @@ impl<'a> IndexedFile<'a> {
         }
     }
 
-    /// Reads only the numbers, if the file is valid and [`read`](Self::read) would give `layout`.
-    pub(crate) fn read_as(&self, layout: &Layout) -> Option<(Metadata, Counts)> {
-        let (mut metadata, mut counts) = (self.metadata.clone(), Counts::default());
-        counts.counters.reserve(layout.records.last()?.counters.end);
-        let mut expected = layout.records.iter();
-        let walked = self.for_each_entry(|Entry { name_hash, name, mut records, .. }| {
-            while !records.is_empty() {
-                let ours = self.read_record(&mut records, &mut metadata, &mut counts)?;
-                let same = |theirs: &Record| {
-                    (theirs.name_hash, theirs.cfg_hash) == (name_hash, ours.cfg_hash)
-                        && theirs.counters == ours.counters
-                        && theirs.bitmap == ours.bitmap
-                        && theirs.site_counts == ours.site_counts
-                        && layout.name(theirs) == name
-                };
-                if !expected.next().is_some_and(same) {
-                    return Err(ReadError::Unrecognized);
-                }
-            }
-            Ok(())
-        });
-        (walked.is_ok() && expected.len() == 0 && layout.vtable_names == self.vtable_names)
-            .then_some((metadata, counts))
-    }
-
-    /// A quick hash that files of one layout share, and others seldom do.
-    pub(crate) fn fingerprint(&self) -> u64 {
-        let first_name_hash = self.data.rest().get(..10);
-        let Metadata { kind, binary_ids, .. } = &self.metadata;
-        FixedState::default().hash_one((self.entries, kind.flags(), binary_ids, first_name_hash))
-    }
-
     /// The size of the functions' part of the file.
-    pub(crate) fn size(&self) -> usize {
+    fn size(&self) -> usize {
         self.data.rest().len()
     }
 
@@ -232,7 +197,7 @@ impl<'a> IndexedFile<'a> {
 
     /// Reads one record's numbers into `counts`. The record has no name yet.
     #[inline(always)]
-    fn read_record(
+    pub(super) fn read_record(
         &self,
         data: &mut Cursor,
         metadata: &mut Metadata,

@@ -4,12 +4,14 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use pgokit_base::bytes::{ByteOrder, put_padding};
+use pgokit_base::prefetch::prefetch;
 
 use super::format::{IndexedVersion, MAGIC, MEMPROF};
 use super::memprof::{self, MemProfVersion};
 use super::placement::{self, Buckets};
 use crate::hash::NameHash;
 use crate::model::{Function, Profile, Traces, ValueKind};
+use crate::prefetch_map::BATCH;
 use crate::summary::{DEFAULT_CUTOFFS, Summary};
 use crate::warning::Warning;
 use crate::{binary_ids, names, values};
@@ -167,11 +169,14 @@ impl<'a> Table<'a> {
         });
         let encoded: Vec<_> = encoded.collect();
 
-        let mut sorted: Vec<_> = profile.functions().map(Function::name).zip(0usize..).collect();
-        sorted.sort_unstable();
-        let names: Vec<_> = sorted.chunk_by(|a, b| std::ptr::eq(a.0, b.0)).collect();
-        let hashes: Vec<_> = names.iter().map(|variants| encoded[variants[0].1].0).collect();
-        let buckets = Buckets::inserted(&hashes);
+        let mut by_hash = Vec::from_iter(encoded.iter().map(|record| record.0).zip(0usize..));
+        by_hash.sort_unstable();
+        let variants = Vec::from_iter(by_hash.chunk_by(|a, b| a.0 == b.0));
+        let functions = &profile.layout.records;
+        let names =
+            Vec::from_iter(variants.iter().map(|it| profile.layout.name(&functions[it[0].1])));
+        let hashes = Vec::from_iter(variants.iter().map(|it| it[0].0));
+        let buckets = Buckets::sorted(&names, &hashes);
 
         let (mut entries, mut offsets, mut end) =
             (Vec::with_capacity(names.len()), vec![0; buckets.count], start);
@@ -182,16 +187,17 @@ impl<'a> Table<'a> {
             offsets[chain[0].0] = end as u64;
             end += size_of::<u16>();
             for &(_, index) in chain {
-                let data = if let &[(_, only)] = names[index] {
+                let data = if let &[(_, only)] = variants[index] {
                     encoded[only].2.clone()
                 } else {
                     let start = records.len();
-                    for (_, variant) in placement::variants(names[index], |(_, v)| encoded[v].1) {
+                    for (_, variant) in placement::variants(variants[index], |(_, v)| encoded[v].1)
+                    {
                         records.extend_from_within(encoded[variant].2.clone());
                     }
                     start..records.len()
                 };
-                let (name, name_hash) = (names[index][0].0, hashes[index]);
+                let (name, name_hash) = (names[index], hashes[index]);
                 end += ENTRY_HEADER_SIZE + name.len() + data.len();
                 entries.push(Entry { name, name_hash, data, opens_bucket: opens_bucket.take() });
             }
@@ -201,8 +207,13 @@ impl<'a> Table<'a> {
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut bytes = Vec::new();
-        for batch in self.entries.chunks(1024) {
+        for batch in self.entries.chunks(BATCH) {
             bytes.clear();
+            // The order of the buckets has nothing to do with that in memory.
+            for Entry { name, data, .. } in batch {
+                name.chunks(64).for_each(|line| prefetch(line.as_ptr()));
+                prefetch(self.records[data.clone()].as_ptr());
+            }
             for Entry { name, name_hash, data, opens_bucket } in batch {
                 if let Some(size) = *opens_bucket {
                     ORDER.put_u16(&mut bytes, size);

@@ -9,22 +9,25 @@ use pgokit_base::input::Buffer;
 use pgokit_base::kind::Kind;
 use pgokit_base::text::printable;
 
-use super::shared::{LayoutCache, Pattern, Request, Shared};
+use super::known::Known;
+use super::shared::{LayoutCache, Shared};
+use super::table::Additions;
 use super::{Input, MergeOptions};
 use crate::error::ReadError;
 use crate::hash::NameHasher;
 use crate::indexed::{self, IndexedFile};
 use crate::memprof::MemProfFile;
-use crate::model::{Counts, Format, Layout, MAX_COUNT, Metadata, Profile, Record, Sites};
-use crate::raw::{self, RawLayout, Run, Segment, Template};
+use crate::model::{Counts, Format, Layout, Metadata, Profile, Record, Sites};
+use crate::name_cache::{NameCache, Section};
+use crate::raw::{self, RawLayout, Run, Segment};
 use crate::{read, vector};
 
 /// No program counts this high: at a billion a second it would take two years.
 const LARGEST_PLAUSIBLE: u64 = 1 << 56;
 
 pub(super) enum Body {
-    /// Everything is still to be added.
-    Whole(Layout, Counts),
+    /// Everything is still to be added. The layout lacks the records that became additions.
+    Whole(Layout, Counts, Additions),
     /// The counters are already in the shared sums.
     Run(Arc<Shared>, Sites),
 }
@@ -38,15 +41,20 @@ pub(super) struct Part {
 impl Part {
     pub(super) fn layout(&self) -> &Layout {
         match &self.body {
-            Body::Whole(layout, _) => layout,
+            Body::Whole(layout, ..) => layout,
             Body::Run(shared, _) => shared.layout(),
         }
+    }
+
+    pub(super) fn has_records(&self) -> bool {
+        !self.layout().records.is_empty()
+            || matches!(&self.body, Body::Whole(.., known) if known.records > 0)
     }
 }
 
 impl From<Profile> for Part {
     fn from(Profile { metadata, layout, counts }: Profile) -> Self {
-        Self { metadata, body: Body::Whole(layout, counts) }
+        Self { metadata, body: Body::Whole(layout, counts, Additions::default()) }
     }
 }
 
@@ -68,11 +76,18 @@ pub(super) struct Scratch {
 pub(super) struct Loader<'a> {
     options: &'a MergeOptions,
     cache: LayoutCache,
+    names: NameCache,
+    pub(super) known: Known,
 }
 
 impl<'a> Loader<'a> {
     pub(super) fn new(options: &'a MergeOptions) -> Self {
-        Self { options, cache: LayoutCache::default() }
+        Self {
+            options,
+            cache: LayoutCache::default(),
+            names: NameCache::default(),
+            known: Known::default(),
+        }
     }
 
     pub(super) fn load(&self, input: &Input, scratch: &mut Scratch) -> Result<Loaded, ReadError> {
@@ -80,9 +95,7 @@ impl<'a> Loader<'a> {
         read::load(&input.path, buffer)?;
         let part = match Kind::of(buffer) {
             Kind::RawProfile => return self.load_raw(buffer, input.weight, hasher),
-            Kind::IndexedProfile => {
-                self.load_indexed(&indexed::open(buffer)?, input.weight, hasher)?
-            }
+            Kind::IndexedProfile => self.load_indexed(&indexed::open(buffer)?)?,
             Kind::RawMemProf | Kind::MemProfYaml => {
                 let file = MemProfFile::parse(buffer, self.options.profiled_binary.as_ref())?;
                 // Like text, it has no say in the version of the counters.
@@ -99,26 +112,19 @@ impl<'a> Loader<'a> {
         profile.into()
     }
 
-    fn load_indexed(
-        &self,
-        file: &IndexedFile,
-        weight: u64,
-        hasher: &mut NameHasher,
-    ) -> Result<Part, ReadError> {
-        // Recognising a layout compares names, which renaming would have changed.
-        let request = Request { fingerprint: file.fingerprint(), size: file.size(), costly: false };
-        if !self.options.plain
-            && self.options.remapping.is_empty()
-            && let Some(shared) = self.cache.find(request, || Ok(Pattern::Indexed(file.read(hasher)?.layout)))
-            && let Pattern::Indexed(layout) = &shared.pattern
-            && let Some((metadata, counts)) = file.read_as(layout)
-            // Pseudo counts are not numbers to add.
-            && counts.counters.iter().fold(0, |all, count| all | count) <= MAX_COUNT
+    /// Whether records may be looked up among the known ones. Renaming would change their keys.
+    fn may_sift(&self) -> bool {
+        !self.options.plain && self.options.remapping.is_empty()
+    }
+
+    fn load_indexed(&self, file: &IndexedFile) -> Result<Part, ReadError> {
+        if self.may_sift()
+            && let mut sieve = self.known.sieve()
+            && let Some(Profile { metadata, layout, counts }) = file.read_sifting(&mut sieve)
         {
-            shared.add_counts(&counts, weight);
-            return Ok(Part { metadata, body: Body::Run(shared, counts.sites) });
+            return Ok(Part { metadata, body: Body::Whole(layout, counts, sieve.finish()) });
         }
-        Ok(self.whole(file.read(hasher)?))
+        Ok(self.whole(file.read()?))
     }
 
     fn load_raw(
@@ -133,27 +139,30 @@ impl<'a> Loader<'a> {
         let (mut to_add, mut timestamps) = (Vec::new(), Vec::new());
         while let Some(segment) = Segment::next(&mut file)? {
             let (run, body) = if let Some(shared) = self.find_raw(&segment, hasher)
-                && let Pattern::Raw(raw, template) = &shared.pattern
-                && template.matches(&segment)
-                && absurd_counters(&segment, raw).next().is_none()
+                && shared.template.matches(&segment)
+                && absurd_counters(&segment, &shared.raw).next().is_none()
             {
-                let mut run = Run::decode(&segment, raw, &mut file)?;
+                let mut run = Run::decode(&segment, &shared.raw, &mut file)?;
                 let sites = std::mem::take(&mut run.sites);
-                to_add.push((Arc::clone(&shared), raw.counters(&segment), segment));
+                to_add.push((Arc::clone(&shared), segment));
                 (run, Body::Run(shared, sites))
+            } else if let Some((raw, mut counts, known)) = self.sift_raw(&segment, hasher) {
+                let mut run = Run::decode(&segment, &raw, &mut file)?;
+                counts.sites = std::mem::take(&mut run.sites);
+                (run, Body::Whole(raw.layout, counts, known))
             } else {
-                let mut raw = self.layout(&segment, hasher)?;
+                let mut raw = self.layout(&segment)?;
                 let mut run = Run::decode(&segment, &raw, &mut file)?;
                 self.drop_absurd(&segment, &mut raw, &mut loaded.dropped)?;
                 let counts = raw::counts(&segment, &raw, std::mem::take(&mut run.sites));
-                (run, Body::Whole(raw.layout, counts))
+                (run, Body::Whole(raw.layout, counts, Additions::default()))
             };
             timestamps.extend(run.timestamps);
             loaded.parts.push(Part { metadata: run.metadata, body });
         }
         if self.options.skip_other_kinds {
             // Later would be too late, since the counters below are added at once.
-            let with_records = loaded.parts.iter().filter(|part| !part.layout().records.is_empty());
+            let with_records = loaded.parts.iter().filter(|part| part.has_records());
             let mut kinds = with_records.map(|part| part.metadata.kind);
             if let Some(first) = kinds.next() {
                 kinds
@@ -164,8 +173,8 @@ impl<'a> Loader<'a> {
         if let Some(last) = loaded.parts.last_mut() {
             last.metadata.traces = raw::trace(timestamps, weight);
         }
-        for (shared, counters, segment) in to_add {
-            shared.add_raw(&segment, counters, weight);
+        for (shared, segment) in to_add {
+            shared.add(&segment, weight);
         }
         Ok(loaded)
     }
@@ -174,20 +183,49 @@ impl<'a> Loader<'a> {
         if self.options.plain {
             return None;
         }
-        let request = Request {
-            fingerprint: raw::fingerprint(segment),
-            size: segment.records.rest().len()
-                + segment.names.rest().len()
-                + segment.counters.len(),
-            costly: segment.needs_correlation(),
+        let decode = |names: Option<Section>| {
+            let Some(names) = names else { return self.layout(segment).ok() };
+            let mut raw = RawLayout::decode_with(segment, &names, |_, _| {}).ok()?;
+            names.copy_into(&mut raw.layout)?;
+            self.options.remapping.apply(&mut raw.layout);
+            Some(raw)
         };
-        self.cache.find(request, || {
-            Ok(Pattern::Raw(self.layout(segment, hasher)?, Template::new(segment).into()))
-        })
+        self.cache.find(segment, || self.cached_names(segment, hasher), decode)
     }
 
-    fn layout(&self, segment: &Segment, hasher: &mut NameHasher) -> Result<RawLayout, ReadError> {
-        let mut raw = self.options.correlator.layout(segment, hasher)?;
+    /// Reads a segment's records, but not its sites, and takes the known ones out.
+    /// A segment that has anything wrong with it is left to the plain path.
+    fn sift_raw(
+        &self,
+        segment: &Segment,
+        hasher: &mut NameHasher,
+    ) -> Option<(RawLayout, Counts, Additions)> {
+        let stored = raw::own_counters(segment);
+        if !self.may_sift() || may_be_absurd(segment, stored) {
+            return None;
+        }
+        self.known.expect_use();
+        let names = self.cached_names(segment, hasher)?;
+        let (counters, bitmaps) = (raw::counters(segment, stored), segment.bitmaps.to_vec());
+        let counts = Counts { counters, bitmaps, ..Counts::default() };
+        let mut sieve = self.known.sieve();
+        let sift = |records: &mut _, from| sieve.sift(records, from, &counts, None);
+        let mut raw = RawLayout::decode_with(segment, &names, sift).ok()?;
+        let known = sieve.finish();
+        names.copy_into(&mut raw.layout)?;
+        Some((raw, counts, known))
+    }
+
+    fn cached_names<'s>(
+        &self,
+        segment: &Segment<'s>,
+        hasher: &mut NameHasher,
+    ) -> Option<Section<'s>> {
+        if segment.needs_correlation() { None } else { self.names.decode(&segment.names, hasher) }
+    }
+
+    fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
+        let mut raw = self.options.correlator.layout(segment)?;
         self.options.remapping.apply(&mut raw.layout);
         Ok(raw)
     }
@@ -213,14 +251,18 @@ impl<'a> Loader<'a> {
     }
 }
 
+fn may_be_absurd(segment: &Segment, stored: &[u8]) -> bool {
+    !segment.kind.single_byte
+        && segment.format.order.u64(vector::or_words(stored.as_chunks().0)) > LARGEST_PLAUSIBLE
+}
+
 /// The index of each record that has an implausible counter, with that counter.
 fn absurd_counters<'a>(
     segment: &Segment<'a>,
     raw: &'a RawLayout,
 ) -> impl Iterator<Item = (usize, u64)> + use<'a> {
     let (order, (words, _)) = (segment.format.order, raw.counters(segment).as_chunks());
-    let suspect =
-        !segment.kind.single_byte && order.u64(vector::or_words(words)) > LARGEST_PLAUSIBLE;
+    let suspect = may_be_absurd(segment, raw.counters(segment));
     let records: &[Record] = if suspect { &raw.layout.records } else { &[] };
     records.iter().enumerate().filter_map(move |(index, record)| {
         let mut counters = words[record.counters.clone()].iter().map(|&word| order.u64(word));

@@ -2,10 +2,11 @@
 //!
 //! Threads read and check inputs (`load`), and hand them in their given order to
 //! the running result (`total`, `table`). Runs of a binary that was met before
-//! skip nearly all of that work (`shared`). The result is that of adding the
-//! inputs one by one, whatever the number of threads.
+//! skip nearly all of that work (`shared`), and functions that were met before skip much of it
+//! (`known`). The result is that of adding the inputs one by one, whatever the number of threads.
 
 mod adjust;
+mod known;
 mod load;
 mod merged;
 mod remap;
@@ -212,9 +213,11 @@ impl<'a> Merger<'a> {
         mut report: impl FnMut(Event) + Send,
     ) -> Result<(), MergeError> {
         let Self { options, loader, total, tally } = self;
+        let threads = ordered::thread_count(options.threads);
+        loader.known.update(total.table());
         ordered::for_each(
             inputs.len(),
-            options.threads,
+            threads,
             |scratch, index| loader.load(&inputs[index], scratch),
             |index, loaded| {
                 let Input { path, weight } = &inputs[index];
@@ -235,6 +238,10 @@ impl<'a> Merger<'a> {
                         }
                         for part in loaded.parts {
                             total.add(path, *weight, part, &mut warn)?;
+                        }
+                        // The last inputs are being read already.
+                        if index + threads < inputs.len() {
+                            loader.known.update(total.table());
                         }
                     }
                     Err(error) => {

@@ -6,9 +6,8 @@ use foldhash::HashMap;
 use pgokit_base::bytes::ByteOrder;
 use pgokit_base::ordered::lock;
 
-use crate::error::ReadError;
-use crate::model::{Counts, Layout};
-use crate::raw::{RawLayout, Segment, Template};
+use crate::model::Layout;
+use crate::raw::{self, RawLayout, Segment, Template};
 use crate::vector;
 
 /// The cache keeps the layouts of this many bytes of input...
@@ -25,62 +24,38 @@ pub(super) struct Sums {
     pub(super) bitmaps: Vec<u8>,
 }
 
-/// A layout, with what it takes to recognise it in another file.
-pub(super) enum Pattern {
-    Raw(RawLayout, Box<Template>),
-    Indexed(Layout),
-}
-
 /// A binary's layout, and the sums of its runs that are not in the table yet.
 pub(super) struct Shared {
-    pub(super) pattern: Pattern,
+    pub(super) raw: RawLayout,
+    /// What it takes to recognise the layout in another file.
+    pub(super) template: Template,
     /// A thread takes one out to add to it, so there are as many as ever worked at once.
     sums: Mutex<Vec<Sums>>,
 }
 
 impl Shared {
     pub(super) fn layout(&self) -> &Layout {
-        match &self.pattern {
-            Pattern::Raw(raw, _) => &raw.layout,
-            Pattern::Indexed(layout) => layout,
-        }
+        &self.raw.layout
     }
 
-    /// Adds a raw segment of this layout, whose counters are `stored`.
-    pub(super) fn add_raw(&self, segment: &Segment, stored: &[u8], weight: u64) {
-        let (order, (words, _)) = (segment.format.order, stored.as_chunks());
-        self.add(stored.len() / segment.counter_size(), segment.bitmaps, |sums| {
-            if segment.kind.single_byte {
-                vector::add_covered(sums, stored, weight);
-            } else if weight == 1 && order == ByteOrder::Little {
-                vector::add_counters(sums, words.iter().map(|&word| u64::from_le_bytes(word)));
-            } else {
-                vector::add_counters(
-                    sums,
-                    words.iter().map(|&word| order.u64(word).saturating_mul(weight)),
-                );
-            }
-        });
-    }
-
-    /// Adds decoded counters and bitmaps of this layout.
-    pub(super) fn add_counts(&self, counts: &Counts, weight: u64) {
-        let counters = counts.counters.iter().copied();
-        self.add(counters.len(), &counts.bitmaps, |sums| match weight {
-            1 => vector::add_counters(sums, counters),
-            _ => vector::add_counters(sums, counters.map(|count| count.saturating_mul(weight))),
-        });
-    }
-
-    /// Sums saturate, so the order of additions cannot matter.
-    fn add(&self, counters: usize, bitmaps: &[u8], add_counters: impl FnOnce(&mut [u64])) {
+    /// Adds a segment of this layout. Sums saturate, so the order of additions cannot matter.
+    pub(super) fn add(&self, segment: &Segment, weight: u64) {
+        let stored = self.raw.counters(segment);
         let spare = lock(&self.sums).pop();
         let mut sums = spare.unwrap_or_else(|| Sums {
-            counters: vec![0; counters],
-            bitmaps: vec![0; bitmaps.len()],
+            counters: vec![0; stored.len() / segment.counter_size()],
+            bitmaps: vec![0; segment.bitmaps.len()],
         });
-        add_counters(&mut sums.counters);
-        sums.bitmaps.iter_mut().zip(bitmaps).for_each(|(sum, byte)| *sum |= byte);
+        let (order, words) = (segment.format.order, stored.as_chunks().0.iter());
+        if segment.kind.single_byte {
+            vector::add_covered(&mut sums.counters, stored, weight);
+        } else if weight == 1 && order == ByteOrder::Little {
+            vector::add_counters(&mut sums.counters, words.map(|&word| u64::from_le_bytes(word)));
+        } else {
+            let weighted = words.map(|&word| order.u64(word).saturating_mul(weight));
+            vector::add_counters(&mut sums.counters, weighted);
+        }
+        sums.bitmaps.iter_mut().zip(segment.bitmaps).for_each(|(sum, byte)| *sum |= byte);
         lock(&self.sums).push(sums);
     }
 
@@ -111,26 +86,24 @@ struct State {
 #[derive(Default)]
 pub(super) struct LayoutCache(Mutex<State>);
 
-/// How an input asks for its layout.
-pub(super) struct Request {
-    pub(super) fingerprint: u64,
-    /// The bytes of the file that the layout stands for.
-    pub(super) size: usize,
-    /// Decoding costs so much that the layout is kept from the first time.
-    pub(super) costly: bool,
-}
-
 impl LayoutCache {
-    /// The layout that has the fingerprint; `decode` makes it if need be. The
-    /// caller must check that its input really has that layout.
-    pub(super) fn find(
+    /// A layout that `segment` probably has. The caller must check that against its template.
+    ///
+    /// While the layout is still to be made, each thread that wants it may `prepare` a part of
+    /// the work, and then one of them gets to `decode` it.
+    pub(super) fn find<T>(
         &self,
-        request: Request,
-        decode: impl FnOnce() -> Result<Pattern, ReadError>,
+        segment: &Segment,
+        prepare: impl FnOnce() -> T,
+        decode: impl FnOnce(T) -> Option<RawLayout>,
     ) -> Option<Arc<Shared>> {
-        let slot = self.slot(request)?;
-        let shared = slot.get_or_init(|| {
-            Some(Arc::new(Shared { pattern: decode().ok()?, sums: Mutex::default() }))
+        let slot = self.slot(segment)?;
+        let shared = slot.get().unwrap_or_else(|| {
+            let prepared = prepare();
+            slot.get_or_init(|| {
+                let (raw, template) = (decode(prepared)?, Template::new(segment));
+                Some(Arc::new(Shared { raw, template, sums: Mutex::default() }))
+            })
         });
         if shared.is_none() {
             // A corrupt file must not keep the intact runs of its binary off the fast path.
@@ -139,7 +112,12 @@ impl LayoutCache {
         shared.clone()
     }
 
-    fn slot(&self, Request { fingerprint, size, costly }: Request) -> Option<Slot> {
+    fn slot(&self, segment: &Segment) -> Option<Slot> {
+        let fingerprint = raw::fingerprint(segment);
+        let size =
+            segment.records.rest().len() + segment.names.rest().len() + segment.counters.len();
+        // Correlating costs so much that such a layout is kept from the first time.
+        let costly = segment.needs_correlation();
         let State { met, entries } = &mut *lock(&self.0);
         if let Some(index) = entries.iter().rposition(|entry| entry.fingerprint == fingerprint) {
             entries[index..].rotate_left(1);

@@ -25,7 +25,22 @@ impl SiteSum {
     /// value that repeats, as 0 does for each target outside the instrumented code,
     /// stays apart: its repeats pair off in the order that sorting leaves them in,
     /// or else `by_rank` of count, which gives the same sum in any order.
+    #[inline]
     pub(super) fn add(&mut self, values: &[ValueCount], weight: u64, by_rank: bool) -> bool {
+        // Nearly every site saw nothing, or the one value that it always sees.
+        match (&mut self.values[..], values) {
+            ([] | [_], []) => self.started = true,
+            ([ours], [theirs]) if ours.value == theirs.value && weight == 1 && self.summed == 0 => {
+                let sum = ours.count.checked_add(theirs.count);
+                ours.count = sum.unwrap_or(u64::MAX);
+                return sum.is_none();
+            }
+            _ => return self.merge(values, weight, by_rank),
+        }
+        false
+    }
+
+    fn merge(&mut self, values: &[ValueCount], weight: u64, by_rank: bool) -> bool {
         let mut overflow = false;
         let mut weigh = |count: u64, onto: u64| {
             let sum = count.checked_mul(weight).and_then(|count| count.checked_add(onto));

@@ -4,8 +4,6 @@
 //! records goes, which depends on its layout alone, so that later runs of the
 //! same binary can skip it. The `add_` methods then add the numbers.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 use pgokit_base::text::printable;
 
@@ -46,6 +44,18 @@ pub(super) struct Binding {
     pub(super) mismatches: Vec<(String, Mismatch)>,
 }
 
+/// The numbers of those records of an input whose places are known, and that simply add.
+#[derive(Default)]
+pub(super) struct Additions {
+    pub(super) records: usize,
+    /// Each counter that is not zero, after its index in the table.
+    pub(super) counters: Vec<(usize, u64)>,
+    /// The same for every byte of a bitmap.
+    pub(super) bitmaps: Vec<(usize, u8)>,
+    /// As in a [`Binding`].
+    pub(super) sites: Vec<(usize, usize, usize)>,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Table {
     layout: Layout,
@@ -53,9 +63,9 @@ pub(super) struct Table {
     bitmaps: Vec<u8>,
     sites: Vec<SiteSum>,
     states: Vec<State>,
-    slots: HashMap<(NameHash, CfgHash), usize>,
-    /// Records of one name share one copy of it.
-    names: HashMap<NameHash, Range<usize>>,
+    /// The first record of each name. The others share its copy of the name.
+    firsts: HashMap<NameHash, usize>,
+    others: HashMap<(NameHash, CfgHash), usize>,
     /// How repeats of a value pair off; see [`SiteSum::add`].
     by_rank: bool,
 }
@@ -65,8 +75,22 @@ impl Table {
         Self { by_rank, ..Self::default() }
     }
 
-    /// Adds a whole input, and returns its mismatches.
-    pub(super) fn add(&mut self, layout: &Layout, counts: &Counts, weight: u64) -> Binding {
+    pub(super) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub(super) fn counters(&self, record: &Record) -> &[u64] {
+        &self.counters[record.counters.clone()]
+    }
+
+    /// Adds a whole input, and returns its mismatches. Its records are those of `layout` and `known`.
+    pub(super) fn add(
+        &mut self,
+        layout: &Layout,
+        counts: &Counts,
+        known: Additions,
+        weight: u64,
+    ) -> Binding {
         let counters = |record: &Record| &counts.counters[record.counters.clone()];
         let mut binding = self.bind(layout, |record| PseudoCount::of(counters(record)).is_some());
         for (record, (slot, action)) in layout.records.iter().zip(&mut binding.records) {
@@ -80,6 +104,21 @@ impl Table {
             }
         }
         self.add_counters(&binding, layout, &counts.counters, &counts.bitmaps, weight);
+        for (at, count) in known.counters {
+            let sum = self.counters[at].saturating_add(count.saturating_mul(weight));
+            self.counters[at] = sum.min(MAX_COUNT);
+            if sum > MAX_COUNT {
+                let slot = self.layout.records.partition_point(|record| record.counters.end <= at);
+                self.states[slot].overflowed = true;
+            }
+        }
+        known.bitmaps.into_iter().for_each(|(at, byte)| self.bitmaps[at] |= byte);
+        // An input may have a function twice, and then the order of its values matters.
+        let others = std::mem::replace(&mut binding.sites, known.sites);
+        if !others.is_empty() {
+            binding.sites.extend(others);
+            binding.sites.sort_by_key(|&(from, ..)| from);
+        }
         self.add_sites(&mut binding, &counts.sites, weight);
         binding
     }
@@ -90,12 +129,10 @@ impl Table {
         }
         let mut binding = Binding::default();
         binding.records.reserve(layout.records.len());
-        let key = |record: &Record| (record.name_hash, record.cfg_hash);
         // In a loop of their own, the lookups' cache misses overlap.
-        let found: Vec<_> =
-            layout.records.iter().map(|record| self.slots.get(&key(record)).copied()).collect();
+        let found: Vec<_> = layout.records.iter().map(|record| self.find(record)).collect();
         for (record, found) in layout.records.iter().zip(found) {
-            let known = found.or_else(|| self.slots.get(&key(record)).copied());
+            let known = found.or_else(|| self.find(record));
             let pseudo = is_pseudo(record);
             let slot = known.unwrap_or_else(|| self.create(layout.name(record), record, pseudo));
 
@@ -134,15 +171,29 @@ impl Table {
     fn reserve(&mut self, first: &Layout) {
         self.layout.names.reserve(first.names.len());
         self.layout.records.reserve(first.records.len());
-        self.slots.reserve(first.records.len());
-        self.names.reserve(first.records.len());
+        self.counters.reserve(first.records.iter().map(|record| record.counters.len()).sum());
+        self.firsts.reserve(first.records.len());
+    }
+
+    fn find(&self, like: &Record) -> Option<usize> {
+        let first = *self.firsts.get(&like.name_hash)?;
+        if self.layout.records[first].cfg_hash == like.cfg_hash {
+            return Some(first);
+        }
+        self.others.get(&(like.name_hash, like.cfg_hash)).copied()
     }
 
     fn create(&mut self, name: &[u8], like: &Record, pseudo: bool) -> usize {
         let slot = self.states.len();
-        let name = self.names.entry(like.name_hash).or_insert_with(|| self.layout.add_name(name));
+        let first = *self.firsts.entry(like.name_hash).or_insert(slot);
+        let name = if first == slot {
+            self.layout.add_name(name)
+        } else {
+            self.others.insert((like.name_hash, like.cfg_hash), slot);
+            self.layout.records[first].name.clone()
+        };
         self.layout.records.push(Record {
-            name: name.clone(),
+            name,
             counters: extend(&mut self.counters, like.counters.clone().map(|_| 0)),
             bitmap: extend(&mut self.bitmaps, like.bitmap.clone().map(|_| 0)),
             first_site: self.sites.len(),
@@ -150,7 +201,6 @@ impl Table {
         });
         self.sites.resize_with(self.sites.len() + like.site_count(), SiteSum::default);
         self.states.push(State { pseudo, ..State::default() });
-        self.slots.insert((like.name_hash, like.cfg_hash), slot);
         slot
     }
 

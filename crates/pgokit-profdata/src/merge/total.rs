@@ -106,7 +106,9 @@ impl<'a> Total<'a> {
         }
 
         let mismatches = match part.body {
-            Body::Whole(layout, counts) => self.table.add(&layout, &counts, weight).mismatches,
+            Body::Whole(layout, counts, known) => {
+                self.table.add(&layout, &counts, known, weight).mismatches
+            }
             Body::Run(shared, sites) => {
                 let index = self.bind(shared);
                 let binding = &mut self.bound[index].binding;
@@ -150,7 +152,7 @@ impl<'a> Total<'a> {
         warn: &mut dyn FnMut(Warning),
     ) -> Result<(), MergeError> {
         let Metadata { kind, format, .. } = part.metadata;
-        let has_records = !part.layout().records.is_empty();
+        let has_records = part.has_records();
         let sources = if has_records { &mut self.with_records } else { &mut self.without_records };
         sources.kind = sources.kind.union(kind);
         let new_format = sources.formats.insert(format);
@@ -188,7 +190,7 @@ impl<'a> Total<'a> {
     /// An earlier input whose counters mean something else than those of `part`, and how.
     pub(super) fn conflict(&self, part: &Part) -> Option<(&Path, KindConflict)> {
         let Metadata { kind, format, .. } = part.metadata;
-        let mut exemplars = self.exemplars.iter().filter(|_| !part.layout().records.is_empty());
+        let mut exemplars = self.exemplars.iter().filter(|_| part.has_records());
         exemplars.find_map(|(first, first_kind, first_format)| {
             // Text has no flag for function entry coverage.
             let unknown = format == Format::Text || *first_format == Format::Text;
@@ -220,6 +222,10 @@ impl<'a> Total<'a> {
                 );
             }
         }
+    }
+
+    pub(super) fn table(&self) -> &Table {
+        &self.table
     }
 
     pub(super) fn formats(&self) -> BTreeSet<Format> {

@@ -13,7 +13,7 @@ use super::format::DEBUG_INFO_CORRELATED;
 use super::records::{Descriptor, Origins, RawLayout, descriptors};
 use super::segment::Segment;
 use crate::error::ReadError;
-use crate::hash::{NameHasher, hash_all};
+use crate::hash::hash_all;
 use crate::model::{CfgHash, CorrelationSource, extend};
 use crate::names::Names;
 
@@ -72,7 +72,7 @@ impl Correlation {
         self.target.counters_size
     }
 
-    fn layout(&self, segment: &Segment, hasher: &mut NameHasher) -> Result<RawLayout, ReadError> {
+    fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
         self.check_wrote(segment)?;
         let (mut found, names): (Vec<_>, _) = match &self.functions {
             Functions::Probes(probes) => describe(probes),
@@ -88,7 +88,7 @@ impl Correlation {
         // The linker folds an inline function's counters, but keeps each description.
         let mut offsets = HashSet::default();
         found.retain(|descriptor| offsets.insert(descriptor.counter_offset));
-        RawLayout::build(segment, names, found.into_iter(), hasher).map_err(|error| match error {
+        RawLayout::build(segment, names, found.iter().cloned()).map_err(|error| match error {
             ReadError::Corrupt { problem, .. } => unusable(&self.path, problem),
             other => other,
         })
@@ -153,20 +153,16 @@ pub enum Correlator {
 
 impl Correlator {
     /// The layout of a segment, from its own records if it has them.
-    pub(crate) fn layout(
-        &self,
-        segment: &Segment,
-        hasher: &mut NameHasher,
-    ) -> Result<RawLayout, ReadError> {
+    pub(crate) fn layout(&self, segment: &Segment) -> Result<RawLayout, ReadError> {
         if !segment.needs_correlation() {
-            return RawLayout::decode(segment, hasher);
+            return RawLayout::decode(segment);
         }
         match self {
             Self::None if segment.version_word & DEBUG_INFO_CORRELATED != 0 => {
                 Err(ReadError::NeedsCorrelation(CorrelationSource::DebugInfo))
             }
             Self::None => Err(ReadError::NeedsCorrelation(CorrelationSource::Binary)),
-            Self::Fixed(correlation) => correlation.layout(segment, hasher),
+            Self::Fixed(correlation) => correlation.layout(segment),
             Self::ByBuildId(source, search) => {
                 let Some(id) = segment.binary_ids.first() else {
                     let error =
@@ -177,7 +173,7 @@ impl Correlator {
                     search.by_build_id(id).map_err(|it| ReadError::Correlation(it.into()))?;
                 let binary = Binary::open_with(&path, search)
                     .map_err(|it| ReadError::Correlation(it.in_file(&path).into()))?;
-                Correlation::read(&binary, *source)?.layout(segment, hasher)
+                Correlation::read(&binary, *source)?.layout(segment)
             }
         }
     }

@@ -14,12 +14,11 @@ use pgokit_base::bytes::{ByteOrder, Cursor};
 
 pub use self::build::{Build, BuildError, Shape};
 pub use self::correlate::{Correlation, Correlator};
-pub(crate) use self::records::RawLayout;
-pub(crate) use self::run::{Run, counts, trace};
+pub(crate) use self::records::{RawLayout, own_counters};
+pub(crate) use self::run::{Run, counters, counts, trace};
 pub(crate) use self::segment::Segment;
 pub(crate) use self::template::{Template, fingerprint};
 use crate::error::ReadError;
-use crate::hash::NameHasher;
 use crate::model::{Format, Metadata, Profile};
 
 /// Reads every segment of a raw file into one profile, keeping their order.
@@ -29,7 +28,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
     let mut whole = Profile::new(Metadata::new(Format::Raw(0), 0));
     let mut timestamps = Vec::new();
     while let Some(segment) = Segment::next(&mut file)? {
-        let layout = Correlator::None.layout(&segment, &mut NameHasher::default())?;
+        let layout = Correlator::None.layout(&segment)?;
         let run = Run::decode(&segment, &layout, &mut file)?;
         timestamps.extend(run.timestamps);
         let mut metadata = run.metadata;

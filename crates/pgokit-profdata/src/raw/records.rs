@@ -9,9 +9,11 @@ use pgokit_base::text::printable;
 use super::format::RawFormat;
 use super::segment::Segment;
 use crate::error::ReadError;
-use crate::hash::{NameHash, NameHasher};
+use crate::hash::{NameHash, hash_all};
 use crate::model::{CfgHash, Layout, Record, SiteCounts};
+use crate::name_cache::Section;
 use crate::names::Names;
+use crate::prefetch_map::BATCH;
 
 /// The bytes of the timestamp that precedes each function's counters in a temporal profile.
 pub(super) const TIMESTAMP_SIZE: usize = 8;
@@ -48,25 +50,48 @@ pub(super) fn descriptors<'a>(
     records: &Cursor<'a>,
     format: RawFormat,
     origins: Origins,
-) -> impl ExactSizeIterator<Item = Descriptor> + use<'a> {
+) -> impl ExactSizeIterator<Item = Descriptor> + Clone + use<'a> {
     let (fields, start) = (format.record_fields(), records.offset());
-    records.rest().chunks_exact(fields.size).enumerate().map(move |(index, record)| {
-        let position = (index * fields.size) as u64;
-        let locate = |field: usize, origin: u64| {
-            let base = origin.wrapping_sub(if origins.relative { position } else { 0 });
-            format.wrap(format.pointer_at(record, field).wrapping_sub(base))
-        };
-        Descriptor {
-            offset: start + position,
-            name_hash: NameHash(format.u64_at(record, 0)),
-            cfg_hash: CfgHash(format.u64_at(record, 8)),
-            counter_offset: locate(fields.counter_pointer, origins.counters),
-            counter_count: format.u32_at(record, fields.counter_count),
-            bitmap_offset: fields.bitmap_pointer.map_or(0, |at| locate(at, origins.bitmaps)),
-            bitmap_size: fields.bitmap_size.map_or(0, |at| format.u32_at(record, at)),
-            site_counts: format.site_counts(record, &fields),
-        }
-    })
+    records.rest().chunks_exact(fields.size).enumerate().map(
+        #[inline(always)]
+        move |(index, record)| {
+            let position = (index * fields.size) as u64;
+            let locate = |field: usize, origin: u64| {
+                let base = origin.wrapping_sub(if origins.relative { position } else { 0 });
+                format.wrap(format.pointer_at(record, field).wrapping_sub(base))
+            };
+            Descriptor {
+                offset: start + position,
+                name_hash: NameHash(format.u64_at(record, 0)),
+                cfg_hash: CfgHash(format.u64_at(record, 8)),
+                counter_offset: locate(fields.counter_pointer, origins.counters),
+                counter_count: format.u32_at(record, fields.counter_count),
+                bitmap_offset: fields.bitmap_pointer.map_or(0, |at| locate(at, origins.bitmaps)),
+                bitmap_size: fields.bitmap_size.map_or(0, |at| format.u32_at(record, at)),
+                site_counts: format.site_counts(record, &fields),
+            }
+        },
+    )
+}
+
+fn own_descriptors<'a>(
+    segment: &Segment<'a>,
+) -> impl ExactSizeIterator<Item = Descriptor> + Clone + use<'a> {
+    let origins = Origins {
+        counters: segment.counters_delta,
+        bitmaps: segment.bitmaps_delta,
+        relative: segment.format.has_relative_pointers(),
+    };
+    descriptors(&segment.records, segment.format, origins)
+}
+
+/// What [`RawLayout::counters`] gives for the layout of the segment's own records.
+pub(crate) fn own_counters<'a>(segment: &Segment<'a>) -> &'a [u8] {
+    segment.counters.get(skew(segment, own_descriptors(segment)) as usize..).unwrap_or_default()
+}
+
+fn skew(segment: &Segment, mut descriptors: impl Iterator<Item = Descriptor>) -> u64 {
+    descriptors.next().map_or(0, |first| first.counter_offset % segment.counter_size() as u64)
 }
 
 /// The layout of a raw profile. Its counter and bitmap ranges index the file's sections.
@@ -89,19 +114,27 @@ impl RawLayout {
     }
 
     /// Reads the layout from the segment's own records and names.
-    pub(super) fn decode(segment: &Segment, hasher: &mut NameHasher) -> Result<Self, ReadError> {
-        let origins = Origins {
-            counters: segment.counters_delta,
-            bitmaps: segment.bitmaps_delta,
-            relative: segment.format.has_relative_pointers(),
-        };
+    pub(super) fn decode(segment: &Segment) -> Result<Self, ReadError> {
         let names = Names::decode(segment.names.clone())?;
-        let mut raw = Self::build(
-            segment,
-            names,
-            descriptors(&segment.records, segment.format, origins),
-            hasher,
-        )?;
+        let mut raw = Self::build(segment, names, own_descriptors(segment))?;
+        raw.layout.vtable_names = Names::decode(segment.vtable_names.clone())?.to_vecs();
+        Ok(raw)
+    }
+
+    /// The same with names that are decoded already. A record has the number of its name in place of a
+    /// range, until [`Section::copy_into`] gives the layout its text.
+    ///
+    /// `sift` is shown the records a batch at a time, with the index at which the batch starts, and
+    /// may remove some of that batch.
+    pub(crate) fn decode_with(
+        segment: &Segment,
+        names: &Section,
+        sift: impl FnMut(&mut Vec<Record>, usize),
+    ) -> Result<Self, ReadError> {
+        let mut numbers = names.finder();
+        let find = |hash| numbers(hash).map(|number| number..number);
+        let text = |name: Range<usize>| names.name(name.start).unwrap_or_default();
+        let mut raw = Self::place(segment, own_descriptors(segment), find, text, sift)?;
         raw.layout.vtable_names = Names::decode(segment.vtable_names.clone())?.to_vecs();
         Ok(raw)
     }
@@ -110,14 +143,26 @@ impl RawLayout {
     pub(super) fn build(
         segment: &Segment,
         names: Names,
-        descriptors: impl ExactSizeIterator<Item = Descriptor>,
-        hasher: &mut NameHasher,
+        descriptors: impl ExactSizeIterator<Item = Descriptor> + Clone,
     ) -> Result<Self, ReadError> {
         let by_hash: HashMap<NameHash, usize> =
-            hasher.hash_all(names.iter()).into_iter().zip(0..).collect();
+            hash_all(names.iter()).into_iter().zip(0..).collect();
+        let find = |hash| by_hash.get(&hash).map(|&index| names.ranges[index].clone());
+        let mut raw =
+            Self::place(segment, descriptors, find, |range| &names.text[range], |_, _| {})?;
+        raw.layout.names = names.text;
+        Ok(raw)
+    }
+
+    fn place<'a>(
+        segment: &Segment,
+        mut descriptors: impl ExactSizeIterator<Item = Descriptor> + Clone,
+        mut find_name: impl FnMut(NameHash) -> Option<Range<usize>>,
+        name_text: impl Fn(Range<usize>) -> &'a [u8],
+        mut sift: impl FnMut(&mut Vec<Record>, usize),
+    ) -> Result<Self, ReadError> {
         let unit = segment.counter_size();
-        let mut descriptors = descriptors.peekable();
-        let skew = descriptors.peek().map_or(0, |first| first.counter_offset % unit as u64);
+        let skew = skew(segment, descriptors.clone());
         let available = segment.counters.len().saturating_sub(skew as usize) / unit;
         let timestamp = if segment.kind.temporal { TIMESTAMP_SIZE / unit } else { 0 };
         let stored = segment.records.rest().len() + segment.counters.len() + segment.bitmaps.len();
@@ -125,24 +170,26 @@ impl RawLayout {
 
         let mut records = Vec::with_capacity(descriptors.len());
         let (mut value_blocks, mut timestamps) = (Vec::new(), Vec::new());
-        let (mut sites, mut declared) = (0, 0);
-        for descriptor in descriptors {
+        let (mut sites, mut declared, mut sifted) = (0, 0, 0);
+        // Unlike a `for` loop, this inlines the decoding of each descriptor.
+        descriptors.try_for_each(|descriptor| {
             let Descriptor { offset, name_hash, cfg_hash, site_counts, .. } = descriptor;
-            let Some(name) = by_hash.get(&name_hash).map(|&index| names.ranges[index].clone())
-            else {
+            let Some(name) = find_name(name_hash) else {
                 let problem = format!("no name has the record's hash {:#018x}", name_hash.0);
                 return Err(ReadError::corrupt(offset, problem));
             };
             let misplaced = |what: &str| {
-                let name = printable(&names.text[name.clone()]);
+                let name = printable(name_text(name.clone()));
                 ReadError::corrupt(
                     offset,
                     format!("the {what} of {name} lie outside their section"),
                 )
             };
             let counters = Some(descriptor.counter_offset)
-                .filter(|offset| offset % unit as u64 == skew)
-                .and_then(|at| within(at / unit as u64, descriptor.counter_count, available))
+                .filter(|offset| offset & (unit as u64 - 1) == skew)
+                .and_then(|at| {
+                    within(at >> unit.trailing_zeros(), descriptor.counter_count, available)
+                })
                 .map(|range| range.start + timestamp..range.end)
                 .filter(|range| !range.is_empty())
                 .ok_or_else(|| misplaced("counters"))?;
@@ -177,8 +224,14 @@ impl RawLayout {
                 site_counts,
             });
             sites += own_sites;
-        }
-        let layout = Layout { names: names.text, records, ..Layout::default() };
+            if records.len() == sifted + BATCH {
+                sift(&mut records, sifted);
+                sifted = records.len();
+            }
+            Ok(())
+        })?;
+        sift(&mut records, sifted);
+        let layout = Layout { records, ..Layout::default() };
         Ok(Self { layout, value_blocks, timestamps, skew: skew as usize })
     }
 }

@@ -82,13 +82,17 @@ pub(crate) fn trace(mut timestamps: Vec<(u64, NameHash)>, weight: u64) -> Traces
 
 /// Decodes a segment's counters, and joins them with its bitmaps and its run's sites.
 pub(crate) fn counts(segment: &Segment, layout: &RawLayout, sites: Sites) -> Counts {
-    let stored = layout.counters(segment);
-    let counters = if segment.kind.single_byte {
+    let counters = counters(segment, layout.counters(segment));
+    Counts { counters, bitmaps: segment.bitmaps.to_vec(), sites }
+}
+
+/// Decodes the `stored` counters of a segment.
+pub(crate) fn counters(segment: &Segment, stored: &[u8]) -> Vec<u64> {
+    if segment.kind.single_byte {
         // Running a block clears its byte.
         stored.iter().map(|&byte| u64::from(byte == 0)).collect()
     } else {
         let order = segment.format.order;
         stored.as_chunks().0.iter().map(|&word| order.u64(word)).collect()
-    };
-    Counts { counters, bitmaps: segment.bitmaps.to_vec(), sites }
+    }
 }

@@ -4,7 +4,8 @@ use pgokit_profdata::merge::{Event, Input, MergeOptions, OutputFormat, merge};
 use pgokit_profdata::{IndexedVersion, Profile};
 
 use testkit::harness::raw_builder::{
-    IR, LINUX, Machine, SINGLE_BYTE, TEMPORAL, build, random_files, random_program, random_run,
+    Function, IR, LINUX, Machine, SINGLE_BYTE, TEMPORAL, build, function, random_files,
+    random_program, random_run,
 };
 use testkit::harness::{Random, Scratch};
 
@@ -100,6 +101,69 @@ fn a_run_that_differs_in_any_one_byte_is_not_mistaken_for_another() {
                 };
                 assert!(with(false) == with(true), "version {version}, byte {at}");
             }
+        }
+    }
+}
+
+/// One input of a program that has a part of `library`, as a raw, sparse indexed or text profile.
+fn part_of(random: &mut Random, library: &[Function]) -> Vec<u8> {
+    let mut program = random_program(random, false);
+    program.truncate(1 + random.below(4));
+    program.extend(library.iter().filter(|_| random.below(4) > 0).cloned());
+    let mut run = random_run(random, &program);
+    let flags = random.pick(&[IR, IR, IR, IR, IR, IR, IR, 0]);
+    if random.below(2) == 0 {
+        return build(LINUX, flags, 1 << 24, &run);
+    }
+    run.retain(|function| function.counters.iter().any(|&count| count > 0));
+    let raw = build(LINUX, flags, 1 << 24, &run);
+    // Only text can start a pseudo count, or a count above the largest.
+    let text = String::from_utf8(convert(&[raw], OutputFormat::Text)).unwrap();
+    let large = format!("\n{}\n", random.pick(&[1000, 1000, u64::MAX, u64::MAX - 2]));
+    let text = text.replace("\n1000\n", &large).into_bytes();
+    if random.below(4) == 0 { text } else { convert(&[text], indexed(13)) }
+}
+
+#[test]
+fn inputs_that_share_only_some_functions_merge_as_on_the_plain_path() {
+    for seed in 0..40 {
+        let random = &mut Random(seed);
+        let library = random_program(random, seed % 2 == 0);
+        let file = |_| (part_of(random, &library), random.pick(&[1, 1, 1, 3, 1 << 30]));
+        let files = Vec::from_iter((0..12).map(file));
+        let with = |plain, threads| {
+            let (shardable, skip_other_kinds) = (seed % 4 == 0, true);
+            let options =
+                MergeOptions { plain, threads, shardable, skip_other_kinds, ..Default::default() };
+            merged(&files, &options, indexed(13))
+        };
+        let expected = with(true, 1);
+        for threads in [1, 3] {
+            assert!(with(false, threads) == expected, "seed {seed}, {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn damage_to_a_known_function_is_not_overlooked() {
+    let random = &mut Random(4);
+    let [a, b, c] =
+        ["a", "b", "c"].map(|name| Function { sizes: vec![vec![]], ..function(name, &[1, 2]) });
+    let mut raw = |program: &[Function]| build(LINUX, IR, 1 << 24, &random_run(random, program));
+    let earlier = [raw(&[a.clone(), b.clone(), c.clone()]), raw(&[c])].map(|file| (file, 1));
+    let last = raw(&[a, b]);
+    for last in [convert(std::slice::from_ref(&last), indexed(13)), last] {
+        for at in 16..last.len() {
+            let mut files = [&earlier[..], &[(last.clone(), 1)]].concat();
+            files[2].0[at] ^= 8;
+            let with = |plain| {
+                merged(
+                    &files,
+                    &MergeOptions { plain, threads: 1, ..Default::default() },
+                    indexed(13),
+                )
+            };
+            assert!(with(false) == with(true), "byte {at}");
         }
     }
 }
