@@ -179,6 +179,7 @@ impl Section<'_> {
         self.members.iter().for_each(|member| hashes.extend_from_slice(&member.chunk.hashes));
         let (mut next, mut patience) = (0, MAX_PASSES * self.count);
         let mut table: Option<HashMap<NameHash, usize>> = None;
+        #[inline(always)]
         move |wanted| {
             while patience > 0 {
                 if let Some(skipped) = hashes[next..].iter().position(|&hash| hash == wanted) {

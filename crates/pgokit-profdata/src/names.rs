@@ -14,6 +14,7 @@ use pgokit_base::bytes::{ByteOrder, Cursor, put_uleb128};
 
 use crate::error::ReadError;
 use crate::model::extend;
+use crate::vector;
 use crate::zlib::{Decompressor, deflate, expansion_limit, inflate};
 
 pub(crate) const SEPARATOR: u8 = 1;
@@ -61,16 +62,19 @@ impl Names {
                 inflate(inflater, section.take(compressed)?, size as usize, &mut names.text)
                     .ok_or_else(|| ReadError::corrupt(offset, "the names do not decompress"))?
             };
-            let separators = memchr::memchr_iter(SEPARATOR, &names.text[chunk.clone()]);
             let mut start = chunk.start;
-            for end in separators.map(|at| chunk.start + at).chain([chunk.end]) {
-                if end > start {
+            let mut push = |end: usize| {
+                // One name beyond the limit is enough to show that it was passed.
+                if end > start && names.ranges.len() as u64 <= most_names {
                     names.ranges.push(start..end);
                 }
-                if names.ranges.len() as u64 > most_names {
-                    return Err(ReadError::Limit { offset, what: "the names", limit: most_names });
-                }
                 start = end + 1;
+            };
+            let separators = vector::positions(&names.text[chunk.clone()], SEPARATOR);
+            separators.for_each(|at| push(chunk.start + at));
+            push(chunk.end);
+            if names.ranges.len() as u64 > most_names {
+                return Err(ReadError::Limit { offset, what: "the names", limit: most_names });
             }
             section.skip_zeros();
         }

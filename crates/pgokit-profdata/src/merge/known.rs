@@ -227,7 +227,7 @@ impl Sieve<'_> {
                 additions.sites.push((record.first_site + site, to + site, slot));
             }
         }
-        additions.counters.extend_from_slice(&room[..used]);
+        additions.counters.push(room[..used].into());
         additions.records += records.len() - kept;
         records.truncate(kept);
     }
@@ -260,7 +260,7 @@ impl Sift for Sieve<'_> {
                 kept += 1;
             }
         }
-        additions.counters.extend_from_slice(&room[..used]);
+        additions.counters.push(room[..used].into());
         additions.records += entries.len() - kept;
         entries.truncate(kept);
     }

@@ -48,8 +48,8 @@ pub(super) struct Binding {
 #[derive(Default)]
 pub(super) struct Additions {
     pub(super) records: usize,
-    /// Each counter that is not zero, after its index in the table.
-    pub(super) counters: Vec<(usize, u64)>,
+    /// Each counter that is not zero, after its index in the table, in batches.
+    pub(super) counters: Vec<Box<[(usize, u64)]>>,
     /// The same for every byte of a bitmap.
     pub(super) bitmaps: Vec<(usize, u8)>,
     /// As in a [`Binding`].
@@ -104,7 +104,7 @@ impl Table {
             }
         }
         self.add_counters(&binding, layout, &counts.counters, &counts.bitmaps, weight);
-        for (at, count) in known.counters {
+        for &(at, count) in known.counters.iter().flatten() {
             let sum = self.counters[at].saturating_add(count.saturating_mul(weight));
             self.counters[at] = sum.min(MAX_COUNT);
             if sum > MAX_COUNT {
