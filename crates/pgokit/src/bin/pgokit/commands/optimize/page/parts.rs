@@ -50,7 +50,7 @@ pub(super) fn remarks(explanation: &Explanation) -> Vec<Part> {
         ]
     });
     let note = "The calls that were not inlined and the loops that were not vectorised, by how often \
-                they ran. The reasons are the compiler's own.";
+                they ran. The reasons are the compiler's own, and the counts are its estimates.";
     let table = table(TITLE, note, &["Count", "Line", "Remark", "Callee", "Reason"], rows);
     vec![
         table.unwrap_or_else(|| text(TITLE, "The compiler had no remark on code that ran.".into())),
@@ -181,7 +181,7 @@ pub(super) fn programs(summary: &Summary) -> Vec<Part> {
         Some(plain) => {
             format!("Wall time in {} interleaved runs, with 95% intervals.", plain.seconds.len())
         }
-        None => "`--bench` adds the plain program, and times each.".into(),
+        None => "--bench adds the plain program, and times each.".into(),
     };
     Vec::from_iter(table("Programs", &note, &["Program", "Size", "Benchmark", "Result"], rows))
 }
