@@ -22,6 +22,9 @@
  * @property {HeatRange[]} heat
  * @property {Baseline | null} baseline
  * @property {NamedView[]} views
+ * @property {Lines | null} lines
+ * @property {string} withoutLines Why a function that ran has none, as the end of a sentence.
+ * @property {string[]} files The paths of the source files.
  */
 
 /**
@@ -53,7 +56,8 @@
  * @property {(Count | null)[]} counts Null for a function that the baseline lacks.
  */
 
-/** @typedef {{text: string, link?: number}} Label `link` is a row. */
+/** @typedef {[file: number, line: number]} At */
+/** @typedef {{text: string, link?: number, line?: At}} Label `link` is a row. */
 /** @typedef {{label: Label, count: Count | null, missing?: boolean}} Bar A null count is unknown. */
 /** @typedef {"text" | "code" | "number" | "heat" | "share"} Style */
 /** @typedef {{text: string, value: number}} Figure */
@@ -64,10 +68,88 @@
 /** @typedef {{type: "text", facts: Fact[], paragraphs: string[]}} Prose */
 /** @typedef {{type: "group", size: number}} Group The next `size` sections are its parts. */
 /** @typedef {{title: string, note: string} & (Counters | Bars | Table | Prose | Group)} Section */
-/** @typedef {{symbol: string, facts: Fact[], sections: Section[]}} Detail */
+/** @typedef {{symbol: string, facts: Fact[], sections: Section[], listing?: Listing}} Detail */
+
+/**
+ * A line has a count, which says how often it ran, and a weight, which adds up to its function's.
+ * @typedef {object} Lines
+ * @property {string} unit What the weights are, in the plural.
+ * @property {Count} weight
+ * @property {boolean} isPartial Whether functions that ran are missing from `weight`.
+ * @property {boolean} hasText
+ * @property {HotLine[]} hottest
+ */
+
+/**
+ * @typedef {object} HotLine
+ * @property {At} at
+ * @property {Count} count
+ * @property {Count} weight
+ * @property {number} row The function in which it is heaviest.
+ * @property {number} functions How many have it.
+ * @property {string} text
+ */
+
+/**
+ * @typedef {object} Listing
+ * @property {"exact" | "estimated" | "samples"} accuracy
+ * @property {string | null} doubt Why the counts are estimates, as a clause.
+ * @property {Count} weight
+ * @property {Excerpt[]} excerpts The first has the function's start.
+ * @property {number} leftOut How many more excerpts there would be.
+ * @property {Bar[]} callers
+ * @property {Bar[]} callees
+ */
+
+/**
+ * @typedef {object} Excerpt
+ * @property {number} file
+ * @property {number} first
+ * @property {number} last
+ * @property {boolean} isInlined
+ * @property {Label | null} name The function that was inlined.
+ * @property {At | null} through Where it was inlined.
+ * @property {Line[]} lines Those that have code.
+ */
+
+/**
+ * @typedef {object} Line
+ * @property {number} line
+ * @property {Count} count
+ * @property {Count} weight
+ * @property {[weight: Count, heaviest: At | null]} [inlined] The code that was inlined here.
+ * @property {Arm[][]} [branches]
+ * @property {Call[]} [calls]
+ */
+
+/** @typedef {[when: string, count: Count, to: At | null]} Arm `when` may be empty. */
+/** @typedef {{isIndirect: boolean, targets: Bar[], receivers?: Bar[]}} Call */
+
+/**
+ * @typedef {object} SourceFile
+ * @property {string | null} problem The end of a sentence that starts with its name.
+ * @property {Record<number, string>} text By line number.
+ * @property {Record<number, [kind: string, text: string][]>} notes
+ */
+
+/**
+ * @typedef {object} Flame
+ * @property {string} unit
+ * @property {boolean} isEstimate
+ * @property {number} total
+ * @property {boolean} isPruned
+ * @property {Label[]} labels
+ * @property {FlameFrame[]} frames Each after its parent and its heavier siblings.
+ */
+
+/** @typedef {[parent: number | null, label: number, weight: number, own: number, isInlined: boolean]} FlameFrame */
 
 const detailBlocks = document.querySelectorAll("script.details");
+const fileBlocks = document.querySelectorAll("script.file");
+export const flameBlock = document.querySelector("script.flame");
 
+/** @type {Promise<SourceFile>[]} */
+const loadedFiles = [];
 /** @type {Promise<string[]> | undefined} */
 let allSymbols;
 /** @type {string[] | undefined} What `loadSymbols` gave, once it has. */
@@ -83,8 +165,24 @@ function unpack(block) {
 }
 
 /** @returns {Promise<Index>} */
-export function loadIndex() {
-  return unpack(document.querySelector("script.index"));
+export async function loadIndex() {
+  const blocks = [
+    document.querySelector("script.index"),
+    ...document.querySelectorAll("script.names"),
+  ];
+  const [index, ...names] = await Promise.all(blocks.map(unpack));
+  return { ...index, names: [].concat(...names) };
+}
+
+/** @param {number} number */
+export function loadFile(number) {
+  loadedFiles[number] ??= unpack(fileBlocks[number]);
+  return loadedFiles[number];
+}
+
+/** @returns {Promise<Flame>} */
+export function loadFlame() {
+  return unpack(flameBlock);
 }
 
 /**
@@ -113,7 +211,7 @@ export function loadSymbols() {
 }
 
 /** A timer would do, but browsers delay those that follow one another. */
-function yieldToInput() {
+export function yieldToInput() {
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = resolve;

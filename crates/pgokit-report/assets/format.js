@@ -43,6 +43,35 @@ export function percent(share) {
 }
 
 /**
+ * With fewer digits than `percent`.
+ * @param {number} share From 0 to 1.
+ * @param {boolean} isTinyBlank Whether to give nothing for less than 0.1%.
+ */
+export function roughPercent(share, isTinyBlank = false) {
+  if (share === 0 || share >= 1) return percent(share);
+  if (share < 0.001) return isTinyBlank ? "" : "<0.1%";
+  if (share > 0.999) return ">99.9%";
+  return `${(100 * share).toFixed(share < 0.0995 || share > 0.99 ? 1 : 0)}%`;
+}
+
+const compactNumbers = new Intl.NumberFormat("en", { notation: "compact" });
+
+/**
+ * Such as "1.2M".
+ * @param {Count} count
+ */
+export function compact(count) {
+  return Number(count) < 1e15
+    ? compactNumbers.format(Number(count))
+    : Number(count).toExponential(0);
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.search(/[^/\\]*$/));
+}
+
+/**
  * A change of share, in percentage points.
  * @param {number} change From -1 to 1.
  */

@@ -7,8 +7,9 @@ import { capitalised, exact, percent, points } from "./format.js";
 import { fragment } from "./route.js";
 import { sectionCards } from "./sections.js";
 import { shortened } from "./shorten.js";
+import { profileAdvice, sourceView, textAdvice } from "./source.js";
 
-/** @import { Fact } from "./data.js" */
+/** @import { Fact, Listing } from "./data.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { View } from "./main.js" */
 /** @import { Profile } from "./profile.js" */
@@ -45,8 +46,42 @@ export async function functionView(profile, row) {
     factList(baselineFacts(profile, row)),
     factList(spellings),
   );
-  const content = [h("h1", { class: "code" }, title), summary, ...sectionCards(detail.sections)];
-  return { tab: "functions", title, content };
+  const heading = h("h1", { class: "code" }, title);
+  const rest = [summary, ...sectionCards(detail.sections)];
+  if (!detail.listing) {
+    return { tab: "functions", title, content: [heading, linesAdvice(profile, row), ...rest] };
+  }
+  const { content, onShown } = await sourceView(index, row, detail.listing);
+  const lead = h("div", { class: "lead" }, heading, ...leadFigures(profile, row, detail.listing));
+  return { tab: "functions", title, content: [lead, ...content, ...rest], onShown };
+}
+
+/**
+ * Says why a function has no lines.
+ * @param {Profile} profile
+ * @param {number} row
+ */
+function linesAdvice({ index }, row) {
+  const { counts, lines, withoutLines } = index;
+  if (counts[row] === null) return null;
+  if (!lines) return profileAdvice(index);
+  const reason = counts[row] === 0 ? `it has no ${index.unit} of its own` : withoutLines;
+  return textAdvice(`This function has no source lines: ${reason}.`);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} row
+ * @param {Listing} listing
+ */
+function leadFigures(profile, row, listing) {
+  const { lines } = profile.index;
+  const share = percent(Number(listing.weight) / (Number(lines?.weight) || 1));
+  const among = lines?.isPartial ? " on lines" : "";
+  return [
+    h("span", { class: "note" }, h("b", {}, share), ` of the ${lines?.unit}${among}`),
+    flagBadge(profile.flag(row)),
+  ];
 }
 
 /**

@@ -42,6 +42,8 @@ function pageAction(key, target, search) {
     "/": search,
     o: () => elementAt("#tab-overview:not([hidden])")?.click(),
     f: () => elementAt("#tab-functions:not([hidden])")?.click(),
+    l: () => elementAt("#tab-lines:not([hidden])")?.click(),
+    g: () => elementAt("#tab-flame:not([hidden])")?.click(),
     c: () => elementAt("#tab-compare:not([hidden])")?.click(),
     j: () => focusRow(1),
     k: () => focusRow(-1),

@@ -64,7 +64,7 @@ export function functionList(profile, rows, columns, usualSort, held = shareNow(
   const controls = h(
     "div",
     { class: "controls", role: "search" },
-    searchBox(update),
+    searchBox(update, "Search functions", "Search names, or paste a symbol"),
     filterMenu("group", "All groups", menuGroups(profile), update),
     flags.length > 0 && filterMenu("flag", "Flagged or not", flags, update),
   );
@@ -135,13 +135,17 @@ function bindToUrl(control, read, update) {
   return control;
 }
 
-/** @param {() => void} update */
-function searchBox(update) {
+/**
+ * @param {() => void} update
+ * @param {string} label
+ * @param {string} placeholder
+ */
+export function searchBox(update, label, placeholder) {
   const box = h("input", {
     id: "search",
     type: "search",
-    placeholder: "Search names, or paste a symbol",
-    "aria-label": "Search functions",
+    placeholder,
+    "aria-label": label,
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: "false",

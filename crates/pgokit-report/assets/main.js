@@ -1,12 +1,14 @@
 // Opens the report, and shows the view that the URL names.
 
 import { compareView } from "./compare.js";
-import { loadIndex } from "./data.js";
+import { flameBlock, loadIndex } from "./data.js";
 import { card, h, warningLine } from "./dom.js";
+import { flameView } from "./flame.js";
 import { visible } from "./format.js";
 import { functionView } from "./function.js";
 import { functionsView } from "./functions.js";
 import { listenToKeys } from "./keys.js";
+import { linesView } from "./lines.js";
 import { namedView } from "./named.js";
 import { overviewView } from "./overview.js";
 import { Profile } from "./profile.js";
@@ -14,7 +16,14 @@ import { currentRoute, wholeParam } from "./route.js";
 import { scrollTables, tableScrolls } from "./table.js";
 
 /** @import { Child } from "./dom.js" */
-/** @typedef {{tab: string, title: string, content: Child[]}} View */
+
+/**
+ * @typedef {object} View
+ * @property {string} tab
+ * @property {string} title
+ * @property {Child[]} content
+ * @property {() => void} [onShown] Called once the content is in the document.
+ */
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 
@@ -39,7 +48,7 @@ function firstView(profile) {
 /** @param {Profile} profile */
 function chooseView(profile) {
   const { view, params } = currentRoute();
-  const { names, baseline, views } = profile.index;
+  const { names, baseline, views, lines } = profile.index;
   const named = views.find(({ key }) => key === view);
   if (named) return namedView(profile.index, named);
   if (view === "") return firstView(profile);
@@ -54,6 +63,10 @@ function chooseView(profile) {
       if (row !== null && row < names.length) return functionView(profile, row);
       history.replaceState(null, "", "#functions");
       return instead(functionsView(profile), `function with the id “${params.get("id") ?? ""}”`);
+    case "lines":
+      return lines ? linesView(profile.index, lines) : instead(overviewView(profile), "lines");
+    case "flame":
+      return flameBlock ? flameView() : instead(overviewView(profile), "flame graph");
     case "compare":
       return baseline ? compareView(profile, baseline) : instead(overviewView(profile), "baseline");
     default:
@@ -70,11 +83,11 @@ function currentPlace(focus) {
 async function showView(profile) {
   const request = ++latestRequest;
   main.ariaBusy = "true";
-  const { tab, title, content } = await chooseView(profile);
+  const { tab, title, content, onShown } = await chooseView(profile);
   if (request !== latestRequest) return;
 
   // A control that only changes its own view keeps the focus, and the page stays where it is.
-  const control = document.activeElement?.closest("main :not(.row)[id]")?.id;
+  const control = document.activeElement?.closest("main :not(.row, #pane)[id]")?.id;
   const place = history.state ?? currentPlace(control ?? "");
   main.replaceChildren(h("div", { class: "stack" }, ...content));
   document.title = visible(`${title} · ${profile.index.title}`);
@@ -86,6 +99,7 @@ async function showView(profile) {
   const isKept = focus || history.state;
   scrollTo(0, isKept ? place.top : 0);
   scrollTables(isKept ? place.tables : []);
+  onShown?.();
   main.ariaBusy = null;
 }
 
@@ -109,11 +123,12 @@ async function openReport() {
     return showRefusal("The file was cut short. Copy it again, or write the report again.");
   }
   const profile = new Profile(await loadIndex());
-  const { title, baseline, views } = profile.index;
+  const { title, baseline, views, lines } = profile.index;
   document.querySelector("header .title")?.replaceWith(h("span", { class: "title", title }, title));
   const tabs = views.map(({ key, tab }) => h("a", { id: `tab-${key}`, href: `#${key}` }, tab));
   document.querySelector("header nav")?.prepend(...tabs);
-  for (const [part, isThere] of Object.entries({ profile: profile.isShown, baseline })) {
+  const parts = { profile: profile.isShown, baseline, lines, flame: flameBlock };
+  for (const [part, isThere] of Object.entries(parts)) {
     for (const element of document.querySelectorAll(`[data-needs=${part}]`)) {
       element.toggleAttribute("hidden", !isThere);
     }
@@ -122,10 +137,12 @@ async function openReport() {
 
   // Going back returns to the link that was followed.
   history.scrollRestoration = "manual";
-  document.addEventListener("click", ({ target }) => {
+  /** @param {Event} event */
+  const remember = ({ target }) => {
     const link = target instanceof Element && target.closest("a");
-    if (link) history.replaceState(currentPlace(link.id), "");
-  });
+    if (link) history.replaceState(currentPlace(link.id || (link.closest("#pane")?.id ?? "")), "");
+  };
+  document.addEventListener("click", remember, { capture: true });
   addEventListener("hashchange", show);
   listenToKeys(async () => {
     if (!profile.isShown) return;

@@ -5,6 +5,8 @@ import { curveCard } from "./curve.js";
 import { card, factList, figureList, h, warningBox } from "./dom.js";
 import { capitalised, exact, percent } from "./format.js";
 import { heatCard } from "./heatmap.js";
+import { hottestLinesCard } from "./lines.js";
+import { profileAdvice } from "./source.js";
 import { scrollingTable, tableRow } from "./table.js";
 import { treemapCard } from "./treemap.js";
 
@@ -32,11 +34,13 @@ export function overviewView(profile) {
     ...index.warnings.map(warningBox),
     h("h1", {}, index.kind),
     h("section", { class: "card" }, figureList(figures), factList(index.facts)),
+    index.lines && index.lines.hottest.length > 0 && hottestLinesCard(index, index.lines),
     hasRun && h("div", { class: "pair" }, curveCard(profile), treemapCard(profile)),
     index.heat.length > 0 && heatCard(index),
     hasRun
       ? hottestCard(profile)
       : card("Nothing was counted", `${capitalised(index.unit)} are zero in every function.`),
+    hasRun && profileAdvice(index),
   ];
   return { tab: "overview", title: "Overview", content };
 }

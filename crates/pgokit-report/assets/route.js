@@ -1,5 +1,6 @@
 // What the page shows is all in the URL's fragment: `#view?key=value&key=value`.
 
+/** @import { At } from "./data.js" */
 /** @typedef {{view: string, params: URLSearchParams}} Route */
 /** @typedef {Record<string, string | number | null>} Changes Null or "" removes a key. */
 
@@ -33,9 +34,14 @@ export function refined(changes) {
   return fragment(view, { page: null, ...changes }, params);
 }
 
-/** @param {number} row */
-export function functionFragment(row) {
-  return fragment("function", { id: row });
+/**
+ * @param {number} row
+ * @param {At} [at] The line to open at.
+ * @param {number} [ownFile] The function's file, which goes without saying.
+ */
+export function functionFragment(row, at, ownFile) {
+  const file = at && at[0] !== ownFile ? at[0] : null;
+  return fragment("function", { id: row, file, line: at?.[1] ?? null });
 }
 
 /**

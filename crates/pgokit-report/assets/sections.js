@@ -60,15 +60,20 @@ function sectionContent(section) {
   }
 }
 
-/** @param {Label} label Its text may be a chain of callers. */
-function labelNode({ text, link }) {
+/**
+ * @param {Label} label Its text may be a chain of callers.
+ * @param {string | null} classes
+ * @param {number} [limit] What to show of each name, in characters.
+ */
+export function labelLink({ text, link, line }, classes = "row", limit = undefined) {
   const shown = text
     .split(" ← ")
-    .map((name) => shortened(name))
+    .map((name) => shortened(name, limit))
     .join(" ← ");
   const title = shown === text ? null : text;
-  if (link === undefined) return h("span", { title }, shown);
-  return h("a", { class: "row", href: functionFragment(link), title }, shown);
+  if (link === undefined)
+    return h("span", { class: classes === "row" ? null : classes, title }, shown);
+  return h("a", { class: classes, href: functionFragment(link, line), title }, shown);
 }
 
 /** @param {Counters} section */
@@ -104,7 +109,7 @@ function barList({ rows }) {
       h("span", metered(share, count === null ? "track unknown" : "track")),
       h("span", { class: "number" }, count === null ? NONE : percent(share)),
       h("span", { class: "number" }, count === null ? "unknown" : exact(count)),
-      h("span", { class: missing ? "label" : "label code" }, labelNode(label)),
+      h("span", { class: missing ? "label" : "label code" }, labelLink(label)),
     );
   };
   // What was not recorded stays in sight, however many bars come before it.
@@ -182,7 +187,7 @@ function tableCell(cell, style, largest) {
   if (cell === null) return h("td", { class: isText ? "note" : "note number" }, NONE);
   if (isText || (typeof cell === "object" && !("value" in cell))) {
     const label = typeof cell === "object" ? cell : { text: String(cell) };
-    return h("td", { class: label.text.length > 30 ? `${style} long` : style }, labelNode(label));
+    return h("td", { class: label.text.length > 30 ? `${style} long` : style }, labelLink(label));
   }
   if (style === "share") return h("td", { class: "number" }, percent(Number(cell)));
   return h(

@@ -21,6 +21,15 @@ export function shortened(name, limit = NAME_LENGTH) {
 }
 
 /**
+ * The last word of a name, without its scopes, arguments and suffixes: what a call to it spells.
+ * @param {string} name
+ */
+export function ownName(name) {
+  const bare = rewritten(name, bracketsOf(name), () => "");
+  return bare.replace(/(?:::)?<>|\(\)| const$|[./@].*/g, "").match(/(\w+)\s*$/)?.[1];
+}
+
+/**
  * What each pair of angle brackets or parentheses holds, in the order in which they close.
  * @param {string} text
  */

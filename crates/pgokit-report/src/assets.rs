@@ -11,7 +11,7 @@ macro_rules! assets {
 
 const MARKUP: &str = include_str!("../assets/page.html");
 
-const STYLES: &[&str] = assets!["page.css", "charts.css"];
+const STYLES: &[&str] = assets!["page.css", "charts.css", "source.css"];
 
 /// Only the last runs anything as it loads.
 const SCRIPTS: &[&str] = assets![
@@ -31,6 +31,13 @@ const SCRIPTS: &[&str] = assets![
     "overview.js",
     "functions.js",
     "sections.js",
+    "syntax.js",
+    "hints.js",
+    "listing.js",
+    "minimap.js",
+    "source.js",
+    "lines.js",
+    "flame.js",
     "function.js",
     "compare.js",
     "named.js",

@@ -34,7 +34,7 @@ impl Report {
         let same = pairing.pair(|it| (&it.symbol, it.shape));
         let changed = pairing.pair(|it| &it.symbol);
         // A new version of a crate renames its symbols, and leaves their demangled names.
-        let renamed = pairing.pair(|it| match &it.plain {
+        let renamed = pairing.pair(|it| match it.plain.as_deref() {
             Some((name, group)) => (name, group, it.shape),
             None => (&it.name, &it.group, it.shape),
         });

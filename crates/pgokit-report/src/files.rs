@@ -28,15 +28,31 @@ impl Report {
     pub(crate) fn group_by_files(&mut self, program: &Program, lines: &LineTable) {
         let addresses: HashMap<_, _> =
             program.functions().map(|id| (program.name(id), program.address(id))).collect();
-        let groups: HashSet<_> = self.functions.iter().map(|it| it.group.clone()).collect();
-        for function in self.functions.iter_mut().filter(|it| it.group == names::GLOBAL) {
-            let address = addresses.get(function.symbol.as_bytes());
-            let Some(unit) = address.and_then(|&it| lines.unit_at(it)) else { continue };
+        let global = self.functions.iter().enumerate().filter(|(_, it)| it.group == names::GLOBAL);
+        let units = Vec::from_iter(global.filter_map(|(row, function)| {
+            Some((row, lines.unit_at(*addresses.get(function.symbol.as_bytes())?)?))
+        }));
+        self.put_in_files(units);
+    }
+
+    /// Gives the functions in these rows their files, unless they have a group already.
+    pub(crate) fn put_in_files<'a>(&mut self, files: impl IntoIterator<Item = (usize, &'a [u8])>) {
+        let groups: HashSet<_> = self.functions.iter().map(|it| &*it.group).collect();
+        let files =
+            files.into_iter().filter(|&(row, _)| self.functions[row].group == names::GLOBAL);
+        let files = Vec::from_iter(files.map(|(row, path)| {
             // The file's static functions have its path from LLVM, and its last part from ELF.
-            let path = names::symbol_text(unit);
-            let file = path.rsplit('/').next().filter(|_| !groups.contains(&path)).unwrap_or(&path);
-            function.plain.get_or_insert_with(|| (function.name.clone(), function.group.clone()));
-            names::put_in_file(function, file);
+            let path = names::symbol_text(path);
+            let file =
+                path.rsplit('/').next().filter(|_| !groups.contains(&*path)).unwrap_or(&path);
+            (row, file.to_owned())
+        }));
+        for (row, file) in files {
+            let function = &mut self.functions[row];
+            function
+                .plain
+                .get_or_insert_with(|| Box::new((function.name.clone(), function.group.clone())));
+            names::put_in_file(function, &file);
         }
     }
 }

@@ -17,6 +17,7 @@ pub enum ProfileKind {
     Sample,
     Bolt,
     Types,
+    Recording,
 }
 
 impl ProfileKind {
@@ -28,6 +29,7 @@ impl ProfileKind {
             (_, Some(Family::MemProf)) => return Err(kind.instead_of("a profile of counts")),
             (_, Some(Family::Samples)) => Self::Sample,
             (Kind::Fdata | Kind::BoltYaml, _) => Self::Bolt,
+            (Kind::PerfData, _) => Self::Recording,
             (_, Some(Family::Types)) => Self::Types,
             _ => return Err(kind.instead_of("a profile")),
         }))
@@ -39,6 +41,7 @@ impl ProfileKind {
             Self::Sample => "a sample profile",
             Self::Bolt => "a profile for BOLT",
             Self::Types => "a type profile",
+            Self::Recording => "a recording of perf",
         }
     }
 }
@@ -79,7 +82,11 @@ impl Inputs {
             return Err(OutputIsInput.in_file(output).into());
         }
         let named = paths.iter().map(Input::new);
-        let mut files = inputs::files_under(named, output, &mut |warning| warn(&warning))?;
+        let are_recordings = paths.iter().all(|path| is_recorded_by_threads(path));
+        let mut files = match are_recordings {
+            true => named.collect(),
+            false => inputs::files_under(named, output, &mut |warning| warn(&warning))?,
+        };
         files.retain(|file| paths.contains(&file.path) || !is_page(&file.path));
         if files.is_empty() {
             return Err(inputs::Error::NoneFound.into());
@@ -91,8 +98,15 @@ impl Inputs {
             [first, _, _, ..] => format!("{} and {} more", name(first), paths.len() - 1),
             _ => Vec::from_iter(paths.iter().map(name)).join(" and "),
         };
-        Ok(Self { kind: common_kind(&files, warn)?, files, title })
+        let kind = if are_recordings { ProfileKind::Recording } else { common_kind(&files, warn)? };
+        Ok(Self { files, kind, title })
     }
+}
+
+/// `perf record --threads` writes a folder, which is one recording.
+fn is_recorded_by_threads(path: &Path) -> bool {
+    let data = path.join("data");
+    data.is_file() && input::kind_of(&data).is_ok_and(|kind| kind == Kind::PerfData)
 }
 
 fn is_page(path: &Path) -> bool {

@@ -8,15 +8,21 @@ use foldhash::quality::FixedState;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::inputs::{Event, Input, Skipped};
 use pgokit_binary::{Binary, Error};
+use pgokit_lines::{self as lines, Annotation};
 use pgokit_profdata::merge::{self, MergeOptions, Merged};
 use pgokit_profdata::{
     self as llvm, Build, BuildError, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind,
 };
-use pgokit_receivers::Site;
 use pgokit_receivers::native::{self, Converted, InstrumentedProgram, Limits, Loss};
+use pgokit_receivers::{Site, SiteKind};
+use pgokit_shapes::{Stored, container};
 use pgokit_stale::{Plan, Status};
 
-use crate::model::{Bar, Function, Label, Meaning, Report, Section, counted, grouped};
+use crate::model::{
+    Bar, Describe, Details, Fact, Function, Label, Meaning, Report, Section, counted, grouped,
+    in_parallel,
+};
+use crate::source::{Adapter, Listings, stacks};
 use crate::{names, sites, warnings};
 
 /// The sites of each function, by symbol and CFG hash.
@@ -26,11 +32,12 @@ type Sites<'a> = HashMap<(&'a str, Option<u64>), &'a [Site]>;
 pub fn read(
     inputs: &[Input],
     binaries: &[Binary],
+    listings: Option<&Listings>,
     warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
 ) -> Result<Report, Boxed> {
     let options = MergeOptions { keep_vtable_names: true, ..MergeOptions::default() };
     let mut skipped = Skipped::default();
-    let outcome = merge::merge(inputs, &options, |event| match event {
+    let mut outcome = merge::merge(inputs, &options, |event| match event {
         Event::Warning(llvm::Warning::Skipped { path, error }) => {
             let is_empty = matches!(error, llvm::ReadError::Empty);
             skipped.add(error.in_file(path), is_empty);
@@ -41,7 +48,7 @@ pub fn read(
     })?;
     skipped.settle(inputs.len(), warn)?;
 
-    let (mut build, mut lines) = (Build::default(), Vec::new());
+    let (mut build, mut programs) = (Build::default(), Vec::new());
     for binary in binaries {
         let unusable = |error: BuildError| error.in_file(binary.path());
         build.add(binary, outcome.merged.profile().metadata().kind).map_err(unusable)?;
@@ -49,51 +56,96 @@ pub fn read(
             // Lines are read only from ELF code whose records are loaded. The stale share needs none.
             Err(BuildError::Binary(Error::MissingSection { .. })) => {}
             Err(BuildError::Binary(error)) if error.is_unsupported_code() => {}
-            program => lines.push(program.map_err(unusable)?),
+            program => programs.push(program.map_err(unusable)?),
         }
     }
-    let plan = (!binaries.is_empty()).then(|| Plan::new(&outcome.merged, &build));
+    if let Some(add_shapes) = listings.and_then(|it| it.add_shapes) {
+        add_shapes(&mut outcome.merged);
+    }
+    let counted = Counted::new(outcome.merged, &programs);
+    let context = counted.context();
+    let plan = (!binaries.is_empty()).then(|| Plan::new(&counted.merged, &build));
     let formats = Vec::from_iter(outcome.formats.iter().map(ToString::to_string)).join(", ");
-    let mut report = describe(&outcome.merged, &formats, &lines, plan);
+    let mut report = describe(&context, &formats, plan);
     binaries.iter().try_for_each(|binary| report.group_by_files_of(binary))?;
-    Ok(report)
+    if let Some(listings) = listings {
+        let mut shapes = Stored::default();
+        for path in binaries.iter().map(Binary::path) {
+            shapes.merge(container::stored_in(path).map_err(|error| error.in_file(path))?);
+        }
+        let annotation =
+            Annotation::of_counters_in(counted.merged.profile(), &shapes, listings.options());
+        report.flame =
+            report.add_lines(annotation, listings, &context).as_ref().and_then(stacks::flame);
+    }
+    Ok(Report { details: Some(Box::new(counted)), ..report })
+}
+
+/// A profile with its values named.
+struct Counted {
+    merged: Merged,
+    values: Converted,
+    /// Whether only the second pass of a context-sensitive profile has records. If the first has
+    /// some, they are shown, since the second counts the same executions again.
+    is_second_pass: bool,
+    /// For each row, its place among the records of that pass.
+    order: Vec<usize>,
+}
+
+impl Counted {
+    fn new(merged: Merged, binaries: &[InstrumentedProgram]) -> Self {
+        let profile = merged.profile();
+        let mut values = native::convert(profile, binaries.first());
+        for binary in binaries {
+            // A site without a line is shown without one.
+            binary.locate(&mut values.profile);
+        }
+        let is_second_pass = profile.functions_of_pass(false).next().is_none();
+        let keys = profile.functions_of_pass(is_second_pass).map(|it| (it.name(), it.cfg_hash()));
+        // Similar names compress better side by side.
+        let mut keys = Vec::from_iter(keys.zip(0..));
+        keys.sort_unstable();
+        let order = keys.iter().map(|&(_, index)| index).collect();
+        Self { merged, values, is_second_pass, order }
+    }
+
+    fn context(&self) -> Context<'_> {
+        let profile = self.merged.profile();
+        let records = Vec::from_iter(profile.functions_of_pass(self.is_second_pass));
+        Context {
+            counted: self,
+            records: self.order.iter().map(|&index| records[index]).collect(),
+            kind: profile.metadata().kind,
+            limits: Limits::of(profile),
+            sites: (self.values.profile.functions())
+                .filter_map(|it| Some(((it.symbol.as_deref()?, it.fingerprint), &*it.sites)))
+                .collect(),
+        }
+    }
+}
+
+impl Details for Counted {
+    fn describer(&self) -> Describe<'_> {
+        let context = self.context();
+        Box::new(move |row| context.details(context.records[row]))
+    }
 }
 
 /// A function's count is the sum of its counters. `formats` names those of the inputs.
-fn describe(
-    merged: &Merged,
-    formats: &str,
-    binaries: &[InstrumentedProgram],
-    plan: Option<Plan>,
-) -> Report {
-    let profile = merged.profile();
-    let Converted { profile: mut values, targets, .. } = native::convert(profile, binaries.first());
-    for binary in binaries {
-        // A site without a line is shown without one.
-        binary.locate(&mut values);
-    }
-    let sites: Sites = (values.functions())
-        .filter_map(|it| Some(((it.symbol.as_deref()?, it.fingerprint), &*it.sites)))
-        .collect();
-    let context =
-        Context { limits: Limits::of(profile), targets, sites, kind: profile.metadata().kind };
-
-    // The second pass of a context-sensitive profile counts the same executions again.
-    let is_second_only = profile.functions_of_pass(false).next().is_none();
-    let mut records: Vec<_> = profile.functions_of_pass(is_second_only).collect();
-    // Similar names compress better side by side.
-    records.sort_unstable_by_key(|record| (record.name(), record.cfg_hash()));
+fn describe(context: &Context, formats: &str, plan: Option<Plan>) -> Report {
+    let Context { records, kind, limits, .. } = context;
+    let (profile, is_second_pass) =
+        (context.counted.merged.profile(), context.counted.is_second_pass);
+    let mut functions = Vec::with_capacity(records.len());
+    in_parallel(records, |&record| context.function(record), |it| functions.push(it));
     let mut report = Report {
         kind: "Instrumentation profile".to_owned(),
         unit: "counts",
-        meaning: (!records.is_empty())
-            .then_some(Meaning::Counters { kind: context.kind, is_second_pass: is_second_only }),
+        meaning: (!records.is_empty()).then_some(Meaning::Counters { kind: *kind, is_second_pass }),
         columns: vec!["Largest counter", "Counters"],
-        functions: records.iter().map(|&record| context.function(record)).collect(),
+        functions,
         ..Report::default()
     };
-
-    let Context { kind, limits, .. } = &context;
     report.fact("Format", formats);
     report.fact("Instrumentation", level(*kind));
     report.fact("Counters", grouped(records.iter().map(|it| it.counters().len()).sum::<usize>()));
@@ -120,7 +172,7 @@ fn describe(
         report.warn(warnings::EVICTED, text);
     }
     if let Some(plan) = plan {
-        mark_stale(&mut report, &records, &plan);
+        mark_stale(&mut report, records, &plan);
     }
     report
 }
@@ -143,13 +195,44 @@ fn size_sites(record: llvm::Function<'_>) -> impl Iterator<Item = (usize, &[Valu
 }
 
 struct Context<'a> {
+    counted: &'a Counted,
+    /// For each row.
+    records: Vec<llvm::Function<'a>>,
     kind: Kind,
     limits: Limits,
     sites: Sites<'a>,
-    targets: std::collections::HashMap<String, Option<String>>,
 }
 
-impl Context<'_> {
+impl Adapter for Context<'_> {
+    fn row(&self, function: &lines::Function) -> Option<usize> {
+        let key = (&*function.symbol, function.cfg_hash?);
+        self.records.binary_search_by_key(&key, |it| (it.name(), it.cfg_hash().0)).ok()
+    }
+
+    fn receivers(&self, function: &lines::Function, call: &lines::Call) -> Vec<Bar> {
+        let site = call.vtable_site.and_then(|nth| {
+            let record = self.records[self.row(function)?];
+            // A function's sites are numbered through all kinds.
+            let before = ValueKind::ALL.into_iter().take_while(|&kind| kind != ValueKind::VTable);
+            let index = before.map(|kind| record.sites(kind).len()).sum::<usize>() + nth;
+            let mut sites = self.sites_of(record).iter();
+            sites.find(|site| site.kind == SiteKind::Vtable && site.index as usize == index)
+        });
+        let mut bars = site.map(|site| sites::bars(site, &|_| None)).unwrap_or_default();
+        bars.retain(|bar| bar.count.is_none_or(|count| count.0 > 0));
+        bars
+    }
+}
+
+impl<'a> Context<'a> {
+    fn sites_of(&self, record: llvm::Function) -> &'a [Site] {
+        if ValueKind::ALL.into_iter().all(|kind| record.sites(kind).len() == 0) {
+            return &[];
+        }
+        let symbol = String::from_utf8_lossy(record.name());
+        self.sites.get(&(&*symbol, Some(record.cfg_hash().0))).copied().unwrap_or_default()
+    }
+
     fn function(&self, record: llvm::Function) -> Function {
         let mut function = names::native(record.name());
         let hash = record.cfg_hash().0;
@@ -157,37 +240,38 @@ impl Context<'_> {
         let site_counts = ValueKind::ALL.map(|kind| record.sites(kind).len());
         function.shape =
             Some(FixedState::default().hash_one((hash, record.counters().len(), site_counts)));
-        function.facts.push(("CFG hash", format!("{hash:#018x}")));
-        if let Some(pseudo) = record.pseudo_count() {
-            let heat = if pseudo == PseudoCount::Hot { "hot" } else { "warm" };
-            function.facts.push(("Counts", format!("none; a sample profile marks it as {heat}")));
+        if record.pseudo_count().is_some() {
             return function;
         }
         let counters = record.counters();
         function.count = counters.iter().copied().map(u128::from).sum();
-        function.parts =
-            (0..).zip(counters.iter().copied()).filter(|&(_, count)| count > 0).collect();
+        function.parts.reserve_exact(counters.iter().filter(|&&count| count > 0).count());
+        function.parts.extend((0..).zip(counters.iter().copied()).filter(|&(_, count)| count > 0));
         function.figures = vec![Some(record.max_count()), Some(counters.len() as u64)];
+        function.flag = self.sites_of(record).iter().find_map(sites::flag);
         function
-            .facts
-            .extend(self.limits.invocations(record).map(|calls| ("Calls", grouped(calls))));
-        function.sections.push(Section::Counters {
+    }
+
+    fn details(&self, record: llvm::Function) -> (Vec<Fact>, Vec<Section>) {
+        let mut facts = vec![("CFG hash", format!("{:#018x}", record.cfg_hash().0))];
+        if let Some(pseudo) = record.pseudo_count() {
+            let heat = if pseudo == PseudoCount::Hot { "hot" } else { "warm" };
+            facts.push(("Counts", format!("none; a sample profile marks it as {heat}")));
+            return (facts, Vec::new());
+        }
+        facts.extend(self.limits.invocations(record).map(|calls| ("Calls", grouped(calls))));
+        let mut sections = vec![Section::Counters {
             title: "Counters",
             note: match self.kind.ir {
                 true => "Counters are on some edges only, and the compiler derives the rest.",
                 false => "The first counts calls, and the rest count regions of the source.",
             },
-            values: counters.iter().map(|&count| count.into()).collect(),
-        });
-
-        let symbol = String::from_utf8_lossy(record.name());
-        let sites = self.sites.get(&(&*symbol, Some(hash))).copied().unwrap_or_default();
-        let symbol_of = |name: &str| self.targets.get(name).cloned().flatten();
-        function.flag = sites.iter().find_map(sites::flag);
-        function.sections.extend(sites::sections(sites, &symbol_of));
-        let sizes = size_sites(record).map(|(nth, sizes)| self.sizes(record, nth, sizes));
-        function.sections.extend(sizes);
-        function
+            values: record.counters().iter().map(|&count| count.into()).collect(),
+        }];
+        let symbol_of = |name: &str| self.counted.values.targets.get(name).cloned().flatten();
+        sections.extend(sites::sections(self.sites_of(record), &symbol_of));
+        sections.extend(size_sites(record).map(|(nth, sizes)| self.sizes(record, nth, sizes)));
+        (facts, sections)
     }
 
     fn sizes(&self, record: llvm::Function, nth: usize, sizes: &[ValueCount]) -> Section {

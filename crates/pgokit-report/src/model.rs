@@ -1,7 +1,11 @@
 //! What a page shows, whatever the kind of profile. The types that serialise reach the page as they
 //! are, and `assets/data.js` describes them from that side.
 
+use pgokit_base::ordered;
 use serde::{Serialize, Serializer};
+
+use crate::flame::Flame;
+use crate::source::Lines;
 
 /// A profile, described for the page.
 #[derive(Default)]
@@ -19,6 +23,11 @@ pub struct Report {
     /// The headings of [`Function::figures`].
     pub(crate) columns: Vec<&'static str>,
     pub(crate) functions: Vec<Function>,
+    pub(crate) details: Option<Box<dyn Details>>,
+    pub(crate) lines: Option<Lines>,
+    /// Why a function that ran has no lines, and how to get them. It is the end of a sentence.
+    pub(crate) without_lines: String,
+    pub(crate) flame: Option<Flame>,
     pub(crate) heat: Vec<HeatRange>,
     pub(crate) baseline: Option<Baseline>,
     /// They come before the usual views, and the page opens on the first.
@@ -46,6 +55,33 @@ impl Report {
     }
 }
 
+/// Makes a function's facts and sections only as the page is written. Kept for every function of
+/// a large profile, they would take several times the memory of the profile itself.
+pub(crate) trait Details: Send + Sync {
+    /// What it gives for a row comes before [`Function::facts`] and [`Function::sections`].
+    fn describer(&self) -> Describe<'_>;
+}
+
+pub(crate) type Describe<'a> = Box<dyn Fn(usize) -> (Vec<Fact>, Vec<Section>) + Sync + 'a>;
+
+/// Calls `consume` on what `make` gives for each item, in order. The making uses every core.
+pub(crate) fn in_parallel<Item: Sync, Made: Send>(
+    items: &[Item],
+    make: impl Fn(&Item) -> Made + Sync,
+    mut consume: impl FnMut(Made) + Send,
+) {
+    let batches = Vec::from_iter(items.chunks(1024));
+    let Ok(()) = ordered::for_each(
+        batches.len(),
+        0,
+        |(), batch| Vec::from_iter(batches[batch].iter().map(&make)),
+        |_, made| {
+            made.into_iter().for_each(&mut consume);
+            Ok::<(), std::convert::Infallible>(())
+        },
+    );
+}
+
 /// A view that is made of sections alone. A report that has one needs no functions.
 #[derive(Default, Serialize)]
 pub(crate) struct View {
@@ -69,6 +105,9 @@ pub(crate) struct Place {
     pub(crate) file: String,
     pub(crate) line: u32,
 }
+
+/// A file's number in the page, and a line of it.
+pub(crate) type At = (usize, u32);
 
 /// A short remark that is shown under its line, wherever the page shows that.
 pub(crate) struct Note {
@@ -106,7 +145,7 @@ pub(crate) struct Function {
     pub(crate) group: String,
     /// The name and group that its symbol alone gives, if those above may be others. A baseline is
     /// read without the binary, so comparisons go by these.
-    pub(crate) plain: Option<(String, String)>,
+    pub(crate) plain: Option<Box<(String, String)>>,
     pub(crate) count: u128,
     /// One for each of [`Report::columns`].
     pub(crate) figures: Vec<Option<u64>>,
@@ -124,7 +163,7 @@ pub(crate) struct Function {
     pub(crate) has_vanished: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Section {
     /// Numbered from 0.
@@ -160,7 +199,7 @@ pub(crate) enum Section {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Bar {
     pub(crate) label: Label,
     /// `None` if the profile cannot tell.
@@ -171,7 +210,7 @@ pub(crate) struct Bar {
 }
 
 /// A name, which is a link if the report has a function of that symbol.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Label {
     pub(crate) text: String,
     #[serde(skip)]
@@ -182,11 +221,19 @@ pub(crate) struct Label {
     /// The function's row, which is found as the page is written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) link: Option<usize>,
+    /// The line in that function's listing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) line: Option<At>,
 }
 
 impl Label {
     pub(crate) fn new(text: impl Into<String>, symbol: Option<String>) -> Self {
-        Self { text: text.into(), symbol, place: None, link: None }
+        Self { text: text.into(), symbol, place: None, link: None, line: None }
+    }
+
+    /// For a listing, whose links are known as it is made.
+    pub(crate) fn to_row(text: &str, row: usize) -> Self {
+        Self { link: Some(row), ..Self::new(text, None) }
     }
 
     /// Makes the link lead to a line, if the page has that line.
@@ -212,7 +259,7 @@ pub(crate) enum Style {
     Share,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub(crate) enum Cell {
     Empty,
@@ -228,7 +275,7 @@ pub(crate) enum Cell {
 }
 
 /// A number, or a string of digits where JavaScript's numbers would round it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Count(pub(crate) u128);
 
 impl From<u64> for Count {

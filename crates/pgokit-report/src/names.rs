@@ -26,11 +26,12 @@ pub(crate) fn native(symbol: &[u8]) -> Function {
     let parts = Symbol::split(&symbol);
     // A name that is no symbol at all may have a separator anywhere.
     let is_whole = parts.mangled.is_empty() || parts.file == Some("");
-    let (file, name) = if is_whole {
+    let (file, mut name) = if is_whole {
         (None, symbol.clone())
     } else {
         (parts.file, demangle_or_keep(parts.mangled))
     };
+    name.shrink_to_fit();
     let group = scope(&name).unwrap_or(GLOBAL).to_owned();
     let mut function = Function { name, group, ..Function::default() };
     if let Some(file) = file {
@@ -45,6 +46,7 @@ pub(crate) fn put_in_file(function: &mut Function, file: &str) {
     if function.group == GLOBAL {
         unit.unwrap_or(file).clone_into(&mut function.group);
     }
+    function.facts.reserve_exact(1);
     function.facts.push((if unit.is_some() { "Codegen unit" } else { "File" }, file.to_owned()));
 }
 

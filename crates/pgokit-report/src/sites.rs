@@ -76,6 +76,15 @@ fn section(site: &Site, symbol_of: SymbolOf) -> Section {
         (site.null_seen == Some(true)).then(|| "null was seen".to_owned()),
         verdict.remedy(site).map(|remedy| format!("try {remedy}")),
     ];
+    Section::Bars {
+        title: format!("{what} at {place} {}", site.index),
+        note: notes.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+        rows: bars(site, symbol_of),
+    }
+}
+
+/// A site's values, and then what it did not record.
+pub(crate) fn bars(site: &Site, symbol_of: SymbolOf) -> Vec<Bar> {
     let tally = &site.tally;
     let types = tally.types().iter().map(|row| Bar {
         label: Label::new(
@@ -95,11 +104,7 @@ fn section(site: &Site, symbol_of: SymbolOf) -> Section {
     if site.source == Source::HotSpot && tally.certainty() == Certainty::Inexact {
         lost.label = Label::new("not recorded (inexact, and may be far more)", None);
     }
-    Section::Bars {
-        title: format!("{what} at {place} {}", site.index),
-        note: notes.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-        rows: types.chain(unattributed).chain([lost]).collect(),
-    }
+    types.chain(unattributed).chain([lost]).collect()
 }
 
 /// Warns of the sites that had no room for their values.

@@ -51,6 +51,10 @@ fn describe(profile: &Profile, formats: &str, binary: Option<&InstrumentedProgra
         unit: "executions",
         columns: vec!["Calls", "Sites", "Megamorphic"],
         functions: profile.functions().map(|it| function(it, &symbols)).collect(),
+        without_lines:
+            "a type profile counts only its sites; for C, C++ and Rust, make a report of the \
+                        instrumentation profile itself"
+                .to_owned(),
         ..Report::default()
     };
     let sites: Vec<_> = profile.sites().map(|(_, site)| site).collect();

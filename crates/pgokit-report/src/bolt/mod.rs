@@ -21,9 +21,12 @@ use pgokit_bolt::merge::{self, Kind, Merged};
 use pgokit_bolt::model::{Cause, Counts, Profile};
 use pgokit_bolt::recorded::BOLT_NOTE;
 use pgokit_bolt::{MAX_COUNT, Mode};
+use pgokit_lines::Annotation;
 
 use self::sections::View;
-use crate::model::{Function, Meaning, Report, amount, counted, grouped};
+use crate::flame::{CallTree, Flame};
+use crate::model::{Function, Label, Meaning, Report, amount, counted, grouped};
+use crate::source::Listings;
 
 /// How many rows a table may have, by its function's rank. This bounds the size of the page.
 const ROWS_BY_RANK: [(usize, usize); 3] = [(200, 100), (2_000, 10), (usize::MAX, 3)];
@@ -32,6 +35,7 @@ const ROWS_BY_RANK: [(usize, usize); 3] = [(200, 100), (2_000, 10), (usize::MAX,
 pub fn read(
     inputs: &[Input],
     binary: Option<&Binary>,
+    listings: Option<&Listings>,
     warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
 ) -> Result<Report, Boxed> {
     let merged = merge::merge_weighted(inputs, 0, &mut |warning| match warning {
@@ -39,7 +43,7 @@ pub fn read(
         merge::Warning::Saturated { .. } => {}
         warning => warn(&warning),
     })?;
-    let Some(binary) = binary else { return Ok(describe(&merged, None, None)?) };
+    let Some(binary) = binary else { return Ok(describe(&merged, None, None, None)?) };
     let unusable = |error: Error| error.in_file(binary.path());
     let program = Program::read(binary).map_err(unusable)?;
     if program.has_section(BOLT_NOTE) {
@@ -48,7 +52,8 @@ pub fn read(
     }
     let info = binary.debug_info().map_err(unusable)?;
     let lines = info.as_ref().map(DebugInfo::lines).transpose().map_err(unusable)?;
-    Ok(describe(&merged, Some(&program), lines).map_err(unusable)?)
+    Ok(describe(&merged, Some(&program), lines, listings.map(|it| (binary, it)))
+        .map_err(unusable)?)
 }
 
 /// Only what needs the program can fail.
@@ -56,6 +61,7 @@ fn describe(
     merged: &Merged,
     program: Option<&Program>,
     lines: Option<LineTable>,
+    listed: Option<(&Binary, &Listings)>,
 ) -> Result<Report, Error> {
     let profile = Profile::new(merged);
     let matches = program.map(|program| fit::find(merged, &profile, program)).transpose()?;
@@ -89,6 +95,7 @@ fn describe(
         report.functions.push(function);
     }
     naming::tell_apart(&mut report.functions);
+    report.flame = has_branches.then(|| flame(&profile, &report)).flatten();
 
     let mut ranking = Vec::from_iter(0..report.functions.len());
     ranking.sort_by_key(|&row| Reverse(report.functions[row].count));
@@ -121,14 +128,36 @@ fn describe(
             None => report
                 .fact("Source lines", "none: the binary has no DWARF line table; build it with -g"),
         }
+        if let Some((binary, listings)) = listed {
+            let annotation =
+                Annotation::of_bolt_matches(merged, &profile, matches, binary, listings.options());
+            report.add_lines(annotation, listings, &());
+        }
     }
     Ok(report)
+}
+
+fn flame(profile: &Profile, report: &Report) -> Option<Flame> {
+    let mut tree = CallTree::new();
+    for (row, counts) in profile.functions.iter().enumerate() {
+        let frame = tree.frame(None, row, false);
+        tree.add(frame, counts.total());
+        for call in &counts.calls {
+            call.callee
+                .into_iter()
+                .for_each(|callee| tree.add_calls(frame, callee, call.hits.count));
+        }
+    }
+    tree.into_flame(report.unit, true, |row| {
+        let Function { name, symbol, .. } = &report.functions[row];
+        Label::new(name, Some(symbol.clone()))
+    })
 }
 
 fn function(profile: &Profile, counts: &Counts, code: Option<&Code>) -> Function {
     let mut function = naming::function(&counts.symbol, code.map(|code| &*code.long_name));
     let Function { name, group, .. } = naming::function(&counts.symbol, None);
-    function.plain = Some((name, group));
+    function.plain = Some(Box::new((name, group)));
     function.count = counts.total();
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
     let parts = counts.arrivals.iter().map(|arrival| {

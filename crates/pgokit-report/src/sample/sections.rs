@@ -1,7 +1,7 @@
 //! The tables in the view of a sampled function.
 
-use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use pgokit_sampleprof::{Function, Location, NameId, Profile};
@@ -38,14 +38,14 @@ impl Hosts {
 pub(super) struct Describer<'a> {
     profile: &'a Profile,
     /// By id. Demangling is slow, and a name may be in many tables.
-    demangled: Vec<OnceCell<String>>,
+    demangled: Vec<OnceLock<String>>,
     place: Column,
 }
 
 impl<'a> Describer<'a> {
     pub(super) fn new(profile: &'a Profile) -> Self {
         let place = Column(if profile.traits.probes { "Probe" } else { "Line" }, Style::Code);
-        Self { profile, demangled: vec![OnceCell::new(); profile.names.ids().len()], place }
+        Self { profile, demangled: vec![OnceLock::new(); profile.names.ids().len()], place }
     }
 
     pub(super) fn sections(&self, contexts: &[&Function], tree: &Tree) -> Vec<Section> {

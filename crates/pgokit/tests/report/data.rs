@@ -1,16 +1,17 @@
 //! Unpacks the data in a page.
 
-use std::io::Read;
-
-use base64::Engine;
 use serde_json::Value;
 
+use crate::packed;
 use testkit::harness::Scratch;
 
 pub(crate) struct Data {
     pub(crate) index: Value,
     /// One for each function.
     pub(crate) details: Vec<Value>,
+    /// One for each source file.
+    pub(crate) files: Vec<Value>,
+    pub(crate) flame: Option<Value>,
 }
 
 impl Data {
@@ -18,13 +19,14 @@ impl Data {
     #[track_caller]
     pub(crate) fn of(scratch: &Scratch, words: &str) -> Self {
         scratch.run(&format!("report {words} -o page.html")).ok();
-        let page = String::from_utf8(scratch.read("page.html")).unwrap();
-        let blocks = |class: &str| -> Vec<Value> {
-            let start = format!("<script type=\"text/plain\" class=\"{class}\">");
-            page.split(&start).skip(1).map(|rest| unpack(rest.split('<').next().unwrap())).collect()
-        };
-        let details = blocks("details").into_iter().flat_map(|it| it.as_array().unwrap().clone());
-        Self { index: blocks("index").remove(0), details: details.collect() }
+        let page = scratch.read("page.html");
+        let blocks = |class| packed::blocks(&page, class);
+        let joined =
+            |class| blocks(class).into_iter().flat_map(|it| it.as_array().unwrap().clone());
+        let mut index = blocks("index").remove(0);
+        index["names"] = joined("names").collect();
+        let details = joined("details").collect();
+        Self { index, details, files: blocks("file"), flame: blocks("flame").pop() }
     }
 
     /// The row of the first function with this name.
@@ -67,11 +69,4 @@ pub(crate) fn bars(section: &Value) -> Vec<(&str, Option<u64>)> {
 /// A count that JavaScript would round is a string.
 fn number(count: &Value) -> Option<u64> {
     count.as_u64().or_else(|| count.as_str()?.parse().ok())
-}
-
-fn unpack(text: &str) -> Value {
-    let packed = base64::engine::general_purpose::STANDARD.decode(text).unwrap();
-    let mut json = Vec::new();
-    flate2::read::ZlibDecoder::new(&packed[..]).read_to_end(&mut json).unwrap();
-    serde_json::from_slice(&json).unwrap()
 }

@@ -117,7 +117,7 @@ fn bad_input_is_refused_and_leaves_the_earlier_page() {
         ("missing", "missing: "),
         ("good cut", "cut: "),
         ("empty", "empty: it is empty"),
-        ("perf.data", "pgokit perf2bolt"),
+        ("perf.data", "name the program that was recorded with --binary"),
         ("good --binary good", "good: "),
         ("good --classpath x", "only for Java"),
         ("good -o good", "cannot be the same"),

@@ -6,5 +6,8 @@ mod bolt;
 mod data;
 mod inputs;
 mod instrumentation;
+mod packed;
+mod program;
 mod sample;
+mod source;
 mod types;

@@ -4,12 +4,16 @@
 mod bolt;
 mod browser;
 mod compare;
+mod flame;
 mod function;
 mod layout;
 mod list;
 mod names;
 mod navigation;
 mod overview;
+#[path = "../report/program.rs"]
+mod program;
+mod source;
 
 use browser::Browser;
 use testkit::harness::Scratch;

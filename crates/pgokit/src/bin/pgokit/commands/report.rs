@@ -8,14 +8,28 @@ use pgokit_base::input;
 use pgokit_base::phase::Phase;
 use pgokit_receivers::load;
 use pgokit_report::{
-    Inputs, ProfileKind as Kind, Remarks, Report, bolt, instrumentation, sample, types,
+    Inputs, Listings, ProfileKind as Kind, Remarks, Report, bolt, instrumentation, recording,
+    sample, types,
 };
+use pgokit_workflow::shapes;
 
 use crate::output::diagnostics::{self, Failure};
 use crate::output::{advice, files};
 
-/// Write a page that shows an instrumentation, sample, BOLT or type profile
+const EXAMPLES: &str = "\
+Examples:
+  pgokit report app.profdata --binary app -o report.html
+  pgokit report perf.data --binary app
+  pgokit report app.prof --baseline last-week.prof --no-source";
+
+/// Write a page that shows a profile: its hot functions and lines, and a flame graph
+///
+/// It takes instrumentation, sample, BOLT and type profiles, and perf.data. The page is one file,
+/// and works offline. It holds the source of the functions that it lists, unless --no-source is given.
+///
+/// See docs/report.md.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Profiles of one kind, or folders of them, which are merged
     #[arg(value_name = "INPUT", required = true)]
@@ -23,7 +37,9 @@ pub(crate) struct Args {
     /// Where to write the page
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
-    /// The program that was profiled: for the stale share, source lines and BOLT's blocks
+    /// The program that was profiled: for source lines, the stale share and BOLT's blocks
+    ///
+    /// perf.data needs it. For an instrumentation profile, give it again for each library.
     #[arg(long, value_name = "FILE")]
     binary: Vec<PathBuf>,
     /// An earlier profile, or a folder of them, to compare with
@@ -35,6 +51,14 @@ pub(crate) struct Args {
     /// The page's heading [default: the names of the inputs]
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+    /// Leave the text of source files out of the page, and keep the counts of their lines
+    #[arg(long, conflicts_with = "sources")]
+    no_source: bool,
+    /// Show the lines of only the N hottest functions
+    #[arg(long, value_name = "N", default_value_t = Listings::LIMIT)]
+    source_limit: usize,
+    #[command(flatten)]
+    sources: crate::flags::sources::Args,
     #[command(flatten)]
     debug_files: crate::flags::debug_files::Args,
 }
@@ -46,11 +70,17 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     for path in args.inputs.iter().chain(&args.baseline).chain(&args.binary) {
         files::protect_input(path, &args.output)?;
     }
-    let mut report = describe(&args.inputs, args, &args.binary)?;
+    let listings = Listings {
+        sources: (!args.no_source)
+            .then(|| args.sources.sources(args.binary.iter().chain(&args.inputs))),
+        limit: args.source_limit,
+        add_shapes: Some(&|merged| shapes::Sources::default().apply(merged)),
+        hint_of: advice::hint,
+    };
+    let mut report = describe(&args.inputs, args, Some(&listings))?;
     report.title = args.title.clone().unwrap_or(report.title);
     if !args.baseline.is_empty() {
-        // The binary is today's, and says nothing of the baseline.
-        let baseline = describe(&args.baseline, args, &[])?;
+        let baseline = describe(&args.baseline, args, None)?;
         if baseline.kind != report.kind {
             let [old, new] = [&baseline, &report].map(|it| format!("{} ({})", it.title, it.kind));
             let hint = "give --baseline a profile of the same kind";
@@ -64,13 +94,18 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     files::write(&args.output, |out| report.write(out))
 }
 
-fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Report, Failure> {
+/// A baseline has no `listings`.
+fn describe(
+    inputs: &[PathBuf],
+    args: &Args,
+    listings: Option<&Listings>,
+) -> Result<Report, Failure> {
     let _phase = Phase::start("reading and describing the profiles");
     let Inputs { files, kind, title } =
         Inputs::find(inputs, &args.output, &mut diagnostics::printer())?;
-    if kind == Kind::Sample && !binaries.is_empty() {
-        return Err(Failure::new("--binary is not for sample profiles", "leave it out"));
-    }
+    // The binary is today's, and says nothing of a baseline. But a recording has only addresses.
+    let binaries =
+        if listings.is_some() || kind == Kind::Recording { &args.binary[..] } else { &[] };
     if kind != Kind::Instrumentation && binaries.len() > 1 {
         return Err(Failure::new(
             "--binary is given twice",
@@ -86,9 +121,19 @@ fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Rep
     let mut remarks = Remarks::new(advice::hint);
     let warn = &mut |warning: &dyn Diagnostic| remarks.add(warning);
     let report = match kind {
-        Kind::Instrumentation => instrumentation::read(&files, binaries, warn),
-        Kind::Sample => sample::read(&files, warn),
-        Kind::Bolt => bolt::read(&files, binary, warn),
+        Kind::Instrumentation => instrumentation::read(&files, binaries, listings, warn),
+        Kind::Sample => sample::read(&files, binary, listings, warn),
+        Kind::Bolt => bolt::read(&files, binary, listings, warn),
+        Kind::Recording => {
+            let cause = format!("{title} is a recording, which has addresses and no names");
+            let hint = "name the program that was recorded with --binary";
+            recording::read(
+                &files,
+                binary.ok_or_else(|| Failure::new(cause, hint))?,
+                listings,
+                warn,
+            )
+        }
         Kind::Types => {
             let classpath = args.classpath.as_deref();
             types::read(&files, load::Options { classpath, ..Default::default() }, binary, warn)
@@ -96,6 +141,11 @@ fn describe(inputs: &[PathBuf], args: &Args, binaries: &[PathBuf]) -> Result<Rep
     };
     let mut report =
         report.inspect_err(|_| remarks.texts().iter().for_each(diagnostics::warning))?;
+    if matches!(kind, Kind::Sample | Kind::Bolt) && binary.is_none() {
+        report.explain_missing_lines(
+            "give `--binary` the program that was profiled, built with `-g`",
+        );
+    }
     remarks.put_in(&mut report);
     report.title = title;
     Ok(report)

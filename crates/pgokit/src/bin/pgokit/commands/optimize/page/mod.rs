@@ -8,13 +8,16 @@ use std::path::Path;
 
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::inputs::Input;
+use pgokit_binary::Binary;
 use pgokit_report::run::{Account, Part};
-use pgokit_report::{Report, instrumentation, sample};
+use pgokit_report::{Listings, Report, instrumentation, sample};
 use pgokit_stale::Percent;
 use pgokit_workflow::optimize::Explanation;
+use pgokit_workflow::shapes;
 
 use super::plan::Plan;
 use super::summary::{self, Summary};
+use crate::flags::sources;
 use crate::output::diagnostics::Failure;
 use crate::output::files;
 
@@ -27,7 +30,7 @@ pub(super) fn write(
     summary: &Summary,
     explanation: &Explanation,
 ) -> Result<(), Failure> {
-    let mut report = of_profile(explanation).unwrap_or_else(|error| {
+    let mut report = of_profile(plan, explanation).unwrap_or_else(|error| {
         let mut report = Report::default();
         report.warn("The profile is not shown", error.to_string());
         report
@@ -50,14 +53,21 @@ pub(super) fn write(
     files::write(path, |out| report.write(out))
 }
 
-fn of_profile(explanation: &Explanation) -> Result<Report, Boxed> {
+fn of_profile(plan: &Plan, explanation: &Explanation) -> Result<Report, Boxed> {
     let Some(profile) = &explanation.profile else { return Ok(Report::default()) };
     // The merge has said all this already.
     let (inputs, warn) = ([Input::new(profile)], &mut |_: &dyn Diagnostic| {});
-    match explanation.is_of_samples {
-        true => sample::read(&inputs, warn),
-        false => instrumentation::read(&inputs, &[], warn),
+    let listings = Listings {
+        sources: plan.shows_source.then(|| sources::Args::default().sources([profile])),
+        add_shapes: Some(&|merged| shapes::Sources::default().apply(merged)),
+        ..Listings::default()
+    };
+    if !explanation.is_of_samples {
+        return instrumentation::read(&inputs, &[], Some(&listings), warn);
     }
+    let open = |path| Binary::open(path).map_err(|error| error.in_file(path));
+    let binary = explanation.sampled_program.as_deref().map(open).transpose()?;
+    sample::read(&inputs, binary.as_ref(), Some(&listings), warn)
 }
 
 fn account(plan: &Plan, summary: &Summary, explanation: &Explanation) -> Account {

@@ -1,0 +1,132 @@
+//! Listings, the hottest lines and flame graphs.
+
+use serde_json::{Value, json};
+use testkit::harness::Scratch;
+
+use crate::data::Data;
+use crate::program::{SOURCE, trained};
+
+const MEASURE: &str = "measure(Shape const*, long)";
+const WORDS: &str = "app.profraw --binary app";
+
+fn items(array: &Value) -> &[Value] {
+    array.as_array().unwrap()
+}
+
+fn listing<'a>(data: &'a Data, name: &str) -> &'a Value {
+    &data.details[data.row(name)]["listing"]
+}
+
+#[track_caller]
+fn line(listing: &Value, number: u32) -> &Value {
+    let mut lines = items(&listing["excerpts"]).iter().flat_map(|it| items(&it["lines"]));
+    lines.find(|it| it["line"] == number).unwrap_or_else(|| panic!("no {number} in {listing}"))
+}
+
+fn counts(bars: &Value) -> Value {
+    items(bars).iter().map(|bar| json!([bar["label"]["text"], bar["count"]])).collect()
+}
+
+/// Each frame's stack, with a mark on what was inlined, and its weight.
+fn stacks(data: &Data) -> Vec<(String, f64)> {
+    let flame = data.flame.as_ref().unwrap();
+    let mut stacks = Vec::<(String, f64)>::new();
+    for frame in items(&flame["frames"]) {
+        let above = frame[0].as_u64().map(|it| format!("{};", stacks[it as usize].0));
+        let name = flame["labels"][frame[1].as_u64().unwrap() as usize]["text"].as_str().unwrap();
+        let mark = if frame[4] == true { "*" } else { "" };
+        let stack = format!("{}{name}{mark}", above.unwrap_or_default());
+        stacks.push((stack, frame[2].as_f64().unwrap()));
+    }
+    stacks
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn a_listing_has_counts_branches_targets_receivers_and_neighbours() {
+    let data = Data::of(&trained(SOURCE), WORDS);
+    let measure = listing(&data, MEASURE);
+    let spans = items(&measure["excerpts"]).iter().map(|it| json!([it["first"], it["last"]]));
+    assert_eq!(Value::from_iter(spans), json!([[28, 35], [14, 18]]));
+    assert_eq!(measure["excerpts"][1]["through"][1], 33);
+    for (number, count) in [(31, 1000), (32, 100), (17, 20_000)] {
+        assert_eq!(line(measure, number)["count"], count);
+    }
+    let arms = items(&line(measure, 31)["branches"][0]).iter();
+    let mut arms = Vec::from_iter(arms.map(|it| (it[2][1].as_u64(), it[1].as_u64())));
+    arms.sort_unstable();
+    assert_eq!(arms, [(Some(32), Some(100)), (Some(33), Some(900))]);
+
+    let call = &line(measure, 34)["calls"][0];
+    let targets = json!([["Square::area() const", 750], ["Circle::area() const", 250]]);
+    assert_eq!(counts(&call["targets"]), targets);
+    assert_eq!(call["targets"][0]["label"]["link"], data.row("Square::area() const"));
+    assert_eq!(counts(&call["receivers"]), json!([["Square", 750], ["Circle", 250]]));
+    assert_eq!(counts(&measure["callers"]), json!([["main", 1000]]));
+    assert_eq!(measure["callers"][0]["label"]["line"][1], 44);
+    assert_eq!(counts(&measure["callees"])[2], json!(["rare(long)", 100]));
+
+    let hottest = &data.index["lines"]["hottest"][0];
+    assert_eq!((&hottest["at"][1], &hottest["row"]), (&json!(17), &json!(data.row(MEASURE))));
+    let stacks = stacks(&data);
+    assert_eq!(stacks[0], ("main".to_owned(), data.index["lines"]["weight"].as_f64().unwrap()));
+    assert!(stacks[2].0.starts_with(&format!("main;{MEASURE};churn")), "{stacks:?}");
+    assert_eq!(data.flame.unwrap()["isEstimate"], true);
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn only_the_source_that_is_shown_is_in_the_page_and_what_is_amiss_is_said() {
+    let scratch = trained(SOURCE);
+    let of = |words: &str| Data::of(&scratch, &format!("{WORDS} {words}"));
+    let has = |data: &Data, text: &str| {
+        json!([data.index, data.details, data.files, data.flame]).to_string().contains(text)
+    };
+    let all = of("");
+    assert!(has(&all, "sink / 7") && has(&all, "sink = n;"));
+    assert!(!has(&all, "0x5ec2e7") && !has(&all, "volatile long sink"));
+
+    let hottest = of("--source-limit 1");
+    assert!(has(&hottest, "sink / 7") && !has(&hottest, "sink = n;"));
+    assert!(has(&hottest, "only the 1 hottest"));
+    let bare = of("--no-source");
+    assert!(!has(&bare, "sink"));
+    assert_eq!(
+        listing(&bare, MEASURE)["excerpts"][0]["lines"],
+        listing(&all, MEASURE)["excerpts"][0]["lines"]
+    );
+
+    scratch.write("shapes.cpp", format!("\n{SOURCE}"));
+    assert!(of("").warning("Changed source").unwrap().contains("shapes.cpp"));
+    std::fs::remove_file(scratch.path("shapes.cpp")).unwrap();
+    assert_eq!(of("").files[0]["problem"], "was not found");
+    scratch.write("moved/shapes.cpp", SOURCE);
+    assert_eq!(of("--source-dir moved").files, all.files);
+}
+
+#[test]
+fn contexts_are_real_stacks_and_call_targets_give_an_estimate() {
+    let scratch = Scratch::new();
+    scratch.write("cs", "[main]:1:1\n 1: 10\n[main:1 @ f]:1:1\n 1: 70\n[g:1 @ f]:1:1\n 1: 20\n");
+    let real = Data::of(&scratch, "cs");
+    let expected = [("main", 80.), ("main;f", 70.), ("g", 20.), ("g;f", 20.)];
+    assert_eq!(stacks(&real), expected.map(|(stack, weight)| (stack.to_owned(), weight)));
+    assert_eq!(real.flame.unwrap()["isEstimate"], false);
+
+    scratch.write("flat", "main:1:1\n 1: 10 f:1\n 2: g:1\n  1: 30 f:3\nf:1:1\n 1: 400\n");
+    let guess = Data::of(&scratch, "flat");
+    let expected = [("main", 440.), ("main;g*", 330.), ("main;g*;f", 300.), ("main;f", 100.)];
+    assert_eq!(stacks(&guess), expected.map(|(stack, weight)| (stack.to_owned(), weight)));
+    assert!(guess.index["withoutLines"].as_str().unwrap().contains("`--binary`"));
+    assert_eq!(guess.flame.unwrap()["isEstimate"], true);
+}
+
+#[test]
+fn an_estimate_from_real_branches_loses_no_weight_to_recursion() {
+    let data = Data::of(&Scratch::new(), "%../bolt/demo-pie.tr.fdata");
+    let stacks = stacks(&data);
+    assert!(stacks.iter().any(|(stack, _)| stack.ends_with("main;fib")), "{stacks:?}");
+    let top = Vec::from_iter(stacks.iter().filter(|it| !it.0.contains(';')).map(|it| it.1));
+    let error = top.iter().sum::<f64>() - data.index["total"].as_f64().unwrap();
+    assert!(error.abs() <= top.len() as f64 / 2.0, "{error}");
+}
