@@ -2,35 +2,46 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use super::table::{cells, megabytes, verdict};
-use super::{Bench, inputs, machine};
+use super::{Bench, inputs, machine, programs};
 use crate::{measure, process};
 
 pub(super) const SET: &str = "report";
-const SECONDS: f64 = 1.0;
-const MEGABYTES: f64 = 5.0;
-const COPIES: usize = 10;
+const FUNCTIONS: usize = 1_000_000;
+
+struct Case {
+    name: &'static str,
+    profile: PathBuf,
+    /// The instrumented program, beside its source.
+    binary: Option<PathBuf>,
+    seconds: f64,
+    limit: Limit,
+}
+
+/// In MB.
+enum Limit {
+    Page(f64),
+    Memory(f64),
+}
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
     if !bench.wants(SET) {
         return Ok(());
     }
-    let merged = bench.cache.file("report/rust-pgo.profdata", |path| {
-        let files = inputs::rust_pgo(&bench.cache)?;
-        process::run(Command::new(&bench.pgokit).args(["merge", "-o"]).arg(path).args(files))
-    })?;
-    let larger =
-        bench.cache.file("report/larger.profdata", |path| multiply(bench, &merged, path))?;
-    let sets = [("`rust-pgo`, merged", merged), ("Ten renamed copies of that", larger)];
-    let pages = ["report.html", "larger.html"].map(|name| bench.cache.output(name));
-    let commands = [0, 1].map(|index| {
+    let cases = cases(bench)?;
+    let pages = [0, 1, 2].map(|index| bench.cache.output(&format!("report-{index}.html")));
+    let commands = [0, 1, 2].map(|index| {
+        let (case, page) = (&cases[index], &pages[index]);
         let mut command = Command::new(&bench.pgokit);
-        command.arg("report").arg(&sets[index].1).arg("-o").arg(&pages[index]);
+        command.arg("report").arg(&case.profile).arg("-o").arg(page);
+        if let Some(binary) = &case.binary {
+            command.arg("--binary").arg(binary);
+        }
         command
     });
     eprintln!("Timing {SET}");
@@ -39,27 +50,71 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     println!(
         "| Profile | Wall s | CPU s | Peak MiB | Page, MB | Target |\n|---|--:|--:|--:|--:|---|"
     );
-    for (index, ((name, _), cost)) in sets.iter().zip(costs).enumerate() {
-        let size = megabytes(&pages[index..=index])?;
-        let met = verdict(cost.wall_seconds < SECONDS && size < MEGABYTES);
-        let target = (index == 0).then(|| format!("under {SECONDS} s and {MEGABYTES} MB: {met}"));
-        println!("| {name} | {} | {size:.1} | {} |", cells(cost), target.unwrap_or_default());
+    for ((Case { name, seconds, limit, .. }, page), cost) in cases.iter().zip(pages).zip(costs) {
+        let size = megabytes(&[page])?;
+        let (used, most, what) = match *limit {
+            Limit::Page(most) => (size, most, "a page of"),
+            Limit::Memory(most) => (cost.peak_mib * 1.048_576, most, "a peak of"),
+        };
+        let met = verdict(cost.wall_seconds < *seconds && used < most);
+        let target = format!("under {seconds} s and {what} {most} MB: {met}");
+        println!("| {name} | {} | {size:.1} | {target} |", cells(cost));
     }
     println!("\n{}. Medians of {} interleaved runs after a warm-up.", machine()?, bench.runs);
     Ok(())
 }
 
-/// Repeats each function under a suffix, with which its name still demangles.
+fn cases(bench: &Bench) -> Result<[Case; 3]> {
+    let merged = bench.cache.file("report/rust-pgo.profdata", |path| {
+        let files = inputs::rust_pgo(&bench.cache)?;
+        process::run(Command::new(&bench.pgokit).args(["merge", "-o"]).arg(path).args(files))
+    })?;
+    let million =
+        bench.cache.file("report/million.profdata", |path| multiply(bench, &merged, path))?;
+    let (sqlite, program) = sqlite(bench)?;
+    let case = |name, profile, seconds, limit| Case { name, profile, binary: None, seconds, limit };
+    Ok([
+        case("`rust-pgo`, merged", merged, 1.0, Limit::Page(5.0)),
+        case("1,000,000 functions, renamed copies of those", million, 10.0, Limit::Memory(1500.0)),
+        Case {
+            binary: Some(program),
+            ..case("SQLite, with source", sqlite, 2.0, Limit::Page(5.0))
+        },
+    ])
+}
+
+/// Returns the profile and the program.
+fn sqlite(bench: &Bench) -> Result<(PathBuf, PathBuf)> {
+    let sources = programs::sqlite_workload(&bench.cache.build_dir())?;
+    let program = sources.join("sqlite-for-report");
+    let profile = bench.cache.file("report/sqlite.profraw", |path| {
+        let mut build = Command::new(&bench.pgokit);
+        build.current_dir(&sources).args([
+            "cc",
+            "--sampling",
+            "off",
+            "--",
+            "clang-22",
+            "-O2",
+            "-w",
+        ]);
+        process::run(build.args(["sqlite3.c", "sqlite-workload.c", "-lm", "-o"]).arg(&program))?;
+        process::read(Command::new(&program).arg("100000").env("LLVM_PROFILE_FILE", path)).map(drop)
+    })?;
+    Ok((profile, program))
+}
+
+/// Repeats the functions until there are [`FUNCTIONS`], under suffixes with which they still demangle.
 fn multiply(bench: &Bench, profile: &Path, path: &Path) -> Result<()> {
     let text = process::read(Command::new(&bench.pgokit).args(["merge", "--text"]).arg(profile))?;
     let (header, records) = text.split_once(":ir\n").context("the profile is not of IR")?;
     let text = path.with_extension("proftext");
     let mut out = BufWriter::new(File::create(&text)?);
     writeln!(out, "{header}:ir")?;
-    for copy in 0..COPIES {
-        for (name, rest) in records.split("\n\n").filter_map(|record| record.split_once('\n')) {
-            writeln!(out, "{name}.{copy}\n{rest}\n")?;
-        }
+    let records = records.split("\n\n").filter_map(|record| record.split_once('\n'));
+    let copies = (0..FUNCTIONS).flat_map(|copy| records.clone().map(move |record| (copy, record)));
+    for (copy, (name, rest)) in copies.take(FUNCTIONS) {
+        writeln!(out, "{name}.{copy}\n{rest}\n")?;
     }
     out.flush()?;
     process::run(Command::new(&bench.pgokit).args(["merge", "-o"]).arg(path).arg(&text))?;
