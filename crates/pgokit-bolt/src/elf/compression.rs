@@ -2,10 +2,11 @@
 
 use std::io::{Read, Write};
 
+use object::elf::SHF_COMPRESSED;
 use pgokit_base::bytes::{ByteOrder, Cursor};
 use pgokit_base::text::printable;
 
-use super::{Elf, Error, SHF_COMPRESSED, Section, read};
+use super::{Elf, Error, Section, read};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Compression {
@@ -19,7 +20,7 @@ impl Section {
     fn compression(&self) -> Option<Compression> {
         match self.bytes.first() {
             _ if self.name.starts_with(b".zdebug_") => Some(Compression::GnuZlib),
-            _ if self.flags & SHF_COMPRESSED == 0 => None,
+            _ if !self.flags.contains(SHF_COMPRESSED) => None,
             Some(2) => Some(Compression::Zstd),
             _ => Some(Compression::Zlib),
         }
@@ -50,7 +51,7 @@ impl Section {
         if read.ok() != Some(size as usize) {
             return Err(Error::damaged(format!("{} does not decompress", printable(&self.name))));
         }
-        (self.bytes, self.flags) = (bytes, self.flags & !SHF_COMPRESSED);
+        (self.bytes, self.flags) = (bytes, self.flags.without(SHF_COMPRESSED));
         Ok(())
     }
 

@@ -13,22 +13,25 @@
 
 use std::ops::Range;
 
-use super::{
-    BUILD_ID, ET_EXEC, Elf, Error, HEADER_SIZE, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_GNU_STACK,
-    PT_INTERP, PT_LOAD, PT_NOTE, PT_NULL, PT_PHDR, SEGMENT_SIZE, SHT_DYNSYM, SHT_NOBITS, SHT_NOTE,
-    SHT_STRTAB, Segment,
+use object::elf::{
+    DT_GNU_HASH, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_VERDEF, DT_VERNEED, DT_VERSYM, DynamicTag,
+    ET_EXEC, PF_R, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_GNU_STACK, PT_INTERP, PT_LOAD, PT_NOTE, PT_NULL,
+    PT_PHDR, ProgramType, SHT_DYNSYM, SHT_GNU_HASH, SHT_GNU_VERDEF, SHT_GNU_VERNEED,
+    SHT_GNU_VERSYM, SHT_HASH, SHT_NOBITS, SHT_NOTE, SHT_STRTAB, SectionType,
 };
+
+use super::{BUILD_ID, Elf, Error, HEADER_SIZE, SEGMENT_SIZE, Segment};
 
 /// The kinds of section that only the dynamic linker reads, with the tag that points to each:
 /// names, the two hash tables, symbols, and the three tables of versions.
-const DYNAMIC_TABLES: [(u32, u64); 7] = [
-    (SHT_STRTAB, 5),
-    (5, 4),
-    (0x6fff_fff6, 0x6fff_fef5),
-    (SHT_DYNSYM, 6),
-    (0x6fff_fffd, 0x6fff_fffc),
-    (0x6fff_fffe, 0x6fff_fffe),
-    (0x6fff_ffff, 0x6fff_fff0),
+const DYNAMIC_TABLES: [(SectionType, DynamicTag); 7] = [
+    (SHT_STRTAB, DT_STRTAB),
+    (SHT_HASH, DT_HASH),
+    (SHT_GNU_HASH, DT_GNU_HASH),
+    (SHT_DYNSYM, DT_SYMTAB),
+    (SHT_GNU_VERDEF, DT_VERDEF),
+    (SHT_GNU_VERNEED, DT_VERNEED),
+    (SHT_GNU_VERSYM, DT_VERSYM),
 ];
 const PAGE: u64 = 4096;
 
@@ -65,7 +68,7 @@ impl Elf {
         }
         self.announce_frames();
         // A program with a fixed address and no dynamic linker has no use for this one.
-        if self.half_word(16) == ET_EXEC && !self.has_segment(PT_INTERP) {
+        if self.half_word(16) == ET_EXEC.0 && !self.has_segment(PT_INTERP) {
             self.segments.retain(|segment| segment.kind != PT_PHDR);
         }
         let old_end = input.loads().map(|index| input.segments[index].addresses().end).max();
@@ -96,13 +99,12 @@ impl Elf {
     /// A static program from GCC has no header for its unwind tables. It registers the old ones as
     /// it starts, so that an exception would not get through any function that BOLT has moved.
     pub fn announce_frames(&mut self) {
-        const READABLE: u32 = 4;
         let Some(index) = self.index_of(".eh_frame_hdr") else { return };
         if !self.has_segment(PT_GNU_EH_FRAME) {
             let super::Section { offset, address, size, .. } = self.sections[index];
             self.segments.push(Segment {
                 kind: PT_GNU_EH_FRAME,
-                flags: READABLE,
+                flags: PF_R,
                 offset,
                 address,
                 physical_address: address,
@@ -114,7 +116,7 @@ impl Elf {
         }
     }
 
-    fn has_segment(&self, kind: u32) -> bool {
+    fn has_segment(&self, kind: ProgramType) -> bool {
         self.segments.iter().any(|segment| segment.kind == kind)
     }
 
@@ -316,7 +318,8 @@ impl Elf {
         if self.has_segment(PT_DYNAMIC) {
             let words = self.content_mut(".dynamic").unwrap_or_default().as_chunks_mut::<8>().0;
             for [tag, value] in words.as_chunks_mut::<2>().0 {
-                let is_table = DYNAMIC_TABLES.iter().any(|it| it.1 == u64::from_le_bytes(*tag));
+                let tag = DynamicTag(i64::from_le_bytes(*tag));
+                let is_table = DYNAMIC_TABLES.iter().any(|it| it.1 == tag);
                 if let Some((address, _)) = moved(u64::from_le_bytes(*value)).filter(|_| is_table) {
                     *value = address.to_le_bytes();
                 }

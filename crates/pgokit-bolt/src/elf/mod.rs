@@ -16,6 +16,10 @@ mod write;
 use std::io;
 use std::ops::Range;
 
+use object::elf::{
+    EM_AARCH64, EM_X86_64, Machine, ProgramFlags, ProgramType, SHF_ALLOC, SHT_CREL, SHT_NOBITS,
+    SHT_REL, SHT_RELA, SHT_SYMTAB, SectionFlags, SectionType,
+};
 use pgokit_base::bytes::ShortRead;
 use pgokit_base::diagnostic::Diagnostic;
 
@@ -24,34 +28,6 @@ pub(crate) use self::symbols::Symbol;
 const HEADER_SIZE: u64 = 64;
 const SEGMENT_SIZE: u64 = 56;
 const SECTION_SIZE: u64 = 64;
-
-const ET_REL: u16 = 1;
-const ET_EXEC: u16 = 2;
-const ET_DYN: u16 = 3;
-const EM_X86_64: u16 = 62;
-const EM_AARCH64: u16 = 183;
-
-const PT_NULL: u32 = 0;
-const PT_LOAD: u32 = 1;
-const PT_DYNAMIC: u32 = 2;
-const PT_INTERP: u32 = 3;
-const PT_NOTE: u32 = 4;
-const PT_PHDR: u32 = 6;
-const PT_GNU_EH_FRAME: u32 = 0x6474_e550;
-const PT_GNU_STACK: u32 = 0x6474_e551;
-
-pub(crate) const SHT_SYMTAB: u32 = 2;
-const SHT_STRTAB: u32 = 3;
-const SHT_RELA: u32 = 4;
-pub(crate) const SHT_NOTE: u32 = 7;
-const SHT_NOBITS: u32 = 8;
-const SHT_REL: u32 = 9;
-const SHT_DYNSYM: u32 = 11;
-const SHT_CREL: u32 = 0x4000_0014;
-
-const SHF_ALLOC: u64 = 2;
-const SHF_INFO_LINK: u64 = 0x40;
-const SHF_COMPRESSED: u64 = 0x800;
 
 const BUILD_ID: &str = ".note.gnu.build-id";
 const SECTION_NAMES: &str = ".shstrtab";
@@ -109,8 +85,8 @@ pub struct Elf {
 
 #[derive(Clone)]
 struct Segment {
-    kind: u32,
-    flags: u32,
+    kind: ProgramType,
+    flags: ProgramFlags,
     offset: u64,
     address: u64,
     physical_address: u64,
@@ -124,8 +100,8 @@ struct Segment {
 #[derive(Clone, Default)]
 pub(crate) struct Section {
     pub(crate) name: Vec<u8>,
-    pub(crate) kind: u32,
-    flags: u64,
+    pub(crate) kind: SectionType,
+    flags: SectionFlags,
     address: u64,
     /// With `size`, only of a loaded section.
     offset: u64,
@@ -151,7 +127,7 @@ impl Segment {
 
 impl Section {
     pub(crate) fn is_loaded(&self) -> bool {
-        self.flags & SHF_ALLOC != 0
+        self.flags.contains(SHF_ALLOC)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -196,7 +172,7 @@ impl Elf {
 
     /// Whether its code is for x86-64 or AArch64.
     pub fn has_known_architecture(&self) -> bool {
-        matches!(self.half_word(18), EM_X86_64 | EM_AARCH64)
+        matches!(Machine(self.half_word(18)), EM_X86_64 | EM_AARCH64)
     }
 
     /// Whether it only describes a program, as what `objcopy --only-keep-debug` writes does.

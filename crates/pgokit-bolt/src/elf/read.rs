@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
+use object::elf::{
+    ET_DYN, ET_EXEC, ET_REL, FileType, PT_LOAD, ProgramFlags, ProgramType, SHT_NOBITS,
+    SectionFlags, SectionType,
+};
 use pgokit_base::bytes::{ByteOrder, Cursor};
 
-use super::{
-    ET_DYN, ET_EXEC, ET_REL, Elf, Error, HEADER_SIZE, PT_LOAD, SECTION_SIZE, SEGMENT_SIZE,
-    SHT_NOBITS, Section, Segment, string_at,
-};
+use super::{Elf, Error, HEADER_SIZE, SECTION_SIZE, SEGMENT_SIZE, Section, Segment, string_at};
 
 /// No address, offset or size reaches this, so that sums of a few cannot overflow.
 const LIMIT: u64 = 1 << 56;
@@ -69,7 +70,7 @@ impl Elf {
         Self::read_any_of(File::open(path)?, &[ET_REL])
     }
 
-    fn read_any_of(mut file: impl Read + Seek, kinds: &[u16]) -> Result<Self, Error> {
+    fn read_any_of(mut file: impl Read + Seek, kinds: &[FileType]) -> Result<Self, Error> {
         let size = file.seek(SeekFrom::End(0))?;
         if size < HEADER_SIZE {
             return Err(Error::Foreign);
@@ -77,7 +78,9 @@ impl Elf {
         let mut source = Source { file, size, end: 0, budget: size.saturating_mul(4) };
         let header = source.bytes(0, HEADER_SIZE)?;
         let mut fields = Cursor::new(&header, ByteOrder::Little);
-        if !fields.take(16)?.starts_with(b"\x7fELF\x02\x01") || !kinds.contains(&fields.u16()?) {
+        if !fields.take(16)?.starts_with(b"\x7fELF\x02\x01")
+            || !kinds.contains(&FileType(fields.u16()?))
+        {
             return Err(Error::Foreign);
         }
         fields.take(14)?;
@@ -105,8 +108,8 @@ impl Elf {
 fn segment(entry: &[u8], source: &mut Source<impl Read + Seek>) -> Result<Segment, Error> {
     let fields = &mut Cursor::new(entry, ByteOrder::Little);
     let mut segment = Segment {
-        kind: fields.u32()?,
-        flags: fields.u32()?,
+        kind: ProgramType(fields.u32()?),
+        flags: ProgramFlags(fields.u32()?),
         offset: number(fields)?,
         address: number(fields)?,
         physical_address: number(fields)?,
@@ -128,8 +131,8 @@ fn section(entry: &[u8], source: &mut Source<impl Read + Seek>) -> Result<(u32, 
     let fields = &mut Cursor::new(entry, ByteOrder::Little);
     let name = fields.u32()?;
     let mut section = Section {
-        kind: fields.u32()?,
-        flags: fields.u64()?,
+        kind: SectionType(fields.u32()?),
+        flags: SectionFlags(fields.u64()?),
         address: number(fields)?,
         offset: number(fields)?,
         size: number(fields)?,

@@ -1,15 +1,17 @@
 //! Removes and adds sections, and keeps right the indexes by which the file refers to them.
 
-use super::{
-    Elf, HEADER_SIZE, PT_LOAD, SECTION_NAMES, SEGMENT_SIZE, SHF_INFO_LINK, SHT_NOBITS, SHT_NOTE,
-    SHT_REL, SHT_RELA, SHT_SYMTAB, Section, symbols,
+use object::elf::{
+    PT_LOAD, SHF_EXECINSTR, SHF_INFO_LINK, SHF_WRITE, SHT_NOBITS, SHT_NOTE, SHT_REL, SHT_RELA,
+    SHT_SYMTAB,
 };
+
+use super::{Elf, HEADER_SIZE, SECTION_NAMES, SEGMENT_SIZE, Section, symbols};
 
 impl Section {
     fn renumber(&mut self, new_indexes: &[Option<u32>]) {
         let new = |old: u32| new_indexes.get(old as usize).copied().flatten().unwrap_or(0);
         self.link = new(self.link);
-        if matches!(self.kind, SHT_RELA | SHT_REL) || self.flags & SHF_INFO_LINK != 0 {
+        if matches!(self.kind, SHT_RELA | SHT_REL) || self.flags.contains(SHF_INFO_LINK) {
             self.info = new(self.info);
         }
     }
@@ -44,8 +46,8 @@ impl Elf {
     /// Lists the read-only sections at the start by address, as they were before some moved. From
     /// that order patchelf tells which are in the way of another program header.
     pub(crate) fn sort_first_sections(&mut self) {
-        const WRITABLE_OR_CODE: u64 = 1 | 4;
-        let is_first = |it: &&Section| it.is_loaded() && it.flags & WRITABLE_OR_CODE == 0;
+        let is_first =
+            |it: &&Section| it.is_loaded() && !it.flags.intersects(SHF_WRITE | SHF_EXECINSTR);
         let count = self.sections.iter().skip(1).take_while(is_first).count();
         let mut sections = Vec::from_iter(self.sections.drain(..).enumerate());
         if let Some(first) = sections.get_mut(1..=count) {

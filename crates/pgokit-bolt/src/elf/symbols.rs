@@ -1,15 +1,13 @@
 //! The symbol tables.
 
 use foldhash::HashMap;
+use object::elf::{
+    SHN_ABS, SHN_LORESERVE, SHT_DYNSYM, SHT_SYMTAB, STB_LOCAL, STT_SECTION, SymbolInfo,
+};
 
-use super::{Elf, SHT_DYNSYM, SHT_SYMTAB, add_string, string_at};
+use super::{Elf, add_string, string_at};
 
 const SIZE: usize = 24;
-const STT_SECTION: u8 = 3;
-const STB_LOCAL: u8 = 0;
-/// The indexes from here on are not those of sections.
-const SHN_LORESERVE: u16 = 0xff00;
-const SHN_ABS: u16 = 0xfff1;
 
 type Entry = [u8; SIZE];
 
@@ -26,8 +24,8 @@ impl<'a> Symbol<'a> {
         let name = u32::from_le_bytes([entry[0], entry[1], entry[2], entry[3]]);
         Self {
             name: string_at(names, name.into()),
-            is_section: entry[4] & 15 == STT_SECTION,
-            is_local: entry[4] >> 4 == STB_LOCAL,
+            is_section: SymbolInfo(entry[4]).st_type() == STT_SECTION,
+            is_local: SymbolInfo(entry[4]).st_bind() == STB_LOCAL,
             section: section_of(entry),
         }
     }
@@ -47,7 +45,7 @@ fn section_of(entry: &Entry) -> Option<usize> {
 pub(super) fn renumber(table: &mut [u8], new_indexes: &[Option<u32>]) {
     for entry in table.as_chunks_mut::<SIZE>().0 {
         if let Some(new) = section_of(entry).and_then(|old| new_indexes.get(old)) {
-            entry[6..8].copy_from_slice(&new.map_or(SHN_ABS, |new| new as u16).to_le_bytes());
+            entry[6..8].copy_from_slice(&new.map_or(SHN_ABS.0, |new| new as u16).to_le_bytes());
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::io::{self, Read, Write};
 
-use super::{Elf, SECTION_NAMES, SHT_NOBITS, Section, Segment, add_string};
+use object::elf::SHT_NOBITS;
+
+use super::{Elf, SECTION_NAMES, Section, Segment, add_string};
 
 impl Elf {
     /// Writes the whole file.
@@ -77,7 +79,7 @@ fn write_parts(mut parts: Vec<Part>, out: &mut dyn Write) -> io::Result<()> {
 
 fn segment_entry(segment: &Segment) -> Vec<u8> {
     let &Segment { offset, address, physical_address, file_size, memory_size, .. } = segment;
-    let kind = pair(segment.kind, segment.flags);
+    let kind = pair(segment.kind.0, segment.flags.0);
     let words =
         [kind, offset, address, physical_address, file_size, memory_size, segment.alignment];
     words.map(u64::to_le_bytes).concat()
@@ -85,8 +87,10 @@ fn segment_entry(segment: &Segment) -> Vec<u8> {
 
 fn section_entry(section: &Section, name: u32, offset: u64, size: u64) -> Vec<u8> {
     let &Section { kind, flags, address, link, info, alignment, entry_size, .. } = section;
-    let (kind, link) = (pair(name, kind), pair(link, info));
-    [kind, flags, address, offset, size, link, alignment, entry_size].map(u64::to_le_bytes).concat()
+    let (kind, link) = (pair(name, kind.0), pair(link, info));
+    [kind, flags.0, address, offset, size, link, alignment, entry_size]
+        .map(u64::to_le_bytes)
+        .concat()
 }
 
 fn pair(first: u32, second: u32) -> u64 {

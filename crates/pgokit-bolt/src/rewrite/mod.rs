@@ -17,7 +17,9 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::elf::{Elf, Error, SHT_NOTE, Section, Symbol, string_at};
+use object::elf::SHT_NOTE;
+
+use crate::elf::{Elf, Error, Section, Symbol, string_at};
 
 const BOLT_NOTE: &str = ".note.bolt_info";
 const DEBUG_LINK: &str = ".gnu_debuglink";
