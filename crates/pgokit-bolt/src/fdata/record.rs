@@ -42,13 +42,13 @@ impl<'a> Site<'a> {
 }
 
 impl<'a> Record<'a> {
-    pub(crate) fn new(key: Key<'a>, text: &[u8], hits: Hits) -> Self {
+    pub(crate) fn new(key: Key<'a>, hits: Hits) -> Self {
         let site = |place: Endpoint<'a>| {
             place.is_in_function().then(|| Site::from_escaped(place.name, place.offset))
         };
         let hits = Hits { count: stored(hits.count), mispredicted: stored(hits.mispredicted) };
         match key.to {
-            _ if line::is_memory(text) => Self::Memory,
+            _ if key.is_memory() => Self::Memory,
             Some(to) => Self::Branch { from: site(key.from), to: site(to), hits },
             None => Self::Sample(site(key.from), hits.count),
         }

@@ -86,7 +86,7 @@ fn add_up(
 ) -> Result<Merged, Error> {
     let _phase = Phase::start("reading and merging");
     let threads = ordered::thread_count(threads);
-    let mut fdata = fdata::Sum::new(threads);
+    let fdata = fdata::Sum::new(threads);
     let mut yaml = yaml::Sum::default();
     let mut events = std::collections::BTreeSet::new();
     let mut first: Option<(&PathBuf, Kind)> = None;

@@ -58,6 +58,7 @@ pub struct Hits {
 
 impl Hits {
     /// Adds, saturating.
+    #[inline]
     pub fn add(&mut self, other: Self) {
         self.count = self.count.saturating_add(other.count);
         self.mispredicted = self.mispredicted.saturating_add(other.mispredicted);

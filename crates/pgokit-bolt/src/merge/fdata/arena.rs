@@ -1,92 +1,71 @@
-//! Growing memory that is read at random.
+//! Memory for entries that are used at random.
 //!
-//! Over tens of megabytes, such reads mostly wait for address translation. Huge pages remove that
-//! wait, but must be asked for, and on memory that is aligned to them.
+//! Over tens of megabytes, such accesses mostly wait for address translation. Huge pages remove
+//! that wait, but must be asked for, and on memory that is aligned to them.
 
 use std::alloc::{Layout, handle_alloc_error};
 use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
+use pgokit_perf::Hits;
+
+use super::Entry;
+use super::symbols::Place;
 
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, bytes get a whole huge page, though most of it may go unused.
 const WORTH_A_HUGE_PAGE: usize = HUGE_PAGE / 4;
-const FIRST_CAPACITY: usize = 64 << 10;
-/// Pages that are never written cost nothing, so growth is steep, and copies are few.
-const GROWTH: usize = 4;
 
-/// Bytes that start on a page boundary, and never become fewer.
-#[derive(Default)]
+/// An [`Entry`] as plain words.
+pub(super) type Slot = [u64; 4];
+
+impl From<&Slot> for Entry {
+    #[inline]
+    fn from(&[from, to, count, mispredicted]: &Slot) -> Self {
+        Self { from: Place(from), to: Place(to), hits: Hits { count, mispredicted } }
+    }
+}
+
+impl From<Entry> for Slot {
+    #[inline]
+    fn from(Entry { from, to, hits }: Entry) -> Self {
+        [from.0, to.0, hits.count, hits.mispredicted]
+    }
+}
+
+/// A fixed number of slots, which start on a page boundary.
 pub(super) struct Arena {
-    pages: Option<MmapMut>,
-    used: usize,
+    pages: MmapMut,
+    bytes: usize,
 }
 
 impl Arena {
-    pub(super) fn zeroed(length: usize) -> Self {
-        let capacity = if length < WORTH_A_HUGE_PAGE { length } else { length.max(HUGE_PAGE) };
-        Self { pages: Some(map(capacity)), used: length }
+    pub(super) fn zeroed(slots: usize) -> Self {
+        let bytes = slots * size_of::<Slot>();
+        let unit = if bytes < WORTH_A_HUGE_PAGE { 1 } else { HUGE_PAGE };
+        let Ok(pages) = MmapMut::map_anon(bytes.next_multiple_of(unit)) else {
+            // As a `Vec` would.
+            handle_alloc_error(Layout::array::<Slot>(slots).unwrap_or(Layout::new::<Slot>()))
+        };
+        // A kernel without huge pages refuses, and the memory works all the same.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        Self { pages, bytes }
     }
-
-    #[inline]
-    pub(super) fn append(&mut self, bytes: &[u8]) {
-        let (start, end) = (self.used, self.used + bytes.len());
-        if self.pages.as_ref().is_none_or(|pages| pages.len() < end) {
-            self.grow(end);
-        }
-        self.used = end;
-        self[start..].copy_from_slice(bytes);
-    }
-
-    #[cold]
-    fn grow(&mut self, needed: usize) {
-        let capacity = self.pages.as_ref().map_or(FIRST_CAPACITY, |pages| GROWTH * pages.len());
-        let capacity = capacity.max(needed.next_power_of_two());
-        let mut pages = map(capacity);
-        pages[..self.used].copy_from_slice(self);
-        self.pages = Some(pages);
-    }
-}
-
-fn map(length: usize) -> MmapMut {
-    let Ok(pages) = MmapMut::map_anon(length) else {
-        // As a `Vec` would.
-        handle_alloc_error(Layout::array::<u8>(length).unwrap_or(Layout::new::<u8>()))
-    };
-    // A kernel without huge pages refuses, and the memory works all the same.
-    #[cfg(target_os = "linux")]
-    let _ = pages.advise(memmap2::Advice::HugePage);
-    pages
 }
 
 impl Deref for Arena {
-    type Target = [u8];
+    type Target = [Slot];
 
     #[inline]
-    fn deref(&self) -> &[u8] {
-        self.pages.as_ref().map_or(&[], |pages| &pages[..self.used])
+    fn deref(&self) -> &[Slot] {
+        bytemuck::cast_slice(&self.pages[..self.bytes])
     }
 }
 
 impl DerefMut for Arena {
     #[inline]
-    fn deref_mut(&mut self) -> &mut [u8] {
-        self.pages.as_mut().map_or(&mut [], |pages| &mut pages[..self.used])
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn growth_keeps_every_byte() {
-        let (mut arena, mut expected) = (Arena::default(), Vec::new());
-        for (byte, length) in (1..).zip([0, 1, FIRST_CAPACITY - 1, 1, 40 * FIRST_CAPACITY, 3]) {
-            let bytes = vec![byte; length];
-            arena.append(&bytes);
-            expected.extend(bytes);
-            assert!(*arena == *expected, "after {length} bytes");
-        }
+    fn deref_mut(&mut self) -> &mut [Slot] {
+        bytemuck::cast_slice_mut(&mut self.pages[..self.bytes])
     }
 }

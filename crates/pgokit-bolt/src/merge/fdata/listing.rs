@@ -1,101 +1,75 @@
-//! Grouping the table's records by function, with the functions in order.
+//! Grouping the table's entries by function, with the functions in order.
 
-use std::convert::Infallible;
 use std::ops::Range;
 
-use foldhash::HashMap;
-use pgokit_base::ordered;
-
-use super::table::Records;
-use crate::MAX_COUNT;
-use crate::fdata::line;
+use super::Entry;
+use super::arena::Arena;
+use super::symbols::{OwnedSymbol, Place};
+use super::table::Shard;
+use crate::fdata::line::{Key, NO_SYMBOL, is_memory};
 use crate::merge::Limit;
 
 pub(super) struct Listing {
-    /// The shard and the position of each record.
-    pub(super) records: Vec<(usize, usize)>,
-    /// The part of `records` that each function has.
+    /// Sorted, so that places compare as their endpoints do.
+    pub(super) symbols: Vec<OwnedSymbol>,
+    pub(super) entries: Arena,
+    /// The part of `entries` that each function has.
     pub(super) functions: Vec<Range<usize>>,
 }
 
-/// Whether records are of memory accesses, and the name that they are listed under.
-type Owner<'a> = (bool, &'a [u8]);
-
-/// Numbers owners as they come.
-#[derive(Default)]
-struct Numbers<'a>(HashMap<Owner<'a>, usize>);
-
-impl<'a> Numbers<'a> {
-    fn of(&mut self, owner: Owner<'a>) -> usize {
-        let next = self.0.len();
-        *self.0.entry(owner).or_insert(next)
-    }
-}
-
-/// What one thread finds in one shard.
-#[derive(Default)]
-struct Survey<'a> {
-    owners: Numbers<'a>,
-    /// The number of each record's owner, and the record's position.
-    records: Vec<(usize, usize)>,
-    /// Counts past [`MAX_COUNT`], with their functions.
-    too_large: Vec<(u64, &'a [u8])>,
-}
-
-impl<'a> Survey<'a> {
-    fn of(records: &'a Records) -> Self {
-        let mut survey = Self::default();
-        for position in records.positions() {
-            let (key, hits) = (records.key(position), records.hits(position));
-            let name = line::owner(key);
-            for count in [hits.count, hits.mispredicted] {
-                survey.too_large.extend((count > MAX_COUNT).then_some((count, name)));
-            }
-            survey.records.push((survey.owners.of((line::is_memory(key), name)), position));
-        }
-        survey
-    }
-}
-
 impl Listing {
-    pub(super) fn new(shards: &[Records], threads: usize, limit: &mut Limit) -> Self {
-        let (mut owners, mut by_shard) = (Numbers::default(), Vec::new());
-        let Ok(()) = ordered::for_each(
-            shards.len(),
-            threads,
-            |(): &mut (), shard| Survey::of(&shards[shard]),
-            |_, mut survey| {
-                for (count, name) in survey.too_large {
-                    limit.apply(count, name);
-                }
-                let mut numbers = vec![0; survey.owners.0.len()];
-                for (owner, number) in survey.owners.0 {
-                    numbers[number] = owners.of(owner);
-                }
-                survey.records.iter_mut().for_each(|(number, _)| *number = numbers[*number]);
-                by_shard.push(survey.records);
-                Ok::<_, Infallible>(())
-            },
-        );
+    pub(super) fn new(symbols: Vec<OwnedSymbol>, shards: Vec<Shard>, limit: &mut Limit) -> Self {
+        // Each symbol has the number that the shards know it by.
+        let mut symbols = Vec::from_iter(symbols.into_iter().zip(0..));
+        symbols.sort_unstable_by(|(a, _), (b, _)| (&a.name, a.high).cmp(&(&b.name, b.high)));
+        // Each name has a group for its code, and a later one for its memory accesses.
+        let (mut groups, group_count) = (vec![0; symbols.len()], 2 * symbols.len());
+        for (rank, namesakes) in symbols.chunk_by(|(a, _), (b, _)| a.name == b.name).enumerate() {
+            for (symbol, old) in namesakes {
+                groups[*old] = rank + if is_memory(&[symbol.kind]) { symbols.len() } else { 0 };
+            }
+        }
+        symbols.sort_by_key(|(symbol, _)| symbol.kind);
+        let mut numbers = vec![0; symbols.len()];
+        symbols.iter().zip(0..).for_each(|((_, old), new)| numbers[*old] = new);
+        let (symbols, groups): (Vec<_>, Vec<_>) =
+            symbols.into_iter().map(|(symbol, old)| (symbol, groups[old])).unzip();
 
-        // A counting sort: each owner's size becomes the place of its next record.
-        let mut next = vec![0; owners.0.len()];
-        by_shard.iter().flatten().for_each(|&(number, _)| next[number] += 1);
-        let mut owners = Vec::from_iter(owners.0);
-        owners.sort_unstable();
-        let (mut functions, mut end) = (Vec::with_capacity(owners.len()), 0);
-        for (_, number) in owners {
+        // A counting sort: each group's size becomes the place of its next entry.
+        let mut next = vec![0; group_count];
+        for entry in shards.iter().flat_map(Shard::entries) {
+            let owner = owner(entry.renumbered(&numbers), &symbols);
+            next[groups[owner]] += 1;
+            limit.apply(entry.hits.count, &symbols[owner].name);
+            limit.apply(entry.hits.mispredicted, &symbols[owner].name);
+        }
+        let (mut functions, mut end) = (Vec::new(), 0);
+        for next in next.iter_mut().filter(|size| **size > 0) {
             let start = end;
-            end += std::mem::replace(&mut next[number], start);
+            end += std::mem::replace(next, start);
             functions.push(start..end);
         }
-        let mut records = vec![(0, 0); end];
-        for (shard, found) in by_shard.into_iter().enumerate() {
-            for (number, position) in found {
-                records[next[number]] = (shard, position);
-                next[number] += 1;
+        let mut entries = Arena::zeroed(end);
+        for shard in shards {
+            for entry in shard.entries().map(|entry| entry.renumbered(&numbers)) {
+                let next = &mut next[groups[owner(entry, &symbols)]];
+                entries[*next] = entry.into();
+                *next += 1;
             }
         }
-        Self { records, functions }
+        Self { symbols, entries, functions }
     }
+
+    #[inline]
+    pub(super) fn key(&self, Entry { from, to, .. }: Entry) -> Key<'_> {
+        let to = (to != Place::NONE).then(|| to.endpoint(&self.symbols));
+        Key { from: from.endpoint(&self.symbols), to }
+    }
+}
+
+/// The symbol under which an entry is listed: its source, or its target if only that is known.
+#[inline]
+fn owner(Entry { from, to, .. }: Entry, symbols: &[OwnedSymbol]) -> usize {
+    let is_known = |place: Place| place != Place::NONE && symbols[place.symbol()].kind != NO_SYMBOL;
+    if !is_known(from) && is_known(to) { to.symbol() } else { from.symbol() }
 }
