@@ -1,10 +1,14 @@
 //! Cutting the stream of records into chunks that hold whole records.
 
+use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
 
 use pgokit_base::bytes::{ByteOrder, Cursor};
 
 use crate::Error;
+use crate::ahead::{Ahead, Extent, Fetch};
 use crate::format::{HEADER_SIZE, RecordHeader, kind};
 use crate::inflate::Inflater;
 
@@ -19,17 +23,53 @@ const PAGE: usize = 4096;
 
 pub(crate) type Reader<'a> = Box<dyn Read + Send + 'a>;
 
+/// Where a chunk's new bytes go in `storage`, which is allocated if it is empty.
+pub(crate) fn room(storage: &mut Vec<u8>) -> Range<usize> {
+    if storage.is_empty() {
+        *storage = vec![0; HEADROOM + PAGE + CHUNK_SIZE];
+    }
+    let start = HEADROOM + storage.as_ptr().addr().wrapping_neg() % PAGE;
+    start..start + CHUNK_SIZE
+}
+
+/// How many bytes the chunk that starts at `offset` has, unless the input ends first.
+pub(crate) fn size_from(offset: u64) -> usize {
+    CHUNK_SIZE - (offset % CHUNK_SIZE as u64) as usize
+}
+
+enum Source<'a> {
+    File(Extent),
+    Stream(Reader<'a>),
+}
+
+impl Read for Source<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::File(extent) => extent.read(buffer),
+            Self::Stream(reader) => reader.read(buffer),
+        }
+    }
+}
+
 /// One file's worth of records.
 pub(crate) struct Part<'a> {
-    reader: Reader<'a>,
+    reader: Source<'a>,
     /// Of the first byte that has not been handed out.
     offset: u64,
     compressed: bool,
 }
 
 impl<'a> Part<'a> {
-    pub(crate) fn new(reader: impl Read + Send + 'a, offset: u64) -> Self {
-        Self { reader: Box::new(reader), offset, compressed: false }
+    pub(crate) fn of_stream(reader: impl Read + Send + 'a, offset: u64) -> Self {
+        Self { reader: Source::Stream(Box::new(reader)), offset, compressed: false }
+    }
+
+    pub(crate) fn of_file(file: Arc<File>, range: Range<u64>) -> Self {
+        Self {
+            offset: range.start,
+            reader: Source::File(Extent { file, range }),
+            compressed: false,
+        }
     }
 }
 
@@ -49,6 +89,7 @@ pub(crate) struct Chunks<'a> {
     part: Option<Part<'a>>,
     order: ByteOrder,
     carried: Vec<u8>,
+    ahead: Ahead,
     /// How far the last part was read.
     pub(crate) end: u64,
     /// Where the first part that ends within a record stops being usable.
@@ -62,8 +103,20 @@ impl<'a> Chunks<'a> {
         parts: impl Iterator<Item = io::Result<Part<'a>>> + Send + 'a,
         order: ByteOrder,
     ) -> Self {
-        let (parts, carried) = (Box::new(parts), Vec::new());
-        Self { parts, part: None, order, carried, end: 0, cut: None, unfinished: false }
+        let (parts, carried, ahead) = (Box::new(parts), Vec::new(), Ahead::default());
+        Self { parts, part: None, order, carried, ahead, end: 0, cut: None, unfinished: false }
+    }
+
+    /// Takes what a thread has fetched, and gives it a chunk to fetch if it should do that
+    /// before calling [`Self::next`]. At most `lead` chunks are fetched and unused.
+    pub(crate) fn plan(
+        &mut self,
+        fetched: Option<Fetch>,
+        storage: &mut Vec<u8>,
+        lead: usize,
+    ) -> Option<Fetch> {
+        let Some(Part { reader: Source::File(rest), .. }) = &self.part else { return None };
+        self.ahead.plan(rest, fetched, storage, lead)
     }
 
     /// Reads a chunk into `storage` and visits its records. Returns false if none was left.
@@ -77,15 +130,19 @@ impl<'a> Chunks<'a> {
             return Ok(false);
         };
         let mut part = part?;
-        if storage.is_empty() {
-            *storage = vec![0; HEADROOM + PAGE + CHUNK_SIZE];
-        }
-        let aligned = HEADROOM + storage.as_ptr().addr().wrapping_neg() % PAGE;
+        let fetched = match &mut part.reader {
+            Source::File(rest) => self.ahead.take(rest, storage),
+            Source::Stream(_) => None,
+        };
+        let aligned = room(storage).start;
         let mut at = aligned - self.carried.len();
         storage[at..aligned].copy_from_slice(&self.carried);
-        let wanted = CHUNK_SIZE - (part.offset as usize).wrapping_add(self.carried.len()) % PAGE;
+        let wanted = size_from(part.offset.wrapping_add(self.carried.len() as u64));
         self.carried.clear();
-        let (count, failure) = fill(&mut part.reader, &mut storage[aligned..aligned + wanted]);
+        let (count, failure) = match fetched {
+            Some(count) => (count, None),
+            None => fill(&mut part.reader, &mut storage[aligned..aligned + wanted]),
+        };
         let bytes = &storage[..aligned + count];
         let mut ended = count < wanted;
         let mut cut = match failure {
@@ -116,7 +173,7 @@ impl<'a> Chunks<'a> {
                 let rest = io::Cursor::new(bytes[at..].to_vec());
                 let rest: Reader =
                     if ended { Box::new(rest) } else { Box::new(rest.chain(part.reader)) };
-                let reader = Box::new(Inflater::new(rest, self.order)?);
+                let reader = Source::Stream(Box::new(Inflater::new(rest, self.order)?));
                 self.part = Some(Part { reader, offset, compressed: true });
                 return Ok(true);
             }

@@ -161,10 +161,11 @@ impl Events {
 
     /// The index of a sample's event, unless that was never declared.
     #[inline]
-    pub(crate) fn of_sample(&self, mut sample: Cursor) -> Result<Option<usize>, ShortRead> {
+    pub(crate) fn of_sample(&self, sample: &Cursor) -> Result<Option<usize>, ShortRead> {
         let Some(distance) = self.id_in_sample else {
             return Ok((!self.list.is_empty()).then_some(0));
         };
+        let mut sample = sample.clone();
         sample.take(distance)?;
         let id = sample.u64()?;
         Ok(self.by_id.get(&id).copied().or((id == 0).then_some(0)))

@@ -5,6 +5,7 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pgokit_base::bytes::{ByteOrder, Cursor, ShortRead};
 use pgokit_base::input::Stream;
@@ -71,7 +72,7 @@ impl FileHeader {
 
 enum Records<'a> {
     Stream(&'a mut Stream),
-    File(File, Section),
+    File(Arc<File>, Section),
 }
 
 /// An opened recording.
@@ -121,13 +122,14 @@ impl<'a> Container<'a> {
         let length = file.metadata()?.len();
         let rest = |offset| Section { offset, size: length.saturating_sub(offset) };
         let Some(header) = header else {
-            return Ok(container(Records::File(file, rest(PIPE_HEADER_SIZE))));
+            return Ok(container(Records::File(file.into(), rest(PIPE_HEADER_SIZE))));
         };
 
         // perf fills in the size when it has written everything else.
         let truncated = header.data.size == 0 || header.data.end() > length;
         let data = if truncated { rest(header.data.offset.min(length)) } else { header.data };
-        let mut this = Self { truncated, ..container(Records::File(file.try_clone()?, data)) };
+        let mut this =
+            Self { truncated, ..container(Records::File(file.try_clone()?.into(), data)) };
         this.read_events(&file, &header)?;
         if !truncated {
             match this.read_features(&file, &header) {
@@ -207,14 +209,13 @@ impl<'a> Container<'a> {
     /// Starts reading the records. Only a file gives them more than once.
     pub(crate) fn chunks(&mut self) -> Chunks<'_> {
         let first = match &mut self.records {
-            Records::Stream(input) => Ok(Part::new(input, PIPE_HEADER_SIZE)),
-            Records::File(file, data) => file
-                .seek(SeekFrom::Start(data.offset))
-                .map(|_| Part::new(file.take(data.size), data.offset)),
+            Records::Stream(input) => Part::of_stream(input, PIPE_HEADER_SIZE),
+            Records::File(file, data) => Part::of_file(file.clone(), data.offset..data.end()),
         };
         let others = self.thread_files.iter();
-        let others = others.map(|(path, size)| Ok(Part::new(File::open(path)?.take(*size), 0)));
-        Chunks::new([first].into_iter().chain(others), self.order)
+        let others =
+            others.map(|(path, size)| Ok(Part::of_file(File::open(path)?.into(), 0..*size)));
+        Chunks::new([Ok(first)].into_iter().chain(others), self.order)
     }
 }
 

@@ -24,6 +24,7 @@
 //! supported library is the `pgokit` crate.
 #![forbid(unsafe_code)]
 
+mod ahead;
 mod chunks;
 mod error;
 mod events;

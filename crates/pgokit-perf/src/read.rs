@@ -1,8 +1,9 @@
 //! Reading perf.data on several threads.
 //!
-//! Threads take turns at the input. In its turn a thread reads a chunk, notes
-//! the mappings in it and finds each sample's address space (`scan`). It then
-//! gives the samples to a sink of its own, while they are in its cache.
+//! Threads take turns at the input. In its turn a thread notes the mappings in
+//! a chunk and finds each sample's address space (`scan`). It then gives the
+//! samples to a sink of its own, while they are in its cache. A file's chunks
+//! are read between turns (`ahead`), and a pipe's during them.
 //!
 //! perf writes one processor's records after another's, so a mapping can follow
 //! samples that need it. A file is read in the hope that none does, and is read
@@ -24,8 +25,11 @@ use crate::space::Code;
 use crate::timeline::Timeline;
 use crate::{Error, Options, Target, Warning, outcome};
 
-/// Reading is serial, so more threads than this would only add sinks.
+/// Scanning is serial, so more threads than this would only add sinks.
 const MAX_THREADS: usize = 16;
+
+/// How many chunks may be read before their turn, for each thread.
+const LEAD_PER_THREAD: usize = 2;
 
 /// What a recording holds, apart from its samples.
 #[derive(Debug)]
@@ -115,7 +119,17 @@ fn pass<S: Sink>(
     let work = || {
         let mut sinks: Vec<_> = (0..codes.len()).map(new_sink).collect();
         let mut batch = Batch::default();
-        while lock(&scanner).next(&mut batch) {
+        let next = |batch: &mut Batch| {
+            let mut turn = lock(&scanner);
+            let mut fetched = None;
+            while let Some(fetch) = turn.plan(fetched, batch, LEAD_PER_THREAD * threads) {
+                drop(turn);
+                fetched = Some(fetch.run());
+                turn = lock(&scanner);
+            }
+            turn.next(batch)
+        };
+        while next(&mut batch) {
             for ((sink, share), code) in sinks.iter_mut().zip(&batch.shares).zip(&codes) {
                 sink.add(&Samples { batch: &batch, share, code, order, highest });
             }

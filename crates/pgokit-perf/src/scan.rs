@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use pgokit_base::bytes::{ByteOrder, Cursor, ShortRead};
 
 use crate::Mode;
+use crate::ahead::Fetch;
 use crate::chunks::{Chunks, Record};
 use crate::events::Events;
 use crate::format::{self, StackEntry, feature, kind, misc};
@@ -81,6 +82,19 @@ impl<'a, 'code> Scanner<'a, 'code> {
             ended: false,
             error: None,
         }
+    }
+
+    /// As [`Chunks::plan`], while there is more to scan.
+    pub(crate) fn plan(
+        &mut self,
+        fetched: Option<Fetch>,
+        batch: &mut Batch,
+        lead: usize,
+    ) -> Option<Fetch> {
+        if self.ended || self.error.is_some() {
+            return None;
+        }
+        self.chunks.plan(fetched, &mut batch.storage, lead)
     }
 
     /// Replaces `batch` by the next one. Returns false at the end, or after an error.
@@ -221,7 +235,7 @@ impl Walk<'_, '_> {
             return Ok(());
         }
         let mut body = Cursor::new(record.body, self.order);
-        let Some(event) = found.events.of_sample(body.clone())? else {
+        let Some(event) = found.events.of_sample(&body)? else {
             found.undeclared += 1;
             return Ok(());
         };

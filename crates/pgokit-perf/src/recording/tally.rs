@@ -1,11 +1,13 @@
 //! The sink that counts one thread's traces or addresses.
 
+use multiversion::multiversion;
 use pgokit_base::bytes::ByteOrder;
 
-use super::table::{Key, Table};
+use super::table::{BLOCK, Key, Table};
 use super::{Hits, Origin, Recording, Trace};
 use crate::format::{StackEntry, is_mispredicted, is_return};
-use crate::space::{Code, CodeOffset, NO_END, NOWHERE, Space};
+use crate::samples::is_kept;
+use crate::space::{Code, CodeOffset, NO_END, NOWHERE, Space, Window};
 use crate::{Mode, Samples, Sink};
 
 /// A trace, and what is known of its branch.
@@ -18,19 +20,53 @@ struct Step {
 }
 
 impl Step {
+    /// One that has no end.
+    #[inline(always)]
+    fn new(from: CodeOffset, to: CodeOffset, order: ByteOrder, flags: u64) -> Self {
+        let (returns, mispredicted) = (is_return(order, flags), is_mispredicted(order, flags));
+        Self { from, to, end: NO_END, returns, mispredicted }
+    }
+
     /// Offsets have 31 bits, which leaves room for the flags and for a bit that is always set.
     #[inline(always)]
     fn pack(self) -> Key {
         let from = self.from << 1 | u32::from(self.mispredicted);
         let to = self.to << 1 | u32::from(self.returns);
-        (u64::from(from) << 32 | u64::from(to), self.end << 1 | 1)
+        [from, to, self.end << 1 | 1]
     }
 
-    fn unpack((wide, narrow): Key) -> Self {
-        let (from, to) = ((wide >> 32) as u32, wide as u32);
+    fn unpack([from, to, end]: Key) -> Self {
         let (mispredicted, returns) = (from & 1 != 0, to & 1 != 0);
-        Self { from: from >> 1, to: to >> 1, end: narrow >> 1, returns, mispredicted }
+        Self { from: from >> 1, to: to >> 1, end: end >> 1, returns, mispredicted }
     }
+}
+
+/// Writes the three words of each entry's key, in loops that the compiler vectorises. The stack
+/// must not be empty. Returns the bitwise OR of its addresses, and that of their offsets.
+#[multiversion(targets("x86_64+avx2"))]
+fn pack_all<const WINDOWS: usize>(
+    stack: &[StackEntry],
+    windows: [Window; WINDOWS],
+    sources: &mut [u32],
+    targets: &mut [u32],
+    ends: &mut [u32],
+) -> (u64, CodeOffset) {
+    let offset = |address| windows.iter().fold(NOWHERE, |all, window| all | window.offset(address));
+    let (mut address_bits, mut offset_bits) = (0, NOWHERE);
+    for (([from, to, flags], source), target) in stack.iter().zip(&mut *sources).zip(targets) {
+        let (from, to) = (u64::from_le_bytes(*from), u64::from_le_bytes(*to));
+        let step =
+            Step::new(offset(from), offset(to), ByteOrder::Little, u64::from_le_bytes(*flags));
+        address_bits |= from | to;
+        offset_bits |= step.from | step.to;
+        [*source, *target, _] = step.pack();
+    }
+    // A trace ends at the source of the entry before it. As in `Step::pack`, bit 0 is set.
+    ends[0] = NO_END << 1 | 1;
+    for (end, source) in ends[1..].iter_mut().zip(&*sources) {
+        *end = source | 1;
+    }
+    (address_bits, offset_bits)
 }
 
 /// The sink that fills a [`Recording`].
@@ -50,7 +86,7 @@ impl Sink for Tally {
             let run = samples.batch.samples[run.clone()].iter();
             let offsets = run.map(|sample| space.offset(sample.address));
             let inside = offsets.filter(|&offset| offset != NOWHERE).inspect(|_| self.inside += 1);
-            self.table.add_all(inside.map(|offset| (0, offset)));
+            inside.for_each(|offset| self.table.add([0, 0, offset]));
         }
     }
 }
@@ -64,46 +100,45 @@ impl Tally {
     /// Picks a loop that is compiled for the case at hand.
     #[inline]
     fn count_stack(&mut self, samples: &Samples, index: usize, space: &Space) {
-        let (stack, highest) = (samples.stack(index), samples.highest);
-        match (samples.order, space.windows()) {
-            (ByteOrder::Little, &[only]) => {
-                self.count_entries(stack, highest, ByteOrder::Little, |address| {
-                    only.offset(address)
-                });
-            }
+        let (stack, order, highest) = (samples.stack(index), samples.order, samples.highest);
+        let is_counted = match (order, space.windows()) {
+            (ByteOrder::Little, &[only]) => self.count_whole(stack, highest, [only]),
             // A binary that was rewritten after linking has its old code and its new.
-            (ByteOrder::Little, &[old, new]) => {
-                let offset = |address| old.offset(address) | new.offset(address);
-                self.count_entries(stack, highest, ByteOrder::Little, offset);
-            }
-            (order, _) => {
-                self.count_entries(stack, highest, order, |address| space.offset(address))
-            }
+            (ByteOrder::Little, &[old, new]) => self.count_whole(stack, highest, [old, new]),
+            _ => false,
+        };
+        if !is_counted {
+            self.count_each(stack, highest, order, space);
         }
     }
 
+    /// Counts a little-endian stack, unless it is very deep or may have a branch to drop.
     #[inline(always)]
-    fn count_entries(
+    fn count_whole<const WINDOWS: usize>(
         &mut self,
         stack: &[StackEntry],
         highest: u64,
-        order: ByteOrder,
-        offset: impl Fn(u64) -> CodeOffset,
-    ) {
+        windows: [Window; WINDOWS],
+    ) -> bool {
+        (1..=BLOCK).contains(&stack.len())
+            && self.table.add_many(stack.len(), |[from, to, end]| {
+                let (address_bits, offset_bits) = pack_all(stack, windows, from, to, end);
+                let is_whole = address_bits <= highest;
+                self.inside += u64::from(is_whole && offset_bits != NOWHERE);
+                is_whole
+            })
+    }
+
+    #[inline(never)]
+    fn count_each(&mut self, stack: &[StackEntry], highest: u64, order: ByteOrder, space: &Space) {
         let (mut end, mut seen) = (NO_END, NOWHERE);
-        self.table.add_all(stack.iter().filter_map(|entry| {
+        for entry in stack.iter().filter(|entry| is_kept(entry, order, highest)) {
             let [from, to, flags] = entry.map(|word| order.u64(word));
-            if from > highest || to > highest {
-                return None;
-            }
-            let (from, to) = (offset(from), offset(to));
-            let returns = is_return(order, flags);
-            let mispredicted = is_mispredicted(order, flags);
-            let step = Step { from, to, end, returns, mispredicted };
-            end = from;
-            seen |= from | to;
-            Some(step.pack())
-        }));
+            let step = Step::new(space.offset(from), space.offset(to), order, flags);
+            seen |= step.from | step.to;
+            self.table.add(Step { end, ..step }.pack());
+            end = step.from;
+        }
         self.inside += u64::from(seen != NOWHERE);
     }
 
@@ -112,7 +147,7 @@ impl Tally {
         if self.mode == Mode::Addresses {
             let addresses = &mut recording.addresses;
             addresses.reserve(self.table.len().saturating_sub(addresses.len()));
-            for ((_, offset), count) in self.table.counts() {
+            for ([.., offset], count) in self.table.counts() {
                 let total = addresses.entry(code.address(offset)).or_default();
                 *total = total.saturating_add(count);
             }

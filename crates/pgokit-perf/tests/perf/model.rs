@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::mem;
 
+use pgokit_base::bytes::ByteOrder;
 use pgokit_perf::{Hits, OUTSIDE};
 
 use crate::builder::*;
@@ -100,6 +101,46 @@ fn any_container_and_thread_count_equal_the_simulation() {
                 assert_eq!(warnings, []);
                 assert!(recording == expected, "seed {seed}");
             }
+        }
+    }
+}
+
+/// Little-endian stacks are counted whole by vector code, and any others an entry at a time.
+#[test]
+fn stacks_of_any_depth_count_the_same_in_any_order_of_bytes_and_samples() {
+    const KERNEL: u64 = 0xffff_8000_0000_0000;
+    for copies in 1..=3 {
+        let mut random = fastrand::Rng::with_seed(copies);
+        let mappings = Vec::from_iter((0..copies).map(|copy| (BASE + 0x4000 * copy, true)));
+        let (mut stacks, mut expected) = (Vec::new(), Recording::default());
+        for depth in (0..70).cycle().take(700).chain([1023, 1024, 1025, 2000]) {
+            let enters_kernel = random.u8(..4) == 0;
+            let branch = |_| {
+                let [from, to] = [(); 2].map(|()| match random.u8(..30) {
+                    0 if enters_kernel => KERNEL,
+                    _ => BASE + 0x5ff * random.u64(..32),
+                });
+                Branch { kind: random.u64(..16), mispredicted: random.bool(), ..jump(from, to) }
+            };
+            let stack = Vec::from_iter((0..depth).map(branch));
+            let kept = stack.iter().copied().filter(|it| it.from.max(it.to) < KERNEL);
+            count(&mut expected, &mappings, &Vec::from_iter(kept));
+            stacks.push(stack);
+        }
+        for (order, threads) in
+            [(ByteOrder::Little, 1), (ByteOrder::Little, 3), (ByteOrder::Big, 2)]
+        {
+            let mut builder = Builder::new(order, &[CYCLES]);
+            for &(start, _) in &mappings {
+                builder.map(APP, start);
+            }
+            for stack in &stacks {
+                builder.sample(0, stack);
+            }
+            let options = Options { threads, ..options(Mode::Branches) };
+            let (recording, _) = read_file(&builder.file(), &binary(), &options).unwrap();
+            assert!(recording == expected, "{copies} copies, {threads} threads");
+            random.shuffle(&mut stacks);
         }
     }
 }
