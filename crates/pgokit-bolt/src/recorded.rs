@@ -1,7 +1,7 @@
 //! The binary that a recording is of, rewritten or not.
 
 use pgokit_base::diagnostic::Diagnostic;
-use pgokit_binary::code::{FunctionId, Program};
+use pgokit_binary::code::{FunctionId, GraphOptions, Program};
 use pgokit_binary::{Address, Binary};
 use pgokit_perf::Kernel;
 
@@ -80,6 +80,16 @@ impl RecordedProgram {
     /// Its functions and code.
     pub(crate) fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// Builds one graph and drops it, since the first needs a scan of all code on one thread.
+    /// An error comes again with the next graph.
+    pub(crate) fn prepare_graphs(&self) {
+        let program = &self.program;
+        let real = program.functions().filter(|&it| program.size(it) > 0 && !program.is_pseudo(it));
+        if let Some(smallest) = real.min_by_key(|&it| program.size(it)) {
+            let _ = program.cfg_with(smallest, GraphOptions { strict: false, profiled: None });
+        }
     }
 
     /// What places it in a recording, if it is the Linux kernel.

@@ -1,12 +1,17 @@
 //! The control-flow graphs of the functions that a recording touches.
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 use pgokit_base::ordered;
 use pgokit_binary::Address;
-use pgokit_binary::code::{Cfg, Flow, FunctionId, GraphOptions, Transfer};
+use pgokit_binary::code::{Cfg, Flow, FunctionId, GraphOptions, Program, Transfer};
 
 use super::Options;
 use crate::recorded::{Error, RecordedProgram};
+
+/// Few, since a thread may run only a few batches ahead of the slowest.
+const BATCHES_PER_THREAD: u64 = 4;
 
 pub(super) struct Code<'a> {
     binary: &'a RecordedProgram,
@@ -25,7 +30,7 @@ impl<'a> Code<'a> {
             distinct.into_iter().filter(|&f| binary.fragment(f).is_none()).collect();
         functions.sort_unstable();
         let graph = GraphOptions { strict: options.strict, profiled: Some(&functions) };
-        let batches: Vec<_> = functions.chunks(16).collect();
+        let batches = batches(binary.program(), &functions, options.threads);
         let mut graphs = HashMap::default();
         ordered::for_each(
             batches.len(),
@@ -65,6 +70,25 @@ impl<'a> Code<'a> {
             None => self.binary.program().flow_at(address)?,
         })
     }
+}
+
+/// Groups of about equal size. Large functions come first, so that the threads end together.
+fn batches(program: &Program, functions: &[FunctionId], threads: usize) -> Vec<Vec<FunctionId>> {
+    let mut functions = functions.to_vec();
+    functions.sort_by_key(|&function| Reverse(program.size(function)));
+    let total = functions.iter().map(|&it| program.size(it)).fold(0, u64::saturating_add);
+    let share = total / (BATCHES_PER_THREAD * ordered::thread_count(threads) as u64);
+    let (mut batches, mut batch, mut size) = (Vec::new(), Vec::new(), 0_u64);
+    for function in functions {
+        batch.push(function);
+        size = size.saturating_add(program.size(function));
+        if size >= share {
+            batches.push(std::mem::take(&mut batch));
+            size = 0;
+        }
+    }
+    batches.extend(Some(batch).filter(|batch| !batch.is_empty()));
+    batches
 }
 
 /// The index of the block that holds an offset.

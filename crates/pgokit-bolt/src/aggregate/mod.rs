@@ -1,16 +1,16 @@
 //! From a recording's addresses to counts of edges between places in functions.
 
 mod code;
+mod edges;
 mod impute;
 mod to_fdata;
 mod to_yaml;
 
 use foldhash::{HashMap, HashSet};
-use pgokit_binary::Address;
-use pgokit_binary::code::{Cfg, Flow, FunctionId};
-use pgokit_perf::{Hits, Mode, OUTSIDE, Origin, Recording, Trace};
+use pgokit_binary::code::FunctionId;
+use pgokit_perf::{Hits, Mode, Recording};
 
-use self::code::{Code, block_at};
+use self::code::Code;
 use crate::count::MAX_COUNT;
 use crate::recorded::{Error, Location, RecordedProgram};
 
@@ -74,26 +74,18 @@ impl<'a> Aggregate<'a> {
     ) -> Result<Self, Error> {
         let mut traces: Vec<_> =
             recording.traces.iter().map(|(&trace, &hits)| (trace, hits)).collect();
-        let touched = traces
-            .iter()
-            .flat_map(|(trace, _)| trace.origin.address().into_iter().chain([trace.start]));
+        // Neighbours then look up the same functions and blocks, which stay in the cache.
+        traces.sort_unstable_by_key(|(trace, _)| (trace.origin.address(), trace.start));
+        let branches = traces.chunk_by(edges::is_same_branch).map(|traces| traces[0].0);
+        let touched =
+            branches.flat_map(|trace| trace.origin.address().into_iter().chain([trace.start]));
         let functions = touched.filter_map(|address| binary.program().function_at(address));
         let code = Code::decode(binary, functions, options)?;
         if options.impute_fall_throughs {
             impute::fall_throughs(&mut traces, &code)?;
         }
 
-        let returns = returns(&traces, &code)?;
-        let mut counter =
-            Counter { binary, code: &code, edges: HashMap::default(), runs: Runs::default() };
-        for (trace, hits) in traces.into_iter().filter(|(_, hits)| *hits != Hits::default()) {
-            let origin = match trace.origin {
-                Origin::Branch(address) if returns.contains(&address) => Origin::Return(address),
-                origin => origin,
-            };
-            counter.add(Trace { origin, ..trace }, hits);
-        }
-        let Counter { edges, runs, .. } = counter;
+        let (edges, runs) = edges::count(binary, &code, &traces, options.threads)?;
 
         let mut samples = HashMap::<Location, u64>::default();
         for (&address, &count) in recording.addresses.iter().filter(|&(_, &count)| count > 0) {
@@ -102,15 +94,7 @@ impl<'a> Aggregate<'a> {
                 *sum = sum.saturating_add(count);
             }
         }
-        Ok(Self {
-            binary,
-            recording,
-            options,
-            code,
-            edges: sorted(edges),
-            samples: sorted(samples),
-            runs,
-        })
+        Ok(Self { binary, recording, options, code, edges, samples: sorted(samples), runs })
     }
 
     /// Whether nothing was attributed to any function.
@@ -142,106 +126,4 @@ fn sorted<K: Ord + Copy, V>(map: HashMap<K, V>) -> Vec<(K, V)> {
     let mut entries: Vec<_> = map.into_iter().collect();
     entries.sort_unstable_by_key(|&(key, _)| key);
     entries
-}
-
-/// The addresses that some record calls a return, or that decode as one.
-fn returns(traces: &[(Trace, Hits)], code: &Code) -> Result<HashSet<Address>, Error> {
-    let origins: HashSet<_> = traces.iter().map(|(trace, _)| trace.origin).collect();
-    let mut returns = HashSet::default();
-    for origin in origins {
-        match origin {
-            Origin::Return(address) if address != OUTSIDE => returns.insert(address),
-            Origin::Branch(address) if code.flow_at(address)? == Some(Flow::Return) => {
-                returns.insert(address)
-            }
-            _ => continue,
-        };
-    }
-    Ok(returns)
-}
-
-struct Counter<'a> {
-    binary: &'a RecordedProgram,
-    code: &'a Code<'a>,
-    edges: HashMap<Edge, Hits>,
-    runs: Runs,
-}
-
-impl Counter<'_> {
-    fn add(&mut self, trace: Trace, hits: Hits) {
-        // A return makes no edge: the run after it credits the call's continuation.
-        if let Origin::Branch(address) = trace.origin {
-            let edge =
-                Edge { from: self.binary.source(address), to: self.binary.target(trace.start) };
-            if edge.from.or(edge.to).is_some() {
-                self.edges.entry(edge).or_default().add(hits);
-            }
-        }
-        let ends =
-            trace.end.and_then(|end| self.binary.find(trace.start).zip(self.binary.find(end)));
-        let Some((start, end)) = ends.filter(|_| hits.count > 0) else { return };
-        self.runs.checked += u128::from(hits.count);
-        let Some(borders) = self.borders(trace.origin, start, end) else {
-            self.runs.mismatched += u128::from(hits.count);
-            return;
-        };
-        let function = self.binary.owner(start.function);
-        for (from, to) in borders {
-            let [from, to] = [from, to].map(|offset| Some(Location { function, offset }));
-            self.edges.entry(Edge { from, to }).or_default().add(Hits { mispredicted: 0, ..hits });
-        }
-    }
-
-    /// The edges that a run falls through, or `None` if no such run is possible.
-    fn borders(&self, origin: Origin, start: Location, end: Location) -> Option<Vec<(u64, u64)>> {
-        let function = start.function;
-        if function != end.function || start.offset > end.offset {
-            return None;
-        }
-        let is_return = matches!(origin, Origin::Return(_));
-        if let Some(fragment) = self.binary.fragment(function) {
-            // The byte before a return's target is in the call, and so in the call's block.
-            return Some(
-                fragment.fall_throughs(start.offset.saturating_sub(is_return.into()), end.offset),
-            );
-        }
-        if self.binary.program().is_pseudo(function) {
-            return Some(Vec::new());
-        }
-
-        let cfg = self.code.cfg(function)?;
-        let (mut first, last) = (block_at(cfg, start.offset)?, block_at(cfg, end.offset)?);
-        let block = &cfg.blocks[first];
-        // A return from code that cannot be decoded looks like any branch into the
-        // function. It is taken for one unless the block has other ways in from outside.
-        let may_be_return = match origin {
-            Origin::Return(_) => true,
-            Origin::Unknown => false,
-            Origin::Branch(address)
-                if self.binary.program().function_at(address) == Some(function) =>
-            {
-                false
-            }
-            Origin::Branch(_) | Origin::OtherFunction => {
-                block.entry.is_none() && !block.is_landing_pad
-            }
-        };
-        if may_be_return
-            && start.offset == u64::from(block.offset)
-            && let Some(before) = first.checked_sub(1)
-            && cfg.blocks[before].ends_in_call
-            && falls_through(cfg, before)
-        {
-            first = before;
-        }
-        let border = |index: usize| {
-            let (from, to) = (cfg.blocks[index].last_instruction, cfg.blocks[index + 1].offset);
-            falls_through(cfg, index).then_some((from.into(), to.into()))
-        };
-        (first..last).map(border).collect()
-    }
-}
-
-fn falls_through(cfg: &Cfg, block: usize) -> bool {
-    cfg.blocks[block].successors.contains(&(block as u32 + 1))
 }

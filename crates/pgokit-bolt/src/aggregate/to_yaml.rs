@@ -8,7 +8,8 @@ use pgokit_base::text::printable;
 use pgokit_binary::code::{Cfg, Flow, FunctionId, Transfer};
 use pgokit_perf::{Hits, Mode};
 
-use super::{Aggregate, Code, Edge, block_at};
+use super::code::block_at;
+use super::{Aggregate, Code, Edge};
 use crate::recorded::{Error, Location};
 use crate::translation::Original;
 use crate::yaml::{Block, Call, Function, Header, Profile};

@@ -4,15 +4,15 @@ mod error;
 mod inputs;
 mod options;
 
-use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fmt, thread};
 
 use pgokit_base::diagnostic::{Diagnostic, InFile, Message};
 use pgokit_base::inputs::Skipped;
 use pgokit_base::kind::Kind;
 use pgokit_base::phase::Phase;
-use pgokit_base::{input, output};
+use pgokit_base::{input, ordered, output};
 use pgokit_binary::Binary;
 use pgokit_perf::{Mode, Recording, preagg};
 
@@ -79,12 +79,19 @@ pub fn convert(
     let (recording, unused) = Default::default();
     let mut reader = Reader { options, binary, binary_path, warn, recording, unused };
     let mut skipped = Skipped::<Error>::default();
-    for path in inputs {
-        let _phase = Phase::start(format_args!("reading {}", path.display()));
-        if let Err(cause) = reader.add(path) {
-            skipped.add(Error::Read { path: path.clone(), cause }, false);
+    thread::scope(|scope| {
+        // A rewritten binary may need no graph. Without the thread, the work is only done later.
+        let needs_graphs = options.mode == Mode::Branches && !binary.is_rewritten();
+        if needs_graphs && ordered::thread_count(options.threads) > 1 {
+            let _ = thread::Builder::new().spawn_scoped(scope, || binary.prepare_graphs());
         }
-    }
+        for path in inputs {
+            let _phase = Phase::start(format_args!("reading {}", path.display()));
+            if let Err(cause) = reader.add(path) {
+                skipped.add(Error::Read { path: path.clone(), cause }, false);
+            }
+        }
+    });
     let Reader { recording, unused, warn, .. } = reader;
     skipped.judge(inputs.len(), |error| warn(Warning::Input(error.into())))?;
 
