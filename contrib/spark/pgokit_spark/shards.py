@@ -1,15 +1,12 @@
-"""Cutting the inputs into shards, and reading each as one partition."""
+"""Cutting the inputs into shards, and choosing how each file reaches its task."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
-
-from pyspark import RDD, SparkContext
-from pyspark.serializers import NoOpSerializer, PairDeserializer, UTF8Deserializer
 
 from .model import Input
-from .storage import Storage, naming, temporary_name
+from .storage import Storage, checksum_file, local_path, naming, temporary_name
 
 
 def cut(inputs: Iterable[Input], most_files: int, most_bytes: int) -> list[list[Input]]:
@@ -27,12 +24,12 @@ def cut(inputs: Iterable[Input], most_files: int, most_bytes: int) -> list[list[
 
 @contextmanager
 def readable(storage: Storage, inputs: Sequence[Input], staging: str) -> Iterator[dict[str, str]]:
-    """For each input's URI, one at which Spark can read it.
+    """For the URI of each input that Hadoop must deliver, one at which Spark can read it.
 
     Hadoop's input formats pass over a file whose name starts with `.` or `_`, and fail on a path
     that has a colon. The driver copies those under `staging`, for as long as the job runs.
     """
-    sources = {item.uri: item.uri for item in inputs}
+    sources = {item.uri: item.uri for item in inputs if not _is_read_in_place(item.uri)}
     awkward = [uri for uri in sources if _is_awkward(uri)]
     folder = f"{staging.rstrip('/')}/{temporary_name()}"
     try:
@@ -48,45 +45,12 @@ def readable(storage: Storage, inputs: Sequence[Input], staging: str) -> Iterato
             storage.delete(folder)
 
 
+def _is_read_in_place(uri: str) -> bool:
+    """pgokit opens a file on a mounted file system itself, unless Hadoop has a checksum for it."""
+    local = local_path(uri)
+    return local is not None and (_is_awkward(uri) or not os.path.lexists(checksum_file(local)))
+
+
 def _is_awkward(uri: str) -> bool:
     path = re.sub(r"^[^/]*(//[^/]*)?", "", uri)
     return ":" in path or path.rpartition("/")[2].startswith((".", "_"))
-
-
-class Reader:
-    """`binaryFiles` with its paths set directly, since that splits its argument at commas."""
-
-    def __init__(self, context: SparkContext) -> None:
-        jvm: Any = context._jvm
-        self._context = context
-        self._new_configuration = jvm.org.apache.hadoop.conf.Configuration
-        self._classes = [
-            jvm.org.apache.spark.input.StreamInputFormat._java_lang_class,
-            jvm.java.lang.String._java_lang_class,
-            jvm.org.apache.spark.input.PortableDataStream._java_lang_class,
-        ]
-        # For each file, Spark copies the configuration and runs gzip once for each setting in it.
-        # Most are defaults of MapReduce and YARN, which no file system reads.
-        whole = context._jsc.hadoopConfiguration()
-        self._configuration = self._new_configuration(False)
-        for setting in whole.iterator():
-            name = setting.getKey()
-            is_unused = name.startswith(("mapred", "yarn.")) and any(
-                source.endswith("-default.xml") for source in whole.getPropertySources(name) or ()
-            )
-            if not is_unused:
-                self._configuration.set(name, setting.getValue())
-
-    def read(self, uris: Iterable[str]) -> "RDD[tuple[str, bytes]]":
-        """One partition that streams the URI and the content of each file, in no fixed order."""
-        # Hadoop expands `${name}` in this list, splits it at commas, and takes each part for a
-        # glob. The escape before a brace prevents the first too.
-        globs = (re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri) for uri in dict.fromkeys(uris))
-        paths = ",".join(re.sub(r"[\\,]", r"\\\g<0>", glob) for glob in globs)
-        configuration = self._new_configuration(self._configuration)
-        configuration.set("mapreduce.input.fileinputformat.inputdir", paths)
-        files = self._context._jsc.newAPIHadoopRDD(configuration, *self._classes)
-        # PySpark gives these classes no types.
-        serializers: Any = (PairDeserializer, UTF8Deserializer, NoOpSerializer)
-        pair, key, value = serializers
-        return RDD(files.coalesce(1), self._context, pair(key(), value()))

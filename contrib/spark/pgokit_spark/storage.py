@@ -44,6 +44,11 @@ def local_path(uri: str) -> Path | None:
     return Path(uri.removeprefix("file:")) if uri.startswith("file:") else None
 
 
+def checksum_file(path: Path) -> Path:
+    """Where Hadoop keeps the checksum of a local file that it has written."""
+    return path.with_name(f".{path.name}.crc")
+
+
 def identity(uri: str) -> str:
     """The same for all the names that links give to one local file."""
     return f"file:{os.path.realpath(local)}" if (local := local_path(uri)) else uri
@@ -70,6 +75,8 @@ class Storage:
         # Each dot is a call into the JVM, so the classes are looked up once.
         self._hadoop = jvm.org.apache.hadoop.fs
         self._path = self._hadoop.Path
+        self._paths_of = self._hadoop.FileUtil.stat2Paths
+        self._wrap = jvm.scala.Predef.genericWrapArray
         self._file_systems: dict[str, Any] = {}
         self.has_utf8_names: bool = jvm.java.lang.System.getProperty("sun.jnu.encoding") == "UTF-8"
 
@@ -107,7 +114,8 @@ class Storage:
         """None if nothing has this name. Any other failure is raised."""
         files, path = self._open(uri)
         try:
-            return _entry(files.getFileStatus(path))
+            status = files.getFileStatus(path)
+            return _entry(status.getPath().toString(), status)
         except Py4JJavaError:
             if files.exists(path):
                 raise
@@ -119,10 +127,19 @@ class Storage:
         with naming(f"{uri}/{glob}", "close each [ and {, and keep / out of braces"):
             wanted = self._hadoop.GlobFilter(glob)
         with naming(uri, "check that the folder can be read"):
-            entries = [_entry(status) for status in files.listStatus(path, wanted)]
+            entries = self._entries(files.listStatus(path, wanted))
             if local := local_path(uri):
                 entries += self._passed_over(local, wanted)
         return sorted(entries, key=lambda entry: entry.name)
+
+    def _entries(self, statuses: Any) -> list[Entry]:
+        """Calls into the JVM are most of a listing's cost, so all the paths come in one."""
+        # No path holds this, since Hadoop drops a doubled slash.
+        separator = " //"
+        joined = self._wrap(self._paths_of(statuses)).mkString(separator)
+        # Indexing the array itself would ask for its length each time.
+        status = self._wrap(statuses).apply
+        return [_entry(uri, status(n)) for n, uri in enumerate(joined.split(separator)) if uri]
 
     def _passed_over(self, folder: Path, wanted: Any) -> Iterator[Entry]:
         """Hadoop leaves out of a local listing, without a word, what Java cannot open."""
@@ -207,8 +224,8 @@ def _is_unicode(name: str) -> bool:
     return _printable(name) == name
 
 
-def _entry(status: Any) -> Entry:
-    return Entry(status.getPath().toString(), status.isDirectory(), status.getLen())
+def _entry(uri: str, status: Any) -> Entry:
+    return Entry(uri, status.isDirectory(), status.getLen())
 
 
 def _replace_local(path: Path, content: bytes) -> None:
@@ -224,7 +241,7 @@ def _replace_local(path: Path, content: bytes) -> None:
         if target.exists():
             shutil.copymode(target, temporary)
         # Hadoop would hold the new content to the checksum of the old.
-        path.with_name(f".{path.name}.crc").unlink(missing_ok=True)
+        checksum_file(path).unlink(missing_ok=True)
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)

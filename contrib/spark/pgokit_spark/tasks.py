@@ -11,6 +11,8 @@ from pyspark import SparkFiles, TaskContext
 
 from .commands import Commands, Level
 from .model import Input, Partial, Rejection
+from .reader import Content
+from .storage import local_path
 from .tool import LocalFile, Tool
 
 _MOST_WARNINGS = 100
@@ -28,20 +30,16 @@ class Tasks:
         self,
         shard: Sequence[Input],
         sources: Mapping[str, str],
-        contents: Iterable[tuple[str, bytes]],
+        contents: Iterable[Content],
     ) -> Partial:
-        """`contents` has each file once, under the URI that `sources` gives for it."""
+        """`contents` has each file in `sources` once, under the URI that it gives for it.
+
+        The other inputs are on a mounted file system.
+        """
         # A mistake in these would otherwise show only when all the work is done.
         self._tool(Level.LAST).check_flags()
         with _scratch() as folder:
-            paths = {source: folder / f"{n}.input" for n, source in enumerate(sources.values())}
-            for source, content in contents:
-                paths[source].write_bytes(content)
-            files = [LocalFile(paths[sources[it.uri]], it.uri, it.weight) for it in shard]
-            # Spark can be configured to pass over files that it cannot read.
-            if absent := [file.label for file in files if not file.path.exists()]:
-                raise FileNotFoundError(f"Spark did not deliver {absent[0]}")
-
+            files = _gather(folder, shard, sources, contents)
             output = folder / "output"
             warnings, reasons = self._tool(Level.FIRST).merge_valid(files, output)
             bad = [file for file in files if file.path in reasons]
@@ -82,6 +80,27 @@ class Tasks:
         task = TaskContext.get()
         threads = max(1, int(task.cpus())) if task else 1
         return Tool([str(program), *self.commands.words(level, threads)], shipped)
+
+
+def _gather(
+    folder: Path, shard: Sequence[Input], sources: Mapping[str, str], contents: Iterable[Content]
+) -> list[LocalFile]:
+    """Gives each input a plain name in `folder`, as a copy or as a link."""
+    uris = dict.fromkeys(item.uri for item in shard)
+    paths = {uri: folder / f"{number}.input" for number, uri in enumerate(uris)}
+    copies = {source: paths[uri] for uri, source in sources.items()}
+    for source, pieces in contents:
+        with copies[source].open("wb") as copy:
+            copy.writelines(pieces)
+    for uri, path in paths.items():
+        if uri not in sources and (local := local_path(uri)):
+            path.symlink_to(local)
+            if not path.is_file():
+                raise FileNotFoundError(f"{uri} is gone, or this executor does not mount it")
+        # Spark can be configured to pass over files that it cannot read.
+        elif not path.exists():
+            raise FileNotFoundError(f"Spark did not deliver {uri}")
+    return [LocalFile(paths[item.uri], item.uri, item.weight) for item in shard]
 
 
 @contextmanager

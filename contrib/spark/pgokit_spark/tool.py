@@ -14,7 +14,7 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class LocalFile:
-    """A copy of an input or of a result, in the task's own folder."""
+    """An input or a result, as a copy or a link in the task's own folder."""
 
     path: Path
     label: str

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pyspark import RDD, SparkContext
 
-from . import shards
 from .commands import Level
 from .model import Input, Partial
+from .reader import Reader
 from .tasks import Tasks
 
 _Placed = tuple[int, Partial]
@@ -28,8 +28,8 @@ def merge(
     sources: Mapping[str, str],
     fan_in: int,
 ) -> Partial:
-    """`inputs` has at least one shard, and `sources` says where to read each URI."""
-    reader = shards.Reader(context)
+    """`inputs` has at least one shard, and `sources` says where Hadoop reads what it delivers."""
+    reader = Reader(context)
     level = context.union([_first(reader, tasks, *it, sources) for it in enumerate(inputs)])
     while level.getNumPartitions() > 1:
         level = _middle(tasks, level, fan_in)
@@ -38,14 +38,14 @@ def merge(
 
 
 def _first(
-    reader: shards.Reader,
+    reader: Reader,
     tasks: Tasks,
     place: int,
     shard: Sequence[Input],
     sources: Mapping[str, str],
 ) -> "RDD[_Placed]":
-    own = {item.uri: sources[item.uri] for item in shard}
-    contents = reader.read(own.values())
+    own = {item.uri: sources[item.uri] for item in shard if item.uri in sources}
+    contents = reader.read(own.values(), sum(item.size for item in shard if item.uri in own))
     return contents.mapPartitions(lambda it: [(place, tasks.merge_shard(shard, own, it))])
 
 

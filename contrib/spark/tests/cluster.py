@@ -16,6 +16,8 @@ from pgokit_spark.main import session
 from . import processes
 
 SPARK_HOME = Path(pyspark.__file__).parent
+# The local root, under a name that only Hadoop can open.
+HADOOP_ROOT = "viewfs://fleet/root"
 ENVIRONMENT = {
     "LC_ALL": "C.UTF-8",
     "PYSPARK_PYTHON": sys.executable,
@@ -33,6 +35,7 @@ SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.executor.extraJavaOptions": _QUICK_JVM,
     "spark.executor.memory": "512m",
+    "spark.hadoop.fs.viewfs.mounttable.fleet.link./root": "file:///",
     "spark.locality.wait": "0",
     "spark.log.level": "OFF",
     "spark.master.rest.enabled": "false",
@@ -43,7 +46,6 @@ SETTINGS = {
 
 @contextmanager
 def cluster(folder):
-    """`viewfs://fleet/root` is the local root, under a name that only Hadoop can open."""
     os.environ.update(ENVIRONMENT, SPARK_LOCAL_DIRS=str(folder))
     settings = {
         **SETTINGS,
@@ -52,7 +54,6 @@ def cluster(folder):
         "spark.eventLog.dir": str(folder),
         "spark.eventLog.enabled": "true",
         "spark.eventLog.rolling.enabled": "false",
-        "spark.hadoop.fs.viewfs.mounttable.fleet.link./root": "file:///",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.cores.max": "2",
     }

@@ -21,6 +21,12 @@ def is_running(pid):
     return _status(pid)[:1] not in ([], ["Z"])
 
 
+def cpu_seconds(pid):
+    """Its own, and those of the children that it has waited for."""
+    times = [int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in _status(pid)[11:15]]
+    return sum(times[:2]), sum(times[2:])
+
+
 def ancestors(pid):
     while (status := _status(pid)) and (pid := int(status[1])):
         yield pid

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from random import Random
 from unittest import mock
 
 from pgokit_spark import inputs, options, shards
@@ -88,6 +89,31 @@ class ClusterTest(ScratchTest):
         self.assertTrue(addresses)
         self.assertLessEqual(set(addresses), LOOPBACK)
 
+    def test_odd_names_are_read_through_hadoop(self):
+        with mock.patch.object(shards, "_is_read_in_place", return_value=False):
+            self.test_odd_names_are_read_and_bad_inputs_listed()
+
+    def test_inputs_merge_the_same_in_any_order_however_they_are_read(self):
+        random, lines = Random(1), []
+        for number in range(40):
+            # Some are sent in several pieces.
+            padding = "# padding\n" * random.choice([0, 0, 0, 30_000])
+            path = self.write(f"in/{number}", counters(number).replace("\n\n", f"\n\n{padding}"))
+            for root in random.choices(["", cluster.HADOOP_ROOT, cluster.HADOOP_ROOT], k=2):
+                lines.append(f"{random.randint(1, 9)},{root}{path}\n")
+        random.shuffle(lines)
+        plain = self.write("plain", "".join(lines).replace(cluster.HADOOP_ROOT, ""))
+        merged = self.merge("-f", self.write("list", "".join(lines)), "--shard-files=50")
+        self.assertEqual(merged, self.direct("merge", "--shardable", "-f", plain))
+
+    def test_a_local_file_is_held_to_the_checksum_that_hadoop_wrote(self):
+        files, path = Storage(self.context)._open(f"file:{self.folder}/in")
+        stream = files.create(path)
+        stream.write(counters(1).encode())
+        stream.close()
+        with self.assertRaisesRegex(JobError, "Checksum error"):
+            self.merge(self.write("in", counters(2)))
+
     def test_odd_names_are_read_and_bad_inputs_listed(self):
         names = ["a,b", "a b ", "{a,b}", "{", "[a]", "*", "?", "a\\b", "${user.name}", "%41#", "é"]
         names += ["-a", "a\nb", "_under", ".dot", "10:30", "x,y/{z}/1", "_x/1", "t:1/1"]
@@ -161,7 +187,7 @@ class ClusterTest(ScratchTest):
         self.write("h0/blank.fdata", "# no counts\n")
         self.write("h1/torn.fdata", "1 f 1 1 f 0 0 1000\n1 f")
         self.write("out", "previous")
-        root = f"viewfs://fleet/root{self.folder}"
+        root = f"{cluster.HADOOP_ROOT}{self.folder}"
         self.write("list", f"\ufeff# hosts\r\n7,{root}/h2/p.fdata\r\n\r\n{root}/h2/p.fdata")
         words = [f"--weighted-input=2,{root}/h[01]/*.fdata", "-f", f"{root}/list"]
         merged = self.merge("--kind=bolt", "--shard-files=4", *words, output=f"{root}/out")

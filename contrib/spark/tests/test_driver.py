@@ -4,10 +4,11 @@ import io
 from contextlib import redirect_stderr
 from unittest import mock
 
-from pgokit_spark import options, shards, storage
+from pgokit_spark import options, shards, storage, tasks
 from pgokit_spark.commands import Commands, Level
 from pgokit_spark.inputs import parse_list
 from pgokit_spark.model import Input, JobError
+from pgokit_spark.reader import Pieces
 
 from .scratch import ScratchTest
 
@@ -44,6 +45,22 @@ class DriverTest(ScratchTest):
         inputs = [Input("", size, 1) for size in (1, 1, 1, 1, 9, 1, 50, 1)]
         sizes = [[it.size for it in shard] for shard in shards.cut(inputs, 3, 10)]
         self.assertEqual(sizes, [[1, 1, 1], [1, 9], [1], [50], [1]])
+
+    def test_a_file_that_does_not_reach_its_task_is_an_error(self):
+        remote, gone = "hdfs://fleet/a", f"file:{self.folder}/gone"
+        with self.assertRaisesRegex(OSError, f"Spark did not deliver {remote}"):
+            tasks._gather(self.folder, [Input(remote, 1, 1)], {remote: remote}, [])
+        with self.assertRaisesRegex(OSError, f"{gone} is gone"):
+            tasks._gather(self.folder, [Input(gone, 1, 1)], {}, [])
+
+    def test_content_that_is_cut_short_is_an_error(self):
+        def load(sent):
+            return [(uri, b"".join(it)) for uri, it in Pieces().load_stream(io.BytesIO(sent))]
+
+        whole = b"\0\0\0\1a\0\0\0\2bc\xff\xff\xff\xff"
+        self.assertEqual(load(whole), [("a", b"bc")])
+        for length in range(len(whole)):
+            self.assertRaises(EOFError, load, whole[:length])
 
     def test_each_flag_goes_to_its_levels(self):
         for kind, flag, expected in [
