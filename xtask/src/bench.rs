@@ -4,6 +4,7 @@
 
 mod bolt;
 mod collect;
+mod fleet;
 mod inputs;
 mod instructions;
 mod merge;
@@ -72,6 +73,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     samples::run(&bench)?;
     profgen::run(&bench)?;
     collect::run(&bench)?;
+    fleet::run(&bench)?;
     bolt::run(&bench)?;
     sampling::run(&bench)?;
     sampling::exact::run(&bench)?;
@@ -90,6 +92,7 @@ fn set_names() -> impl Iterator<Item = &'static str> {
     names.chain(optimize::set_names()).chain(tune::set_names()).chain([
         profgen::SET,
         collect::SET,
+        fleet::SET,
         report::SET,
         types::SET,
     ])

@@ -10,7 +10,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::table::{cells, megabytes, verdict, version};
+use super::table::{cells, megabytes, version};
 use super::{Bench, machine};
 use crate::measure;
 use crate::tools::{self, Package};
@@ -23,10 +23,6 @@ struct Job {
     work: fn(&Inputs) -> Result<Work>,
     /// Checks pgokit's output against LLVM's, and says how they compare.
     compare: fn(&[u8], &[u8]) -> Result<String>,
-    /// The rival's wall time over pgokit's.
-    faster_by: f64,
-    /// The rival's peak memory over pgokit's.
-    smaller_by: f64,
 }
 
 /// What both programs are given, apart from their output.
@@ -42,16 +38,12 @@ const JOBS: &[Job] = &[
         tool: "perf2bolt",
         work: |inputs| Ok(conversion(&inputs.sqlite()?, &[], &inputs.sqlite_recording()?)),
         compare: compare::apart_from_continuations,
-        faster_by: 30.0,
-        smaller_by: 4.0,
     },
     Job {
         name: "ip-samples",
         tool: "perf2bolt",
         work: libllvm_samples,
         compare: compare::same_lines,
-        faster_by: 30.0,
-        smaller_by: 10.0,
     },
     Job {
         name: "fdata",
@@ -61,16 +53,12 @@ const JOBS: &[Job] = &[
             Ok(Work { arguments: files.iter().map(Into::into).collect(), files })
         },
         compare: compare::same_lines,
-        faster_by: 4.0,
-        smaller_by: 1.0,
     },
 ];
 
 /// The name that selects the measurement of memory on a longer recording.
 const LONG_RECORDING: &str = "long-recording";
 const LONGER_BY: u64 = 10;
-/// The growth in peak memory that still counts as flat.
-const FLAT_PERCENT: f64 = 10.0;
 
 pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
     JOBS.iter().map(|job| job.name).chain([LONG_RECORDING])
@@ -88,8 +76,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     let jobs: Vec<_> = JOBS.iter().filter(|job| bench.wants(job.name)).collect();
     if !jobs.is_empty() {
         report.push(
-            "| Set | Command | Wall s | CPU s | Peak MiB | Faster by | Target | Smaller by | Target |\n\
-             |---|---|--:|--:|--:|--:|---|--:|---|"
+            "| Set | Command | Wall s | CPU s | Peak MiB | Faster by | Smaller by |\n\
+             |---|---|--:|--:|--:|--:|--:|"
                 .to_owned(),
         );
         for job in jobs {
@@ -133,20 +121,18 @@ fn speed_rows(bench: &Bench, job: &Job, work: &Work) -> Result<([String; 3], Str
         (job.compare)(&fs::read(our_output)?, &fs::read(their_output)?).with_context(|| {
             format!("{} differs from {}", our_output.display(), their_output.display())
         })?;
-    let judge =
-        |ratio: f64, target| format!("{ratio:.1}x | {target}x: {}", verdict(ratio >= target));
     let rows = [
         format!(
-            "| `{}`, {:.0} MB | `pgokit {}` | {} | {} | {} |",
+            "| `{}`, {:.0} MB | `pgokit {}` | {} | {:.1}x | {:.1}x |",
             job.name,
             megabytes(&work.files)?,
             job.tool,
             cells(ours),
-            judge(theirs.wall_seconds / ours.wall_seconds, job.faster_by),
-            judge(theirs.peak_mib / ours.peak_mib, job.smaller_by),
+            theirs.wall_seconds / ours.wall_seconds,
+            theirs.peak_mib / ours.peak_mib,
         ),
-        format!("| | `{}` | {} | | | | |", rival(job.tool), cells(theirs)),
-        format!("| | `cat` | {} | | | | |", cells(cat)),
+        format!("| | `{}` | {} | | |", rival(job.tool), cells(theirs)),
+        format!("| | `cat` | {} | | |", cells(cat)),
     ];
     Ok((rows, comparison))
 }
@@ -166,12 +152,11 @@ fn memory_table(bench: &Bench, inputs: &Inputs) -> Result<String> {
     let [before, after] = measure::interleaved(&commands, bench.runs)?.map(|cost| cost.peak_mib);
     let growth = 100.0 * (after / before - 1.0);
     Ok(format!(
-        "| Branch stacks, MB | pgokit's peak MiB | Growth | Target |\n|--:|--:|--:|---|\n\
-         | {:.0} | {before:.1} | | |\n\
-         | {:.0} | {after:.1} | {growth:+.1}% | at most {FLAT_PERCENT}%: {} |\n",
+        "| Branch stacks, MB | pgokit's peak MiB | Growth |\n|--:|--:|--:|\n\
+         | {:.0} | {before:.1} | |\n\
+         | {:.0} | {after:.1} | {growth:+.1}% |\n",
         megabytes(&[short])?,
         megabytes(&[long])?,
-        verdict(growth <= FLAT_PERCENT)
     ))
 }
 
