@@ -61,6 +61,9 @@ again:
     if (value % 7 == 0 &&
         sink > 10)
         sink = sum_to(value);
+    if (sink > 20
+        && sink < 400)
+        sink = 1;
     sink = 100;
     drain();
     if (++value < rounds) goto again;

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::draft::{Cell, Draft, total};
 use crate::{Definition, Place, Symbol};
 
-struct Copy {
+/// One instance or inlined copy.
+struct Counted {
     symbol: Symbol,
     is_inlined: bool,
     entries: u64,
@@ -17,7 +18,7 @@ struct Copy {
 
 /// The copies of each function, by its start.
 #[derive(Default)]
-pub(crate) struct Definitions(BTreeMap<Place, Vec<Copy>>);
+pub(crate) struct Definitions(BTreeMap<Place, Vec<Counted>>);
 
 impl Definitions {
     pub(crate) fn add(&mut self, draft: &Draft, start: Place) {
@@ -30,7 +31,7 @@ impl Definitions {
                 continue;
             };
             let entries = instance.entries.unwrap_or(total(lines.values().map(|it| it.count)));
-            let copy = Copy { symbol: instance.symbol.clone(), is_inlined, entries, lines };
+            let copy = Counted { symbol: instance.symbol.clone(), is_inlined, entries, lines };
             self.0.entry(start).or_default().push(copy);
         }
     }
@@ -40,18 +41,18 @@ impl Definitions {
     }
 }
 
-fn sum(start: Place, copies: &[Copy]) -> Option<Definition> {
+fn sum(start: Place, copies: &[Counted]) -> Option<Definition> {
     let first = copies.iter().min_by_key(|copy| (copy.is_inlined, &copy.symbol))?;
     let mut groups = BTreeMap::<usize, Vec<Place>>::new();
     for (&at, cell) in first.lines.iter().filter(|_| !first.is_inlined) {
         cell.group.into_iter().for_each(|group| groups.entry(group).or_default().push(at));
     }
-    let count_in = |copy: &Copy, at: Place| {
+    let count_in = |copy: &Counted, at: Place| {
         let count = |at: &Place| Some(copy.lines.get(at)?.count);
         let together = || groups.get(&first.lines.get(&at)?.group?)?.iter().filter_map(count).max();
         count(&at).or_else(|| if copy.is_inlined { together() } else { Some(0) })
     };
-    let ran = |copy: &&Copy| copy.entries > 0 || copy.lines.values().any(|it| it.count > 0);
+    let ran = |copy: &&Counted| copy.entries > 0 || copy.lines.values().any(|it| it.count > 0);
     let ran = Vec::from_iter(copies.iter().filter(ran));
     let places = BTreeSet::from_iter(copies.iter().flat_map(|copy| copy.lines.keys().copied()));
     let lines = places.into_iter().filter_map(|at| {

@@ -121,18 +121,32 @@ impl Draft {
                 instance.caller.and_then(|(caller, at)| hosts[caller].or(at).or(Some(start))),
             );
         }
-        let weights = self.weights();
         let mut lines = Lines { hosts, lines: BTreeMap::new() };
+        // The counts of code that was inlined at its own line, as a closure often is.
+        let mut nested = BTreeMap::new();
+        let mut calls = Vec::new();
         for (&(instance, at), cell) in &self.cells {
-            if let Some(line) = at.map(|at| lines.get(instance, at, cell.weight)) {
-                add(&mut line.count, cell.count);
+            calls.clear();
+            calls.extend(self.chain(instance, at).skip(1).filter_map(|(it, at)| Some((it, at?))));
+            if let Some(at) = at {
+                let is_nested =
+                    self.instances[instance].entries.is_some() && calls.iter().any(|it| it.1 == at);
+                let line = lines.get(instance, at, cell.weight);
                 add(&mut line.weight, cell.weight);
+                add(
+                    if is_nested { nested.entry(at).or_default() } else { &mut line.count },
+                    cell.count,
+                );
+            }
+            // A line gains this weight once, however often the chain of calls passes it.
+            calls.sort_unstable_by_key(|&(caller, call)| (call, caller));
+            calls.dedup_by_key(|call| call.1);
+            for &(caller, call) in calls.iter().filter(|it| Some(it.1) != at && cell.weight > 0) {
+                add(&mut lines.get(caller, call, cell.weight).inlined_weight, cell.weight);
             }
         }
-        for (instance, &weight) in self.instances.iter().zip(&weights) {
-            if let Some((caller, Some(at))) = instance.caller.filter(|_| weight > 0) {
-                add(&mut lines.get(caller, at, weight).inlined_weight, weight);
-            }
+        for (at, count) in nested {
+            lines.lines.entry(at).and_modify(|(line, _)| line.count = line.count.max(count));
         }
         for (instance, at, branch) in join(self.branches, branch_key, add_branch) {
             lines.get(instance, at, 0).branches.push(branch);

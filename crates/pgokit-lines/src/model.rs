@@ -195,7 +195,7 @@ pub struct Line {
     pub count: u64,
     /// That of its own code.
     pub weight: u64,
-    /// That of the code which was inlined at it, at any depth. Other lines have this as their own.
+    /// That of the other lines whose code was inlined at it, at any depth.
     pub inlined_weight: u64,
     /// `None` for a line of the function's own text. For inlined code, this is the line of that
     /// text through which most of it came.
@@ -233,11 +233,11 @@ pub enum When {
     True,
     /// It does not.
     False,
-    /// A switch has this value, the first of those that lead the same way.
+    /// A switch has this value, the only one that leads this way.
     Case(i64),
     /// A switch has none of its cases.
     Default,
-    /// A computed jump goes this way.
+    /// A computed jump goes this way, or a switch that has one of several values.
     Jump,
 }
 

@@ -81,7 +81,12 @@ impl<'a> Placer<'a> {
             ..Function::default()
         };
         let draft = Draft { function, instances, ..Draft::default() };
-        Self { solved, spots, runs: shape.blocks.iter().map(runs::of).collect(), draft }
+        Self {
+            solved,
+            spots,
+            runs: shape.blocks.iter().map(|block| runs::of(shape, block)).collect(),
+            draft,
+        }
     }
 
     fn shape(&self) -> &'a Shape {
@@ -186,7 +191,10 @@ impl<'a> Placer<'a> {
 
     fn add_branches(&mut self) {
         for (id, block) in self.shape().blocks.iter().enumerate() {
-            let (instance, Some(at)) = self.spot(block.end) else { continue };
+            let last = self.runs[id].last().filter(|_| !block.lines.is_empty());
+            let (instance, Some(at)) = self.spot(last.map_or(block.end, |run| run.location)) else {
+                continue;
+            };
             let operation = block.opcodes.last().map_or("", |opcode| opcode.name());
             let (mut arms, mut indexes) = (Vec::<Arm>::new(), HashMap::default());
             let edges = block.successors.iter().zip(self.solved.executions.successors(id));
@@ -200,7 +208,12 @@ impl<'a> Placer<'a> {
                 };
                 let index = *indexes.entry(successor.block).or_insert(arms.len());
                 match arms.get_mut(index) {
-                    Some(arm) => add(&mut arm.count, count),
+                    Some(arm) => {
+                        add(&mut arm.count, count);
+                        if matches!(arm.when, When::Case(_)) {
+                            arm.when = When::Jump;
+                        }
+                    }
                     None if block.successors.len() > 1 => {
                         let to = self.destination(successor.block as usize, instance, at);
                         arms.push(Arm { when, to, count });

@@ -73,6 +73,7 @@ impl Annotation {
         let targets = targets(profile, &chosen);
         let is_interrupted = interrupted::find(&solved, &targets);
         let mut builder = Builder::new(Accuracy::Exact, Unit::Instructions, options);
+        let has_lines = solved.iter().flatten().any(|it| !it.shape.locations.is_empty());
         let mut is_any_exact = false;
         for (index, record) in chosen.iter().enumerate().take(shown) {
             let draft = solved[index].as_ref().map(|solved| {
@@ -86,10 +87,10 @@ impl Annotation {
                 }
                 draft
             });
-            builder.add(draft, record.total_count() > 0);
+            // A function that the compiler made up, such as Rust's `main` for C, is not missed.
+            builder.add(draft, record.total_count() > 0 && (solved[index].is_none() || !has_lines));
         }
         if builder.has_failed() && solved[..shown].iter().any(Option::is_some) {
-            let has_lines = solved.iter().flatten().any(|it| !it.shape.locations.is_empty());
             return Err(if has_lines { Error::NoShapes } else { Error::ShapesWithoutLines }.into());
         }
         let accuracy = if is_any_exact { Accuracy::Exact } else { Accuracy::Estimated };

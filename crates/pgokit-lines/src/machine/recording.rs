@@ -86,9 +86,12 @@ impl Annotation {
             let count = bytes.fold(u128::from(!recorded.taken.is_empty()), u128::saturating_add);
             ((start..end, recorded), symbol, count)
         });
+        let mut misfits = 0;
         for (range, recorded) in options.choose(ranked) {
             let activity = recorded.activity(&range, &code, has_branches)?;
-            let described = code.describe(&range, &mut builder)?;
+            let fits = recorded.fits(&activity);
+            misfits += usize::from(!fits);
+            let described = code.describe(&range, &mut builder)?.filter(|_| fits);
             let whole = Frame {
                 symbol: activity.symbol.clone(),
                 weight: total(activity.counts.iter().copied()),
@@ -100,10 +103,11 @@ impl Annotation {
             }
             builder.add(draft, !recorded.runs.is_empty());
         }
+        let cause = if misfits > 0 { Error::OtherProgram } else { Error::NoLines };
         if options.with_stacks && builder.has_failed() {
-            return Ok(Self { failure: Some(code.cause(Error::NoLines)), ..builder.finish() });
+            return Ok(Self { failure: Some(code.cause(cause)), ..builder.finish() });
         }
-        code.finish(builder, Error::NoLines)
+        code.finish(builder, cause)
     }
 }
 
@@ -125,7 +129,14 @@ fn read(
     let (mut recording, mut chains, mut all_have_branches) =
         (Recording::default(), Chains::default(), true);
     for path in paths {
-        let unusable = |error: pgokit_perf::Error| error.in_file(path);
+        let unusable = |error: pgokit_perf::Error| -> Boxed {
+            match error {
+                pgokit_perf::Error::WrongBuildId { .. } => {
+                    of_other_build(error).in_file(path).into()
+                }
+                error => error.in_file(path).into(),
+            }
+        };
         let mut stream = pgokit_perf::open(path).map_err(|error| error.in_file(path))?;
         let new = || Counter { traces: Tally::new(Mode::Branches), chains: Chains::default() };
         let (counters, summary) =
@@ -135,7 +146,14 @@ fn read(
             recording.add_tally(counter.traces, &target).map_err(unusable)?;
             chains.merge(counter.chains);
         }
-        summary.warnings.into_iter().for_each(|warning| warn(&warning.in_file(path)));
+        for warning in summary.warnings {
+            match warning {
+                pgokit_perf::Warning::OtherBuild { .. } => {
+                    warn(&of_other_build(warning).in_file(path))
+                }
+                warning => warn(&warning.in_file(path)),
+            }
+        }
         recording.events.extend(summary.events);
     }
     if !all_have_branches {
@@ -149,6 +167,11 @@ fn read(
         }
     }
     Ok((recording, chains))
+}
+
+/// Another build may have the same code, but need not have the same lines, so no flag accepts it.
+fn of_other_build(cause: impl Diagnostic) -> Message {
+    Message::new(cause, "give the binary that was recorded, or record this one")
 }
 
 fn function_at<'a>(
@@ -178,6 +201,15 @@ fn add_traces(functions: &mut Functions, recording: &Recording, code: &Code) {
 impl Recorded {
     fn take(&mut self, from: Address, to: Address, count: u64) {
         add(self.taken.entry(from).or_default().entry(to).or_default(), count);
+    }
+
+    /// Whether most of its addresses start instructions. A recording need not have a build id, and
+    /// then nothing else shows that it is of other code.
+    fn fits(&self, activity: &Activity) -> bool {
+        let starts =
+            |address| activity.instructions.binary_search_by_key(&address, |it| it.address).is_ok();
+        let fitting = self.runs.iter().filter(|run| starts(run.0) && starts(run.1)).count();
+        fitting * 4 >= self.runs.len() * 3
     }
 
     fn activity(

@@ -238,6 +238,7 @@ impl Printer<'_> {
                 None => " elsewhere".to_owned(),
             };
             match arm.when {
+                _ if branch.arms.len() == 2 => way,
                 When::Case(value) => format!("{way} (case {value})"),
                 When::Default => format!("{way} (default)"),
                 When::True | When::False | When::Jump => way,

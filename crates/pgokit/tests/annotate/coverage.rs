@@ -31,7 +31,7 @@ fn coverage(project: &Project, compiler: &str, file: &str) -> BTreeMap<usize, u6
 #[track_caller]
 fn compare(project: &Project, file: &str, theirs: &BTreeMap<usize, u64>, expected: &Expected) {
     let (source, ours) = (project.text(file), project.counts("raw", file));
-    let listing = project.run("pgokit annotate raw --top 0");
+    let listing = project.run("pgokit annotate raw --topn 0");
     assert!(listing.starts_with("Counts are exact."), "{listing}");
     let (estimated, unreturned) = expected.estimated;
     let headings = listing.split("\n\n").filter_map(|function| function.lines().next());
@@ -94,6 +94,7 @@ fn c_has_the_counts_of_llvm_cov() {
         "longjmp(",
         "exit(0)",
         "int early",
+        "&& sink < 400",
     ];
     compare_clang(
         "lines.c",

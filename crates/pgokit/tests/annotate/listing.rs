@@ -1,9 +1,10 @@
 //! The text, the search for source files, and what is refused.
 
-use pgokit_lines::{Annotation, Options};
+use pgokit_lines::{Annotation, Options, write};
 use pgokit_profdata::Profile;
+use pgokit_shapes::Shapes;
 
-use crate::{Project, assert_has};
+use crate::{Project, assert_has, line_of};
 
 #[test]
 fn stored_shapes_of_each_version_give_the_counts_in_the_source() {
@@ -31,7 +32,7 @@ fn a_listing_has_counts_branches_targets_and_inlined_code() {
             "Counts are exact.",
             "classify, 100 calls",
             "100 16 switch (value % 10)",
-            "^ 70.0% to line 27 (default), 20.0% to line 22 (case 3), 10.0% to line 18 (case 0)",
+            "^ 70.0% to line 27 (default), 20.0% to line 22, 10.0% to line 18 (case 0)",
             "0 25 puts(\"never\");",
             "^ calls 50.0% even, 50.0% odd",
             "100 8 sink = value; /* 120 */ ^ inlined at line 34",
@@ -43,7 +44,7 @@ fn a_listing_has_counts_branches_targets_and_inlined_code() {
             .matches(" line  ")
             .count()
     };
-    assert_eq!(["--top 0", "--top 1", "--function odd"].map(headings), [4, 1, 1]);
+    assert_eq!(["--topn 0", "--topn 1", "--function odd"].map(headings), [4, 1, 1]);
 }
 
 #[test]
@@ -61,12 +62,34 @@ fn only_the_hottest_functions_are_placed_and_stacks_keep_their_weight() {
 }
 
 #[test]
+fn shapes_that_make_no_sense_still_give_every_format() {
+    let profile = Profile::read(&Project::stored().0.path("version-2.profdata")).unwrap();
+    let content = zstd::decode_all(&profile.shapes().unwrap().encode()[36..]).unwrap();
+    let options = Options { with_stacks: true, with_definitions: true, ..Options::default() };
+    let mut placed = 0;
+    for (at, byte) in (0..content.len()).flat_map(|at| [(at, 0), (at, 3)]) {
+        let mut changed = content.clone();
+        changed[at] = byte;
+        let Ok(shapes) = Shapes::decode_content(&changed) else { continue };
+        let annotation = Annotation::of_counters_in(&profile, &shapes.into(), options).unwrap();
+        let (functions, sources) = (&Vec::from_iter(&annotation.functions), &Default::default());
+        let (paths, out) = (vec![Some("a.c".into()); annotation.files.len()], &mut Vec::new());
+        write::text(&annotation, &write::Listing { functions, sources, all_lines: true }, out)
+            .unwrap();
+        write::lcov(&annotation, &paths, out).unwrap();
+        write::pprof(&annotation, &paths, "app", out).unwrap();
+        placed += 1;
+    }
+    assert!(placed > 100, "{placed}");
+}
+
+#[test]
 fn a_missing_moved_or_changed_source_is_said_to_be_so() {
     let project = Project::stored();
     let annotate =
         |words: &str| project.shell(&format!("pgokit annotate version-2.profdata {words}"));
     project.run("mkdir moved; mv example.c moved");
-    let missing = annotate("").warns(&["example.c was not found", "--source-dir"]).text();
+    let missing = annotate("").warns(&["warning: example.c was not found", "--source-dir"]).text();
     assert_has(&missing, &["example.c, which was not found", "100 16 ^ 70.0%"]);
     annotate("--format lcov").fails(&["no source file was found"]);
     for words in ["--source-dir moved", "--source-map .=moved"] {
@@ -97,7 +120,7 @@ fn what_cannot_be_placed_gets_a_next_step() {
         ("absent", &["absent: "]),
         ("bare --binary samples", &["samples: not a program"]),
         ("version-2.profdata --function absent", &["no function with lines has `absent`"]),
-        ("version-2.profdata --format lcov --top 1", &["only for --format text"]),
+        ("version-2.profdata --format lcov --topn 1", &["only for --format text"]),
     ] {
         project.shell(&format!("pgokit annotate {words}")).fails(phrases);
     }
@@ -146,7 +169,35 @@ fn a_virtual_call_has_its_targets_and_the_site_of_its_vtables() {
     assert_has(&listing, &["^ calls 66.7% Square::area() const, 33.3% Circle::area() const"]);
     let profile = Profile::read(&project.0.path("profile")).unwrap();
     let annotation = Annotation::of_counters(&profile, Options::default()).unwrap();
+    // A lambda is inlined at its own first line, which then counts neither twice.
+    let main = annotation.functions.iter().find(|it| it.name == "main").unwrap();
+    let line = line_of(&project.text("lines.cpp"), "repeat(30") as u32;
+    assert_eq!(main.lines.iter().find(|it| it.at.line == line).unwrap().count, 30);
+    assert!(main.lines.iter().all(|line| line.weight + line.inlined_weight <= main.weight));
+
     let measure = annotation.functions.iter().find(|it| it.name.starts_with("measure")).unwrap();
     let calls = measure.lines.iter().flat_map(|line| &line.calls);
     assert_eq!(Vec::from_iter(calls.map(|it| (it.count, it.vtable_site))), [(30, Some(0))]);
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn files_of_cargo_and_rustup_are_found_in_this_users_homes() {
+    let project = Project::with(&[]);
+    let main = "volatile int sink;\n#include \"old/registry/dependency.h\"\n\
+                #line 1 \"/rustc/0123abcd/library/core/start.rs\"\nint main(void) { dependency(); }\n";
+    let toolchain = "rustup/toolchains/stable/lib/rustlib";
+    project
+        .0
+        .write("main.c", main)
+        .write("old/registry/dependency.h", "void dependency(void) { sink = 1; }\n");
+    project.0.write(&format!("{toolchain}/src/rust/library/core/start.rs"), "the library's text\n");
+    project.run("CARGO_HOME=$PWD/old pgokit cc -- clang-22 main.c; ./a.out; mv old new");
+    let annotate = |commit: &str| {
+        project.0.write(&format!("{toolchain}/multirust-channel-manifest.toml"), commit);
+        project.shell("export CARGO_HOME=$PWD/new RUSTUP_HOME=$PWD/rustup; pgokit annotate raw")
+    };
+    let listing = annotate("0123abcd").quiet().text();
+    assert_has(&listing, &["$CARGO_HOME/registry/dependency.h", "sink = 1;", "the library's text"]);
+    assert_has(&annotate("4567").warns(&["rust-src"]).text(), &["start.rs, which was not found"]);
 }

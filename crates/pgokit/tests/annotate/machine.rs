@@ -93,6 +93,9 @@ fn a_binary_that_cannot_place_a_profile_says_how_to_build() {
         ran.fails(&["plain: it has no debug information", "-g"]);
     }
     project
+        .shell("mkdir new; clang-22 -O0 -g -Wl,--build-id example.c -o new/app; pgokit annotate perf.data --binary new/app")
+        .fails(&["build id", "record this one"]);
+    project
         .shell("pgokit annotate foreign --binary app")
         .fails(&["app: it has none of the profile's"]);
     project

@@ -24,6 +24,8 @@ Examples:
   pgokit annotate app.fdata --binary app --format pprof -o app.pb.gz";
 
 const WHERE_SOURCES_ARE: &str = "say where the source is with --source-dir or --source-map";
+/// Where Rust's library and its dependencies were built. Only the first has a component of rustup.
+const RUST_LIBRARY: [&str; 2] = ["/rustc/", "/rust/deps/"];
 /// How many files a warning names.
 const NAMED_FILES: usize = 3;
 
@@ -50,8 +52,8 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
     /// Print the N hottest functions, or all for 0 [default: 10]
-    #[arg(long, value_name = "N", alias = "topn")]
-    top: Option<usize>,
+    #[arg(long, value_name = "N", alias = "top")]
+    topn: Option<usize>,
     /// Print only the functions whose name or symbol contains TEXT, even if they never ran
     #[arg(long, value_name = "TEXT")]
     function: Option<String>,
@@ -75,9 +77,9 @@ enum Format {
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    let chooses = args.top.is_some() || args.function.is_some() || args.all_lines;
+    let chooses = args.topn.is_some() || args.function.is_some() || args.all_lines;
     if args.format != Format::Text && chooses {
-        let message = "--top, --function and --all-lines are only for --format text";
+        let message = "--topn, --function and --all-lines are only for --format text";
         return Err(Failure::new(message, "leave them out; the other formats hold every function"));
     }
     let is_seen = input::is_standard_stream(&args.output) && io::stdout().is_terminal();
@@ -129,12 +131,12 @@ fn text(args: &Args, annotation: &Annotation, sources: &Sources) -> Result<(), F
         }
         None => function.weight > 0,
     };
-    let top = Some(args.top.unwrap_or(10)).filter(|&top| top > 0).unwrap_or(usize::MAX);
+    let top = Some(args.topn.unwrap_or(10)).filter(|&top| top > 0).unwrap_or(usize::MAX);
     let functions = Vec::from_iter(annotation.functions.iter().filter(is_wanted).take(top));
     if let (Some(text), []) = (&args.function, &functions[..]) {
         return Err(Failure::new(
             format_args!("no function with lines has `{text}` in its name"),
-            "it may have been inlined; --top 0 --all-lines prints all the code that ran",
+            "it may have been inlined; --topn 0 --all-lines prints all the code that ran",
         ));
     }
     let places = functions.iter().flat_map(|it| it.lines.iter().map(|it| it.at).chain([it.start]));
@@ -180,6 +182,7 @@ fn find(
 ) -> Result<Found, Failure> {
     let _phase = Phase::start("reading source files");
     let (mut found, mut problems) = (Found::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    let mut lacks_library = false;
     for index in BTreeSet::from_iter(indexes) {
         let path = printable(&annotation.files[index].path);
         let mut source = sources.read(&annotation.files[index]);
@@ -193,10 +196,10 @@ fn find(
                             it was built, or build and profile again";
                 source.caution().map(|caution| (caution.to_owned(), hint))
             }
-            Err(absence) if path.starts_with("/rustc/") => Some((
-                absence.to_string(),
-                "`rustup component add rust-src` installs Rust's library",
-            )),
+            Err(_) if RUST_LIBRARY.iter().any(|start| path.starts_with(start)) => {
+                lacks_library |= path.starts_with(RUST_LIBRARY[0]);
+                None
+            }
             Err(absence) => Some((absence.to_string(), WHERE_SOURCES_ARE)),
         };
         if let Some(problem) = problem {
@@ -204,6 +207,12 @@ fn find(
         }
         found.insert(index, source);
     }
+    if lacks_library {
+        diagnostics::note(
+            "the source of Rust's library was not found; `rustup component add rust-src` installs it",
+        );
+    }
+    let mut warn = diagnostics::printer();
     for ((problem, hint), paths) in problems {
         let named = Vec::from_iter(paths.iter().take(NAMED_FILES).map(String::as_str)).join(", ");
         let message = match paths.len() {
@@ -211,7 +220,7 @@ fn find(
             ..=NAMED_FILES => format!("each of {named} {problem}"),
             count => format!("each of {named} and {} more {problem}", count - NAMED_FILES),
         };
-        diagnostics::report(&Message::new(message, hint));
+        warn(&Message::new(message, hint));
     }
     Ok(found)
 }

@@ -31,7 +31,7 @@ pub(super) fn annotate(args: &Args, options: Options) -> Result<Annotation, Fail
         )),
         _ => Err(Failure::new("--binary is given twice", "this kind of profile has one program")),
     };
-    let warn = &mut |warning: &dyn Diagnostic| diagnostics::report(warning);
+    let warn = &mut diagnostics::printer();
     Ok(match kind {
         Profiles::Counters => counters(args, &files, options)?,
         Profiles::Samples => Annotation::of_samples(&samples(&files)?, &binary()?, options)?,
@@ -57,7 +57,8 @@ fn find(args: &Args) -> Result<(Vec<Input>, Profiles), Failure> {
         return Ok((args.inputs.iter().map(Input::new).collect(), Profiles::Recordings));
     }
     let named = args.inputs.iter().map(Input::new);
-    let files = inputs::files_under(named, &args.output, &mut |it| diagnostics::report(&it))?;
+    let mut warn = diagnostics::printer();
+    let files = inputs::files_under(named, &args.output, &mut |it| warn(&it))?;
     let mut first = None;
     for Input { path, .. } in &files {
         let Some(kind) = kind_of(path)? else { continue };
@@ -108,16 +109,16 @@ fn counters(args: &Args, files: &[Input], options: Options) -> Result<Annotation
     for path in &args.binary {
         build.merge(container::stored_in(path).map_err(|error| error.in_file(path))?);
     }
-    let mut skipped = Skipped::default();
+    let (mut skipped, mut warn) = (Skipped::default(), diagnostics::printer());
     let mut outcome = merge::merge(files, &merge::MergeOptions::default(), |event| match event {
         Event::Warning(Warning::Skipped { path, error }) => {
             let is_empty = matches!(error, ReadError::Empty);
             skipped.add(error.in_file(path), is_empty);
         }
-        Event::Warning(warning) => diagnostics::report(&warning),
+        Event::Warning(warning) => warn(&warning),
         Event::InputDone => {}
     })?;
-    skipped.settle(files.len(), &mut diagnostics::printer())?;
+    skipped.settle(files.len(), &mut warn)?;
     shapes::Sources::default().apply(&mut outcome.merged);
     Annotation::of_counters_in(outcome.merged.profile(), &build, options).map_err(|error| {
         let hint = crate::output::advice::hint(&*error).unwrap_or_default();
@@ -127,15 +128,15 @@ fn counters(args: &Args, files: &[Input], options: Options) -> Result<Annotation
 
 fn samples(files: &[Input]) -> Result<pgokit_sampleprof::Profile, Boxed> {
     use pgokit_sampleprof::{ReadError, Warning, merge};
-    let mut skipped = Skipped::default();
+    let (mut skipped, mut warn) = (Skipped::default(), diagnostics::printer());
     let outcome = merge::merge(files, &merge::MergeOptions::default(), |event| match event {
         Event::Warning(Warning::Skipped { path, error }) => {
             let is_empty = matches!(error, ReadError::Empty);
             skipped.add(error.in_file(path), is_empty);
         }
-        Event::Warning(warning) => diagnostics::report(&warning),
+        Event::Warning(warning) => warn(&warning),
         Event::InputDone => {}
     })?;
-    skipped.settle(files.len(), &mut diagnostics::printer())?;
+    skipped.settle(files.len(), &mut warn)?;
     Ok(outcome.merged)
 }
