@@ -10,6 +10,8 @@ use super::parts::seconds;
 
 /// A share of the time or of the counts that is worth a sentence, in percent.
 const NOTABLE: u128 = 5;
+/// Calls are worth a sentence if there is one for every so many of the profile's counts.
+const COUNTS_PER_CALL: u128 = 100;
 /// With fewer samples than this, their shares mean little.
 pub(super) const LEAST_SAMPLES: u64 = 50;
 
@@ -20,7 +22,7 @@ pub(super) fn all(plan: &Plan, summary: &Summary, explanation: &Explanation) -> 
         unreached(explanation, Reach::Uncounted),
         unreached(explanation, Reach::Untrained),
         outside_user_code(explanation),
-        calls_between_files(plan, explanation),
+        calls_between_files(plan, summary, explanation),
     ];
     let mut limits = Vec::from_iter(limits.into_iter().flatten());
     if limits.is_empty() {
@@ -121,14 +123,18 @@ fn outside_user_code(explanation: &Explanation) -> Option<String> {
     })
 }
 
-fn calls_between_files(plan: &Plan, explanation: &Explanation) -> Option<String> {
+fn calls_between_files(
+    plan: &Plan,
+    summary: &Summary,
+    explanation: &Explanation,
+) -> Option<String> {
     let remarks = explanation.remarks.as_ref().ok().filter(|_| plan.recipe.lto.is_none())?;
     let calls = remarks.iter().filter(|it| it.site.callee.is_some());
     let between = explanation.calls_between_files.iter().map(|&index| &remarks[index]);
-    let share = notable(
-        between.clone().map(|it| u128::from(it.count)).sum(),
-        calls.map(|it| u128::from(it.count)).sum(),
-    )?;
+    let count = between.clone().map(|it| u128::from(it.count)).sum();
+    // In a program that makes few calls, it does not matter where they go.
+    summary.share.filter(|it| count * COUNTS_PER_CALL >= it.counts)?;
+    let share = notable(count, calls.map(|it| u128::from(it.count)).sum())?;
     let hottest = function_name(between.clone().next()?.site.callee.as_ref()?);
     Some(format!(
         "Of the calls that were not inlined, {share} go to another of the build's own sources, led by \
