@@ -76,6 +76,7 @@
  * @property {string} unit What the weights are, in the plural.
  * @property {Count} weight
  * @property {boolean} isPartial Whether functions that ran are missing from `weight`.
+ * @property {Count | null} cutoff The count of the coldest listing, if their limit was reached.
  * @property {boolean} hasText
  * @property {HotLine[]} hottest
  */

@@ -7,7 +7,7 @@ import { searchBox } from "./list.js";
 import { searchRows } from "./query.js";
 import { currentRoute, functionFragment, refined, wholeParam } from "./route.js";
 import { labelLink } from "./sections.js";
-import { shortened } from "./shorten.js";
+import { briefName } from "./shorten.js";
 
 /** @import { Flame, Label } from "./data.js" */
 /** @import { View } from "./main.js" */
@@ -138,7 +138,7 @@ class FlameGraph {
       title: description,
       "aria-label": description,
     };
-    return h("a", attributes, letters >= 4 && shortened(text, Math.max(letters, 30)));
+    return h("a", attributes, letters >= 4 && briefName(text, letters));
   }
 
   /**

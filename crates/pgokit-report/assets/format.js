@@ -51,7 +51,7 @@ export function roughPercent(share, isTinyBlank = false) {
   if (share === 0 || share >= 1) return percent(share);
   if (share < 0.001) return isTinyBlank ? "" : "<0.1%";
   if (share > 0.999) return ">99.9%";
-  return `${(100 * share).toFixed(share < 0.0995 || share > 0.99 ? 1 : 0)}%`;
+  return `${(100 * share).toFixed(share < 0.0995 || share > 0.9005 ? 1 : 0)}%`;
 }
 
 const compactNumbers = new Intl.NumberFormat("en", { notation: "compact" });

@@ -4,6 +4,7 @@ import { flagBadge } from "./columns.js";
 import { loadDetail } from "./data.js";
 import { factList, figureList, h } from "./dom.js";
 import { capitalised, exact, percent, points } from "./format.js";
+import { compareCounts } from "./profile.js";
 import { fragment } from "./route.js";
 import { sectionCards } from "./sections.js";
 import { shortened } from "./shorten.js";
@@ -65,7 +66,11 @@ function linesAdvice({ index }, row) {
   const { counts, lines, withoutLines } = index;
   if (counts[row] === null) return null;
   if (!lines) return profileAdvice(index);
-  const reason = counts[row] === 0 ? `it has no ${index.unit} of its own` : withoutLines;
+  let reason = withoutLines;
+  if (counts[row] === 0) reason = `it has no ${index.unit} of its own`;
+  else if (compareCounts(counts[row], lines.cutoff) <= 0) {
+    reason = "only the hottest have them; raise `--source-limit`, or ask `pgokit annotate`";
+  }
   return textAdvice(`This function has no source lines: ${reason}.`);
 }
 

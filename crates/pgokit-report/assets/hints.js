@@ -3,7 +3,7 @@
 import { gradually, h, metered } from "./dom.js";
 import { exact, NONE, percent, roughPercent, visible } from "./format.js";
 import { labelLink } from "./sections.js";
-import { ownName, shortened } from "./shorten.js";
+import { briefName, ownName } from "./shorten.js";
 import { highlighted } from "./syntax.js";
 
 /** @import { Arm, At, Bar, Call, Line } from "./data.js" */
@@ -101,7 +101,7 @@ function someOf(items, draw) {
  * @param {Bar} callee
  * @param {string} [word] Its name as the source has it.
  */
-function callLink({ label, count }, word = shortened(label.text, HINT_NAME)) {
+function callLink({ label, count }, word = briefName(label.text, HINT_NAME)) {
   const link = labelLink({ ...label, text: word }, "callee");
   link.title = visible(`${label.text}: ${exact(count)}`);
   return link;
@@ -118,7 +118,7 @@ function branchHint(arms, lineLink) {
   const isByLine = String(arms[0][2]) !== String(arms[1][2]);
   const taken = arms.filter(([, count]) => count !== 0).sort((a, b) => Number(b[1]) - Number(a[1]));
   const texts = taken.map(([when, count, to]) => {
-    const way = isByLine ? ["→ ", to ? lineLink(to) : "out"] : [when];
+    const way = isByLine ? ["→ ", to ? lineLink(to) : "elsewhere"] : [when];
     const title = `${exact(count)} of ${exact(total)}, ${percent(Number(count) / total)}`;
     const share = h("b", {}, roughPercent(Number(count) / total));
     return h("span", { class: "arm", title }, share, " ", ...way);
@@ -158,7 +158,7 @@ function panel(title, parts) {
 function switchPanel(arms, lineLink) {
   const taken = arms.filter(([, count]) => count !== 0).sort((a, b) => Number(b[1]) - Number(a[1]));
   const parts = taken.map(([when, count, to]) => ({
-    label: h("span", {}, when, " → ", to ? lineLink(to) : "out"),
+    label: h("span", {}, when, " → ", to ? lineLink(to) : "elsewhere"),
     count,
   }));
   return panel(`Ways taken, ${exact(taken.length)} of ${exact(arms.length)}`, parts);

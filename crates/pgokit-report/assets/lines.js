@@ -7,7 +7,7 @@ import { searchBox } from "./list.js";
 import { compareCounts, sumOf } from "./profile.js";
 import { parseSort, searchRows, sortRows } from "./query.js";
 import { currentRoute, functionFragment } from "./route.js";
-import { shortened } from "./shorten.js";
+import { briefName } from "./shorten.js";
 import { highlighted, withoutTabs } from "./syntax.js";
 import { scrollingTable, sortHeadings, tableRow } from "./table.js";
 
@@ -63,7 +63,7 @@ function lineColumns({ names, files }, { hottest, weight }) {
         const link = h(
           "a",
           attributes,
-          shortened(names[row], 40),
+          briefName(names[row], 40),
           functions > 1 && ` +${exact(functions - 1)}`,
         );
         return h("td", { class: "group host" }, link);

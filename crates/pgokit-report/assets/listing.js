@@ -31,6 +31,8 @@ const SEARCHABLE_ROWS = 20000;
 /** The least share of the hottest line's weight for each colour but the first. */
 const HEAT_STEPS = [0.002, 0.02, 0.08, 0.25, 0.6];
 const DEEPEST_INDENT = 32;
+/** The start of a path in Rust's own library or in a downloaded crate, which says nothing. */
+const PACKAGES = /^\/rustc\/[\da-f]+\/|^.*\/registry\/src\/[^/]+\//;
 
 export class ListingRows {
   /**
@@ -111,7 +113,7 @@ export class ListingRows {
       "h3",
       {},
       isInlined && origin,
-      h("span", { class: "path code", title: path }, cutAtStart(path)),
+      h("span", { class: "path code", title: path }, cutAtStart(path.replace(PACKAGES, ""))),
       this.listing.excerpts.length > 1 && h("b", {}, roughPercent(weight / this.whole)),
       problem ? h("span", { class: "problem" }, `${baseName(path)} ${problem}.`) : null,
     );
@@ -195,11 +197,12 @@ export class ListingRows {
       h("span", metered(Math.min(weight / this.heaviest, 1), "share"), share),
       h(
         "code",
-        { style: `--indent:${Math.min(indent.length, DEEPEST_INDENT)}ch` },
+        {},
         indent && h("span", { class: "indent" }, indent),
         ...annotatedText(code, isInComment, line, link, this.whole),
       ),
     );
+    element.style.setProperty("--indent", `${Math.min(indent.length, DEEPEST_INDENT)}ch`);
     const panels = linePanels(line, notes, link);
     if (panels.length > 0) element.append(h("div", { class: "under" }, ...panels));
     setTabStops(element, false);

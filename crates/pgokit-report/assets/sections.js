@@ -6,7 +6,7 @@ import { exact, NONE, percent, slug } from "./format.js";
 import { compareCounts, largestOf } from "./profile.js";
 import { parseSort, sortRows } from "./query.js";
 import { currentRoute, functionFragment, refined } from "./route.js";
-import { shortened } from "./shorten.js";
+import { briefName, shortened } from "./shorten.js";
 import { scrollingTable, sortHeadings, tableRow } from "./table.js";
 
 /** @import { Column } from "./columns.js" */
@@ -68,9 +68,9 @@ function sectionContent(section) {
 export function labelLink({ text, link, line }, classes = "row", limit = undefined) {
   const shown = text
     .split(" ← ")
-    .map((name) => shortened(name, limit))
+    .map((name) => (limit ? briefName(name, limit) : shortened(name)))
     .join(" ← ");
-  const title = shown === text ? null : text;
+  const title = shown === text && !limit ? null : text;
   if (link === undefined)
     return h("span", { class: classes === "row" ? null : classes, title }, shown);
   return h("a", { class: classes, href: functionFragment(link, line), title }, shown);

@@ -21,6 +21,19 @@ export function shortened(name, limit = NAME_LENGTH) {
 }
 
 /**
+ * For a narrow place: whole scopes go from the start, and the function's own name stays.
+ * @param {string} name
+ * @param {number} limit
+ */
+export function briefName(name, limit) {
+  if (name.length <= limit) return name;
+  let text = collapsed(withoutInnerScopes(name), limit);
+  const scope = /^(?:\w+(?:<…>)?|<…>)::/;
+  while (text.length > limit && scope.test(text)) text = text.replace(scope, "");
+  return shortened(text);
+}
+
+/**
  * The last word of a name, without its scopes, arguments and suffixes: what a call to it spells.
  * @param {string} name
  */

@@ -137,7 +137,7 @@ export async function sourceView(index, id, data) {
   const named = listing.byPlace.get(String(wanted));
   const lack = `This function has no line “${params.get("line")}” in this report.`;
 
-  const counts = `Counts are ${COUNTS_ARE[data.accuracy]}${data.doubt ? `: ${data.doubt}` : ""}.`;
+  const counts = `Counts are ${COUNTS_ARE[data.accuracy]}${data.doubt ? `, since ${data.doubt}` : ""}.`;
   const key = `${counts} Shares are of this function's ${index.lines?.unit}.`;
   const element = h(
     "div",

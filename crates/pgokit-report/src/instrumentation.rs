@@ -209,6 +209,11 @@ impl Adapter for Context<'_> {
         self.records.binary_search_by_key(&key, |it| (it.name(), it.cfg_hash().0)).ok()
     }
 
+    fn remedy(&self) -> &'static str {
+        "it has no shape with lines; build its file with `pgokit cc` or `pgokit cargo`, and give \
+         `--binary` the program or library that has it"
+    }
+
     fn receivers(&self, function: &lines::Function, call: &lines::Call) -> Vec<Bar> {
         let site = call.vtable_site.and_then(|nth| {
             let record = self.records[self.row(function)?];

@@ -18,17 +18,22 @@ pub(crate) fn rows_by_symbol(functions: &[Function]) -> HashMap<&str, usize> {
 }
 
 pub(crate) struct Linker<'a> {
+    functions: &'a [Function],
     rows: HashMap<&'a str, usize>,
     lines: Option<&'a Lines>,
 }
 
 impl<'a> Linker<'a> {
     pub(crate) fn new(functions: &'a [Function], lines: Option<&'a Lines>) -> Self {
-        Self { rows: rows_by_symbol(functions), lines }
+        Self { functions, rows: rows_by_symbol(functions), lines }
     }
 
     pub(crate) fn link(&self, label: &mut Label) {
         label.link = label.symbol.as_deref().and_then(|symbol| self.rows.get(symbol).copied());
+        // The binary may have given a name to what the profile has only as a hash.
+        if let Some(row) = label.link.filter(|_| label.symbol.as_ref() == Some(&label.text)) {
+            label.text.clone_from(&self.functions[row].name);
+        }
         if let Some((lines, place)) = self.lines.zip(label.place.as_deref())
             && let Some((row, at)) = lines.find(place, label.link)
         {

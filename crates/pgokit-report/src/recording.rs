@@ -74,7 +74,8 @@ fn describe(annotation: &Annotation) -> Report {
         ..Report::default()
     };
     report.fact("Format", "perf.data");
-    report.fact("Call stacks", if has_callers { "recorded" } else { "none; record with -g" });
+    report
+        .fact("Call stacks", if has_callers { "recorded" } else { "none; pass -g to perf record" });
     if annotation.outside > 0 {
         report.fact("Samples outside the binary", grouped(annotation.outside));
     }

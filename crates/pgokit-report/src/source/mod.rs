@@ -12,6 +12,7 @@ pub(crate) mod stacks;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::mem::replace;
 
 use foldhash::HashMap;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
@@ -20,9 +21,9 @@ use pgokit_profdata::merge::Merged;
 
 use self::files::Files;
 use self::listing::{Lister, neighbours};
-use self::model::HotLine;
+use self::model::{File, HotLine};
 pub(crate) use self::model::{Lines, Listing};
-use crate::model::{Bar, Count, Function, Label, Report, counted, grouped};
+use crate::model::{Bar, Count, Function, Label, Report, counted};
 use crate::{links, names};
 
 /// At least this many functions are put on lines, listed or not, since the call graph needs the
@@ -65,6 +66,11 @@ pub(crate) trait Adapter {
         None
     }
 
+    /// Why a function may have no lines where others have, and how to get them.
+    fn remedy(&self) -> &'static str {
+        "`--binary` has none for it; build its file with `-g`, and name the program that was profiled"
+    }
+
     /// The types of a virtual call's receivers.
     fn receivers(&self, _function: &lines::Function, _call: &lines::Call) -> Vec<Bar> {
         Vec::new()
@@ -76,6 +82,7 @@ impl Adapter for () {}
 
 /// Names for symbols, which are links where the report has the function.
 struct Labels<'a> {
+    annotation: &'a Annotation,
     functions: &'a [Function],
     rows: HashMap<&'a str, usize>,
     /// Demangling is slow, and a symbol may be in many listings.
@@ -90,7 +97,7 @@ impl Labels<'_> {
     fn of(&mut self, symbol: &[u8]) -> Label {
         let Some(row) = self.row(symbol) else {
             let name = self.others.entry(names::symbol_text(symbol));
-            return Label::new(&*name.or_insert_with(|| names::native(symbol).name), None);
+            return Label::new(&*name.or_insert_with(|| self.annotation.name(symbol)), None);
         };
         Label::to_row(&self.functions[row].name, row)
     }
@@ -110,6 +117,18 @@ impl Report {
         self.without_lines = text.into();
     }
 
+    /// Gives the binary's names to functions of which the profile has only hashes.
+    fn name_hashes(&mut self, annotation: &Annotation) {
+        for function in self.functions.iter_mut().filter(|_| !annotation.unhashed.is_empty()) {
+            if let Some(symbol) = annotation.unhashed.get(function.symbol.as_bytes()) {
+                let Function { name, group, .. } = names::native(symbol);
+                let plain =
+                    (replace(&mut function.name, name), replace(&mut function.group, group));
+                function.plain.get_or_insert(Box::new(plain));
+            }
+        }
+    }
+
     /// Adds the listings, or the reason why there are none. Returns the annotation if there is one.
     pub(crate) fn add_lines(
         &mut self,
@@ -122,9 +141,11 @@ impl Report {
             self.explain_missing_lines(format!("{error}{}", hint.unwrap_or_default()));
         });
         let annotation = annotation.ok()?;
+        self.name_hashes(&annotation);
         let mut lister = Lister {
             files: Files::new(&annotation, listings.sources.as_ref()),
             labels: Labels {
+                annotation: &annotation,
                 functions: &self.functions,
                 rows: links::rows_by_symbol(&self.functions),
                 others: HashMap::default(),
@@ -132,13 +153,19 @@ impl Report {
             adapter,
         };
         let placed = annotation.functions.iter().filter(|function| !function.lines.is_empty());
-        let placed = Vec::from_iter(placed.filter_map(|function| {
+        let mut placed = Vec::from_iter(placed.filter_map(|function| {
             Some((adapter.row(function).or_else(|| lister.labels.row(&function.symbol))?, function))
         }));
+        placed.sort_by_key(|&(row, _)| Reverse(self.functions[row].count));
         let mut lines = Lines {
             unit: annotation.unit.name(),
             weight: annotation.weight.into(),
             is_partial: placed.len() < self.functions.iter().filter(|it| it.count > 0).count(),
+            cutoff: (placed.len() >= listings.limit)
+                .then(|| {
+                    placed[..listings.limit].last().map(|it| Count(self.functions[it.0].count))
+                })
+                .flatten(),
             has_text: listings.sources.is_some(),
             ..Lines::default()
         };
@@ -154,15 +181,7 @@ impl Report {
         let files = placed.iter().map(|&(row, it)| (row, &*annotation.files[it.start.file].path));
         self.put_in_files(files);
 
-        self.without_lines = match placed.len() > listings.limit {
-            true => format!(
-                "only the {} hottest functions have them; raise `--source-limit`, or ask `pgokit annotate`",
-                grouped(listings.limit)
-            ),
-            false => "the build recorded none for it; compile its file with `-g`, and give `--binary` the \
-                      program or library that was profiled"
-                .to_owned(),
-        };
+        adapter.remedy().clone_into(&mut self.without_lines);
         if let [first, ..] = changed[..] {
             let text = format!(
                 "Counts may be on the wrong lines in {}, such as {}. Give `--source-dir` the \
@@ -171,6 +190,16 @@ impl Report {
                 lines.files[first].path
             );
             self.warn("Changed source", text);
+        }
+        let has_text = lines.files.iter().any(|file| !file.text.is_empty());
+        if let (false, Some(File { path, problem: Some(problem), .. })) =
+            (has_text, lines.files.first())
+        {
+            let text = format!(
+                "{path} {problem}, and no other file can be shown. Say where the source is with \
+                 `--source-dir` or `--source-map`."
+            );
+            self.warn("Missing source", text);
         }
         self.lines = (!lines.listings.is_empty()).then_some(lines);
         Some(annotation)

@@ -18,6 +18,8 @@ pub(crate) struct Lines {
     pub(super) weight: Count,
     /// Whether there are functions that ran, and are not in `weight`.
     pub(super) is_partial: bool,
+    /// If the limit on listings was reached, the count of the coldest function that has one.
+    pub(super) cutoff: Option<Count>,
     pub(super) has_text: bool,
     pub(super) hottest: Vec<HotLine>,
     #[serde(skip)]

@@ -88,7 +88,7 @@ fn only_the_source_that_is_shown_is_in_the_page_and_what_is_amiss_is_said() {
 
     let hottest = of("--source-limit 1");
     assert!(has(&hottest, "sink / 7") && !has(&hottest, "sink = n;"));
-    assert!(has(&hottest, "only the 1 hottest"));
+    assert_eq!(hottest.index["lines"]["cutoff"], hottest.index["counts"][hottest.row(MEASURE)]);
     let bare = of("--no-source");
     assert!(!has(&bare, "sink"));
     assert_eq!(
@@ -99,7 +99,9 @@ fn only_the_source_that_is_shown_is_in_the_page_and_what_is_amiss_is_said() {
     scratch.write("shapes.cpp", format!("\n{SOURCE}"));
     assert!(of("").warning("Changed source").unwrap().contains("shapes.cpp"));
     std::fs::remove_file(scratch.path("shapes.cpp")).unwrap();
-    assert_eq!(of("").files[0]["problem"], "was not found");
+    let missing = of("");
+    assert_eq!(missing.files[0]["problem"], "was not found");
+    assert!(missing.warning("Missing source").unwrap().contains("--source-dir"));
     scratch.write("moved/shapes.cpp", SOURCE);
     assert_eq!(of("--source-dir moved").files, all.files);
 }
@@ -129,4 +131,35 @@ fn an_estimate_from_real_branches_loses_no_weight_to_recursion() {
     let top = Vec::from_iter(stacks.iter().filter(|it| !it.0.contains(';')).map(|it| it.1));
     let error = top.iter().sum::<f64>() - data.index["total"].as_f64().unwrap();
     assert!(error.abs() <= top.len() as f64 / 2.0, "{error}");
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn a_sample_profile_gets_its_lines_and_hashed_names_from_the_binary() {
+    let scratch = Scratch::new();
+    let profile = "_Z7measurePK5Shapel:1:1\n 3: 900\n 4: 200 _Z4rarel:200\n_Z4rarel:1:1\n 1: 200\n";
+    scratch.write("shapes.cpp", SOURCE).write("named", profile);
+    scratch.shell("clang++-22 -O2 -g shapes.cpp -o app && clang++-22 shapes.cpp -o bare").ok();
+    scratch.run("merge --sample --use-md5 named -o hashed").ok();
+    for name in ["named", "hashed"] {
+        let data = Data::of(&scratch, &format!("{name} --binary app"));
+        assert_eq!(line(listing(&data, MEASURE), 31)["count"], 900);
+        assert_eq!(counts(&listing(&data, "rare(long)")["callers"]), json!([[MEASURE, 200]]));
+        assert_eq!(stacks(&data)[1], (format!("{MEASURE};rare(long)"), 200.0));
+    }
+    scratch.run("report named --binary bare").warns(&["No source lines", "bare: ", "-g"]);
+}
+
+#[test]
+fn a_recording_is_read_directly_even_if_its_binary_has_no_lines() {
+    let words = "%../bolt/demo-pie.perf.data --binary %../bolt/demo-pie";
+    let data =
+        Data::of(&Scratch::new(), &format!("{words} --baseline %../bolt/demo-pie.perf.data"));
+    assert_eq!(
+        (&data.index["unit"], &data.index["baseline"]["overlap"]),
+        (&json!("instructions"), &json!(1.0))
+    );
+    assert!(data.index["counts"][data.row("fib")].as_u64().unwrap() > 0);
+    assert_eq!(data.flame.unwrap()["total"].as_f64(), data.index["total"].as_f64());
+    assert!(data.index["withoutLines"].as_str().unwrap().contains("no debug information"));
 }

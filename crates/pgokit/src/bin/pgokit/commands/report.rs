@@ -56,6 +56,7 @@ pub(crate) struct Args {
     no_source: bool,
     /// Show the lines of only the N hottest functions
     #[arg(long, value_name = "N", default_value_t = Listings::LIMIT)]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
     source_limit: usize,
     #[command(flatten)]
     sources: crate::flags::sources::Args,
