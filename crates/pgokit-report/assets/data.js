@@ -212,7 +212,7 @@ export function loadSymbols() {
 }
 
 /** A timer would do, but browsers delay those that follow one another. */
-export function yieldToInput() {
+function yieldToInput() {
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = resolve;

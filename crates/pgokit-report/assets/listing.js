@@ -1,9 +1,9 @@
-// The rows of a listing. They come in blocks, which are made and laid out only near the window, so
-// that a function of ten thousand lines opens at once and scrolls smoothly.
+// The rows of a listing. They come in blocks, and only those near the window are drawn, so that a
+// function of ten thousand lines opens at once and scrolls smoothly. The others hold their plain
+// text, which the browser's own search finds.
 
-import { yieldToInput } from "./data.js";
 import { cutAtStart, h, metered } from "./dom.js";
-import { baseName, compact, counted, exact, roughPercent } from "./format.js";
+import { baseName, compact, counted, exact, roughPercent, visible } from "./format.js";
 import { annotatedText, linePanels } from "./hints.js";
 import { functionFragment } from "./route.js";
 import { labelLink } from "./sections.js";
@@ -25,9 +25,7 @@ import { commentStarts, withoutTabs } from "./syntax.js";
  */
 /** @typedef {{element: HTMLElement, rows: Row[]}} Block */
 
-const BLOCK_ROWS = 40;
-/** Up to this many rows, all are made in the background, so that the browser's own search works. */
-const SEARCHABLE_ROWS = 20000;
+const BLOCK_ROWS = 24;
 /** The least share of the hottest line's weight for each colour but the first. */
 const HEAT_STEPS = [0.002, 0.02, 0.08, 0.25, 0.6];
 const DEEPEST_INDENT = 32;
@@ -97,6 +95,7 @@ export class ListingRows {
         const [text, isInComment] = [texts[start + nth], comments[start + nth]];
         return { at: [file, number], text, isInComment, line, own, weight, excerpt, block };
       });
+      this.empty(block);
       this.blocks.push(block);
       element.append(block.element);
     }
@@ -148,34 +147,40 @@ export class ListingRows {
 
   /** @param {Block} block */
   fill({ element, rows }) {
-    if (element.firstChild) return;
-    for (const row of rows) {
-      row.element = this.draw(row);
-      element.append(row.element);
-    }
+    if (!element.classList.contains("plain")) return;
+    element.classList.remove("plain");
+    for (const row of rows) row.element ??= this.draw(row);
+    element.replaceChildren(...rows.map((row) => row.element ?? ""));
+  }
+
+  /**
+   * @param {Block} block
+   * @param {number} [height] What it had when drawn, in pixels.
+   */
+  empty({ element, rows }, height) {
+    element.classList.add("plain");
+    if (height) element.style.setProperty("--block", `${height}px`);
+    element.textContent = rows.map(({ text }) => visible(text)).join("\n");
   }
 
   /** @param {HTMLElement} pane What scrolls. It is in the document. */
-  async fillGradually(pane) {
-    const byElement = new Map(
-      this.blocks.map((block) => [/** @type {Element} */ (block.element), block]),
-    );
-    const observer = new IntersectionObserver(
-      (entries) => {
-        for (const { target, isIntersecting } of entries) {
-          if (isIntersecting) this.fill(/** @type {Block} */ (byElement.get(target)));
-        }
-      },
-      { root: pane, rootMargin: "200% 0px" },
-    );
+  follow(pane) {
+    /** @type {Map<Element, Block>} */
+    const byElement = new Map(this.blocks.map((block) => [block.element, block]));
+    /** @param {IntersectionObserverEntry} entry */
+    const update = ({ target, isIntersecting, boundingClientRect }) => {
+      const block = /** @type {Block} */ (byElement.get(target));
+      if (isIntersecting) return this.fill(block);
+      const isInUse =
+        target.querySelector("[aria-current], :focus") ||
+        getSelection()?.containsNode(target, true);
+      if (!isInUse && !target.matches(".plain")) this.empty(block, boundingClientRect.height);
+    };
+    const observer = new IntersectionObserver((entries) => entries.forEach(update), {
+      root: pane,
+      rootMargin: "100% 0px",
+    });
     for (const { element } of this.blocks) observer.observe(element);
-    if (this.rows.length > SEARCHABLE_ROWS) return;
-    for (const block of this.blocks) {
-      await yieldToInput();
-      if (!pane.isConnected) break;
-      this.fill(block);
-    }
-    observer.disconnect();
   }
 
   /** @param {Row} row */

@@ -20,8 +20,8 @@ export function minimap(listing, pane, choose) {
   let drawnHeight = 0;
 
   const follow = () => {
-    window.style.top = `${(100 * pane.scrollTop) / pane.scrollHeight}%`;
-    window.style.height = `${(100 * pane.clientHeight) / pane.scrollHeight}%`;
+    const { scrollTop, scrollHeight, clientHeight } = pane;
+    window.style.translate = `0 ${(clientHeight * scrollTop) / scrollHeight}px`;
   };
   // A block's height is a guess until it has been shown.
   const draw = () => {
@@ -39,6 +39,7 @@ export function minimap(listing, pane, choose) {
       h("i", { "data-heat": listing.heat(row.own), style: `top:${(100 * mark) / MARKS}%` }),
     );
     marks.replaceChildren(...drawn.flat());
+    window.style.height = `${(100 * pane.clientHeight) / height}%`;
     map.classList.toggle("unneeded", height <= pane.clientHeight);
     follow();
   };

@@ -11,6 +11,8 @@ import { currentRoute, wholeParam } from "./route.js";
 /** @import { Bar, Index, Listing } from "./data.js" */
 /** @import { Row } from "./listing.js" */
 
+/** A listing of more rows takes all the height that it may. */
+const LONG_ROWS = 80;
 const SIDE_ROWS = 8;
 /** What the side shows of a name, in characters. */
 const SIDE_NAME = 26;
@@ -49,12 +51,7 @@ class Cursor {
     this.row = row;
     // What lies around it must have its true height before the pane can scroll there.
     const nth = listing.blocks.indexOf(row.block);
-    const near = listing.blocks.slice(Math.max(nth - 1, 0), nth + 2);
-    for (const block of pane.querySelectorAll(".near")) block.classList.remove("near");
-    for (const block of near) {
-      listing.fill(block);
-      block.element.classList.add("near");
-    }
+    for (const block of listing.blocks.slice(Math.max(nth - 1, 0), nth + 2)) listing.fill(block);
     this.mark(true);
     const box = /** @type {HTMLElement} */ (row.element).getBoundingClientRect();
     const [top, height] = [box.top - pane.getBoundingClientRect().top, pane.clientHeight];
@@ -144,7 +141,7 @@ export async function sourceView(index, id, data) {
     { class: "source" },
     h(
       "section",
-      { class: "card text" },
+      { class: listing.rows.length > LONG_ROWS ? "card text long" : "card text" },
       h(
         "div",
         { class: "toolbar" },
@@ -185,7 +182,7 @@ export async function sourceView(index, id, data) {
   const onShown = () => {
     const row = named ?? cursor.usualRow();
     if (row) cursor.show(row, true);
-    listing.fillGradually(pane);
+    listing.follow(pane);
   };
   return { content, onShown };
 }
