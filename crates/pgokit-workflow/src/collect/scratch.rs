@@ -16,7 +16,8 @@ use super::error::Error;
 
 const PREFIX: &str = "pgokit-collect-";
 const OUTER_MODE: u32 = 0o711;
-const INNER_MODE: u32 = 0o733;
+/// With the sticky bit, no other user can replace the collector's own files, or another's profile.
+const INNER_MODE: u32 = 0o1733;
 
 /// Returns the outer folder and the inner one. Their paths are absolute, since programs change their
 /// folder. The outer has the output's name, so that it can be found after a kill.

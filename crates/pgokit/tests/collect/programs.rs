@@ -106,7 +106,9 @@ fn a_mapped_file_is_left_until_its_program_has_ended() {
 fn a_program_that_is_started_as_another_user_is_counted() {
     let scratch = build("");
     let suite = r#"nobody="setpriv --reuid 65534 --regid 65534 --clear-groups"
-        $nobody ./app 5 && ! $nobody ls "${LLVM_PROFILE_FILE%/*/*}""#;
+        folder="${LLVM_PROFILE_FILE%/*}"
+        test -d "$folder/.pgokit-collect" && $nobody ./app 5 && ! $nobody ls "${folder%/*}" &&
+            ! $nobody mv "$folder/.pgokit-collect" "$folder/moved""#;
     scratch.write("suite", suite);
     scratch.shell(r#"chmod 755 . && "$0" collect -o out -- sh suite"#).ok();
     // A child starts with its parent's counts.
