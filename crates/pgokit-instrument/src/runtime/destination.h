@@ -25,6 +25,8 @@ static struct {
   bool is_training, is_guest;
   // Whether the program holds the file open itself, so that it must not be replaced.
   bool is_programs;
+  // Whether the file was taken away between the last two writes, and so is likely to be again.
+  bool is_shipped;
 } file;
 
 static bool attach_to(int opened, const struct outline *outline, u64 room, u64 least) {
@@ -181,6 +183,11 @@ static void settle_file(bool is_moving) {
   if (opened >= 0)
     close(opened);
   close_kept(&file.spare);
+}
+
+static bool is_file_missing(void) {
+  struct stat named;
+  return stat(known_path(), &named) != 0 && errno == ENOENT;
 }
 
 // Whether the file was deleted or moved, in a place where this process can make another.

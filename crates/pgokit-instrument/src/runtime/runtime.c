@@ -288,19 +288,26 @@ __attribute__((destructor(0))) static void end(void) {
   errno = error;
 }
 
+// What is counted after a write must survive a kill too. But a file that is about to be shipped
+// would not keep those counts, and its copy would hold some that the next write repeats.
+static void rejoin_after_writing(void) {
+  if (!own.control && (!file.is_shipped || is_file_missing()))
+    rejoin(NULL);
+}
+
 static int write_file(bool is_dump) {
   if (!enter())
     return -1;
   bool is_written = true;
+  file.is_shipped = own.has_written && is_file_missing();
   own.has_written = true;
   if (is_continuous() || (own.control && !is_dump && !is_worth_leaving())) {
     write_in_place();
   } else if (!is_dumped && !file.is_training) {
     is_written = save();
     is_dumped = is_dump;
-    // The file is ordinary now. What is counted from here on must survive a kill too.
-    if (!is_dumped && !own.control)
-      rejoin(NULL);
+    if (!is_dumped)
+      rejoin_after_writing();
   }
   leave();
   return is_written ? 0 : -1;
@@ -319,8 +326,8 @@ void __wrap___llvm_profile_reset_counters(void) {
     __real___llvm_profile_reset_counters();
   if (enter()) {
     reset();
-    if (is_dumped && !own.control)
-      rejoin(NULL);
+    if (is_dumped)
+      rejoin_after_writing();
     is_dumped = false;
     leave();
   }

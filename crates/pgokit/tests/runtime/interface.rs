@@ -80,6 +80,25 @@ fn a_program_may_take_away_each_file_that_it_has_written() {
 
 #[test]
 #[ignore = "needs clang"]
+fn a_program_that_ships_each_file_may_go_on_counting_before_the_copy() {
+    let project = Project::with_steps();
+    for write in ["write", "dump reset"] {
+        let ship = |name| format!("shell 'cp raw {name}; rm raw'");
+        let (first, second, third) = (ship("first"), ship("second"), ship("third"));
+        // Once the file stays, the process counts in it again.
+        project.run(&format!(
+            "LLVM_PROFILE_FILE=raw ./steps 1 {write} {first} 20 {write} 300 {second} \
+               4000 {write} 50000 {third} {write} {write} 600000 kill || true"
+        ));
+        for (file, expected) in [("first", 1), ("second", 20), ("third", 4300), ("raw", 650_000)] {
+            project.merge(file).assert_steps(expected);
+        }
+        project.merge_by_llvm("first second third").assert_steps(4321);
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn writing_while_another_thread_counts_repeats_no_count() {
     let project = Project::new();
     let source = r#"#include <pthread.h>
