@@ -9,7 +9,7 @@ use super::memprof;
 use crate::error::ReadError;
 use crate::hash::{NameHash, hash_all};
 use crate::model::{
-    CfgHash, Counts, Format, Layout, Metadata, Omission, Profile, Record, Trace, Traces, extend,
+    CfgHash, Counts, Format, Metadata, Omission, Profile, Record, Trace, Traces, extend,
 };
 use crate::names::Names;
 use crate::{binary_ids, values};
