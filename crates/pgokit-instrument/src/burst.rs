@@ -67,7 +67,7 @@ fn state(module: &Module, burst: Burst, lanes: &Lanes) -> String {
     // Where it can, the optimiser should see that a position is none of the program's variables.
     let early = match module.flag("PIC Level") {
         Some(1..) => format!("getelementptr i8, ptr @{name}_early, i32 0"),
-        _ => lanes::address(module, &format!("{name}_early")),
+        _ => lanes::address(module, &format!("@{name}_early")),
     };
     format!(
         r#"${name} = comdat any

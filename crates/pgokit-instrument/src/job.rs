@@ -14,6 +14,18 @@ pub enum Sampling {
     Burst(Burst),
 }
 
+impl Sampling {
+    /// LLVM's options for generating the code, to go before the user's.
+    pub fn llvm_options(self) -> &'static [&'static str] {
+        match self {
+            // With two copies of a large loop, the register allocator would otherwise give up on
+            // joining a variable's copies, and move it from register to register in every round.
+            Self::Adaptive { .. } => &["-large-interval-freq-threshold=10000"],
+            Self::Burst(_) => &[],
+        }
+    }
+}
+
 /// A burst length and a period, both in counter updates, with `0 < length <= period`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "(u32, u32)", into = "(u32, u32)")]

@@ -1,6 +1,7 @@
 ; Finding a lane, and moving to another. `lanes.rs` has the layout, and replaces the words in
-; capitals. One of those, before a function's type, becomes a calling convention that leaves the
+; capitals. Two of those, before a function's type, become calling conventions that leave the
 ; caller's registers alone, so that a call that is seldom made costs the code around it nothing.
+; The rare one saves the integer registers, and the quiet one the vector registers too.
 ;
 ; None of this may call the C library or need a relocation: it runs in signal handlers, in
 ; allocators, and before the program is loaded in full.

@@ -91,6 +91,7 @@ impl Lanes {
             ("STRIDE", self.stride().to_string()),
             ("WIDEN", if bits == 64 { "zext" } else { "bitcast" }.into()),
             ("WORD", format!("i{bits}")),
+            ("QUIET", if has_convention { "preserve_allcc" } else { "" }.into()),
             ("RARE", if has_convention { "preserve_mostcc" } else { "" }.into()),
         ]
         .iter()
@@ -104,11 +105,11 @@ impl Lanes {
 ///
 /// x86-64 code that is not position-independent would use an absolute address. That would keep it
 /// out of a shared library, which the compiler's own counters do not.
-pub(crate) fn address(module: &Module, name: &str) -> String {
+pub(crate) fn address(module: &Module, variable: &str) -> String {
     if is_x86_64(module) {
-        format!(r#"call ptr asm "leaq $1, $0", "=r,*m"(ptr elementtype(i8) @{name})"#)
+        format!(r#"call ptr asm "leaq $1, $0", "=r,*m"(ptr elementtype(i8) {variable})"#)
     } else {
-        format!("getelementptr i8, ptr @{name}, i32 0")
+        format!("getelementptr i8, ptr {variable}, i32 0")
     }
 }
 

@@ -3,13 +3,21 @@
 use std::collections::HashSet;
 
 use crate::llvm::{Context, Kind, Linkage, Machine, Module};
-use crate::{Error, Job, Llvm, Output, Sampling, Tuning, adaptive, burst};
+use crate::{Error, Job, Llvm, Message, Output, Sampling, Tuning, adaptive, burst, messages};
 
-/// Links `modules`, samples their instrumentation, optimises them, and returns [`Job::output`].
+/// The result of [`transform`].
+pub struct Transformed {
+    /// What [`Job::output`] asked for.
+    pub bytes: Vec<u8>,
+    /// What the optimiser and the code generator said.
+    pub messages: Vec<Message>,
+}
+
+/// Links `modules`, samples their instrumentation, and optimises them.
 ///
 /// The bitcode must come from the ThinLTO pre-link pipeline with atomic counter updates, which
 /// leaves each update as one instruction that the optimiser has not moved or merged.
-pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, Error> {
+pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Transformed, Error> {
     // A function whose two copies LLVM rejects stays fully counted. There is no way back from a
     // half-changed function, so the work starts again without it.
     let mut rejected = HashSet::new();
@@ -23,7 +31,6 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, E
         match job.sampling {
             Sampling::Burst(settings) => {
                 burst::apply(&module, settings, job)?;
-                passes.run(&module, "always-inline")?;
                 passes.optimise(&module, job.tuning, None)?;
             }
             Sampling::Adaptive { .. } => {
@@ -34,14 +41,16 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Vec<u8>, E
                 }
             }
         }
-        passes.run(&module, "globaldce,name-anon-globals")?;
-        return match job.output {
-            Output::Bitcode => Ok(module.bitcode()),
+        passes.run(&module, "always-inline,globaldce,name-anon-globals")?;
+        let bytes = match job.output {
+            Output::Bitcode => module.bitcode(),
             Output::Object => {
                 separate_sections(&module);
-                passes.machine.object(&module)
+                passes.machine.object(&module)?
             }
         };
+        let messages = messages::about_the_program(context.take_messages());
+        return Ok(Transformed { bytes, messages });
     }
 }
 
@@ -89,15 +98,16 @@ impl Passes<'_> {
         self.run_tuned(module, passes, self.job.tuning, None)
     }
 
-    /// Runs the whole of the compiler's usual pipeline, with the level's own threshold for inlining
-    /// unless one is given.
+    /// Inlines the helpers, and runs the whole of the compiler's usual pipeline, with the level's
+    /// own threshold for inlining unless one is given.
     pub(crate) fn optimise(
         &self,
         module: &Module,
         tuning: Tuning,
         inline_threshold: Option<u16>,
     ) -> Result<(), Error> {
-        self.run_tuned(module, &format!("default<{:?}>", tuning.level), tuning, inline_threshold)
+        let passes = format!("always-inline,default<{:?}>", tuning.level);
+        self.run_tuned(module, &passes, tuning, inline_threshold)
     }
 
     fn run_tuned(

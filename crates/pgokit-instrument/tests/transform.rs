@@ -25,7 +25,7 @@ const PRELUDE: &str = r#"
 /// The text of the module that `functions` and the prelude become.
 fn transformed(functions: &str, sampling: Sampling) -> String {
     let source = format!("{PRELUDE}{functions}");
-    let bitcode = transform(&llvm(), &[source.as_bytes()], &job(sampling)).expect("a module");
+    let bitcode = transform(&llvm(), &[source.as_bytes()], &job(sampling)).expect("a module").bytes;
     let mut command = Command::new("llvm-dis-22");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("llvm-dis");
     child.stdin.take().expect("a pipe").write_all(&bitcode).expect("a reader");

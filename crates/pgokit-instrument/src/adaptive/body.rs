@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::graph::{Graph, Node};
+use super::heirs::Heirs;
 use super::markers::Markers;
 use crate::llvm::{Block, Kind, Opcode, Value};
 
@@ -13,8 +14,10 @@ const UNLIKELY: i64 = 100;
 pub(super) struct Facts {
     /// Roughly, the machine instructions that the block becomes.
     pub(super) cost: usize,
-    /// Whether it adds to the profile.
+    /// Whether it adds to the profile, itself or through a callee that takes its weight.
     pub(super) updates: bool,
+    /// The deepest nesting of loops in such a callee.
+    pub(super) nesting: usize,
     /// Whether it calls a function or records a value.
     pub(super) calls: bool,
     /// Whether the source says that it seldom runs.
@@ -35,7 +38,7 @@ pub(super) struct Body<'c> {
 }
 
 impl<'c> Body<'c> {
-    pub(super) fn read(function: Value<'c>, markers: &Markers<'c>) -> Self {
+    pub(super) fn read(function: Value<'c>, markers: &Markers<'c>, heirs: &Heirs<'c>) -> Self {
         let blocks = function.blocks();
         let nodes: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
         let targets = |block: &Block<'c>| block.successors().iter().map(|to| nodes[to]).collect();
@@ -54,6 +57,10 @@ impl<'c> Body<'c> {
                     Opcode::Call | Opcode::Invoke => {
                         here.calls |= is_real_call(instruction);
                         here.unlikely |= instruction.has_attribute("cold");
+                        if let Some(heir) = heirs.called_by(instruction) {
+                            here.updates = true;
+                            here.nesting = here.nesting.max(heir.nesting);
+                        }
                     }
                     Opcode::Br | Opcode::Switch => {
                         let weights = instruction.branch_weights();

@@ -1,11 +1,10 @@
-//! Makes the copies of a function's blocks, and leaves the updates only in the counted one.
+//! Makes the copies of a function's blocks.
 
 use std::collections::HashMap;
 
 use super::body::calls_intrinsic;
 use super::demote::{Demoted, Parts};
 use super::graph::Node;
-use super::markers::Markers;
 use super::plan::Plan;
 use crate::llvm::{Block, Builder, Value};
 
@@ -25,22 +24,14 @@ pub(super) struct Copies<'c> {
 }
 
 impl<'c> Copies<'c> {
-    pub(super) fn make(demoted: &Demoted<'c>, plan: &Plan, markers: &Markers<'c>) -> Self {
+    pub(super) fn make(demoted: &Demoted<'c>, plan: &Plan) -> Self {
         let mut of_node: Vec<_> = demoted.parts.iter().map(|&p| vec![(ORIGINAL, p)]).collect();
         for (node, &parts) in demoted.parts.iter().enumerate() {
-            // Nothing enters the function's head but the entry block.
-            let parts = if node == 0 { Parts { head: None, ..parts } } else { parts };
             let counted = plan.copied[node].then_some(Version::Counted);
             let unrolled =
                 (1..plan.unrolled.get(&node).copied().unwrap_or(0)).map(Version::Uncounted);
             for copy in counted.into_iter().chain(unrolled) {
                 of_node[node].push((copy, duplicate(parts)));
-            }
-        }
-        for (copies, _) in of_node.iter().zip(&plan.exact).filter(|(_, exact)| !**exact) {
-            for (_, parts) in copies.iter().filter(|(copy, _)| *copy != Version::Counted) {
-                let instructions = parts.main.instructions().into_iter();
-                instructions.filter(|&i| markers.is_update(i)).for_each(Value::erase);
             }
         }
         Self { of_node }
@@ -60,7 +51,10 @@ fn duplicate(parts: Parts) -> Parts {
     Parts { head, main, tail: parts.tail.map(duplicate) }
 }
 
-fn duplicate_block<'c>(block: Block<'c>, values: &mut HashMap<Value<'c>, Value<'c>>) -> Block<'c> {
+pub(super) fn duplicate_block<'c>(
+    block: Block<'c>,
+    values: &mut HashMap<Value<'c>, Value<'c>>,
+) -> Block<'c> {
     let copy = block.function().append_block();
     let builder = Builder::at_end(copy);
     for instruction in block.instructions() {

@@ -3,7 +3,7 @@
 //! A block can then be copied, and entered from a copy of any of its predecessors. `mem2reg`
 //! turns the slots back into values afterwards.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::body::Body;
 use super::graph::Node;
@@ -41,8 +41,21 @@ impl<'c> Demoted<'c> {
     }
 }
 
-pub(super) fn demote<'c>(body: &Body<'c>, heads: &BTreeSet<Node>) -> Demoted<'c> {
-    let first = body.blocks[0];
+pub(super) fn demote<'c>(body: &Body<'c>, heads: impl Iterator<Item = Node>) -> Demoted<'c> {
+    let entry = add_entry(body.blocks[0]);
+    Builder::at_end(entry).jump(body.blocks[0]);
+    let parts = body.blocks.iter().map(|&main| Parts { head: None, main, tail: add_tail(main) });
+    let mut demoted = Demoted { entry, parts: parts.collect() };
+    remove_phis(body, &demoted);
+    for node in heads {
+        demoted.parts[node].head = Some(add_head(body.blocks[node]));
+    }
+    Slots { demoted: &demoted, slots: HashMap::new() }.localise_values();
+    demoted
+}
+
+/// An unfinished entry block before `first`, which takes over its fixed stack slots.
+pub(super) fn add_entry(first: Block) -> Block {
     let entry = first.insert_before();
     let builder = Builder::at_end(entry);
     for instruction in first.instructions() {
@@ -50,16 +63,7 @@ pub(super) fn demote<'c>(body: &Body<'c>, heads: &BTreeSet<Node>) -> Demoted<'c>
             builder.take(instruction);
         }
     }
-    builder.jump(first);
-
-    let parts = body.blocks.iter().map(|&main| Parts { head: None, main, tail: add_tail(main) });
-    let mut demoted = Demoted { entry, parts: parts.collect() };
-    remove_phis(body, &demoted);
-    for &node in heads {
-        demoted.parts[node].head = Some(add_head(body.blocks[node]));
-    }
-    Slots { demoted: &demoted, slots: HashMap::new() }.localise_values();
-    demoted
+    entry
 }
 
 fn add_tail(block: Block) -> Option<Block> {

@@ -7,19 +7,21 @@
 use std::collections::HashSet;
 
 use super::markers::Markers;
+use super::plan::TICKS;
 use super::weave::ODDS;
 use crate::llvm::{Block, Value};
 
 pub(super) fn annotate<'c>(function: Value<'c>, markers: &Markers<'c>) {
-    let starts_sample =
-        |block: Block<'c>| block.instructions().iter().any(|i| i.callee() == Some(markers.weight));
+    let calls = |block: Block<'c>, marker| {
+        block.instructions().iter().any(|instruction| instruction.callee() == Some(marker))
+    };
     let blocks = function.blocks();
     let (mut uncounted, mut pending, mut sampled) = (HashSet::new(), blocks[..1].to_vec(), false);
     while let Some(block) = pending.pop() {
         if uncounted.contains(&block) {
             continue;
         }
-        if starts_sample(block) {
+        if calls(block, markers.counting) {
             sampled = true;
         } else {
             uncounted.insert(block);
@@ -27,6 +29,11 @@ pub(super) fn annotate<'c>(function: Value<'c>, markers: &Markers<'c>) {
         }
     }
     for block in blocks.into_iter().filter(|_| sampled) {
-        block.set_header_weight(if uncounted.contains(&block) { ODDS.into() } else { 1 });
+        let weight = match uncounted.contains(&block) {
+            true if calls(block, markers.check) => ODDS / TICKS,
+            true => ODDS,
+            false => 1,
+        };
+        block.set_header_weight(weight.into());
     }
 }

@@ -7,7 +7,11 @@ declare void @pgokit.target(i64, ptr, i32, i64) #0
 declare void @pgokit.size(i64, ptr, i32, i64) #0
 declare i64 @pgokit.hold(ptr, i64, i64, i64) #0
 declare i1 @pgokit.due(ptr, i64) #0
-declare i64 @pgokit.weight(ptr, i64) #0
+declare i64 @pgokit.weight(ptr, i64, ptr) #0
+declare i64 @pgokit.check(ptr, i64) #0
+declare i1 @pgokit.skips(ptr, i64) #0
+declare i64 @pgokit.inherit(ptr, ptr, i64) #0
+declare void @pgokit.counting() #0
 declare i64 @pgokit.magnitude(i64) #0
 declare i32 @pgokit.ordinal(ptr, ptr, i32, ptr) #0
 ; It may be removed if nothing uses it, but not moved past a sample.
@@ -25,9 +29,10 @@ define void @pgokit.nothing(i64, ptr, i32) alwaysinline nounwind {
 
 ; The linker copies only declarations that are used.
 define void @pgokit.anchor(ptr %p) {
-  store [9 x ptr] [
+  store [13 x ptr] [
     ptr @pgokit.count, ptr @pgokit.target, ptr @pgokit.size, ptr @pgokit.due, ptr @pgokit.weight,
-    ptr @pgokit.magnitude, ptr @pgokit.ordinal, ptr @pgokit.lane, ptr @pgokit.hold
+    ptr @pgokit.magnitude, ptr @pgokit.ordinal, ptr @pgokit.lane, ptr @pgokit.hold, ptr @pgokit.check,
+    ptr @pgokit.skips, ptr @pgokit.inherit, ptr @pgokit.counting
   ], ptr %p
   ret void
 }

@@ -14,6 +14,10 @@ pub(super) struct Markers<'c> {
     pub(super) lane: Value<'c>,
     pub(super) due: Value<'c>,
     pub(super) weight: Value<'c>,
+    pub(super) check: Value<'c>,
+    pub(super) skips: Value<'c>,
+    pub(super) inherit: Value<'c>,
+    pub(super) counting: Value<'c>,
     pub(super) magnitude: Value<'c>,
     pub(super) ordinal: Value<'c>,
 }
@@ -32,9 +36,25 @@ impl<'c> Markers<'c> {
             lane: get("lane")?,
             due: get("due")?,
             weight: get("weight")?,
+            check: get("check")?,
+            skips: get("skips")?,
+            inherit: get("inherit")?,
+            counting: get("counting")?,
             magnitude: get("magnitude")?,
             ordinal: get("ordinal")?,
         })
+    }
+
+    /// Replaces an update by one that adds `weight` times as much.
+    pub(super) fn weigh(&self, update: Value<'c>, weight: Value<'c>) {
+        let (builder, mut arguments) = (Builder::before(update), update.operands());
+        let (Some(marker), Some(amount)) = (arguments.pop(), arguments.pop()) else { return };
+        arguments.push(match amount.integer() {
+            Some(1) => weight,
+            _ => builder.binary(Opcode::Mul, amount, weight),
+        });
+        builder.call(marker, &arguments);
+        update.erase();
     }
 
     /// Whether an instruction adds to the profile. Its last argument is then the amount.
@@ -89,9 +109,10 @@ pub(super) fn lower(module: &Module, lanes: &Lanes, biased: bool, job: &Job) -> 
     };
     // On x86-64, `nest` passes a value in a register that holds none of the caller's arguments.
     let aside = if lanes::is_x86_64(module) { "nest" } else { "" };
-    let address = lanes::address(module, "pgokit.sites");
+    let address = lanes::address(module, "@pgokit.sites");
     let runtime = include_str!("runtime.ll")
         .replace("ASIDE", aside)
+        .replace("RECORD", &lanes::address(module, "%record"))
         .replace("SEEDED", &seed.is_some().to_string())
         .replace("ENTROPY", &seed.map_or("%random".into(), |seed| seed.to_string()));
     let state = format!(
@@ -102,7 +123,7 @@ pub(super) fn lower(module: &Module, lanes: &Lanes, biased: bool, job: &Job) -> 
          }}\n",
         lanes.variable("")
     );
-    let listing = match lanes.bytes > super::sites::SITE {
+    let listing = match lanes.bytes > super::sites::HEADER {
         true => lanes.listing("@pgokit.sites", "@pgokit.noise", 0),
         false => String::new(),
     };

@@ -3,38 +3,53 @@
 //! The optimiser runs twice. The first run sees updates as markers that cost nothing, so they
 //! do not hold back inlining, and the checks then go only where calls remain. The second
 //! sees the uncounted copy with no updates at all, and vectorises and unrolls it.
+//!
+//! Between the two, functions are sampled one at a time, callees first:
+//!
+//! ```text
+//! body ─► plan ─► floors ─┬─► split                     one segment: two functions
+//!                         └─► demote ─► copies ─► weave  loops: two copies in one function
+//! ```
 
 mod body;
+mod calls;
 mod copies;
 mod demote;
 mod eligible;
+mod entry;
+mod floors;
 mod frequencies;
+mod function;
+mod gotos;
 mod graph;
+mod heirs;
 mod induction;
 mod markers;
 mod plan;
 mod promote;
+mod records;
 mod sites;
 mod spill;
+mod split;
 mod weave;
 mod weights;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use crate::llvm::{Builder, Module, Value};
+use crate::llvm::Module;
 use crate::pipeline::Passes;
-use crate::{Error, Job, OptLevel, Tuning, updates};
-use body::Body;
-use copies::Copies;
+use crate::{Error, OptLevel, Tuning, updates};
+use calls::Freedom;
+use entry::Entry;
+use function::Sampler;
+use heirs::Heirs;
 use markers::Markers;
 use sites::Sites;
-use weave::Pieces;
 
-/// Above LLVM's 225 and 250, since a call that remains also pays for finding the lane and for a
-/// check.
+/// Above LLVM's 250, since a call of a function with loops costs more than in a plain build.
 const INLINE_THRESHOLD: u16 = 700;
 
-/// Samples the functions of a module, and optimises it.
+/// Samples the functions of a module, and optimises it. The helpers are left to be inlined.
 ///
 /// Functions named in `rejected` stay fully counted. Returns the names of any more that LLVM
 /// rejects. If there are some, the module is not valid, and the work must start again.
@@ -47,26 +62,30 @@ pub(crate) fn apply(
     let biased = module.variable(updates::BIAS).is_some();
     markers::raise(module)?;
     forget_memory_effects(module);
-    passes.run(module, "always-inline")?;
     let scalar =
         Tuning { vectorize_loops: false, vectorize_slp: false, unroll_loops: false, ..job.tuning };
-    let for_speed = matches!(job.tuning.level, OptLevel::O2 | OptLevel::O3);
-    passes.optimise(module, scalar, for_speed.then_some(INLINE_THRESHOLD))?;
+    let trades_size = job.tuning.level == OptLevel::O3;
+    passes.optimise(module, scalar, trades_size.then_some(INLINE_THRESHOLD))?;
+    module.drop_remarks(&["vectoriz", "interleav"]);
 
-    let markers = Markers::declare(module)?;
-    let (mut sites, mut invalid) = (Sites::default(), Vec::new());
-    for function in module.definitions() {
-        let name = function.name();
-        if !rejected.contains(&name) && eligible::can_be_copied(function) {
-            sample_function(module, function, &markers, &mut sites, job);
-            if !function.is_valid_function() {
-                invalid.push(name);
-            }
+    let (markers, mut sites) = (&Markers::declare(module)?, Sites::default());
+    let mut functions = module.definitions();
+    functions.retain(|&it| !rejected.contains(&it.name()) && eligible::can_be_copied(it));
+    let mut later = HashSet::from_iter(functions.iter().copied());
+    let entry = Entry { markers, sites: &mut sites };
+    let mut sampler = Sampler { module, markers, job, entry, heirs: Heirs::default() };
+    let mut invalid = Vec::new();
+    for function in calls::callees_first(&functions) {
+        later.remove(&function);
+        let holders = sampler.sample(function, Freedom::of(module, function, &later, job));
+        if !holders.iter().all(|holder| holder.is_valid_function()) {
+            invalid.push(function.name());
         }
     }
     if !invalid.is_empty() {
         return Ok(invalid);
     }
+    sampler.heirs.finish(&mut sampler.entry);
 
     if job.tuning.level != OptLevel::O0 {
         passes.run(module, &second_run(job.tuning))?;
@@ -75,7 +94,6 @@ pub(crate) fn apply(
     }
     markers::lower(module, &sites.lanes(), biased, job)?;
     forget_memory_effects(module);
-    passes.run(module, "always-inline")?;
     Ok(Vec::new())
 }
 
@@ -107,55 +125,4 @@ fn second_run(tuning: Tuning) -> String {
 /// markers, and again once markers have become code.
 fn forget_memory_effects(module: &Module) {
     module.definitions().into_iter().for_each(|function| function.remove_attribute("memory"));
-}
-
-fn sample_function<'c>(
-    module: &Module<'c>,
-    function: Value<'c>,
-    markers: &Markers<'c>,
-    sites: &mut Sites,
-    job: &Job,
-) {
-    let body = Body::read(function, markers);
-    let Body { graph, facts, blocks, .. } = &body;
-    let dead_ends = plan::dead_ends(graph, facts);
-    if graph.order.iter().all(|&node| !facts[node].updates || dead_ends[node]) {
-        return;
-    }
-    let (loops, inductions): (Vec<_>, Vec<_>) = (graph.loops().into_iter())
-        .map(|natural| {
-            let (shape, induction) = induction::shape(module, &body, &natural, &dead_ends);
-            ((natural, shape), induction)
-        })
-        .unzip();
-    let unroll = job.tuning.unroll_loops && job.tuning.level != OptLevel::O0;
-    let plan = &plan::plan(graph, facts, dead_ends, &loops, unroll);
-
-    let (mut bounded, mut rounds) = (Vec::new(), HashMap::new());
-    for ((natural, _), induction) in loops.iter().zip(inductions) {
-        let Some(induction) = induction.filter(|_| plan.bounded.contains(&natural.header)) else {
-            continue;
-        };
-        let slot = Builder::before(blocks[0].instructions()[0]).alloca(module.int(64));
-        for (from, _) in natural.entries(graph) {
-            let builder = Builder::before(blocks[from].terminator());
-            builder.store(induction.rounds(&builder), slot);
-        }
-        rounds.insert(natural.header, slot);
-        bounded.push(natural);
-    }
-
-    let crowded = loops.iter().any(|(natural, _)| spill::is_huge(&body, natural));
-    loops.iter().rev().for_each(|(natural, _)| spill::idle_variables(&body, natural));
-
-    let demoted = &demote::demote(&body, &plan.heads);
-    let copies = &Copies::make(demoted, plan, markers);
-    let weight = demoted.slot(module.int(64));
-    let pieces = Pieces { markers, plan, demoted, copies, rounds: &rounds, weight, crowded };
-    weave::weave(module, &pieces, sites);
-    let sums: Vec<_> = bounded.iter().map(|natural| pieces.promote(natural)).collect();
-    pieces.weigh_updates();
-    for (natural, sums) in bounded.iter().zip(&sums).filter(|(_, sums)| !sums.is_empty()) {
-        pieces.flush(natural, sums);
-    }
 }

@@ -1,19 +1,22 @@
-//! Keeps a long run of a bounded loop from writing to the counters in every round.
+//! Keeps a very long run of a bounded loop from writing to the counters in every round.
 //!
-//! Such a loop is sampled as a whole, so its counted copy may run for long, on many threads. Its
-//! updates go through `pgokit.hold`, which keeps back a small share of what the run has counted.
-//! That share is all that a kill can lose.
+//! Such a loop is sampled as a whole, so its counted copy may run for long, on many threads. A very
+//! long run takes a second counted copy, whose updates go through `pgokit.hold`. That keeps back a
+//! small share of what the run has counted, which is all that a kill can lose.
 
 use std::collections::HashMap;
 
-use super::copies::Version;
+use super::copies::{Version, duplicate_block};
 use super::graph::Loop;
-use super::weave::Pieces;
-use crate::llvm::{Builder, Kind, Opcode, Value};
+use super::weave::{ODDS, Pieces};
+use crate::llvm::{Block, Builder, Kind, Opcode, Predicate, Value};
+
+/// The most rounds in a run that adds each count to its counter at once.
+const DIRECT_ROUNDS: u64 = 1 << 15;
 
 /// A counter of a loop, and the slots for one run of it.
 #[derive(Clone, Copy)]
-pub(super) struct Sum<'c> {
+struct Sum<'c> {
     counter: Value<'c>,
     /// What has not been added to the counter yet.
     held: Value<'c>,
@@ -21,12 +24,58 @@ pub(super) struct Sum<'c> {
 }
 
 impl<'c> Pieces<'_, 'c> {
-    /// Makes the loop's updates go through slots. [`Self::flush`] must follow.
-    pub(super) fn promote(&self, natural: &Loop) -> Vec<Sum<'c>> {
+    /// The copies must have been joined, and the updates not yet weighed.
+    pub(super) fn promote(&self, natural: &Loop) {
+        let counted = |node| self.copies.get(node, Version::Counted).main;
+        let header = counted(natural.header);
+        let inside: Vec<_> = natural.body.iter().map(|&node| counted(node)).collect();
+        let entries: Vec<_> =
+            header.branches().into_iter().filter(|block| !inside.contains(block)).collect();
+        let twins: Vec<_> =
+            inside.iter().map(|&block| duplicate_block(block, &mut HashMap::new())).collect();
+        let twin_of: HashMap<_, _> = inside.into_iter().zip(twins.iter().copied()).collect();
+        let sums = self.hold_updates(&twins);
+
+        let append = || {
+            let block = header.function().append_block();
+            (block, Builder::at_end(block).located_at(Some(header.terminator())))
+        };
+        let (start, builder) = append();
+        let wide = builder.int(64);
+        for slot in sums.iter().flat_map(|sum| [sum.held, sum.total]) {
+            builder.store(wide.zero(), slot);
+        }
+        let rounds = builder.load(wide, self.rounds[&natural.header]);
+        let long = builder.compare(Predicate::UnsignedAbove, rounds, wide.constant(DIRECT_ROUNDS));
+        builder.branch(long, [(twin_of[&header], 1), (header, ODDS)]);
+        for entry in entries {
+            entry.map_successors(|to| if to == header { start } else { to });
+        }
+
+        let flush_before = |to| {
+            let (exit, builder) = append();
+            for sum in &sums {
+                let [held, weight] = [sum.held, self.weight].map(|slot| builder.load(wide, slot));
+                let amount = builder.binary(Opcode::Mul, held, weight);
+                builder.call(self.markers.count, &[sum.counter, amount]);
+            }
+            builder.jump(to);
+            exit
+        };
+        for twin in twins {
+            twin.map_successors(|to| twin_of.get(&to).copied().unwrap_or_else(|| flush_before(to)));
+        }
+    }
+
+    fn hold_updates(&self, blocks: &[Block<'c>]) -> Vec<Sum<'c>> {
         let (mut sums, mut known) = (Vec::new(), HashMap::new());
-        for update in natural.body.iter().flat_map(|&node| self.counted(node)) {
-            let [counter, step, marker] = update.operands()[..] else { continue };
-            if marker != self.markers.count || counter.kind() == Kind::Instruction {
+        let instructions = blocks.iter().flat_map(|block| block.instructions());
+        for update in instructions.filter(|&instruction| self.markers.is_update(instruction)) {
+            let [counter, step] = update.arguments()[..] else { continue };
+            let builder = Builder::before(update);
+            let weight = builder.load(step.ty(), self.weight);
+            if counter.kind() == Kind::Instruction {
+                self.markers.weigh(update, weight);
                 continue;
             }
             let sum = *known.entry(counter).or_insert_with(|| {
@@ -34,47 +83,13 @@ impl<'c> Pieces<'_, 'c> {
                 sums.push(Sum { counter, held, total });
                 Sum { counter, held, total }
             });
-            let builder = Builder::before(update);
             let [held, total] = [sum.held, sum.total]
                 .map(|slot| builder.binary(Opcode::Add, builder.load(step.ty(), slot), step));
-            let weight = builder.load(step.ty(), self.weight);
-            let held = builder.call(self.markers.hold, &[counter, held, total, weight]);
-            builder.store(held, sum.held);
+            builder
+                .store(builder.call(self.markers.hold, &[counter, held, total, weight]), sum.held);
             builder.store(total, sum.total);
             update.erase();
         }
         sums
-    }
-
-    /// Clears the slots on the way into the loop, and adds what they hold on the way out.
-    ///
-    /// The copies must have been joined, and the updates that remain weighed.
-    pub(super) fn flush(&self, natural: &Loop, sums: &[Sum<'c>]) {
-        let counted = |node| self.copies.get(node, Version::Counted).main;
-        let header = counted(natural.header);
-        let inside: Vec<_> = natural.body.iter().map(|&node| counted(node)).collect();
-        for entry in header.branches().into_iter().filter(|block| !inside.contains(block)) {
-            let builder = Builder::before(entry.terminator());
-            for slot in sums.iter().flat_map(|sum| [sum.held, sum.total]) {
-                builder.store(builder.int(64).zero(), slot);
-            }
-        }
-        for block in &inside {
-            block.map_successors(|to| {
-                if inside.contains(&to) {
-                    return to;
-                }
-                let exit = header.function().append_block();
-                let builder = Builder::at_end(exit).located_at(Some(header.terminator()));
-                for sum in sums {
-                    let [held, weight] =
-                        [sum.held, self.weight].map(|slot| builder.load(builder.int(64), slot));
-                    let amount = builder.binary(Opcode::Mul, held, weight);
-                    builder.call(self.markers.count, &[sum.counter, amount]);
-                }
-                builder.jump(to);
-                exit
-            });
-        }
     }
 }

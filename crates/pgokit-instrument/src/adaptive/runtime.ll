@@ -24,10 +24,129 @@ define i1 @pgokit.due(ptr %lane, i64 %offset) alwaysinline nounwind {
 }
 
 ; Draws the gap to a site's next sample, which is the number of passes that this one stands for.
-define i64 @pgokit.weight(ptr %lane, i64 %offset) alwaysinline nounwind {
+define i64 @pgokit.weight(ptr %lane, i64 %offset, ptr %record) alwaysinline nounwind {
   %site = getelementptr i8, ptr %lane, i64 %offset
-  %gap = call RARE i64 @pgokit.draw(ptr ASIDE %site)
+  %floor = RECORD
+  %gap = call QUIET i64 @pgokit.draw(ptr ASIDE %site, ptr %floor)
   ret i64 %gap
+}
+
+; All of a check in one call: the weight of the segment that starts here, or 0 if it is not counted.
+; `records.rs` has the form of the record.
+define i64 @pgokit.check(ptr %record, i64 %index) alwaysinline nounwind {
+  %first = RECORD
+  %own = getelementptr [2 x i32], ptr %first, i64 %index
+  %weight = call QUIET i64 @pgokit.pass(ptr ASIDE %own)
+  ret i64 %weight
+}
+
+define QUIET i64 @pgokit.pass(ptr ASIDE %record) #0 {
+start:
+  %lane = call ptr @pgokit.lane()
+  %offset.32 = load i32, ptr %record
+  %offset = zext i32 %offset.32 to i64
+  %due = call i1 @pgokit.due(ptr %lane, i64 %offset)
+  br i1 %due, label %sample, label %skip, !prof !1
+skip:
+  ret i64 0
+sample:
+  %site = getelementptr i8, ptr %lane, i64 %offset
+  %floor.at = getelementptr i32, ptr %record, i32 1
+  %floor = call ptr @pgokit.follow(ptr %floor.at)
+  %gap = call QUIET i64 @pgokit.draw(ptr ASIDE %site, ptr %floor)
+  ret i64 %gap
+}
+
+; The address that a word holds the distance to.
+define ptr @pgokit.follow(ptr %word) alwaysinline nounwind {
+  %distance = load i32, ptr %word
+  %target = getelementptr i8, ptr %word, i32 %distance
+  ret ptr %target
+}
+
+; Whether a function that takes its weight from its caller runs uncounted: it has run often enough,
+; and the caller is uncounted. Its first flag is 1 once it has, and its second counts the calls.
+define i1 @pgokit.skips(ptr %flags, i64 %weight) alwaysinline nounwind {
+  %is.warm = load i64, ptr %flags
+  %skips = icmp ult i64 %weight, %is.warm
+  ret i1 %skips
+}
+
+; The weight of such a function when it is counted.
+define i64 @pgokit.inherit(ptr %flags, ptr %record, i64 %weight) alwaysinline nounwind {
+start:
+  %is.warm = load i64, ptr %flags
+  %is.cold = icmp eq i64 %is.warm, 0
+  br i1 %is.cold, label %cold, label %done, !prof !1
+cold:
+  %floor = RECORD
+  call QUIET void @pgokit.warm(ptr ASIDE %floor)
+  br label %done
+done:
+  %own = phi i64 [ %weight, %start ], [ 1, %cold ]
+  ret i64 %own
+}
+
+; Counts one of its first 1,024 calls. The two flags come before that of its first floor.
+;
+; It must return nothing. In a function that saves no register and returns a value, LLVM 19 aligns
+; the stack with a pop into a register that this convention should have kept.
+define QUIET void @pgokit.warm(ptr ASIDE %floor) #0 {
+start:
+  %flag = call ptr @pgokit.follow(ptr %floor)
+  %flags = getelementptr i64, ptr %flag, i32 -2
+  %calls.at = getelementptr i64, ptr %flag, i32 -1
+  %calls = load volatile i64, ptr %calls.at
+  %more = add i64 %calls, 1
+  store volatile i64 %more, ptr %calls.at
+  %is.last = icmp uge i64 %more, 1024
+  br i1 %is.last, label %last, label %exact
+last:
+  call QUIET void @pgokit.floor(ptr ASIDE %floor)
+  store volatile i64 1, ptr %flags
+  br label %exact
+exact:
+  ret void
+}
+
+; Adds a floor to the counters, and the floors that it names, unless this process has done so.
+define QUIET void @pgokit.floor(ptr ASIDE %floor) #0 {
+start:
+  %flag = call ptr @pgokit.follow(ptr %floor)
+  %was.added = load volatile i64, ptr %flag
+  %is.new = icmp eq i64 %was.added, 0
+  br i1 %is.new, label %new, label %done
+new:
+  store volatile i64 1, ptr %flag
+  %length.at = getelementptr i32, ptr %floor, i32 1
+  %length = load i32, ptr %length.at
+  br label %next
+next:
+  %left = phi i32 [ %length, %new ], [ %fewer, %counter ], [ %fewer, %other ]
+  %is.done = icmp eq i32 %left, 0
+  br i1 %is.done, label %done, label %item
+item:
+  %fewer = sub i32 %left, 1
+  %item.at = getelementptr [2 x i32], ptr %floor, i32 %left
+  %target = call ptr @pgokit.follow(ptr %item.at)
+  %amount.at = getelementptr i32, ptr %item.at, i32 1
+  %amount.32 = load i32, ptr %amount.at
+  %is.floor = icmp eq i32 %amount.32, 0
+  br i1 %is.floor, label %other, label %counter
+other:
+  call QUIET void @pgokit.floor(ptr ASIDE %target)
+  br label %next
+counter:
+  %amount = zext i32 %amount.32 to i64
+  call void @pgokit.count(ptr %target, i64 %amount)
+  br label %next
+done:
+  ret void
+}
+
+; Marks the start of a counted segment for `frequencies.rs`.
+define void @pgokit.counting() alwaysinline nounwind {
+  ret void
 }
 
 ; Stirred whenever a site of any lane stops being cold, so that threads and runs which do the same
@@ -36,14 +155,14 @@ define i64 @pgokit.weight(ptr %lane, i64 %offset) alwaysinline nounwind {
 
 ; Threads that share a lane may both find a site due. Only one of them gets to set the next gap and
 ; to stand for it, and the other's pass stands for itself.
-define RARE i64 @pgokit.draw(ptr ASIDE %site) #0 {
+define QUIET i64 @pgokit.draw(ptr ASIDE %site, ptr %floor) #0 {
 start:
   %state = load volatile i32, ptr %site
   %samples = add i32 %state, 65536
   %is.alone = icmp ult i32 %samples, 65536
   br i1 %is.alone, label %alone, label %raced, !prof !0
 raced:
-  call RARE void @pgokit.leave(ptr ASIDE %site)
+  call QUIET void @pgokit.leave(ptr ASIDE %site)
   ret i64 1
 
 alone:
@@ -52,7 +171,7 @@ alone:
   %is.time = icmp eq i32 %beat, 0
   br i1 %is.time, label %look, label %choose, !prof !1
 look:
-  call RARE void @pgokit.look(ptr ASIDE %site)
+  call QUIET void @pgokit.look(ptr ASIDE %site, ptr %floor)
   br label %choose
 choose:
   %warm = sub i32 %samples, 256
@@ -93,7 +212,7 @@ drawn:
 
 ; Another thread passed this site during a sample. Moves to another lane, and makes sure that the
 ; site has a next sample.
-define RARE void @pgokit.leave(ptr ASIDE %site) #0 {
+define QUIET void @pgokit.leave(ptr ASIDE %site) #0 {
 start:
   %state = call ptr @pgokit.state()
   %slot = call i32 @pgokit.slot()
@@ -120,17 +239,19 @@ define ptr @pgokit.owner(ptr %state, WORD %offset) alwaysinline nounwind {
   ret ptr %owner.at
 }
 
-; The work of every 64th sample: stirs the noise, and leaves a lane that another stack is using.
+; The work of every 64th sample: leaves a lane that another stack is using. Before a site skips its
+; first pass, this also adds its floor and stirs the noise.
 ;
 ; Which stacks share a slot depends on address randomisation. A seeded build therefore leaves a
 ; lane only after a race, which a deterministic program does not have.
-define RARE void @pgokit.look(ptr ASIDE %site) #0 {
+define QUIET void @pgokit.look(ptr ASIDE %site, ptr %floor) #0 {
 start:
   %slot = call i32 @pgokit.slot()
   %samples = load volatile i32, ptr %site
   %is.last = icmp eq i32 %samples, -65280
   br i1 %is.last, label %stir, label %stirred
 stir:
+  call QUIET void @pgokit.floor(ptr ASIDE %floor)
   %address = ptrtoint ptr %site to i32
   %page = lshr i32 %address, 12
   %random = add i32 %page, %slot
@@ -209,14 +330,50 @@ define void @pgokit.size(i64 %size, ptr %data, i32 %site, i64 %weight) alwaysinl
   ret void
 }
 
-define RARE void @pgokit.record(i64 %value, ptr %data, i32 %site, i64 %weight) #0 {
+; Recording a value costs as much as a hundred updates. From a weight of 32, one value in four is
+; recorded, at random, and stands for the others. Returns the weight to give it, or 0.
+define i64 @pgokit.thin(i64 %weight) alwaysinline nounwind {
+start:
+  %is.heavy = icmp uge i64 %weight, 32
+  br i1 %is.heavy, label %heavy, label %light
+light:
+  ret i64 %weight
+heavy:
+  %lane = call ptr @pgokit.lane()
+  %owner.at = getelementptr i8, ptr %lane, i32 FIRST
+  %dice.at = getelementptr i32, ptr %owner.at, i32 1
+  %old = load i32, ptr %dice.at
+  %product = mul i32 %old, 747796405
+  %dice = add i32 %product, -1403630843
+  store i32 %dice, ptr %dice.at
+  %is.chosen = icmp ult i32 %dice, 1073741824
+  %more = shl i64 %weight, 2
+  %own = select i1 %is.chosen, i64 %more, i64 0
+  ret i64 %own
+}
+
+define RARE void @pgokit.record(i64 %value, ptr %data, i32 %site, i64 %given) #0 {
+start:
+  %weight = call i64 @pgokit.thin(i64 %given)
+  %is.skipped = icmp eq i64 %weight, 0
+  br i1 %is.skipped, label %done, label %record
+record:
   call void @__llvm_profile_instrument_target_value(i64 %value, ptr %data, i32 %site, i64 %weight)
+  br label %done
+done:
   ret void
 }
 
 ; The runtime has no weighted entry for sizes, so this puts a size in the runtime's bucket: itself
 ; up to 8 or if it is a power of two, 513 from there on, and else the power of two below, plus 1.
-define RARE void @pgokit.record.size(i64 %size, ptr %data, i32 %site, i64 %weight) #0 {
+define RARE void @pgokit.record.size(i64 %size, ptr %data, i32 %site, i64 %given) #0 {
+start:
+  %weight = call i64 @pgokit.thin(i64 %given)
+  %is.skipped = icmp eq i64 %weight, 0
+  br i1 %is.skipped, label %done, label %record
+done:
+  ret void
+record:
   %capped = call i64 @llvm.umin.i64(i64 %size, i64 513)
   %odd = or i64 %capped, 1
   %zeros = call i64 @llvm.ctlz.i64(i64 %odd, i1 true)

@@ -19,7 +19,7 @@ const BLOCKS_PER_USE: usize = 16;
 type Web<'c> = BTreeMap<Node, Value<'c>>;
 
 /// Whether a loop has far more values in flight than there are registers.
-pub(super) fn is_huge(body: &Body, natural: &Loop) -> bool {
+fn is_huge(body: &Body, natural: &Loop) -> bool {
     natural.body.len() >= HUGE_LOOP && natural.body.iter().any(|&node| body.facts[node].calls)
 }
 

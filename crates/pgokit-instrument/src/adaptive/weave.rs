@@ -1,21 +1,23 @@
-//! Joins the copies of a function with the checks that choose between them.
+//! Joins the copies of a function with the ticks and checks that choose between them.
 
 use std::collections::HashMap;
 
 use super::copies::{Copies, ORIGINAL, Version};
 use super::demote::Demoted;
+use super::gotos;
 use super::graph::{Edge, Node};
 use super::markers::Markers;
-use super::plan::{Check, Plan, SHORT_ROUNDS, Step};
-use super::sites::{SITE, Sites};
+use super::plan::{Plan, SHORT_ROUNDS, Steps, TICKS};
+use super::records::Records;
+use super::sites::{Check, Checks, Reason};
 use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Value};
 
-/// A bounded loop has a site for each magnitude that `pgokit.magnitude` returns.
-const MAGNITUDES: usize = 4;
-/// The length of the table of guesses that `pgokit.ordinal` takes.
-const HINTS: usize = 1024;
 /// The odds against a sample, which make the code generator favour the uncounted copy.
 pub(super) const ODDS: u32 = 1000;
+
+/// A *timer* is a 32-bit variable. Above these bits it has the ticks that are left. Within them
+/// it has one bit for each region that the segment began in, the outermost first.
+const DEPTH_BITS: usize = 7;
 
 /// A function in separate copies, and the stack slots that the checks between them need.
 pub(super) struct Pieces<'a, 'c> {
@@ -23,46 +25,34 @@ pub(super) struct Pieces<'a, 'c> {
     pub(super) plan: &'a Plan,
     pub(super) demoted: &'a Demoted<'c>,
     pub(super) copies: &'a Copies<'c>,
+    pub(super) checks: &'a Checks<'a>,
+    pub(super) records: &'a Records<'c>,
     /// For the header of each bounded loop, the slot that holds its number of rounds.
     pub(super) rounds: &'a HashMap<Node, Value<'c>>,
     /// The slot that holds the weight of the segment being counted.
     pub(super) weight: Value<'c>,
-    /// Whether registers are so short that the lane is better left on the stack.
-    pub(super) crowded: bool,
 }
 
-/// What one site samples: the segments that start at a node, by way of one kind of check.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum SiteKind {
-    Head,
-    Edge(Check),
-    Repeat,
-    Long,
-}
-
-/// Sends each branch to the right copy or check.
-pub(super) fn weave<'c>(module: &Module<'c>, pieces: &Pieces<'_, 'c>, sites: &mut Sites) {
-    let on_edges = pieces.plan.edges.iter().filter_map(|(&(_, to), step)| match step {
-        Step::Check(check) => Some((SiteKind::Edge(*check), to)),
-        Step::Repeat => Some((SiteKind::Repeat, to)),
-        Step::EnterBounded => Some((SiteKind::Long, to)),
-        Step::EnterUnrolled => None,
-    });
-    let (mut site_of, mut count) = (HashMap::new(), 0);
-    for key in pieces.plan.heads.iter().map(|&node| (SiteKind::Head, node)).chain(on_edges) {
-        site_of.entry(key).or_insert_with(|| {
-            let first = count;
-            count += if key.0 == SiteKind::Long { MAGNITUDES } else { 1 };
-            first
-        });
+/// Sends each branch to the right copy or check. Returns the block in which a counted call starts,
+/// unless nothing is counted before the first check.
+pub(super) fn weave<'c>(module: &Module<'c>, pieces: &Pieces<'_, 'c>) -> Option<Block<'c>> {
+    let [phase, light_timer, timer, gate] =
+        [8, 32, 32, 64].map(|it| pieces.demoted.slot(module.int(it)));
+    let mut weaver =
+        Weaver { module, pieces, phase, light_timer, timer, gate, made: HashMap::new() };
+    if pieces.plan.resets_at_entry {
+        weaver.reset(&Builder::before(pieces.demoted.entry.terminator()), 0, None);
     }
-    let Pieces { demoted, markers, .. } = pieces;
-    let first_site = sites.take(demoted.entry.function(), count);
-    let (phase, lane) = (demoted.slot(module.int(8)), demoted.slot(markers.lane.ty()));
-    let (checks, samples) = (HashMap::new(), HashMap::new());
-    let mut weaver = Weaver { module, pieces, phase, lane, first_site, site_of, checks, samples };
-    weaver.find_lane(&Builder::before(demoted.entry.terminator()));
     weaver.redirect_branches();
+    pieces.plan.copied[0].then(|| weaver.start_counting(0))
+}
+
+/// The blocks that several edges share.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Shared {
+    Check(Check, Node),
+    Gate(Node),
+    StartCounting(Node),
 }
 
 struct Weaver<'a, 'c> {
@@ -70,24 +60,27 @@ struct Weaver<'a, 'c> {
     pieces: &'a Pieces<'a, 'c>,
     /// The slot that holds which round of an unrolled loop the counted copy is in.
     phase: Value<'c>,
-    /// The slot that holds the thread's lane.
-    lane: Value<'c>,
-    first_site: usize,
-    site_of: HashMap<(SiteKind, Node), usize>,
-    /// The blocks made so far. A check's key says whether it serves only the counted copy.
-    checks: HashMap<(SiteKind, Node, bool), Block<'c>>,
-    samples: HashMap<(SiteKind, Node), Block<'c>>,
+    /// The timer of loops that have a register to spare.
+    light_timer: Value<'c>,
+    /// That of the others. It stays in memory, where a tick takes no more instructions.
+    timer: Value<'c>,
+    /// The slot that takes the weight, or 0, through a gate. It stays in memory too, or the
+    /// optimiser would lead each copy round the gate.
+    gate: Value<'c>,
+    made: HashMap<Shared, Block<'c>>,
 }
 
 impl<'c> Weaver<'_, 'c> {
     fn redirect_branches(&mut self) {
-        let originals = self.pieces.demoted.parts.iter().enumerate();
+        let Pieces { plan, demoted, copies, .. } = self.pieces;
+        let originals = demoted.parts.iter().enumerate();
         let nodes: HashMap<_, _> = originals.map(|(node, parts)| (parts.first(), node)).collect();
-        for (from, copies) in self.pieces.copies.of_node.iter().enumerate() {
+        for (from, copies) in copies.of_node.iter().enumerate() {
             for &(version, parts) in copies {
                 if let Some(head) = parts.head {
-                    let check = self.check(SiteKind::Head, from, version);
-                    head.map_successors(|_| check);
+                    let first =
+                        self.take_steps(plan.heads[&from], (from, from), version, parts.main);
+                    head.map_successors(|_| first);
                 }
                 for block in [parts.main].into_iter().chain(parts.tail) {
                     let mut known = HashMap::new();
@@ -99,7 +92,7 @@ impl<'c> Weaver<'_, 'c> {
                     };
                     if version != ORIGINAL && block.terminator().opcode() == Opcode::IndirectBr {
                         let targets: Vec<_> = block.successors().into_iter().map(target).collect();
-                        self.translate_computed_goto(block, &targets);
+                        gotos::translate(self.module, self.pieces.markers, block, &targets);
                     } else {
                         block.map_successors(target);
                     }
@@ -112,136 +105,206 @@ impl<'c> Weaver<'_, 'c> {
     fn block_before(&self, node: Node) -> (Block<'c>, Builder<'c>) {
         let main = self.pieces.demoted.parts[node].main;
         let block = main.function().append_block();
-        let located = main.instructions().into_iter().find(|i| i.has_location());
+        let located = main.instructions().into_iter().find(|it| it.has_location());
         (block, Builder::at_end(block).located_at(located))
     }
 
     /// Where an edge of one copy leads.
-    fn target(&mut self, (from, to): Edge, version: Version) -> Block<'c> {
-        let Pieces { plan, copies, rounds, .. } = self.pieces;
-        let step = plan.edges.get(&(from, to));
-        let onward = match version {
-            Version::Uncounted(_) if step.is_some() => copies.get(to, ORIGINAL).first(),
-            _ => copies.get(to, version).first(),
+    fn target(&mut self, edge @ (_, to): Edge, version: Version) -> Block<'c> {
+        let Pieces { plan, copies, .. } = self.pieces;
+        let Some(&steps) = plan.edges.get(&edge) else { return copies.get(to, version).first() };
+        match version {
+            Version::Uncounted(round) if steps.repeats && round + 1 < plan.unrolled[&to] => {
+                copies.get(to, Version::Uncounted(round + 1)).main
+            }
+            Version::Uncounted(_) => {
+                self.take_steps(steps, edge, version, copies.get(to, ORIGINAL).main)
+            }
+            Version::Counted => self.take_steps(steps, edge, version, copies.get(to, version).main),
+        }
+    }
+
+    /// The blocks for the steps of an edge, which lead to `last` unless there is a check. They are
+    /// made from the last to the first.
+    fn take_steps(
+        &mut self,
+        steps: Steps,
+        edge: Edge,
+        version: Version,
+        last: Block<'c>,
+    ) -> Block<'c> {
+        let mut next = match steps.checks {
+            true => self.check(Reason::Rare, steps, edge),
+            false => self.without_check(steps, edge, version, last),
         };
-        let (byte, wide) = (self.module.int(8), self.module.int(64));
-        match (step, version) {
-            (None, _) | (Some(Step::EnterUnrolled), Version::Uncounted(_)) => onward,
-            (Some(&Step::Check(check)), _) => self.check(SiteKind::Edge(check), to, version),
-            (Some(Step::EnterUnrolled), Version::Counted) => {
-                let (block, builder) = self.block_before(to);
+        if steps.enters_bounded {
+            let check = self.check(Reason::Long, steps, edge);
+            let ((block, builder), wide) = (self.block_before(edge.1), self.module.int(64));
+            let rounds = builder.load(wide, self.pieces.rounds[&edge.1]);
+            let long =
+                builder.compare(Predicate::UnsignedAbove, rounds, wide.constant(SHORT_ROUNDS));
+            builder.branch(long, [(check, 1), (next, 4)]);
+            next = block;
+        }
+        next
+    }
+
+    fn without_check(
+        &mut self,
+        steps: Steps,
+        edge: Edge,
+        version: Version,
+        last: Block<'c>,
+    ) -> Block<'c> {
+        let (plan, (from, to), counted) = (self.pieces.plan, edge, version == Version::Counted);
+        let (byte, int, wide) = (self.module.int(8), self.module.int(32), self.module.int(64));
+        let mut next = last;
+        let resets_phase = counted && (steps.enters_unrolled || steps.repeats);
+        if steps.resets || steps.is_gate || resets_phase {
+            let (block, builder) = self.block_before(to);
+            if steps.resets {
+                self.reset(&builder, to, None);
+            }
+            if resets_phase {
                 builder.store(byte.zero(), self.phase);
-                builder.jump(onward);
-                block
             }
-            (Some(Step::Repeat), Version::Uncounted(round)) if round + 1 < plan.unrolled[&to] => {
-                copies.get(to, Version::Uncounted(round + 1)).first()
+            if steps.is_gate {
+                let weight = counted.then(|| builder.load(wide, self.pieces.weight));
+                builder.volatile_store(weight.unwrap_or(wide.zero()), self.gate);
+                next = self.gate(to);
             }
-            (Some(Step::Repeat), Version::Uncounted(_)) => {
-                self.check(SiteKind::Repeat, to, version)
-            }
-            // The one counted copy goes round as often as all of the uncounted ones together.
-            (Some(Step::Repeat), Version::Counted) => {
-                let check = self.check(SiteKind::Repeat, to, version);
-                let (block, builder) = self.block_before(to);
-                let before = builder.load(byte, self.phase);
-                let round = builder.binary(Opcode::Add, before, byte.constant(1));
-                builder.store(round, self.phase);
-                let last = plan.unrolled[&to] as u32;
-                let done = builder.compare(Predicate::Equal, round, byte.constant(last.into()));
-                builder.branch(done, [(check, 1), (onward, last - 1)]);
-                block
-            }
-            (Some(Step::EnterBounded), _) => {
-                let check = self.check(SiteKind::Long, to, version);
-                let (block, builder) = self.block_before(to);
-                let (rounds, short) =
-                    (builder.load(wide, rounds[&to]), wide.constant(SHORT_ROUNDS));
-                let long = builder.compare(Predicate::UnsignedAbove, rounds, short);
-                builder.branch(long, [(check, 1), (onward, 4)]);
-                block
-            }
+            builder.jump(std::mem::replace(&mut next, block));
+        }
+        if steps.ticks {
+            let check = self.check(Reason::Tick, steps, edge);
+            let (block, builder) = self.block_before(to);
+            let tick = int.constant(1 << DEPTH_BITS);
+            let left = builder.binary(Opcode::Sub, self.read_timer(&builder, to), tick);
+            self.write_timer(&builder, to, left);
+            let is_over = builder.compare(Predicate::SignedBelow, left, int.zero());
+            builder.branch(is_over, [(check, 1), (std::mem::replace(&mut next, block), ODDS / 10)]);
+        }
+        // The one counted copy goes round as often as all of the uncounted ones together.
+        if steps.repeats && counted {
+            let (block, builder) = self.block_before(to);
+            let round =
+                builder.binary(Opcode::Add, builder.load(byte, self.phase), byte.constant(1));
+            builder.store(round, self.phase);
+            let copies = plan.unrolled[&to] as u32;
+            let done = builder.compare(Predicate::Equal, round, byte.constant(copies.into()));
+            builder.branch(done, [(std::mem::replace(&mut next, block), 1), (last, copies - 1)]);
+        }
+        if let Some(region) = steps.leaves {
+            let check = self.check(Reason::Exit, steps, edge);
+            let (block, builder) = self.block_before(to);
+            let bit = int.constant(1 << (self.depth(Some(region)) - 1));
+            let began_inside = builder.binary(Opcode::And, self.read_timer(&builder, from), bit);
+            let began_inside = builder.compare(Predicate::NotEqual, began_inside, int.zero());
+            builder.branch(
+                began_inside,
+                [(check, 1), (std::mem::replace(&mut next, block), ODDS / 10)],
+            );
+        }
+        next
+    }
+
+    fn depth(&self, region: Option<usize>) -> usize {
+        self.pieces.plan.outwards(region).count().min(DEPTH_BITS)
+    }
+
+    fn is_light(&self, node: Node) -> bool {
+        let plan = self.pieces.plan;
+        !plan.resets_at_entry && plan.outermost(plan.region_of[node]).is_some_and(|it| it.is_light)
+    }
+
+    fn read_timer(&self, builder: &Builder<'c>, node: Node) -> Value<'c> {
+        match self.is_light(node) {
+            true => builder.load(builder.int(32), self.light_timer),
+            false => builder.volatile_load(builder.int(32), self.timer),
         }
     }
 
-    fn find_lane(&self, builder: &Builder<'c>) {
-        let lane = builder.call(self.pieces.markers.lane, &[]);
-        if self.pieces.crowded {
-            builder.volatile_store(lane, self.lane);
-        } else {
-            builder.store(lane, self.lane);
+    fn write_timer(&self, builder: &Builder<'c>, node: Node, value: Value<'c>) {
+        match self.is_light(node) {
+            true => builder.store(value, self.light_timer),
+            false => _ = builder.volatile_store(value, self.timer),
         }
     }
 
-    /// The lane, and the offset of a site from it. They stay apart until the markers become code,
-    /// so that their sum is never worked out ahead of a check.
-    fn site(&self, place: SiteKind, node: Node, builder: &Builder<'c>) -> [Value<'c>; 2] {
-        let load = if self.pieces.crowded { Builder::volatile_load } else { Builder::load };
-        let (wide, lane) = (self.module.int(64), load(builder, self.lane.ty(), self.lane));
-        let first = wide.constant((self.first_site + SITE * self.site_of[&(place, node)]) as u64);
-        if place != SiteKind::Long {
-            return [lane, first];
-        }
-        let rounds = builder.load(wide, self.pieces.rounds[&node]);
-        let magnitude = builder.call(self.pieces.markers.magnitude, &[rounds]);
-        let further = builder.binary(Opcode::Mul, magnitude, wide.constant(SITE as u64));
-        [lane, builder.binary(Opcode::Add, further, first)]
+    /// Starts the ticks afresh at `node`, for a segment that began in `region`.
+    fn reset(&self, builder: &Builder<'c>, node: Node, region: Option<usize>) {
+        let timer = u64::from(TICKS - 1) << DEPTH_BITS | ((1 << self.depth(region)) - 1);
+        self.write_timer(builder, node, builder.int(32).constant(timer));
     }
 
-    /// The block that tests a site, and goes on in the counted copy or the uncounted one.
-    ///
-    /// Except at a gate, the counted copy has a test of its own. That keeps its paths out of the
-    /// uncounted copy's loops.
-    fn check(&mut self, place: SiteKind, node: Node, version: Version) -> Block<'c> {
-        let key =
-            (place, node, version == Version::Counted && place != SiteKind::Edge(Check::Gate));
-        if let Some(&block) = self.checks.get(&key) {
+    fn shared(
+        &mut self,
+        key: Shared,
+        node: Node,
+        fill: impl FnOnce(&mut Self, Builder<'c>),
+    ) -> Block<'c> {
+        if let Some(&block) = self.made.get(&key) {
             return block;
         }
-        let sample = self.sample(place, node);
         let (block, builder) = self.block_before(node);
-        let due = builder.call(self.pieces.markers.due, &self.site(place, node, &builder));
-        builder.branch(due, [(sample, 1), (self.pieces.demoted.parts[node].main, ODDS)]);
-        self.checks.insert(key, block);
+        fill(self, builder);
+        self.made.insert(key, block);
         block
     }
 
-    /// The block that starts a counted segment.
-    fn sample(&mut self, place: SiteKind, node: Node) -> Block<'c> {
-        if let Some(&block) = self.samples.get(&(place, node)) {
-            return block;
-        }
-        let Pieces { markers, plan, copies, weight, .. } = self.pieces;
-        let (block, builder) = self.block_before(node);
-        builder.store(builder.call(markers.weight, &self.site(place, node, &builder)), *weight);
-        // The sample may have moved the thread to another lane, and the function may never return.
-        if node != 0 {
-            self.find_lane(&builder);
-        }
-        if plan.unrolled.contains_key(&node) {
-            builder.store(self.module.int(8).zero(), self.phase);
-        }
-        builder.jump(copies.get(node, Version::Counted).main);
-        self.samples.insert((place, node), block);
-        block
+    /// The block that starts a segment, which both copies share.
+    fn check(&mut self, reason: Reason, steps: Steps, edge @ (_, to): Edge) -> Block<'c> {
+        let Pieces { markers, plan, checks, records, rounds, .. } = *self.pieces;
+        let check = checks.on(reason, edge);
+        self.shared(Shared::Check(check, to), to, |this, builder| {
+            let wide = builder.int(64);
+            let index = match reason {
+                Reason::Long => builder.call(markers.magnitude, &[builder.load(wide, rounds[&to])]),
+                _ => wide.zero(),
+            };
+            let weight = builder.call(markers.check, &[records.site(&builder, check.site), index]);
+            if plan.resets_at_entry || plan.region_of[to].is_some() {
+                this.reset(&builder, to, check.region);
+            }
+            if steps.is_gate {
+                builder.volatile_store(weight, this.gate);
+                return builder.jump(this.gate(to));
+            }
+            builder.store(weight, this.pieces.weight);
+            let counted = this.start_counting(to);
+            this.choose_copy(&builder, weight, counted, to);
+        })
     }
 
-    /// The program holds the addresses of original blocks. A copy of a computed goto looks the
-    /// address up, and goes to the matching one of `targets`.
-    fn translate_computed_goto(&self, block: Block<'c>, targets: &[Block<'c>]) {
-        let goto = block.terminator();
-        let (label, Some((&first, others))) = (goto.operands()[0], targets.split_first()) else {
-            return;
-        };
-        let (module, int) = (self.module, self.module.int(32));
-        let labels: Vec<_> = block.successors().into_iter().map(Block::address).collect();
-        let labels = module.add_table("pgokit.labels", label.ty(), &labels);
-        labels.join_group_of(block.function());
-        let hints = module.add_variable("pgokit.hints", int.array(HINTS).zero());
-        let builder = Builder::before(goto);
-        let count = int.constant(targets.len() as u64);
-        let index = builder.call(self.pieces.markers.ordinal, &[label, labels, count, hints]);
-        builder.switch(index, first, others);
-        goto.erase();
+    fn gate(&mut self, node: Node) -> Block<'c> {
+        self.shared(Shared::Gate(node), node, |this, builder| {
+            // With a load of its own, the test is one instruction.
+            let ((counted, counting), wide) = (this.block_before(node), builder.int(64));
+            counting.store(counting.volatile_load(wide, this.gate), this.pieces.weight);
+            counting.jump(this.start_counting(node));
+            this.choose_copy(&builder, builder.volatile_load(wide, this.gate), counted, node);
+        })
+    }
+
+    fn choose_copy(
+        &self,
+        builder: &Builder<'c>,
+        weight: Value<'c>,
+        counted: Block<'c>,
+        node: Node,
+    ) {
+        let counts = builder.compare(Predicate::NotEqual, weight, weight.ty().zero());
+        builder.branch(counts, [(counted, 1), (self.pieces.demoted.parts[node].main, ODDS)]);
+    }
+
+    fn start_counting(&mut self, node: Node) -> Block<'c> {
+        let Pieces { markers, plan, copies, .. } = *self.pieces;
+        self.shared(Shared::StartCounting(node), node, |this, builder| {
+            builder.call(markers.counting, &[]);
+            if plan.unrolled.contains_key(&node) {
+                builder.store(builder.int(8).zero(), this.phase);
+            }
+            builder.jump(copies.get(node, Version::Counted).main);
+        })
     }
 }

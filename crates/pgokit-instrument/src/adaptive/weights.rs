@@ -1,35 +1,58 @@
-//! Makes each update in the counted copy add the weight of its segment.
+//! Makes counted code add its weight and pass it on, and takes the counting out of the rest.
 
 use super::copies::Version;
-use super::graph::Node;
+use super::heirs::Heirs;
+use super::markers::Markers;
 use super::weave::Pieces;
-use crate::llvm::{Builder, Opcode, Value};
+use crate::llvm::{Block, Builder, Value};
 
-impl<'c> Pieces<'_, 'c> {
-    /// The instructions of a node's counted copy, if it has one.
-    pub(super) fn counted(&self, node: Node) -> Vec<Value<'c>> {
-        let counted =
-            self.copies.of_node[node].iter().filter(|(copy, _)| *copy == Version::Counted);
-        counted.flat_map(|(_, parts)| parts.main.instructions()).collect()
-    }
+/// How a block counts.
+#[derive(Clone, Copy)]
+pub(super) enum Counting<'c> {
+    Never,
+    /// Every pass, once.
+    Exactly,
+    /// With the weight that this slot holds.
+    Weighted(Value<'c>),
+}
 
-    pub(super) fn weighted(&self, builder: &Builder<'c>, amount: Value<'c>) -> Value<'c> {
-        let weight = builder.load(amount.ty(), self.weight);
-        if amount.integer() == Some(1) {
-            weight
-        } else {
-            builder.binary(Opcode::Mul, amount, weight)
+pub(super) fn apply<'c>(
+    block: Block<'c>,
+    counting: Counting<'c>,
+    markers: &Markers<'c>,
+    heirs: &Heirs<'c>,
+) {
+    for instruction in block.instructions() {
+        let weight = || {
+            let builder = Builder::before(instruction);
+            match counting {
+                Counting::Never => None,
+                Counting::Exactly => Some(builder.int(64).constant(1)),
+                Counting::Weighted(slot) => Some(builder.load(builder.int(64), slot)),
+            }
+        };
+        if let Some(heir) = heirs.called_by(instruction) {
+            heir.redirect(instruction, weight());
+        } else if markers.is_update(instruction) {
+            match weight() {
+                Some(weight) => markers.weigh(instruction, weight),
+                None => instruction.erase(),
+            }
         }
     }
+}
 
-    pub(super) fn weigh_updates(&self) {
-        let counted = (0..self.copies.of_node.len()).flat_map(|node| self.counted(node));
-        for update in counted.filter(|&instruction| self.markers.is_update(instruction)) {
-            let (builder, mut arguments) = (Builder::before(update), update.operands());
-            let (Some(marker), Some(amount)) = (arguments.pop(), arguments.pop()) else { continue };
-            arguments.push(self.weighted(&builder, amount));
-            builder.call(marker, &arguments);
-            update.erase();
+impl<'c> Pieces<'_, 'c> {
+    pub(super) fn weigh_updates(&self, heirs: &Heirs<'c>) {
+        for (copies, &exact) in self.copies.of_node.iter().zip(&self.plan.exact) {
+            for (version, parts) in copies {
+                let counting = match version {
+                    _ if exact => Counting::Exactly,
+                    Version::Counted => Counting::Weighted(self.weight),
+                    Version::Uncounted(_) => Counting::Never,
+                };
+                apply(parts.main, counting, self.markers, heirs);
+            }
         }
     }
 }

@@ -38,6 +38,7 @@ api! {
     ContextCreate() -> Ref;
     ContextDispose(Ref);
     ContextSetDiagnosticHandler(Ref, unsafe extern "C" fn(Ref, Ref), Ref);
+    ParseCommandLineOptions(c_int, *const Str, Str);
     GetDiagInfoDescription(Ref) -> Message;
     GetDiagInfoSeverity(Ref) -> Enum;
     DisposeMessage(Message);
@@ -72,6 +73,7 @@ api! {
     IsDeclaration(Ref) -> Bool;
     GetInitializer(Ref) -> Ref;
     SetInitializer(Ref, Ref);
+    IsGlobalConstant(Ref) -> Bool;
     SetGlobalConstant(Ref, Bool);
     GetLinkage(Ref) -> Enum;
     SetLinkage(Ref, Enum);
@@ -88,6 +90,56 @@ api! {
     GetStringAttributeAtIndex(Ref, c_uint, Str, c_uint) -> Ref;
     GetStringAttributeValue(Ref, *mut c_uint) -> Str;
 
+    AddFunction(Ref, Str, Ref) -> Ref;
+    SetValueName2(Ref, Str, usize);
+    GetVisibility(Ref) -> Enum;
+    SetVisibility(Ref, Enum);
+    SetSection(Ref, Str);
+    GetAlignment(Ref) -> c_uint;
+    SetAlignment(Ref, c_uint);
+    CountParams(Ref) -> c_uint;
+    GetParam(Ref, c_uint) -> Ref;
+    GetFunctionCallConv(Ref) -> c_uint;
+    SetFunctionCallConv(Ref, c_uint);
+    HasPersonalityFn(Ref) -> Bool;
+    GetPersonalityFn(Ref) -> Ref;
+    SetPersonalityFn(Ref, Ref);
+    CreateEnumAttribute(Ref, c_uint, u64) -> Ref;
+    GetAttributeCountAtIndex(Ref, c_uint) -> c_uint;
+    GetAttributesAtIndex(Ref, c_uint, *mut Ref);
+    AddAttributeAtIndex(Ref, c_uint, Ref);
+    RemoveStringAttributeAtIndex(Ref, c_uint, Str, c_uint);
+    GetCallSiteAttributeCount(Ref, c_uint) -> c_uint;
+    GetCallSiteAttributes(Ref, c_uint, *mut Ref);
+    AddCallSiteAttribute(Ref, c_uint, Ref);
+    RemoveCallSiteEnumAttribute(Ref, c_uint, c_uint);
+
+    GetSubprogram(Ref) -> Ref;
+    SetSubprogram(Ref, Ref);
+    GlobalEraseMetadata(Ref, c_uint);
+    ReplaceMDNodeOperandWith(Ref, c_uint, Ref);
+    InstructionSetDebugLoc(Ref, Ref);
+    CreateDIBuilder(Ref) -> Ref;
+    DisposeDIBuilder(Ref);
+    DIBuilderCreateFunction(
+        Ref, Ref, Str, usize, Str, usize, Ref, c_uint, Ref, Bool, Bool, c_uint, Enum, Bool
+    ) -> Ref;
+    DIBuilderCreateLexicalBlockFile(Ref, Ref, Ref, c_uint) -> Ref;
+    DIBuilderCreateDebugLocation(Ref, c_uint, c_uint, Ref, Ref) -> Ref;
+    DISubprogramGetLine(Ref) -> c_uint;
+    DIScopeGetFile(Ref) -> Ref;
+    DILocationGetLine(Ref) -> c_uint;
+    DILocationGetColumn(Ref) -> c_uint;
+    DILocationGetScope(Ref) -> Ref;
+    DILocationGetInlinedAt(Ref) -> Ref;
+
+    FunctionType(Ref, *const Ref, c_uint, Bool) -> Ref;
+    GetReturnType(Ref) -> Ref;
+    IsFunctionVarArg(Ref) -> Bool;
+    PointerTypeInContext(Ref, c_uint) -> Ref;
+    ConstPtrToInt(Ref, Ref) -> Ref;
+    ConstSub(Ref, Ref) -> Ref;
+    ConstTruncOrBitCast(Ref, Ref) -> Ref;
     IntTypeInContext(Ref, c_uint) -> Ref;
     ArrayType2(Ref, u64) -> Ref;
     GetTypeKind(Ref) -> Enum;
@@ -143,6 +195,16 @@ api! {
     SetSuccessor(Ref, c_uint, Ref);
     SetVolatile(Ref, Bool);
     GetIncomingBlock(Ref, c_uint) -> Ref;
+    AddIncoming(Ref, *const Ref, *const Ref, c_uint);
+    RemoveBasicBlockFromParent(Ref);
+    AppendExistingBasicBlock(Ref, Ref);
+    GetNumArgOperands(Ref) -> c_uint;
+    GetNumOperandBundles(Ref) -> c_uint;
+    GetCalledFunctionType(Ref) -> Ref;
+    GetInstructionCallConv(Ref) -> c_uint;
+    SetInstructionCallConv(Ref, c_uint);
+    GetTailCallKind(Ref) -> Enum;
+    SetTailCallKind(Ref, Enum);
     GetCalledValue(Ref) -> Ref;
     GetGEPSourceElementType(Ref) -> Ref;
 
@@ -162,6 +224,11 @@ api! {
     BuildPtrToInt(Ref, Ref, Ref, Str) -> Ref;
     BuildFreeze(Ref, Ref, Str) -> Ref;
     BuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Str) -> Ref;
+    BuildInvoke2(Ref, Ref, Ref, *const Ref, c_uint, Ref, Ref, Str) -> Ref;
+    BuildIntToPtr(Ref, Ref, Ref, Str) -> Ref;
+    BuildPhi(Ref, Ref, Str) -> Ref;
+    BuildRet(Ref, Ref) -> Ref;
+    BuildRetVoid(Ref) -> Ref;
     BuildBr(Ref, Ref) -> Ref;
     BuildCondBr(Ref, Ref, Ref, Ref) -> Ref;
     BuildSwitch(Ref, Ref, Ref, c_uint) -> Ref;

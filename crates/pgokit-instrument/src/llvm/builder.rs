@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_uint};
 
 use super::api::Ref;
-use super::{Block, Context, Kind, Opcode, Type, Value, call};
+use super::{Block, Context, Opcode, Type, Value, call};
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
@@ -11,7 +11,9 @@ const UNNAMED: *const c_char = c"".as_ptr();
 #[derive(Clone, Copy)]
 pub(crate) enum Predicate {
     Equal = 32,
+    NotEqual = 33,
     UnsignedAbove = 34,
+    SignedBelow = 40,
 }
 
 /// A place at which to add instructions.
@@ -113,7 +115,8 @@ impl<'c> Builder<'c> {
     }
 
     pub(crate) fn binary(&self, opcode: Opcode, left: Value<'c>, right: Value<'c>) -> Value<'c> {
-        assert!(matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::UDiv));
+        use Opcode::{Add, And, Mul, Sub, UDiv};
+        assert!(matches!(opcode, Add | Sub | Mul | UDiv | And));
         let opcode = opcode as c_uint;
         self.value(call!(self.context, BuildBinOp(self.raw, opcode, left.raw, right.raw, UNNAMED)))
     }
@@ -132,17 +135,72 @@ impl<'c> Builder<'c> {
         })
     }
 
+    pub(crate) fn to_pointer(&self, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
+        self.value(call!(self.context, BuildIntToPtr(self.raw, value.raw, ty.raw, UNNAMED)))
+    }
+
+    pub(crate) fn phi(&self, ty: Type<'c>) -> Value<'c> {
+        self.value(call!(self.context, BuildPhi(self.raw, ty.raw, UNNAMED)))
+    }
+
     /// Makes a value that may be poison safe to branch on.
     pub(crate) fn freeze(&self, value: Value<'c>) -> Value<'c> {
         self.value(call!(self.context, BuildFreeze(self.raw, value.raw, UNNAMED)))
     }
 
     pub(crate) fn call(&self, function: Value<'c>, arguments: &[Value<'c>]) -> Value<'c> {
-        let (context, function) = (self.context, function.of_kind(Kind::Function));
-        let ty = call!(context, GlobalGetValueType(function));
+        let (context, ty, raw) = (self.context, function.signature(), function.raw);
         let arguments: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
         let (start, count) = (arguments.as_ptr(), arguments.len() as c_uint);
-        self.value(call!(context, BuildCall2(self.raw, ty, function, start, count, UNNAMED)))
+        let made = call!(context, BuildCall2(self.raw, ty, raw, start, count, UNNAMED));
+        call!(context, SetInstructionCallConv(made, function.convention()));
+        self.value(made)
+    }
+
+    /// A call or an invoke like `model`, of another function, and perhaps with one more argument.
+    pub(crate) fn call_like(
+        &self,
+        model: Value<'c>,
+        function: Value<'c>,
+        extra: Option<Value<'c>>,
+    ) -> Value<'c> {
+        let context = self.context;
+        let arguments: Vec<_> = model.arguments().into_iter().chain(extra).collect();
+        let made = match model.block().filter(|_| model.opcode() == Opcode::Invoke) {
+            None => {
+                let made = self.call(function, &arguments);
+                let kind = call!(context, GetTailCallKind(model.raw));
+                call!(context, SetTailCallKind(made.raw, kind));
+                made
+            }
+            Some(block) => {
+                let (ty, raw, ways) = (function.signature(), function.raw, block.successors());
+                let (normal, unwind) = (ways[0].raw, ways[1].raw);
+                let arguments: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
+                let (start, count) = (arguments.as_ptr(), arguments.len() as c_uint);
+                let made = call!(
+                    context,
+                    BuildInvoke2(self.raw, ty, raw, start, count, normal, unwind, UNNAMED)
+                );
+                call!(context, SetInstructionCallConv(made, function.convention()));
+                self.value(made)
+            }
+        };
+        made.copy_call_attributes(model);
+        made
+    }
+
+    /// Ends a block of `caller` with a tail call that passes on its parameters, and perhaps one more.
+    pub(crate) fn forward(&self, caller: Value<'c>, to: Value<'c>, extra: Option<Value<'c>>) {
+        const TAIL: c_uint = 1;
+        let (context, parameters) = (self.context, caller.parameters());
+        let made = self.call(to, &Vec::from_iter(parameters.iter().copied().chain(extra)));
+        made.copy_value_attributes(to, to.parameters().len());
+        call!(context, SetTailCallKind(made.raw, TAIL));
+        match made.ty().is_void() {
+            true => call!(context, BuildRetVoid(self.raw)),
+            false => call!(context, BuildRet(self.raw, made.raw)),
+        };
     }
 
     pub(crate) fn jump(&self, target: Block<'c>) {

@@ -7,13 +7,15 @@
 
 mod api;
 mod builder;
+mod debug;
+mod function;
 mod machine;
 mod module;
 mod value;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::ffi::{CStr, CString, c_char, c_uint};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::rc::Rc;
@@ -26,7 +28,7 @@ pub(crate) use machine::Machine;
 pub(crate) use module::{Linkage, Module};
 pub(crate) use value::{Block, Kind, Opcode, Type, Value};
 
-use crate::Error;
+use crate::{Error, Message};
 use api::{Api, Ref};
 
 /// The releases whose C API and pass names are known to fit.
@@ -50,8 +52,17 @@ use call;
 /// A loaded libLLVM. It stays in the process, since LLVM cannot be unloaded safely.
 pub struct Llvm {
     api: Api,
+    set_filtered_handler: Option<SetHandler>,
+    /// Whether an option has asked for remarks. The vectoriser makes some without that.
+    wants_remarks: bool,
     version: (u32, u32, u32),
 }
+
+/// `LLVMContext::setDiagnosticHandlerCallBack`. Through the C API, a handler gets the remarks of
+/// every pass, and cannot tell which were asked for.
+const SET_HANDLER: &[u8] =
+    b"_ZN4llvm11LLVMContext28setDiagnosticHandlerCallBackEPFvPKNS_14DiagnosticInfoEPvES4_b\0";
+type SetHandler = unsafe extern "C" fn(Ref, unsafe extern "C" fn(Ref, Ref), Ref, bool);
 
 impl Llvm {
     /// Loads the library at `path`, which must be the one that the compiler itself uses.
@@ -72,7 +83,25 @@ impl Llvm {
 
         start_targets(library, get as usize);
         // SAFETY: the release is a supported one, and the library is never unloaded.
-        Ok(Self { api: unsafe { Api::find(library) }.map_err(failed)?, version })
+        let api = unsafe { Api::find(library) }.map_err(failed)?;
+        // SAFETY: the name spells out the type.
+        let set_filtered_handler = unsafe { library.get(SET_HANDLER) }.ok().map(|found| *found);
+        Ok(Self { api, set_filtered_handler, wants_remarks: false, version })
+    }
+
+    /// Sets options such as those after clang's `-mllvm`, and ignores any that the library lacks.
+    ///
+    /// They last, and hold for the whole process. No transform may be running.
+    pub fn set_options(&mut self, options: impl IntoIterator<Item = impl Into<Vec<u8>>>) {
+        let words =
+            Vec::from_iter([c"pgokit".into()].into_iter().chain(options.into_iter().map(c_string)));
+        self.wants_remarks |= self.set_filtered_handler.is_some()
+            && words.iter().any(|word: &CString| word.to_string_lossy().contains("-pass-remarks"));
+        let words = Vec::from_iter(words.iter().map(|word| word.as_ptr()));
+        // SAFETY: the strings outlive the call, and LLVM copies what it keeps.
+        unsafe {
+            (self.api.ParseCommandLineOptions)(words.len() as c_int, words.as_ptr(), c"".as_ptr())
+        };
     }
 
     /// The major, minor and patch version.
@@ -124,15 +153,26 @@ pub(crate) struct Context<'l> {
 struct Diagnostics<'l> {
     llvm: &'l Llvm,
     errors: RefCell<Vec<String>>,
+    messages: RefCell<Vec<Message>>,
 }
 
 impl<'l> Context<'l> {
     pub(crate) fn new(llvm: &'l Llvm) -> Self {
-        let diagnostics = Rc::new(Diagnostics { llvm, errors: RefCell::default() });
+        let diagnostics =
+            Rc::new(Diagnostics { llvm, errors: RefCell::default(), messages: RefCell::default() });
         let address = Rc::as_ptr(&diagnostics).cast_mut().cast();
         let raw = call!(diagnostics, ContextCreate());
-        call!(diagnostics, ContextSetDiagnosticHandler(raw, keep_error, address));
+        match llvm.set_filtered_handler {
+            // SAFETY: a C handle to a context is its address.
+            Some(set_handler) => unsafe { set_handler(raw, keep, address, true) },
+            None => call!(diagnostics, ContextSetDiagnosticHandler(raw, keep, address)),
+        }
         Self { llvm, raw, diagnostics }
+    }
+
+    /// The warnings and remarks since the last call.
+    pub(crate) fn take_messages(&self) -> Vec<Message> {
+        self.diagnostics.messages.take()
     }
 
     /// The errors reported since the last call, if any.
@@ -148,14 +188,20 @@ impl Drop for Context<'_> {
     }
 }
 
-/// Warnings and remarks are dropped: they are about code that the user did not write.
-unsafe extern "C" fn keep_error(diagnostic: Ref, diagnostics: Ref) {
+unsafe extern "C" fn keep(diagnostic: Ref, diagnostics: Ref) {
     const ERROR: c_uint = 0;
+    const WARNING: c_uint = 1;
     // SAFETY: this is the address that `Context::new` gave, and that context is still alive.
     let diagnostics = unsafe { &*diagnostics.cast::<Diagnostics>() };
-    if call!(diagnostics, GetDiagInfoSeverity(diagnostic)) == ERROR {
-        let message = call!(diagnostics, GetDiagInfoDescription(diagnostic));
-        diagnostics.errors.borrow_mut().push(diagnostics.llvm.take_message(message));
+    let text =
+        || diagnostics.llvm.take_message(call!(diagnostics, GetDiagInfoDescription(diagnostic)));
+    match call!(diagnostics, GetDiagInfoSeverity(diagnostic)) {
+        ERROR => diagnostics.errors.borrow_mut().push(text()),
+        WARNING => diagnostics.messages.borrow_mut().push(Message::Warning(text())),
+        _ if diagnostics.llvm.wants_remarks => {
+            diagnostics.messages.borrow_mut().push(Message::Remark(text()));
+        }
+        _ => {}
     }
 }
 

@@ -5,6 +5,7 @@ use std::{mem, ptr};
 
 use super::api::Ref;
 use super::{Context, Kind, Type, Value, bytes, c_string, call, list, text};
+use crate::Message;
 
 /// The index at which a function keeps its own attributes.
 pub(super) const FUNCTION_INDEX: c_uint = c_uint::MAX;
@@ -14,7 +15,10 @@ const RETURN_STATUS: c_uint = 2;
 /// The linkages that the transform tells apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Linkage {
+    External = 0,
     AvailableExternally = 1,
+    LinkOnceOdr = 3,
+    WeakOdr = 6,
     Appending = 7,
     Internal = 8,
     Private = 9,
@@ -55,6 +59,13 @@ impl<'c> Module<'c> {
         call!(context, SetTarget(other.raw, triple));
         call!(context, SetDataLayout(other.raw, layout));
         self.link(other)
+    }
+
+    /// Forgets the remarks so far that contain any of `words`.
+    pub(crate) fn drop_remarks(&self, words: &[&str]) {
+        self.context.diagnostics.messages.borrow_mut().retain(|message| {
+            !matches!(message, Message::Remark(text) if words.iter().any(|word| text.contains(word)))
+        });
     }
 
     pub(crate) fn verify(&self) -> Result<(), String> {
@@ -130,21 +141,40 @@ impl<'c> Module<'c> {
 
     /// Like [`Self::add_variable`], for a table that never changes.
     pub(crate) fn add_table(&self, name: &str, ty: Type<'c>, items: &[Value<'c>]) -> Value<'c> {
-        let context = self.context;
-        let items: Vec<_> = items.iter().map(|item| item.raw).collect();
-        let raw = call!(context, ConstArray2(ty.raw, items.as_ptr(), items.len() as u64));
-        let table = self.add_variable(name, Value { context, raw });
-        call!(context, SetGlobalConstant(table.raw, 1));
+        let table = self.add_variable(name, ty.array(items.len()).zero());
+        table.fill_table(ty, items);
         table
+    }
+
+    /// The distance from byte `offset` of `base` to `target`, as a 32-bit constant. The linker
+    /// works it out, so it needs no relocation when the program is loaded.
+    pub(crate) fn distance(&self, base: Value<'c>, offset: i64, target: Value<'c>) -> Value<'c> {
+        let (context, word) = (self.context, self.int(self.pointer_bits()));
+        let [from, to] = [base, target].map(|it| call!(context, ConstPtrToInt(it.raw, word.raw)));
+        let whole = call!(context, ConstSub(to, from));
+        let offset = word.constant(offset.cast_unsigned() & u64::MAX >> (64 - self.pointer_bits()));
+        let (whole, short) = (call!(context, ConstSub(whole, offset.raw)), self.int(32));
+        Value { context, raw: call!(context, ConstTruncOrBitCast(whole, short.raw)) }
+    }
+
+    /// Puts a global in a section group of its own name, of which the linker keeps one.
+    pub(crate) fn give_group(&self, global: Value<'c>) {
+        let name = c_string(global.name());
+        let group = call!(self.context, GetOrInsertComdat(self.raw, name.as_ptr()));
+        call!(self.context, SetComdat(global.object(), group));
     }
 
     /// Puts a global alone in a section group that the linker never merges with another.
     pub(crate) fn give_own_group(&self, global: Value<'c>) {
         const NO_DEDUPLICATE: c_uint = 3;
-        let name = c_string(global.name());
-        let group = call!(self.context, GetOrInsertComdat(self.raw, name.as_ptr()));
+        self.give_group(global);
+        let group = call!(self.context, GetComdat(global.object()));
         call!(self.context, SetComdatSelectionKind(group, NO_DEDUPLICATE));
-        call!(self.context, SetComdat(global.object(), group));
+    }
+
+    pub(crate) fn pointer(&self) -> Type<'c> {
+        let context = self.context;
+        Type { context, raw: call!(context, PointerTypeInContext(context.raw, 0)) }
     }
 
     pub(crate) fn int(&self, bits: u32) -> Type<'c> {
@@ -186,12 +216,54 @@ impl<'c> Value<'c> {
         Self::new(self.context, call!(self.context, GetInitializer(raw)))
     }
 
+    /// The items of an array of addresses that nothing can change or replace.
+    pub(crate) fn constant_items(self) -> Option<Vec<Self>> {
+        let is_fixed = self.kind() == Kind::Variable
+            && call!(self.context, IsGlobalConstant(self.raw)) != 0
+            && [Linkage::Internal, Linkage::Private, Linkage::LinkOnceOdr]
+                .iter()
+                .any(|&it| self.has_linkage(it));
+        let array = is_fixed.then(|| self.initializer()).flatten()?;
+        (array.kind() == Kind::Array).then(|| array.operands())
+    }
+
     pub(crate) fn has_linkage(self, linkage: Linkage) -> bool {
         call!(self.context, GetLinkage(self.object())) == linkage as c_uint
     }
 
     pub(crate) fn set_linkage(self, linkage: Linkage) {
         call!(self.context, SetLinkage(self.object(), linkage as c_uint));
+    }
+
+    /// Makes an array variable a constant, with these items.
+    pub(crate) fn fill_table(self, ty: Type<'c>, items: &[Self]) {
+        let (context, table) = (self.context, self.of_kind(Kind::Variable));
+        let items: Vec<_> = items.iter().map(|item| item.raw).collect();
+        let raw = call!(context, ConstArray2(ty.raw, items.as_ptr(), items.len() as u64));
+        call!(context, SetInitializer(table, raw));
+        call!(context, SetGlobalConstant(table, 1));
+    }
+
+    pub(crate) fn set_name(self, name: &[u8]) {
+        call!(self.context, SetValueName2(self.object(), name.as_ptr().cast(), name.len()));
+    }
+
+    /// Whether its visibility is hidden or protected, so that no other library can replace it.
+    pub(crate) fn is_hidden(self) -> bool {
+        call!(self.context, GetVisibility(self.object())) != 0
+    }
+
+    pub(crate) fn hide(self) {
+        call!(self.context, SetVisibility(self.object(), 1));
+    }
+
+    pub(crate) fn set_alignment(self, bytes: u32) {
+        call!(self.context, SetAlignment(self.object(), bytes));
+    }
+
+    pub(crate) fn set_section(self, name: &str) {
+        let name = c_string(name);
+        call!(self.context, SetSection(self.object(), name.as_ptr()));
     }
 
     pub(crate) fn section(self) -> String {

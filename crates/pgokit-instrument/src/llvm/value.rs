@@ -61,6 +61,7 @@ enumeration!(Kind {
     Function = 5,
     Variable = 8,
     Expression = 10,
+    Array = 11,
     Undef = 14,
     DataArray = 16,
     Integer = 18,
@@ -80,6 +81,7 @@ enumeration!(Opcode {
     Sub = 10,
     Mul = 12,
     UDiv = 14,
+    And = 23,
     Alloca = 26,
     Load = 27,
     GetElementPtr = 29,
@@ -115,6 +117,10 @@ impl<'c> Type<'c> {
     /// The width of an integer type.
     pub(crate) fn bits(self) -> Option<u32> {
         (self.kind() == 8).then(|| call!(self.context, GetIntTypeWidth(self.raw)))
+    }
+
+    pub(super) fn is_void(self) -> bool {
+        self.kind() == 0
     }
 
     pub(crate) fn is_pointer(self) -> bool {
@@ -199,14 +205,14 @@ impl<'c> Value<'c> {
 
     fn operand_count(self) -> c_uint {
         match self.kind() {
-            Kind::Instruction | Kind::Expression => {
+            Kind::Instruction | Kind::Expression | Kind::Array => {
                 call!(self.context, GetNumOperands(self.raw)).cast_unsigned()
             }
             _ => 0,
         }
     }
 
-    /// The operands of an instruction or of a constant expression. A call's start with its
+    /// The operands of an instruction, a constant expression or an array. A call's start with its
     /// arguments.
     pub(crate) fn operands(self) -> Vec<Self> {
         let operand =
@@ -303,7 +309,7 @@ impl<'c> Value<'c> {
         call!(self.context, InstructionEraseFromParent(self.instruction()));
     }
 
-    fn metadata_kind(self, name: &str) -> c_uint {
+    pub(super) fn metadata_kind(self, name: &str) -> c_uint {
         let (context, length) = (self.context, name.len() as c_uint);
         call!(context, GetMDKindIDInContext(context.raw, name.as_ptr().cast(), length))
     }
@@ -383,8 +389,12 @@ impl<'c> Block<'c> {
 
     /// The blocks that branch to this one.
     pub(crate) fn branches(self) -> Vec<Self> {
-        let raw = call!(self.context, BasicBlockAsValue(self.raw));
-        Value { context: self.context, raw }.users().into_iter().filter_map(Value::block).collect()
+        self.value().users().into_iter().filter_map(Value::block).collect()
+    }
+
+    /// The block as a terminator's operand.
+    pub(crate) fn value(self) -> Value<'c> {
+        Value { context: self.context, raw: call!(self.context, BasicBlockAsValue(self.raw)) }
     }
 
     /// Adds an empty block before this one.
@@ -396,9 +406,7 @@ impl<'c> Block<'c> {
 
     /// Sends every branch to this block, and its address, to `other`.
     pub(crate) fn replace_with(self, other: Self) {
-        let value = |block: Self| call!(self.context, BasicBlockAsValue(block.raw));
-        let (old, new) = (value(self), value(other));
-        call!(self.context, ReplaceAllUsesWith(old, new));
+        self.value().replace_with(other.value());
     }
 
     pub(crate) fn address(self) -> Value<'c> {

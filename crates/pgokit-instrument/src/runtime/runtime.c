@@ -324,6 +324,7 @@ int __wrap___llvm_profile_dump(void) {
 void __wrap___llvm_profile_reset_counters(void) {
   if (phase == LEFT_TO_LLVM)
     __real___llvm_profile_reset_counters();
+  restart_sampling(0);
   if (enter()) {
     reset();
     if (is_dumped)

@@ -95,6 +95,7 @@ impl Converter {
     ) -> Result<Vec<u8>, Error> {
         let _phase = Phase::start(format_args!("sampling {}", path.display()));
         pgokit_instrument::transform(&self.llvm, units, &self.job(recipe))
+            .map(|transformed| transformed.bytes)
             .map_err(|cause| Error::Transform { path: path.to_owned(), cause })
     }
 

@@ -64,7 +64,7 @@ pub(super) fn compile(
     let bitcode =
         Phase::time("sampling", || pgokit_instrument::transform(llvm, &[&bitcode], &settings))
             .map_err(|error| Error::Sampling { file: job.label(), error })?;
-    fs::write(&sampled, bitcode).map_err(Error::Scratch)?;
+    fs::write(&sampled, bitcode.bytes).map_err(Error::Scratch)?;
     back_end(job, &sampled).run(scratch)
 }
 

@@ -154,5 +154,8 @@ fn random_control_flow_keeps_its_result_and_its_counts() {
         assert!(overlap > 0.98, "{case}: the overlap is {overlap}");
     }
     let ir = project.run(&format!("pgokit cc -- clang-22 -O2 {FLAGS} -S -emit-llvm -o -"));
-    assert!(ir.contains("store volatile"), "no loop was large enough to keep variables in memory");
+    assert!(
+        ir.contains("store volatile i64 %"),
+        "no loop was large enough to keep variables in memory"
+    );
 }

@@ -5,8 +5,10 @@
 
 mod anywhere;
 mod build_systems;
+mod calls;
 mod counts;
 mod driver;
+mod floors;
 mod generated;
 mod lanes;
 mod loops;

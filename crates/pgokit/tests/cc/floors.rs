@@ -1,0 +1,56 @@
+//! What sampling may have missed does not reach the compiler as code that never runs.
+
+use crate::project::{Project, RELEASES};
+
+/// Each branch goes both ways, but most go one of them only once, long after sampling has begun.
+const RARE: &str = "
+    #define APART __attribute__((noinline))
+    volatile long cells[9], rounds = 2000000;
+    APART static void seldom(long i) { cells[0] = i; }
+    APART static void small(long i) { if (i == 1500001) seldom(i); else cells[1]++; }
+    APART static long choice(long i) { return i == 1600001 ? cells[2] : 7; }
+    APART void outside(long i) { if (i != 1700001) cells[3]++; }
+    void (*volatile pointer)(long) = outside;
+    APART void run(void) {
+      for (long i = 0; i < rounds; i++) {
+        if (i == 1200001) cells[4]++;
+        if (i != 1300001) cells[5]++;
+        switch (i) { case 1400001: cells[6]++; break; case 1400777: cells[7] = 1; }
+        small(i), pointer(i);
+        cells[8] += choice(i);
+      }
+    }
+    void never(long i) { if (i) cells[0]++; }";
+
+#[test]
+#[ignore = "needs clang-19, clang-22 and their llvm"]
+fn a_branch_that_no_sample_took_keeps_a_weight() {
+    let project = Project::new();
+    project.write("rare.c", &format!("{RARE} int main(void) {{ run(); }}"));
+    for (release, level) in RELEASES.into_iter().cycle().zip(["-O2", "-O2", "-O0", "-Os"]) {
+        let clang = format!("clang-{release} {level} rare.c");
+        project.run(&format!("pgokit cc -- {clang} -o program"));
+        let counts = project.train("./program").1;
+        assert_eq!(counts.function("never").counters, [0, 0], "{clang}");
+        assert!(counts.function("rare.c;seldom").counters[0] > 0, "{clang}");
+
+        let weights = project.run(&format!(
+            "llvm-profdata-{release} merge raw/*.profraw -o stock.profdata
+             {clang} -fprofile-use=stock.profdata -mllvm -disable-icp -S -emit-llvm -o - |
+             grep branch_weights"
+        ));
+        assert!(weights.lines().count() >= 4, "{clang}: {weights}");
+        assert!(!weights.contains("i32 0"), "{clang}: {weights}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn floors_come_back_after_the_counters_are_reset() {
+    let project = Project::new();
+    let main = "void __llvm_profile_reset_counters(void);
+                int main(void) { run(); __llvm_profile_reset_counters(); run(); }";
+    project.write("rare.c", &format!("{RARE} {main}"));
+    project.run("pgokit cc -- clang-22 -O2 rare.c -o program");
+    assert!(project.train("./program").1.function("rare.c;seldom").counters[0] > 0);
+}
