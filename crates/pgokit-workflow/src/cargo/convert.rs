@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use pgokit_base::output;
 use pgokit_base::phase::Phase;
@@ -23,6 +24,9 @@ pub(super) struct Recipe {
     no_vectorize_loops: bool,
     no_vectorize_slp: bool,
     atomic: bool,
+    /// The options for LLVM that the user's flags come to.
+    #[serde(default)]
+    pub(super) llvm_options: Vec<String>,
     /// Whether its debug information is there only for the shapes' sake.
     added_lines: bool,
     /// rustc leaves thin LTO to the linker when it emits bitcode, so all crates are optimised as
@@ -37,6 +41,7 @@ impl Recipe {
             no_vectorize_loops: args.is_on("-Cno-vectorize-loops"),
             no_vectorize_slp: args.is_on("-Cno-vectorize-slp"),
             atomic: args.has_llvm_option(flags::ATOMIC_UPDATES),
+            llvm_options: llvm_options(args),
             added_lines: shapes::added_lines(settings, args).is_some(),
             thin_lto: args.last("-Clto") == Some("thin"),
         }
@@ -62,17 +67,40 @@ impl Recipe {
     }
 }
 
+/// Those of `-Cllvm-args`, and LLVM's way to say `-Cremark`.
+fn llvm_options(args: &RustcArgs) -> Vec<String> {
+    let words = |name| args.all(name).flat_map(str::split_whitespace);
+    let mut options = Vec::from_iter(words("-Cllvm-args").map(String::from));
+    let passes =
+        Vec::from_iter(words("-Cremark").map(|pass| if pass == "all" { ".*" } else { pass }));
+    if !passes.is_empty() {
+        let option = |kind| format!("-pass-remarks{kind}=^({})$", passes.join("|"));
+        options.extend(["", "-missed", "-analysis"].map(option));
+    }
+    options
+}
+
 pub(super) struct Converter {
     llvm: Llvm,
     sampling: Sampling,
+    /// What LLVM has said, a message on each line.
+    messages: Mutex<String>,
 }
 
 impl Converter {
-    pub(super) fn new(sampler: &Sampler) -> Result<Self, Error> {
+    /// LLVM has one set of options for the process. They are those of `last`, the crate that is
+    /// being linked, since Cargo gives every crate the same rustflags.
+    pub(super) fn new(sampler: &Sampler, last: &Recipe) -> Result<Self, Error> {
         let path = &sampler.library;
-        let llvm =
+        let mut llvm =
             Llvm::load(path).map_err(|cause| Error::Transform { path: path.clone(), cause })?;
-        Ok(Self { llvm, sampling: sampler.sampling })
+        let own = sampler.sampling.llvm_options().iter().copied();
+        llvm.set_options(own.chain(last.llvm_options.iter().map(String::as_str)));
+        Ok(Self { llvm, sampling: sampler.sampling, messages: Mutex::default() })
+    }
+
+    pub(super) fn into_messages(self) -> String {
+        self.messages.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn job(&self, recipe: &Recipe) -> Job {
@@ -94,9 +122,11 @@ impl Converter {
         recipe: &Recipe,
     ) -> Result<Vec<u8>, Error> {
         let _phase = Phase::start(format_args!("sampling {}", path.display()));
-        pgokit_instrument::transform(&self.llvm, units, &self.job(recipe))
-            .map(|transformed| transformed.bytes)
-            .map_err(|cause| Error::Transform { path: path.to_owned(), cause })
+        let transformed = pgokit_instrument::transform(&self.llvm, units, &self.job(recipe))
+            .map_err(|cause| Error::Transform { path: path.to_owned(), cause })?;
+        let lines = transformed.messages.iter().map(|message| format!("{message}\n"));
+        self.messages.lock().unwrap_or_else(PoisonError::into_inner).extend(lines);
+        Ok(transformed.bytes)
     }
 
     /// The rlib at `path`, whose content is `bytes`, with one object in place of its bitcode.

@@ -31,6 +31,8 @@ pub(super) struct Request {
     recipe: Recipe,
     /// The object of pgokit's profile runtime.
     runtime: Option<PathBuf>,
+    /// The file for what LLVM says.
+    messages: PathBuf,
 }
 
 impl Request {
@@ -41,7 +43,7 @@ impl Request {
             _ => "cc",
         };
         let linker = args.last("-Clinker").unwrap_or(default).into();
-        Self { linker, recipe: Recipe::of(settings, args), runtime }
+        Self { linker, recipe: Recipe::of(settings, args), runtime, messages: messages_file(args) }
     }
 
     pub(super) fn linker(&self) -> &Path {
@@ -55,6 +57,11 @@ impl Request {
     fn receive() -> Option<Self> {
         serde_json::from_str(&env::var(REQUEST_VARIABLE).ok()?).ok()
     }
+}
+
+/// Where the linker shim leaves LLVM's messages for the wrapper, since rustc hides a linker's.
+pub(super) fn messages_file(args: &RustcArgs) -> PathBuf {
+    CrateStore::folder(args.out_dir(), &args.stem()).join("messages")
 }
 
 pub(super) fn link(
@@ -80,7 +87,7 @@ pub(super) fn link(
     };
     line.remove_plugin_options();
     let link = Link {
-        converter: Converter::new(sampler)?,
+        converter: Converter::new(sampler, &request.recipe)?,
         recipe: &request.recipe,
         stamp: &settings.stamp,
         scratch: scratch.path(),
@@ -95,6 +102,8 @@ pub(super) fn link(
         true => link.convert_together(&units, &rlibs)?,
         false => link.convert_apart(&units, &rlibs, workers)?,
     };
+    // A doctest has no store, and nobody who would show its messages.
+    let _ = fs::write(&request.messages, link.converter.into_messages());
     for (original, replacement) in replacements {
         line.replace(original, &replacement);
     }
@@ -204,7 +213,7 @@ impl Link<'_> {
         };
         let job = self.converter.job(&store.recipe);
         let mut key = Xxh3::new();
-        key.update(format!("{} {job:?}", self.stamp).as_bytes());
+        key.update(format!("{} {job:?} {:?}", self.stamp, self.recipe.llvm_options).as_bytes());
         key.update(&bytes);
         store.archive(key.digest128(), if_busy, || self.converter.rlib(path, &bytes, &store.recipe))
     }

@@ -1,14 +1,14 @@
 //! Stands in front of rustc and rustdoc, and treats the crates built for the target.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 
 use super::convert::{Converter, Recipe};
 use super::crate_store::CrateStore;
-use super::linker::Request;
+use super::linker::{self, Request};
 use super::rustc_args::RustcArgs;
 use super::shapes::Recording;
 use super::shims::{STAMP_VARIABLE, Settings, Shims};
@@ -72,6 +72,10 @@ fn compile_instrumented(
     }
     let recording = Recording::start(settings, args, command);
     let status = process::wait_for(command)?;
+    let messages = linker::messages_file(args);
+    show(&fs::read_to_string(&messages).unwrap_or_default());
+    // There is one only after a sampled link.
+    let _ = fs::remove_file(messages);
     if status != 0 {
         return Ok(status);
     }
@@ -82,11 +86,17 @@ fn compile_instrumented(
         && !args.is_on("--test")
     {
         let path = args.out_dir().join(format!("lib{}.a", args.stem()));
-        let converter = Converter::new(sampler)?;
+        let converter = Converter::new(sampler, &recipe)?;
         converter.static_library(&path, &recipe, &args.crate_folders(), workers)?;
+        show(&converter.into_messages());
     }
     recording.into_iter().for_each(Recording::finish);
     Ok(0)
+}
+
+/// Cargo shows what a compiler prints. If that fails, there is nobody to tell.
+fn show(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
 }
 
 /// rustdoc compiles and links doctests without Cargo's wrapper, but passes `-C` flags on.
@@ -117,8 +127,7 @@ fn instrument(
     let links = args.is_final() && args.supports_runtime();
     let runtime = links.then(|| runtime::object(instrumentation, args, shims.folder()));
     if let Some(Err(cause)) = &runtime {
-        // Cargo shows what a compiler prints. If that fails, there is nobody to tell.
-        let _ = writeln!(io::stderr(), "warning: {}: {cause}", crate::runtime::MISSING);
+        show(&format!("warning: {}: {cause}\n", crate::runtime::MISSING));
     }
     let runtime = runtime.and_then(Result::ok);
     if runtime.is_some() || shims.settings.sampler.is_some() && args.is_final() {

@@ -15,7 +15,7 @@ pub(super) const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", 
 
 /// Options whose value is the next word, and may look like an option itself. RISC-V has the
 /// feature `-v`.
-pub(super) const FREE_VALUES: [&str; 7] =
+const FREE_VALUES: [&str; 7] =
     ["-target-feature", "-mllvm", "-MT", "-o", "-main-file-name", "-D", "-dwarf-debug-flags"];
 
 #[derive(Clone)]
@@ -53,6 +53,28 @@ impl Job {
     /// Whether an option after `-mllvm` is on.
     pub(super) fn sets(&self, option: &str) -> bool {
         toolchain::turns_on(self.values("-mllvm").filter_map(OsStr::to_str), option)
+    }
+
+    /// A copy without these flags. A name that ends in `=` is a prefix, and the number counts the
+    /// words that follow.
+    pub(super) fn without(&self, flags: &[&[(&str, usize)]]) -> Self {
+        let mut arguments = Vec::with_capacity(self.arguments.len());
+        let mut words = self.arguments.iter();
+        while let Some(word) = words.next() {
+            let dropped = flags.iter().copied().flatten().find(|(name, _)| {
+                word == name
+                    || name.ends_with('=') && word.as_encoded_bytes().starts_with(name.as_bytes())
+            });
+            match dropped {
+                Some(&(_, values)) => words.by_ref().take(values).for_each(drop),
+                None => {
+                    let has_value = FREE_VALUES.iter().any(|option| word == option);
+                    arguments.push(word.clone());
+                    arguments.extend(words.by_ref().take(has_value.into()).cloned());
+                }
+            }
+        }
+        Self { program: self.program.clone(), arguments }
     }
 
     pub(super) fn output(&self) -> Option<&OsStr> {

@@ -7,6 +7,7 @@
 
 mod apply;
 mod describe;
+mod diagnostics;
 mod driver;
 mod error;
 mod job;
@@ -71,7 +72,9 @@ pub fn run(
         Some((first, sampling)) => {
             let version = support::check_version(compiler, &plan)?;
             plan.compilations().try_for_each(support::check_sampled)?;
-            Some((library::load(&first.program, version)?, sampling))
+            let mut llvm = library::load(&first.program, version)?;
+            llvm.set_options(first.values("-mllvm").map(OsStr::as_encoded_bytes));
+            Some((llvm, sampling))
         }
     };
 

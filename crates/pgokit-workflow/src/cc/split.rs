@@ -8,30 +8,35 @@ use std::fs;
 use std::path::Path;
 
 use pgokit_base::phase::Phase;
-use pgokit_instrument::{Llvm, OptLevel, Output, Sampling, Tuning};
+use pgokit_instrument::{Llvm, OptLevel, Output, Sampling, Transformed, Tuning};
 
+use super::diagnostics;
 use super::error::Error;
-use super::job::{CODE_ACTIONS, FREE_VALUES, Job};
+use super::job::{CODE_ACTIONS, Job};
 
-/// What the front end has done, and the back end must not repeat or overwrite. A name that ends
-/// in `=` is a prefix, and the number counts the words that follow.
-const FRONT_END_ONLY: &[(&str, usize)] = &[
+/// What the front end has written or printed, and no later job may repeat or overwrite.
+pub(super) const SIDE_OUTPUTS: &[(&str, usize)] = &[
     ("-v", 0),
+    ("-H", 0),
     ("-dependency-file", 1),
     ("-MT", 1),
     ("-header-include-file", 1),
     ("-serialize-diagnostic-file", 1),
     ("-diagnostic-log-file", 1),
-    ("-opt-record-file", 1),
     ("-stats-file=", 0),
     ("-ftime-trace=", 0),
     ("-fmodule-output=", 0),
     ("-add-plugin", 1),
+    ("-verify", 0),
+    ("-verify=", 0),
+];
+
+/// What is in the front end's bitcode already, and the source.
+const FRONT_END_INPUTS: &[(&str, usize)] = &[
     ("-mlink-bitcode-file", 1),
     ("-mlink-builtin-bitcode", 1),
     ("-fembed-offload-object=", 0),
-    ("-verify", 0),
-    ("-verify=", 0),
+    ("-x", 2),
 ];
 
 /// Does the work of `job`, with its counters sampled. Returns clang's status.
@@ -45,7 +50,8 @@ pub(super) fn compile(
     place_counters: impl FnOnce(&Job) -> Result<u8, Error>,
 ) -> Result<u8, Error> {
     let (counted, sampled) = (scratch.join("counted.bc"), scratch.join("sampled.bc"));
-    let status = place_counters(&front_end(job, &counted))?;
+    let quiet = diagnostics::without_remarks(job);
+    let status = place_counters(&front_end(&quiet, &counted))?;
     if status != 0 {
         return Ok(status);
     }
@@ -61,11 +67,11 @@ pub(super) fn compile(
         strip_debug_info: false,
         output: Output::Bitcode,
     };
-    let bitcode =
+    let Transformed { bytes, messages } =
         Phase::time("sampling", || pgokit_instrument::transform(llvm, &[&bitcode], &settings))
             .map_err(|error| Error::Sampling { file: job.label(), error })?;
-    fs::write(&sampled, bitcode.bytes).map_err(Error::Scratch)?;
-    back_end(job, &sampled).run(scratch)
+    fs::write(&sampled, bytes).map_err(Error::Scratch)?;
+    diagnostics::finish(job, &back_end(&quiet, sampling, &sampled), &messages, scratch)
 }
 
 /// The job that leaves simplified bitcode, in which each counter update is one `atomicrmw`.
@@ -82,35 +88,26 @@ fn front_end(job: &Job, bitcode: &Path) -> Job {
         front.arguments.push("-flto=thin".into());
     }
     // Sinking would merge the updates of two counters into one, with a phi for its address.
-    let flags = ["-fprofile-update=atomic", "-mllvm", "-sink-common-insts=false", "-o"];
+    let flags = ["-fprofile-update=atomic", "-mllvm", "-sink-common-insts=false"];
     front.arguments.extend(flags.map(OsString::from));
+    // Under full LTO the front end vectorises, and the updates are in the way of a loop's pragma.
+    front.arguments.extend(["-Wno-pass-failed", "-o"].map(OsString::from));
     front.arguments.push(bitcode.into());
     front
 }
 
 /// The job that writes the user's output from `bitcode`, with no further passes.
-fn back_end(job: &Job, bitcode: &Path) -> Job {
-    let mut arguments = Vec::with_capacity(job.arguments.len());
-    let mut words = job.arguments.iter();
-    while let Some(word) = words.next() {
-        let dropped = FRONT_END_ONLY.iter().chain(&[("-x", 2)]).find(|(name, _)| {
-            word == name
-                || name.ends_with('=') && word.as_encoded_bytes().starts_with(name.as_bytes())
-        });
-        match dropped {
-            Some(&(_, values)) => words.by_ref().take(values).for_each(drop),
-            None => {
-                let has_value = FREE_VALUES.iter().any(|option| word == option);
-                arguments.push(word.clone());
-                arguments.extend(words.by_ref().take(has_value.into()).cloned());
-            }
-        }
-    }
-    // With no source, a warning would ignore its pragmas, and an error would quote the bitcode.
-    let flags = ["-disable-llvm-passes", "-w", "-fno-caret-diagnostics", "-x", "ir"];
-    arguments.extend(flags.map(OsString::from));
-    arguments.push(bitcode.into());
-    Job { program: job.program.clone(), arguments }
+fn back_end(job: &Job, sampling: Sampling, bitcode: &Path) -> Job {
+    let mut back = job.without(&[SIDE_OUTPUTS, FRONT_END_INPUTS, &[("-opt-record-file", 1)]]);
+    let options = sampling.llvm_options().iter().flat_map(|&option| ["-mllvm", option]);
+    back.arguments.splice(1..1, options.map(OsString::from));
+    // The front end has warned of the command line already.
+    back.arguments.push("-Wno-unknown-warning-option".into());
+    // An error would quote the bitcode.
+    let flags = ["-disable-llvm-passes", "-fno-caret-diagnostics", "-x", "ir"];
+    back.arguments.extend(flags.map(OsString::from));
+    back.arguments.push(bitcode.into());
+    back
 }
 
 fn tuning(job: &Job) -> Tuning {
@@ -153,8 +150,9 @@ mod tests {
             arguments: line.split(' ').map(OsString::from).collect(),
         };
         assert!(!job("-cc1 -target-feature -v").has("-v"));
-        let back = back_end(&job("-cc1 -v -target-feature -v -x c a.c"), Path::new("a.bc"));
-        assert_eq!(back.arguments[..4], ["-cc1", "-target-feature", "-v", "-disable-llvm-passes"]);
+        let back =
+            job("-cc1 -v -target-feature -v -x c a.c").without(&[SIDE_OUTPUTS, FRONT_END_INPUTS]);
+        assert_eq!(back.arguments, ["-cc1", "-target-feature", "-v"]);
     }
 
     #[test]

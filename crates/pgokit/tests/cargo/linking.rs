@@ -125,3 +125,33 @@ fn dynamic_and_static_libraries() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn llvms_options_reach_each_crate_and_its_messages_come_back() {
+    let project = tiny();
+    let function = |name| {
+        format!(
+            "#[inline(never)] pub fn {name}(numbers: &[u32]) -> u32 {{
+               numbers.iter().fold(0, |total, &n| total ^ n)
+             }}"
+        )
+    };
+    project.write("src/lib.rs", &function("total"));
+    let main = "fn main() {
+        let numbers = std::hint::black_box(&[1][..]);
+        std::hint::black_box(tiny::total(numbers) + own(numbers));
+    }";
+    project.write("src/main.rs", &(function("own") + main));
+    let flags = "-Cremark=loop-vectorize -Cllvm-args=-force-vector-width=32";
+    let stderr = project.pgokit_cargo("-- build -r").env("RUSTFLAGS", flags).succeeds().stderr;
+    assert_eq!(stderr.matches("vectorized loop (vectorization width: 32").count(), 2, "{stderr}");
+    assert!(!stderr.contains("inlined into"), "{stderr}");
+
+    project.write(
+        "src/main.rs",
+        "fn main() { unsafe { std::arch::asm!(\".warning \\\"late\\\"\") } }",
+    );
+    let stderr = project.pgokit_cargo("-- build -r").succeeds().stderr;
+    assert_eq!(stderr.matches("warning: ").count(), 1, "{stderr}");
+}

@@ -101,3 +101,51 @@ fn a_warning_that_a_pragma_silences_does_not_fail_the_build() {
     project.run("pgokit cc -- clang-22 -O2 -Werror -c quiet.c");
     assert!(project.has("quiet.o"));
 }
+
+const REMARKABLE: &str = "
+    void risky(void) __attribute__((warning(\"careful\")));
+    void use(char *);
+    static int twice(int x) { return x * 2; }
+    void add(int *restrict a, int *b, int n) { for (int i = 0; i < n; i++) a[i] += twice(b[i]); }
+    void large(void) { int unused; char bytes[5000]; use(bytes); risky(); }
+    void forced(char *a) {
+    #pragma clang loop vectorize(enable)
+      for (int i = 0; i < 100; i++) use(a + i);
+    }";
+
+#[test]
+#[ignore = "needs clang-19 and clang-22"]
+fn late_warnings_and_remarks_equal_those_of_the_plain_build() {
+    let project = Project::new();
+    project.write("late.c", REMARKABLE);
+    for (release, flags, expected) in [
+        (22, "-Wall -Wframe-larger-than=2000", "stack frame size"),
+        (19, "-Wno-pass-failed -Werror=attribute-warning", "error: call to"),
+        (22, "-Wno-attribute-warning -Werror", "-Wpass-failed"),
+        (19, "-w -Rpass=loop-vectorize|inline", "vectorized loop"),
+        (22, "-w -Rpass-analysis=prologepilog -fsave-optimization-record", "stack bytes"),
+    ] {
+        let [ours, theirs] = ["pgokit cc --", ""].map(|launcher| {
+            let flags = flags.replace('|', "\\|");
+            project.run(&format!(
+                "rm -f late.o; : >late.opt.yaml
+                 ({launcher} clang-{release} -O2 -c late.c {flags} 2>&1 || echo failed) | grep -v generated.$
+                 ls late.*; cat late.opt.yaml"
+            ))
+        });
+        assert!(theirs.contains(expected), "{theirs}");
+        assert_eq!(ours, theirs, "clang-{release} {flags}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-19 and clang-22"]
+fn options_for_llvm_reach_the_uncounted_copy() {
+    let project = Project::new();
+    project.write("late.c", REMARKABLE);
+    for release in RELEASES {
+        let clang = format!("clang-{release} -O2 -w -S -emit-llvm late.c -o -");
+        let ir = project.run(&format!("pgokit cc -- {clang} -mllvm -force-vector-width=32"));
+        assert!(ir.contains("<32 x i32>"), "{ir}");
+    }
+}
