@@ -2,8 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::count;
-use super::workloads::{Variant, WORKLOADS};
+use super::workloads::{Build, Variant, WORKLOADS};
 use crate::bench::Bench;
 use crate::bench::table::extra;
 use crate::tools::{self, Package};
@@ -19,7 +18,7 @@ pub(in crate::bench) fn run(bench: &Bench) -> Result<()> {
     for workload in WORKLOADS {
         let [stock, ours] =
             [("full", Variant::Full), ("exact", Variant::Exact)].map(|(label, variant)| {
-                count(&workload.build(bench, label, variant)?, workload.rounds)
+                workload.build(bench, Build::new(label, variant))?.count(workload.rounds)
             });
         let (stock, ours) = (stock?, ours?);
         ensure!(stock.output == ours.output, "the outputs differ");

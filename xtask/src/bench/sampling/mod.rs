@@ -1,38 +1,50 @@
 //! Adaptive sampling beside the plain build, full instrumentation and LLVM's fast burst.
+//!
+//! The builds and instruction counts that do not depend on pgokit are kept for later runs. Delete
+//! `build/sampling-*` in the benchmark's folder after a change to a compiler or a workload.
 
 mod accuracy;
 pub(super) mod exact;
+mod times;
 mod workloads;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::table::{extra, verdict, version};
-use super::{Bench, instructions, machine};
+use super::table::{extra, version};
+use super::{Bench, machine};
+use crate::process;
 use crate::tools::{self, Package};
-use crate::{measure, process};
-use accuracy::{Accuracy, Zeros};
-use workloads::{Program, Variant, WORKLOADS, Workload};
+use accuracy::Zeros;
+use times::Estimate;
+use workloads::{Build, Counted, Program, Variant, WORKLOADS, Workload};
 
-const VARIANTS: [(&str, Variant); 4] = [
-    ("plain", Variant::Plain),
-    ("full", Variant::Full),
-    ("fast-burst", Variant::FastBurst),
-    ("adaptive", Variant::Adaptive),
+const BUILDS: [Build; 4] = [
+    Build::new("plain", Variant::Plain),
+    Build::new("full", Variant::Full),
+    Build::new("fast-burst", Variant::FastBurst),
+    Build::new("adaptive", Variant::Adaptive),
 ];
 
+/// The differences on one thread are a few percent, so those times get this many rounds for each
+/// of `--runs`.
+const ROUNDS_PER_RUN: u32 = 4;
+
 const COSTS: &str = "\
-    | Set | Build | Time, 1 thread | Time, 2 threads | Target | Build time | Code size |\n\
-    |---|---|--:|--:|---|--:|--:|";
+    | Set | Build | Time, 1 thread | Time, 2 threads | Build CPU time | Code size |\n\
+    |---|---|--:|--:|--:|--:|";
+const HALVES: &str = "\
+    | Set | Rounds | Adaptive's extra time on 1 thread, less half of full's |\n\
+    |---|--:|--:|";
 const COUNTS: &str = "\
     | Set | Run | Build | Instructions | Edge overlap | Call targets | Sizes | Functions at zero \
-    | Counters at zero | Targets |\n\
-    |---|---|---|--:|--:|--:|--:|--:|--:|---|";
+    | Counters at zero |\n\
+    |---|---|---|--:|--:|--:|--:|--:|--:|";
 const OPTIMISED: &str = "\
-    | Set | Full PGO against plain | Adaptive PGO against full PGO | Target |\n\
-    |---|--:|--:|---|";
+    | Set | Full PGO against plain | Adaptive PGO against full PGO |\n\
+    |---|--:|--:|";
 
 pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
     WORKLOADS.iter().map(|workload| workload.name)
@@ -44,140 +56,133 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     tools::install_packages(&Package::for_sampling_benchmarks())?;
-    let [mut costs, mut counts, mut optimised] = [COSTS, COUNTS, OPTIMISED].map(String::from);
+    let mut tables = [COSTS, HALVES, COUNTS, OPTIMISED].map(String::from);
+    let [costs, halves, counts, optimised] = &mut tables;
     for workload in workloads {
-        let [a, b, c, d] = VARIANTS.map(|(label, variant)| workload.build(bench, label, variant));
+        let [a, b, c, d] = BUILDS.map(|build| workload.build(bench, build));
         let set = Set { bench, workload, programs: [a?, b?, c?, d?] };
-        costs += &set.cost_rows()?;
-        counts += &count_rows(workload, "short", &set.count(workload.rounds / 10)?)?;
+        *counts += &count_rows(workload, "short", &set.count(workload.rounds / 10)?)?;
         let long = set.count(workload.rounds)?;
-        counts += &count_rows(workload, "long", &long)?;
-        optimised += &set.optimised_row(&long)?;
+        *counts += &count_rows(workload, "long", &long)?;
+        if workload.is_also_library() {
+            *counts += &set.library_row(&long)?;
+        }
+        *optimised += &set.optimised_row(&long)?;
+        set.time(costs, halves)?;
     }
     println!("\n## Sampled instrumentation\n");
-    println!("{}; {}.\n", machine()?, version(&mut Command::new("clang-22"))?);
-    println!("{costs}\n\n{counts}\n\n{optimised}");
+    println!("{}; {}.", machine()?, version(&mut Command::new("clang-22"))?);
+    println!("Times are means with 95% confidence intervals.\n\n{}", tables.join("\n\n"));
     Ok(())
 }
 
-/// A workload, built in each of the [`VARIANTS`].
+/// A workload, built in each of the [`BUILDS`].
 struct Set<'a> {
     bench: &'a Bench<'a>,
     workload: &'a Workload,
     programs: [Program; 4],
 }
 
-/// A run on one thread, under cachegrind.
-struct Counted {
-    instructions: f64,
-    output: String,
-    profile: PathBuf,
-}
-
 impl Set<'_> {
-    fn cost_rows(&self) -> Result<String> {
-        let profile = self.bench.cache.output("timed.profraw");
-        let times = |threads| {
-            let work = [self.workload.rounds, threads];
-            let commands = self.programs.each_ref().map(|p| p.command(&[], &profile, work));
-            let costs = measure::interleaved(&commands, self.bench.runs)?;
-            anyhow::Ok(costs.map(|cost| cost.wall_seconds))
+    fn time(&self, costs: &mut String, halves: &mut String) -> Result<()> {
+        let Self { bench, workload: Workload { name, rounds, .. }, programs } = self;
+        let profile = bench.cache.output(&format!("{name}-timed.profraw"));
+        let time = |threads, count| {
+            let command = |program: &Program| program.command(&[], &profile, [*rounds, threads]);
+            times::rounds(&mut programs.each_ref().map(command), count)
         };
-        let (one, two, plain) = (times(1)?, times(2)?, &self.programs[0]);
-        let plain_size = code_size(&plain.path)?;
-        let mut rows = format!(
-            "\n| `{}` | plain | {:.2} s | {:.2} s | | {:.1} s | {:.0} KiB |",
-            self.workload.name,
-            one[0],
-            two[0],
+        let times = [time(1, ROUNDS_PER_RUN * bench.runs)?, time(2, bench.runs.max(4))?];
+        let (plain, plain_size) = (&programs[0], code_size(&programs[0].path)?);
+        let [one, two] = times.each_ref().map(|rounds| Estimate::of(rounds, |round| round[0]).mean);
+        *costs += &format!(
+            "\n| `{name}` | plain | {one:.2} s | {two:.2} s | {:.1} s | {:.0} KiB |",
             plain.build_seconds,
             plain_size / 1024.0
         );
-        for (index, program) in self.programs.iter().enumerate().skip(1) {
-            let (label, variant) = VARIANTS[index];
-            let target = match variant {
-                Variant::Adaptive => verdict(two[index] < two[1].min(two[2])),
-                _ => "",
-            };
-            rows += &format!(
-                "\n| | {label} | {:+.0}% | {:+.0}% | {target} | {:.1}x | {:.1}x |",
-                extra(one[index], one[0]),
-                extra(two[index], two[0]),
+        for (index, program) in programs.iter().enumerate().skip(1) {
+            let cost = |round: &[f64; 4]| extra(round[index], round[0]);
+            let [one, two] = times.each_ref().map(|rounds| Estimate::of(rounds, cost));
+            *costs += &format!(
+                "\n| | {} | {one} | {two} | {:.1}x | {:.1}x |",
+                BUILDS[index].label,
                 program.build_seconds / plain.build_seconds,
                 code_size(&program.path)? / plain_size
             );
         }
-        Ok(rows)
+        let beyond_half = Estimate::of(&times[0], |&[plain, full, _, adaptive]| {
+            extra(adaptive, plain) - extra(full, plain) / 2.0
+        });
+        *halves += &format!("\n| `{name}` | {} | {beyond_half} |", times[0].len());
+        Ok(())
     }
 
     fn count(&self, rounds: u32) -> Result<[Counted; 4]> {
-        let [a, b, c, d] = self.programs.each_ref().map(|program| count(program, rounds));
+        let [a, b, c, d] = self.programs.each_ref().map(|program| program.count(rounds));
         let runs = [a?, b?, c?, d?];
         ensure!(runs.iter().all(|run| run.output == runs[0].output), "the outputs differ");
         Ok(runs)
     }
 
+    /// A long run of one more build.
+    fn count_other(&self, build: Build, plain: &Counted) -> Result<Counted> {
+        let run = self.workload.build(self.bench, build)?.count(self.workload.rounds)?;
+        ensure!(run.output == plain.output, "the output of {} differs", build.label);
+        Ok(run)
+    }
+
+    /// Its instructions are against those of the plain library.
+    fn library_row(&self, [program, full, ..]: &[Counted; 4]) -> Result<String> {
+        let count = |label, variant| {
+            self.count_other(Build { is_library: true, ..Build::new(label, variant) }, program)
+        };
+        let plain = count("plain-library", Variant::Plain)?;
+        let adaptive = count("adaptive-library", Variant::Adaptive)?;
+        sampled_row("adaptive, as a shared library", &adaptive, &plain, full)
+    }
+
     fn optimised_row(&self, [plain, full, _, adaptive]: &[Counted; 4]) -> Result<String> {
-        let optimise = |label: &str, training: &Counted| {
+        let optimise = |label: &str, training: &Counted, is_kept| {
             let profile = training.profile.with_extension("profdata");
             let mut merge = Command::new(&self.bench.pgokit);
             process::run(merge.arg("merge").arg(&training.profile).arg("-o").arg(&profile))?;
-            let program = self.workload.build(self.bench, label, Variant::Optimised(&profile))?;
-            let run = count(&program, self.workload.rounds)?;
-            ensure!(run.output == plain.output, "the output of {label} differs");
-            Ok(run.instructions)
+            let build = Build { is_kept, ..Build::new(label, Variant::Optimised(&profile)) };
+            anyhow::Ok(self.count_other(build, plain)?.instructions)
         };
-        let (full, adaptive) = (optimise("full-pgo", full)?, optimise("adaptive-pgo", adaptive)?);
+        let full = optimise("full-pgo", full, true)?;
         Ok(format!(
-            "\n| `{}` | {:+.2}% | {:+.2}% | {} |",
+            "\n| `{}` | {:+.2}% | {:+.2}% |",
             self.workload.name,
             extra(full, plain.instructions),
-            extra(adaptive, full),
-            verdict(extra(adaptive, full) <= 1.0)
+            extra(optimise("adaptive-pgo", adaptive, false)?, full),
         ))
     }
 }
 
 fn count_rows(workload: &Workload, length: &str, runs: &[Counted; 4]) -> Result<String> {
     let [plain, full, burst, adaptive] = runs;
-    let cost = |run: &Counted| extra(run.instructions, plain.instructions);
-    let cells = |run: &Counted| {
-        let accuracy = accuracy::compare(&full.profile, &run.profile)?;
-        let values = |overlap: Option<f64>| overlap.map_or("none".into(), |o| format!("{o:.1}%"));
-        let zeros = |z: Zeros| format!("{} of {} ({:.1}%)", z.missed, z.ran, z.percent());
-        let text = format!(
-            "{:+.1}% | {:.2}% | {} | {} | {} | {}",
-            cost(run),
-            accuracy.edges,
-            values(accuracy.targets),
-            values(accuracy.sizes),
-            zeros(accuracy.functions),
-            zeros(accuracy.counters)
-        );
-        anyhow::Ok((text, accuracy))
-    };
-    let (ours, Accuracy { edges, functions, counters, .. }) = cells(adaptive)?;
-    let met = cost(adaptive) <= cost(burst) / 2.0
-        && edges >= 99.0
-        && functions.percent() <= 3.0
-        && counters.percent() <= 8.0;
     Ok(format!(
-        "\n| `{}` | {length}, {:.1} G | full | {:+.1}% | | | | | | |\
-         \n| | | fast-burst | {} | |\
-         \n| | | adaptive | {ours} | {} |",
+        "\n| `{}` | {length}, {:.1} G | full | {:+.1}% | | | | | |{}{}",
         workload.name,
         plain.instructions / 1e9,
-        cost(full),
-        cells(burst)?.0,
-        verdict(met)
+        extra(full.instructions, plain.instructions),
+        sampled_row("fast-burst", burst, plain, full)?,
+        sampled_row("adaptive", adaptive, plain, full)?,
     ))
 }
 
-fn count(program: &Program, rounds: u32) -> Result<Counted> {
-    let profile = program.path.with_extension("profraw");
-    let (instructions, output) =
-        instructions::count(|launcher| program.command(launcher, &profile, [rounds, 1]))?;
-    Ok(Counted { instructions, output, profile })
+fn sampled_row(label: &str, run: &Counted, plain: &Counted, full: &Counted) -> Result<String> {
+    let accuracy = accuracy::compare(&full.profile, &run.profile)?;
+    let values = |overlap: Option<f64>| overlap.map_or("none".into(), |o| format!("{o:.1}%"));
+    let zeros = |z: Zeros| format!("{} of {} ({:.1}%)", z.missed, z.ran, z.percent());
+    Ok(format!(
+        "\n| | | {label} | {:+.1}% | {:.2}% | {} | {} | {} | {} |",
+        extra(run.instructions, plain.instructions),
+        accuracy.edges,
+        values(accuracy.targets),
+        values(accuracy.sizes),
+        zeros(accuracy.functions),
+        zeros(accuracy.counters)
+    ))
 }
 
 /// The bytes in a program's `.text` section.

@@ -1,13 +1,12 @@
 //! The programs that the sampling benchmark builds, and the ways in which it builds them.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
+use std::{fs, mem};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::bench::{Bench, programs};
+use crate::bench::{Bench, instructions, programs};
 use crate::process;
 
 /// A program that takes an amount of work and a number of threads.
@@ -61,46 +60,128 @@ impl Variant<'_> {
     }
 }
 
+/// One way to build a workload.
+#[derive(Clone, Copy)]
+pub(super) struct Build<'a> {
+    pub(super) label: &'a str,
+    pub(super) variant: Variant<'a>,
+    /// Whether all of the code is in a shared library. The program then only starts it.
+    pub(super) is_library: bool,
+    /// Whether nothing in it depends on pgokit, so that it and its figures serve later runs too.
+    pub(super) is_kept: bool,
+}
+
+impl<'a> Build<'a> {
+    pub(super) const fn new(label: &'a str, variant: Variant<'a>) -> Self {
+        let is_kept = matches!(variant, Variant::Plain | Variant::Full | Variant::FastBurst);
+        Self { label, variant, is_library: false, is_kept }
+    }
+}
+
 pub(super) struct Program {
     pub(super) path: PathBuf,
     folder: PathBuf,
+    is_kept: bool,
+    /// The processor time of the build.
     pub(super) build_seconds: f64,
 }
 
+/// A run on one thread, under cachegrind.
+pub(super) struct Counted {
+    pub(super) instructions: f64,
+    pub(super) output: String,
+    pub(super) profile: PathBuf,
+}
+
 impl Workload {
-    /// Builds from nothing, and keeps the program under `label`.
-    pub(super) fn build(&self, bench: &Bench, label: &str, variant: Variant) -> Result<Program> {
-        eprintln!("Building {}, {label}", self.name);
+    /// Only Lua, since one row shows what a library costs.
+    pub(super) fn is_also_library(&self) -> bool {
+        self.name == WORKLOADS[0].name
+    }
+
+    /// Builds from nothing, unless an earlier run has kept the program.
+    pub(super) fn build(&self, bench: &Bench, build: Build) -> Result<Program> {
         let folder = (self.folder)(&bench.cache.build_dir())?;
-        let path = bench.cache.output(&format!("{}-{label}", self.name));
+        let path = bench.cache.build_dir().join(format!("{}-{}", self.name, build.label));
+        let seconds = remembered(&path.with_extension("seconds"), build.is_kept, || {
+            eprintln!("Building {}, {}", self.name, build.label);
+            Ok(self.compile(bench, build, &folder, &path)?.to_string())
+        })?;
+        Ok(Program { path, folder, is_kept: build.is_kept, build_seconds: seconds.trim().parse()? })
+    }
+
+    fn compile(&self, bench: &Bench, build: Build, folder: &Path, path: &Path) -> Result<f64> {
         let scratch = tempfile::tempdir_in(bench.cache.build_dir())?;
         let (mut command, built) = if self.c_sources.is_empty() {
-            process::run(process::cargo().current_dir(&folder).args(["fetch", "-q", "--locked"]))?;
-            cargo(&bench.pgokit, variant, scratch.path())?
+            process::run(process::cargo().current_dir(folder).args(["fetch", "-q", "--locked"]))?;
+            cargo(&bench.pgokit, build.variant, scratch.path())?
         } else {
-            clang(&bench.pgokit, variant, self.c_sources, scratch.path())
+            clang(&bench.pgokit, build.variant, self.c_sources, scratch.path())
         };
+        command.args(["-fPIC", "-shared"].iter().filter(|_| build.is_library));
 
-        let start = Instant::now();
-        let output = command.current_dir(&folder).output().context("cannot start the build")?;
-        let build_seconds = start.elapsed().as_secs_f64();
+        let before = children_seconds();
+        let output = command.current_dir(folder).output().context("cannot start the build")?;
+        let seconds = children_seconds() - before;
         let messages = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "the build failed:\n{messages}");
         ensure!(!messages.contains("mismatch"), "the profile does not match:\n{messages}");
-        fs::rename(built, &path)?;
-        Ok(Program { path, folder, build_seconds })
+        if build.is_library {
+            let library = path.with_extension("so");
+            fs::rename(built, &library)?;
+            process::run(Command::new("clang-22").arg(library).arg("-o").arg(path))?;
+        } else {
+            fs::rename(built, path)?;
+        }
+        Ok(seconds)
     }
 }
 
 impl Program {
     /// The command that runs the program under `launcher`, and writes its profile to `profile`.
     pub(super) fn command(&self, launcher: &[&str], profile: &Path, work: [u32; 2]) -> Command {
-        // Through `env`, since a timed command keeps only its arguments and its folder.
+        // Through `env`, so that the first word is a program with or without a launcher.
         let mut command = Command::new("env");
-        command.current_dir(&self.folder).arg(format!("LLVM_PROFILE_FILE={}", profile.display()));
+        command.current_dir(&self.folder).env("LLVM_PROFILE_FILE", profile);
         command.args(launcher).arg(&self.path).args(work.map(|number| number.to_string()));
         command
     }
+
+    pub(super) fn count(&self, rounds: u32) -> Result<Counted> {
+        let profile = self.path.with_extension(format!("{rounds}.profraw"));
+        let text = remembered(&profile.with_extension("count"), self.is_kept, || {
+            let run =
+                instructions::count(|launcher| self.command(launcher, &profile, [rounds, 1]))?;
+            Ok(serde_json::to_string(&run)?)
+        })?;
+        let (instructions, output) = serde_json::from_str(&text)?;
+        Ok(Counted { instructions, output, profile })
+    }
+}
+
+/// The text of `file` if it `is_kept` and exists. Otherwise `make` gives the text.
+fn remembered(file: &Path, is_kept: bool, make: impl FnOnce() -> Result<String>) -> Result<String> {
+    if let Ok(text) = fs::read_to_string(file)
+        && is_kept
+        && !text.is_empty()
+    {
+        return Ok(text);
+    }
+    let text = make()?;
+    fs::write(file, &text)?;
+    Ok(text)
+}
+
+/// The processor time of all child processes that have ended.
+fn children_seconds() -> f64 {
+    // SAFETY: `rusage` holds only integers, for which zero is valid.
+    let mut usage: libc::rusage = unsafe { mem::zeroed() };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage) };
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum()
 }
 
 fn clang(pgokit: &Path, variant: Variant, sources: &[&str], out: &Path) -> (Command, PathBuf) {
