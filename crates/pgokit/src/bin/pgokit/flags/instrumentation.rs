@@ -45,7 +45,7 @@ pub(crate) struct Options {
     /// For adaptive sampling, a fixed random seed, so that equal runs give equal profiles
     #[arg(long, value_name = "N", env = SEED_VARIABLE)]
     seed: Option<u32>,
-    /// Keep counting in the profile file even after the program has written its profile itself
+    /// Keep the profile live when the program writes or dumps it
     ///
     /// On systems other than Linux, this turns on LLVM's continuous mode. See docs/runtime.md.
     #[arg(long)]
