@@ -193,6 +193,8 @@ pub struct Line {
     pub at: Place,
     /// How often it ran. Of several blocks on one line, as in a loop, the most frequent counts.
     pub count: u64,
+    /// Whether it may have run more often, in an inlined copy that has no code for it.
+    pub is_least: bool,
     /// That of its own code.
     pub weight: u64,
     /// That of the other lines whose code was inlined at it, at any depth.

@@ -117,6 +117,7 @@
  * @typedef {object} Line
  * @property {number} line
  * @property {Count} count
+ * @property {boolean} [isLeast] Whether it may have run more often, in a copy that has no code for it.
  * @property {Count} weight
  * @property {[weight: Count, heaviest: At | null]} [inlined] The code that was inlined here.
  * @property {Arm[][]} [branches]

@@ -57,7 +57,7 @@ export class ListingRows {
     const widest = (/** @type {(row: Row) => string} */ text) =>
       this.rows.reduce((most, row) => Math.max(most, text(row).length), 1);
     const numbers = widest(({ at }) => String(at[1]));
-    const counts = widest(({ line }) => this.formatCount(line?.count ?? 0));
+    const counts = widest(({ line }) => this.countOf(line));
     const leftOut = `${counted(listing.leftOut, "colder piece")} of inlined code left out.`;
     this.element = h(
       "div",
@@ -183,6 +183,11 @@ export class ListingRows {
     for (const { element } of this.blocks) observer.observe(element);
   }
 
+  /** @param {Line | undefined} line */
+  countOf(line) {
+    return line ? `${line.isLeast ? "≥" : ""}${this.formatCount(line.count)}` : "";
+  }
+
   /** @param {Row} row */
   draw(row) {
     const { at, text, isInComment, line, weight } = row;
@@ -193,12 +198,12 @@ export class ListingRows {
     const code = text.trimStart();
     const indent = text.slice(0, text.length - code.length);
     const share = weight > 0 && roughPercent(weight / this.whole, true);
-    const isIdle = line?.count === 0 && weight === 0;
+    const isIdle = line?.count === 0 && weight === 0 && !line.isLeast;
     const element = h(
       "div",
       { class: isIdle ? "line idle" : "line", "data-heat": this.heat(weight) || null },
       h("a", { class: "no", href: this.fragmentOf(at), "data-at": String(at) }, String(at[1])),
-      h("span", { class: "count" }, line ? this.formatCount(line.count) : null),
+      h("span", { class: "count" }, this.countOf(line)),
       h("span", metered(Math.min(weight / this.heaviest, 1), "share"), share),
       h(
         "code",

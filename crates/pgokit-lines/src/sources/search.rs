@@ -72,6 +72,10 @@ impl Sources {
             _ => {
                 likely.extend(under(&self.named, &path));
                 likely.extend(under(&self.nearby, &path));
+                // It leads out of the build's folder, which the user need not be in.
+                if path.starts_with("..") && file.md5.is_some() {
+                    likely.extend(under(&self.nearby, &end(0)));
+                }
                 false
             }
         };

@@ -53,6 +53,12 @@ fn an_edit_is_noticed_and_other_line_ends_are_none() {
 }
 
 #[test]
+fn an_edit_is_noticed_if_the_build_was_in_another_folder() {
+    let folder = tree(&[("code/a.c", b"new")]);
+    assert!(near(&folder).read(&file("../code/a.c", Some(b"old"))).unwrap().is_changed);
+}
+
+#[test]
 #[cfg(unix)]
 fn a_moved_file_is_found_by_its_hash_or_where_the_user_says() {
     let folder = tree(&[("src/a.c", b"new"), ("a.c", b"other")]);

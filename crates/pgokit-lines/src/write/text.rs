@@ -17,6 +17,8 @@ const SHORT_FUNCTION: u32 = 80;
 /// the function's weight, or are this many.
 const HOT_PERCENT: u128 = 90;
 const MAX_HOT_LINES: usize = 30;
+/// Inlined code without text is left out. A line that has this share with such code stands for it.
+const HOST_PERCENT: u128 = 5;
 /// The lines around each of those.
 const CONTEXT: u32 = 2;
 /// How many arms or targets are named.
@@ -56,8 +58,8 @@ pub fn text(annotation: &Annotation, listing: &Listing, out: &mut dyn Write) -> 
         )?;
     }
     let lines = listing.functions.iter().flat_map(|function| &function.lines);
-    let widest = grouped(lines.map(|line| line.count).max().unwrap_or(0));
-    let printer = Printer { annotation, listing, count_width: widest.len().max("count".len()) };
+    let count_width = lines.map(|line| count_of(line).len()).fold("count".len(), usize::max);
+    let printer = Printer { annotation, listing, count_width };
     listing.functions.iter().try_for_each(|function| printer.function(function, out))
 }
 
@@ -127,6 +129,11 @@ impl Printer<'_> {
                 .filter(|line| is_own(line.at))
                 .for_each(|line| show(line.at, 0, 0));
         }
+        let is_left_out = |line: &Line| {
+            let is_foreign = line.inlined_at.is_some() && line.at.file != start.file;
+            is_foreign && !self.listing.all_lines && self.source(line.at.file).is_none()
+        };
+        let (mut hot, mut has_left_out) = (Vec::new(), false);
         let mut ranked = Vec::from_iter(&function.lines);
         ranked.sort_by_key(|line| Reverse(line.weight));
         let (all, mut covered) = (u128::from(total(ranked.iter().map(|line| line.weight))), 0);
@@ -137,10 +144,19 @@ impl Printer<'_> {
                 break;
             }
             covered += u128::from(line.weight);
-            for at in line.inlined_at.into_iter().chain([line.at]) {
-                if !(is_whole && is_own(at)) {
-                    show(at, CONTEXT, CONTEXT);
-                }
+            hot.extend(line.inlined_at);
+            match is_left_out(line) {
+                true => has_left_out = true,
+                false => hot.push(line.at),
+            }
+        }
+        let hosts = function.lines.iter().filter(|line| {
+            let weight = u128::from(line.weight) + u128::from(line.inlined_weight);
+            has_left_out && !is_left_out(line) && weight * 100 >= all * HOST_PERCENT
+        });
+        for at in hot.into_iter().chain(hosts.map(|line| line.at)) {
+            if !(is_whole && is_own(at)) {
+                show(at, CONTEXT, CONTEXT);
             }
         }
         shown
@@ -210,7 +226,7 @@ impl Printer<'_> {
         let share =
             if weight > 0 { percent(weight, self.annotation.weight) } else { String::new() };
         let says_nothing = line.count == 0 && self.annotation.accuracy == Accuracy::Samples;
-        (share, if says_nothing { String::new() } else { grouped(line.count) })
+        (share, if says_nothing { String::new() } else { count_of(line) })
     }
 
     fn place(&self, at: Place, current: usize) -> String {
@@ -279,6 +295,10 @@ fn percent(part: u64, whole: u64) -> String {
         99.95.. => ">99.9%".to_owned(),
         share => format!("{share:.1}%"),
     }
+}
+
+fn count_of(line: &Line) -> String {
+    format!("{}{}", if line.is_least { ">=" } else { "" }, grouped(line.count))
 }
 
 fn grouped(number: u64) -> String {

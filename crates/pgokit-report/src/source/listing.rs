@@ -108,6 +108,7 @@ impl Lister<'_> {
         Line {
             line: line.at.line,
             count: line.count.into(),
+            is_least: line.is_least,
             weight: line.weight.into(),
             inlined: (line.inlined_weight > 0)
                 .then(|| (line.inlined_weight.into(), into.map(|it| self.files.at(it)))),

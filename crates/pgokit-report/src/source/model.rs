@@ -110,6 +110,9 @@ pub(super) struct Excerpt {
 pub(super) struct Line {
     pub(super) line: u32,
     pub(super) count: Count,
+    /// Whether it may have run more often.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_least: bool,
     pub(super) weight: Count,
     /// The weight of the code that was inlined here, and the heaviest line of that.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -160,6 +160,25 @@ fn shapes_come_from_the_binary_and_only_a_build_that_counts_all_is_exact() {
 
 #[test]
 #[ignore = "needs clang 22"]
+fn a_line_that_an_inlined_copy_lacks_has_only_its_least_count() {
+    let project = Project::with(&[]);
+    let header = "volatile int sink;\nstatic inline void note(int mode) {\n  sink = 1;\n  \
+                  if (mode)\n    sink = 2;\n}\n";
+    let main = "#include \"note.h\"\nint main(int count, char **words) {\n  \
+                for (int i = 0; i < 50; i++) { note(1); note(count); }\n}\n";
+    project.0.write("note.h", header).write("main.c", main);
+    let listing = project
+        .run("pgokit cc --sampling off -- clang-22 -O2 main.c; ./a.out; pgokit annotate raw");
+    assert_has(&listing, &["% 100 3 sink = 1;", ">=50 4 if (mode)", "% 100 5 sink = 2;"]);
+
+    // Without its text, inlined code is only a part of the line that calls it.
+    let missing = project.shell("rm note.h; pgokit annotate raw").warns(&["note.h was not found"]);
+    assert!(!missing.text().contains("note.h"));
+    assert_has(&project.run("pgokit annotate raw --all-lines"), &["note.h, which was not found"]);
+}
+
+#[test]
+#[ignore = "needs clang 22"]
 fn a_virtual_call_has_its_targets_and_the_site_of_its_vtables() {
     let project = Project::with(&["annotate/lines.cpp"]);
     let listing = project.run(
