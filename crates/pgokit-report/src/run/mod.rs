@@ -2,7 +2,12 @@
 //!
 //! The caller knows the build and chooses the words. This gives them the page's form.
 
-use crate::model::{Bar, Cell, Column, Count, Label, Note, Place, Report, Section, Style, View};
+use foldhash::HashMap;
+use pgokit_base::symbol::Symbol;
+
+use crate::model::{
+    Bar, Cell, Column, Count, Function, Label, Note, Place, Report, Section, Style, View,
+};
 use crate::names;
 
 /// Commands and flags in its sentences may be between backticks.
@@ -53,7 +58,8 @@ impl Report {
     /// Makes `account` the view that the page opens on.
     pub fn open_on(&mut self, account: Account) {
         let Account { heading, figures, facts, parts } = account;
-        let sections = parts.into_iter().map(Part::into_section).collect();
+        let spellings = Spellings::of(&self.functions);
+        let sections = parts.into_iter().map(|part| part.into_section(&spellings)).collect();
         let view = View {
             key: "build",
             tab: "Build",
@@ -77,8 +83,32 @@ pub fn function_name(symbol: &str) -> String {
     names::native(symbol.as_bytes()).name
 }
 
+/// The profile's symbols, by the compiler's. That of a local function lacks the file.
+struct Spellings<'a>(HashMap<&'a str, Option<&'a Function>>);
+
+impl<'a> Spellings<'a> {
+    fn of(functions: &'a [Function]) -> Self {
+        let mut all = HashMap::<_, Option<&Function>>::default();
+        for function in functions.iter().filter(|it| it.count > 0) {
+            let symbol = Symbol::split(&function.symbol);
+            let known = all.entry(symbol.split_suffixes().0).or_insert(Some(function));
+            // rustc copies a function into its codegen units, but C's files have different ones.
+            let same = known.filter(|it| it.symbol == function.symbol || symbol.is_rust());
+            *known = same.map(|it| if it.count < function.count { function } else { it });
+        }
+        Self(all)
+    }
+
+    fn in_profile(&self, symbol: String) -> String {
+        let found = self.0.get(Symbol::split(&symbol).split_suffixes().0).copied().flatten();
+        found
+            .filter(|_| Symbol::split(&symbol).file.is_none())
+            .map_or(symbol, |it| it.symbol.clone())
+    }
+}
+
 impl Part {
-    fn into_section(self) -> Section {
+    fn into_section(self, spellings: &Spellings) -> Section {
         match self {
             Self::Text { title, paragraphs } => Section::Text {
                 title: title.into(),
@@ -105,8 +135,8 @@ impl Part {
                     Column(heading, style.unwrap_or(Style::Text))
                 };
                 let columns = (0_usize..).zip(headings).map(column).collect();
-                let rows =
-                    rows.into_iter().map(|row| row.into_iter().map(Value::into_cell).collect());
+                let cell = |value: Value| value.into_cell(spellings);
+                let rows = rows.into_iter().map(|row| row.into_iter().map(cell).collect());
                 Section::Table { title, note, columns, rows: rows.collect() }
             }
         }
@@ -125,14 +155,16 @@ impl Value {
         })
     }
 
-    fn into_cell(self) -> Cell {
+    fn into_cell(self, spellings: &Spellings) -> Cell {
         match self {
             Self::Empty => Cell::Empty,
             Self::Text(text) | Self::Code(text) => Cell::Text(text),
             Self::Heat(count) => Cell::Count(Count(count)),
             Self::Share(share) => Cell::Share(share),
             Self::Figure(text, value) => Cell::Figure { text, value },
-            Self::Function(symbol) => Cell::Label(Label::new(function_name(&symbol), Some(symbol))),
+            Self::Function(symbol) => {
+                Cell::Label(Label::new(function_name(&symbol), Some(spellings.in_profile(symbol))))
+            }
             Self::Line(file, line) => {
                 Cell::Label(Label::new(format!("{file}:{line}"), None).at(Place { file, line }))
             }

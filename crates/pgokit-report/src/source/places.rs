@@ -11,7 +11,12 @@ impl Lines {
     pub(crate) fn find(&self, place: &Place, wanted: Option<usize>) -> Option<(usize, At)> {
         let at = (self.file_named(&place.file)?, place.line);
         let heaviest = || self.sums.get(&at).map(|sum| sum.heaviest.1);
-        Some((wanted.filter(|&row| self.shows(row, at)).or_else(heaviest)?, at))
+        // A loop may start at a line without code, such as `do {`.
+        let around = || {
+            let listings = self.listings.iter().filter(|&(&row, _)| self.shows(row, at));
+            listings.max_by_key(|&(&row, listing)| (listing.weight.0, row)).map(|it| *it.0)
+        };
+        Some((wanted.filter(|&row| self.shows(row, at)).or_else(heaviest).or_else(around)?, at))
     }
 
     /// Whether a function's listing has a line.

@@ -1,6 +1,7 @@
 //! Compiles a crate of the plain or of the optimised build.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -13,7 +14,7 @@ use crate::bolt_link::{BoltLink, RustcLink};
 use crate::build_mode::Application;
 use crate::lookups;
 use crate::process::exit_code;
-use crate::remarks::commands;
+use crate::remarks::rustc::Recorder;
 use crate::shapes::dump;
 use crate::shapes::outlines::{self, Printing};
 
@@ -42,6 +43,17 @@ pub(super) fn compile(
     let mut flag = OsString::from("-Cprofile-use=");
     flag.push(&application.profile);
     command.arg(flag).args(lookups::LLVM_OPTIONS.map(|option| format!("-Cllvm-args={option}")));
+    let recorder = application.remarks.as_ref().map(|folder| {
+        let has_lines = !matches!(args.last("-Cdebuginfo"), None | Some("0" | "none"));
+        if args.last("-Csymbol-mangling-version").is_none()
+            && has_legacy_symbols(&application.profile)
+        {
+            // Once it takes unstable flags, rustc mangles in another way by default.
+            command.args(["-Zunstable-options", "-Csymbol-mangling-version=legacy"]);
+        }
+        Recorder::start(folder, has_lines, args.has_lto(), &mut command)
+    });
+    let recorder = recorder.transpose();
     let given = args.all("-Cllvm-args").flat_map(str::split_whitespace);
     // Its threads would mingle their modules on standard error.
     let release = llvm_release.filter(|&release| release >= dump::FOLDER_RELEASE);
@@ -49,24 +61,15 @@ pub(super) fn compile(
     for option in printing.iter().flat_map(Printing::options) {
         command.arg(OsString::from_iter(["-Cllvm-args=".into(), option]));
     }
-    let compile = |command: &mut Command| {
-        outlines::around(printing, |messages| {
-            lookups::record(command, &application.reports, messages)
+    let status = recorder.and_then(|recorder| {
+        let mut compile = |messages: &mut dyn Write| {
+            lookups::record(&mut command, &application.reports, messages)
+        };
+        outlines::around(printing, |messages| match recorder {
+            Some(recorder) => recorder.run(messages, compile),
+            None => compile(messages),
         })
-    };
-    let status = match &application.remarks {
-        Some(folder) => {
-            let has_lines = !matches!(args.last("-Cdebuginfo"), None | Some("0" | "none"));
-            if args.last("-Csymbol-mangling-version").is_none()
-                && has_legacy_symbols(&application.profile)
-            {
-                // Once it takes unstable flags, rustc mangles in another way by default.
-                command.args(["-Zunstable-options", "-Csymbol-mangling-version=legacy"]);
-            }
-            commands::rustc(folder, has_lines, &mut command, compile)
-        }
-        None => compile(&mut command),
-    };
+    });
     status
         .map(exit_code)
         .map_err(|cause| Error::Run { program: command.get_program().into(), cause })

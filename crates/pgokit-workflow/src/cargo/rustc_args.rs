@@ -64,6 +64,12 @@ impl RustcArgs {
         crate::toolchain::turns_on(self.all("-Cllvm-args").flat_map(str::split_whitespace), name)
     }
 
+    /// Whether LTO will optimise the code again, be it only among the crate's own codegen units.
+    pub(super) fn has_lto(&self) -> bool {
+        let is_local = self.last("-Clto").is_none() && self.last("-Ccodegen-units") != Some("1");
+        is_local || self.is_on("-Clto") || self.is_on("-Clinker-plugin-lto")
+    }
+
     /// Whether the result is more than an rlib, so that its code must be machine code.
     pub(super) fn is_final(&self) -> bool {
         let mut types = self.all("--crate-type").flat_map(|list| list.split(','));

@@ -7,7 +7,7 @@ use super::rustc_args::RustcArgs;
 use super::{Error, apply};
 use crate::autofdo::{self, BUILD_ID, Purpose, Sampled, reports};
 use crate::process::{self, exit_code};
-use crate::remarks::commands;
+use crate::remarks::rustc::Recorder;
 
 /// Runs `command`, which has no arguments of rustc's yet, with those and the build's.
 pub(super) fn compile(
@@ -38,7 +38,13 @@ pub(super) fn compile(
             process::status(&mut command)
         }
         Purpose::Apply { remarks: Some(folder), .. } => {
-            commands::rustc(folder, true, command.args(arguments).args(flags), process::status)
+            command.args(arguments).args(flags);
+            Recorder::start(folder, true, args.has_lto(), &mut command).and_then(|recorder| {
+                recorder.run(&mut std::io::stderr(), |messages| {
+                    let output = process::output(&mut command)?;
+                    messages.write_all(&output.stderr).map(|()| output.status)
+                })
+            })
         }
         Purpose::Apply { reports, unlocks_report, .. } => {
             command.args(arguments).args(flags);

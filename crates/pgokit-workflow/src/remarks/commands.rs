@@ -6,7 +6,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use pgokit_base::input::Stream;
 
@@ -69,22 +68,6 @@ fn with_clang<T>(
     Ok(outcome)
 }
 
-/// Has `run` run rustc. The flags include an unstable one and line tables, so the product is only
-/// good for its remarks.
-pub(crate) fn rustc<T>(
-    folder: &Path,
-    has_lines: bool,
-    command: &mut Command,
-    run: impl FnOnce(&mut Command) -> io::Result<T>,
-) -> io::Result<T> {
-    let records = tempfile::tempdir_in(folder)?;
-    command.env("RUSTC_BOOTSTRAP", "1").arg(joined("-Zremark-dir=", records.path()));
-    command.args(llvm::PASSES.map(|pass| format!("-Cremark={pass}")));
-    let outcome = run(command.args((!has_lines).then_some("-Cdebuginfo=1")))?;
-    keep(folder, read_llvm(files_in(records.path())));
-    Ok(outcome)
-}
-
 /// GCC takes no path for its records, and writes them beside each output.
 fn with_gcc<T>(
     folder: &Path,
@@ -130,16 +113,16 @@ fn is_record_of(record: &Path, output: &Path, is_link: bool) -> bool {
     })
 }
 
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(super) fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = logged(folder, fs::read_dir(folder)).into_iter().flatten();
     entries.filter_map(|entry| Some(entry.ok()?.path()))
 }
 
-fn read_llvm(paths: impl Iterator<Item = PathBuf>) -> Vec<Decision> {
+pub(super) fn read_llvm(paths: impl Iterator<Item = PathBuf>) -> Vec<Decision> {
     paths.filter_map(|it| logged(&it, File::open(&it).and_then(llvm::read))).flatten().collect()
 }
 
-fn keep(folder: &Path, decisions: Vec<Decision>) {
+pub(super) fn keep(folder: &Path, decisions: Vec<Decision>) {
     logged(folder, save(folder, decisions));
 }
 
@@ -147,6 +130,6 @@ fn logged<T>(path: &Path, result: io::Result<T>) -> Option<T> {
     result.inspect_err(|error| log::debug!("remarks in {}: {error}", path.display())).ok()
 }
 
-fn joined(prefix: &str, value: impl AsRef<OsStr>) -> OsString {
+pub(super) fn joined(prefix: &str, value: impl AsRef<OsStr>) -> OsString {
     OsString::from_iter([prefix.as_ref(), value.as_ref()])
 }

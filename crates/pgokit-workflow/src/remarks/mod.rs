@@ -13,6 +13,7 @@
 pub(crate) mod commands;
 mod gcc;
 mod llvm;
+pub(crate) mod rustc;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
@@ -35,6 +36,17 @@ pub struct Site {
     pub column: u32,
     /// The function that is called. A loop has none.
     pub callee: Option<String>,
+}
+
+impl Site {
+    /// Whether it stands for many loops. Rust's `for` has a line of the iterator that it uses.
+    pub fn is_shared(&self) -> bool {
+        let folders = ["library/core", "library/alloc", "library/std"];
+        let is_library = |folder: &Path| folders.iter().any(|it| folder.ends_with(it));
+        self.callee.is_none()
+            && self.file.extension().is_some_and(|it| it == "rs")
+            && self.file.ancestors().any(is_library)
+    }
 }
 
 /// A call that was not inlined, or a loop that was not vectorised.
@@ -66,6 +78,7 @@ fn lacks_definition(reason: &str) -> bool {
 struct Decision {
     site: Site,
     function: String,
+    /// 0 for one that rustc's LTO has printed.
     count: u64,
     /// `None` if it was inlined or vectorised.
     refusal: Option<String>,
@@ -102,19 +115,34 @@ pub(crate) fn load(folder: &Path) -> io::Result<Vec<Remark>> {
             decisions.extend(more);
         }
     }
+    rustc::correct(&mut decisions);
     Ok(settle(decisions))
+}
+
+/// Cloning and LTO add suffixes to a function's symbol.
+fn bare(symbol: &str) -> String {
+    Symbol::split(symbol).split_suffixes().0.to_owned()
 }
 
 /// One remark for each site at which a refusal stood to the end.
 fn settle(decisions: Vec<Decision>) -> Vec<Remark> {
-    // Cloning and LTO add suffixes to a function's symbol.
-    let bare = |symbol: &str| Symbol::split(symbol).split_suffixes().0.to_owned();
     let successes = decisions.iter().filter(|it| it.refusal.is_none());
     let inlined: HashSet<_> =
         successes.filter_map(|it| it.site.callee.as_deref().map(bare)).collect();
 
+    let mut remarks = Vec::new();
     let mut sites = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for decision in decisions {
+        if decision.site.is_shared() {
+            let Decision { site, function, count, refusal } = decision;
+            remarks.extend(refusal.map(|reason| Remark {
+                site,
+                function: bare(&function),
+                count,
+                reason,
+            }));
+            continue;
+        }
         let site = Site { callee: decision.site.callee.as_deref().map(bare), ..decision.site };
         let holders = sites.entry(site).or_default();
         holders
@@ -123,7 +151,7 @@ fn settle(decisions: Vec<Decision>) -> Vec<Remark> {
             .push((decision.count, decision.refusal));
     }
 
-    let mut remarks = Vec::new();
+    remarks.sort_by(|a, b| (&a.function, &a.site).cmp(&(&b.function, &b.site)));
     for (site, mut holders) in sites {
         // A function that was inlined took the site along, and it was decided on again there.
         if holders.keys().any(|function| !inlined.contains(function)) {

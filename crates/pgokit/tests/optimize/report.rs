@@ -147,6 +147,54 @@ fn a_cargo_build_has_remarks_and_the_same_program() {
 }
 
 #[test]
+#[ignore = "needs rustc's profile runtime"]
+fn remarks_on_rust_are_those_that_stood_after_lto() {
+    let project = Project::new("c");
+    let manifest = "[package]\nname = 'app'\nedition = '2021'\n[workspace]\n";
+    project.write("Cargo.toml", manifest);
+    project.output_of("mkdir src");
+    // A generic function is in a codegen unit apart from its callers.
+    project.write(
+        "src/main.rs",
+        "use std::hint::black_box;
+        #[inline(never)]
+        fn chain(v: &mut [u64]) { for i in 1..v.len() { v[i] = v[i - 1] / 7 + v[i]; } }
+        fn main() {
+            for n in 0..500 {
+                let mut v: Vec<u64> = black_box(&[n; 99]).iter().zip(0..).map(|(a, b)| a + b).collect();
+                chain(&mut v);
+                black_box(v);
+            }
+        }",
+    );
+    let remarks = Account::of(&project, "clang-22", "--train {bin} -o app").remarks();
+    let is_chain = |row: &String| row.contains("|app::chain|") && row.contains("|not vectorised|");
+    assert!(remarks.iter().any(is_chain), "{remarks:?}");
+    let symbols = project.output_of("nm -C app");
+    let callees = remarks.iter().filter_map(|row| row.split("|not inlined|").nth(1));
+    for callee in callees.filter_map(|rest| rest.split('|').next()) {
+        assert!(symbols.contains(callee), "{callee} was inlined: {remarks:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn a_remark_leads_to_a_static_function_and_to_a_line_without_code() {
+    let project = project();
+    project.write(
+        "a.c",
+        "volatile int sink;\n__attribute__((noinline)) static void step(void) { sink = 1; }\n\
+         int main(void) {\n  int i = 0;\n  do {\n    step();\n  } while (++i < 900);\n}\n",
+    );
+    let flags = "--build '$CC -O2 a.c -o app' --bin app --train {bin} --no-check";
+    let account = Account::of(&project, "clang-22", flags);
+    let rows = account.part("What the compiler did not do")["rows"].as_array().unwrap();
+    let labels = rows.iter().flat_map(|row| row.as_array().unwrap()).filter(|it| it.is_object());
+    assert!(labels.clone().all(|label| label["link"].is_number()), "{rows:?}");
+    assert!(["step", "a.c:5"].iter().all(|text| labels.clone().any(|it| it["text"] == *text)));
+}
+
+#[test]
 #[ignore = "needs clang 22 and perf"]
 fn a_build_from_samples_has_remarks() {
     let project = project();

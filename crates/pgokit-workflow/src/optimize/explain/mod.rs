@@ -2,13 +2,17 @@
 
 mod time;
 
+use std::collections::HashSet;
+use std::fs;
 use std::path::PathBuf;
 
+use object::{Object, ObjectSymbol};
 use pgokit_base::diagnostic::Diagnostic;
+use pgokit_base::symbol::Symbol;
 
 pub use self::time::{Reach, Spent};
 use super::project::Project;
-use super::stage::Kind;
+use super::stage::{Kind, Stage};
 use super::{Error, Misfit, Optimizer, Step, work};
 use crate::remarks::{self, Remark};
 
@@ -74,12 +78,15 @@ impl Optimizer {
     pub fn explain(&mut self, subject: &Subject) -> Result<Explanation, Error> {
         let steps = self.runner.timeline.borrow_mut().finish().to_vec();
         let warnings = self.runner.warnings();
-        let remarks = match subject.has_applied {
+        let mut remarks = match subject.has_applied {
             true => reason_if_failed(self.remarks())?,
             false => Err("this run built nothing with a profile".into()),
         };
         let profile = self.given_profile(subject.has_applied);
         let known = self.known_functions(profile.as_deref());
+        if let (Ok(remarks), Some(kind)) = (&mut remarks, subject.program) {
+            drop_deleted_calls(remarks, &Stage::load(&self.work, kind)?);
+        }
         let time = match (subject.program, subject.workload) {
             (Some(kind), Some(command)) => {
                 reason_if_failed(self.time_by_function(kind, command, &known))?
@@ -127,6 +134,32 @@ impl Optimizer {
         let remarks = remarks::load(&folder).map_err(Error::file(&folder))?;
         work::remove_folder(&folder).map(|()| remarks)
     }
+}
+
+/// rustc's LTO deletes calls that do nothing, such as many a `drop`, and says nothing of it. The
+/// callee is then gone from the program, which shows unless that is stripped.
+fn drop_deleted_calls(remarks: &mut Vec<Remark>, stage: &Stage) {
+    fn rust_name(symbol: &str) -> Option<&str> {
+        let symbol = Symbol::split(symbol);
+        symbol.is_rust().then(|| symbol.split_suffixes().0)
+    }
+    if !remarks.iter().any(|it| rust_name(&it.function).is_some()) {
+        return;
+    }
+    let mut kept = HashSet::new();
+    for (_, path) in stage.files() {
+        let bytes = fs::read(path).unwrap_or_default();
+        let Ok(file @ object::File::Elf64(_)) = object::File::parse(&*bytes) else { return };
+        let names = Vec::from_iter(file.symbols().filter_map(|it| rust_name(it.name().ok()?)));
+        if names.is_empty() {
+            return;
+        }
+        kept.extend(names.into_iter().map(String::from));
+    }
+    remarks.retain(|remark| {
+        let callee = remark.site.callee.as_deref().and_then(rust_name);
+        !remark.lacks_definition() || callee.is_none_or(|it| kept.contains(it))
+    });
 }
 
 fn reason_if_failed<T>(outcome: Result<T, Error>) -> Result<Result<T, String>, Error> {

@@ -41,7 +41,8 @@ pub(super) fn write(
         report.kind = "Optimised build".into();
     }
     explanation.warnings.iter().for_each(|text| report.warn("From the run", text));
-    for remark in explanation.remarks.iter().flatten().take(NOTES) {
+    for remark in explanation.remarks.iter().flatten().filter(|it| !it.site.is_shared()).take(NOTES)
+    {
         let (file, line) = (parts::file_of(remark), remark.site.line);
         report.note_on_line(file, line, parts::verdict_of(remark), parts::reason_of(remark));
     }

@@ -43,7 +43,11 @@ pub(super) fn remarks(explanation: &Explanation) -> Vec<Part> {
     let rows = remarks.iter().map(|remark| {
         vec![
             Value::Heat(remark.count.into()),
-            Value::Line(file_of(remark), remark.site.line),
+            Value::Function(remark.function.clone()),
+            match remark.site.is_shared() {
+                true => Value::Code(format!("{}:{}", file_of(remark), remark.site.line)),
+                false => Value::Line(file_of(remark), remark.site.line),
+            },
             Value::Text(verdict_of(remark).into()),
             remark.site.callee.clone().map_or(Value::Empty, Value::Function),
             Value::Text(remark.reason.clone()),
@@ -51,7 +55,7 @@ pub(super) fn remarks(explanation: &Explanation) -> Vec<Part> {
     });
     let note = "The calls that were not inlined and the loops that were not vectorised, by how often \
                 they ran. The reasons are the compiler's own, and the counts are its estimates.";
-    let table = table(TITLE, note, &["Count", "Line", "Remark", "Callee", "Reason"], rows);
+    let table = table(TITLE, note, &["Count", "In", "Line", "Remark", "Callee", "Reason"], rows);
     vec![
         table.unwrap_or_else(|| text(TITLE, "The compiler had no remark on code that ran.".into())),
     ]
@@ -62,7 +66,12 @@ pub(super) fn file_of(remark: &Remark) -> String {
     const PARTS: usize = 3;
     let (file, here) = (&remark.site.file, env::current_dir().unwrap_or_default());
     let near = here.ancestors().take(2).find_map(|folder| file.strip_prefix(folder).ok());
-    let last = || PathBuf::from_iter(file.iter().skip(file.iter().count().saturating_sub(PARTS)));
+    // A crate's name is the part before `src`.
+    let parts = Vec::from_iter(file.iter());
+    let source = parts.iter().rposition(|&it| it == "src");
+    let source = source.filter(|_| file.extension().is_some_and(|it| it == "rs"));
+    let start = source.map_or(parts.len().saturating_sub(PARTS), |at| at.saturating_sub(1));
+    let last = || PathBuf::from_iter(&parts[start..]);
     near.map_or_else(last, PathBuf::from).to_string_lossy().into()
 }
 
