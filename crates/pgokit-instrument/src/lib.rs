@@ -9,6 +9,7 @@
 //! ```
 //!
 //! - `pipeline` links the modules of a [`Job`], runs LLVM's passes, and makes the [`Output`].
+//! - `groups` finds the code that must stay in its section group.
 //! - `updates` finds each counter update, which is one `atomicrmw`, and each value-profiling call.
 //! - `adaptive` gives each function a counted and an uncounted copy, with checks that choose
 //!   between them. `burst` puts each update behind a test, as LLVM does.
@@ -22,6 +23,7 @@
 mod adaptive;
 mod burst;
 mod error;
+mod groups;
 mod helpers;
 mod job;
 mod lanes;

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use crate::llvm::{Context, Kind, Linkage, Machine, Module};
-use crate::{Error, Job, Llvm, Message, Output, Sampling, Tuning, adaptive, burst, messages};
+use crate::{
+    Error, Job, Llvm, Message, Output, Sampling, Tuning, adaptive, burst, groups, messages,
+};
 
 /// The result of [`transform`].
 pub struct Transformed {
@@ -27,6 +29,7 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Transforme
         if job.strip_debug_info {
             module.strip_debug_info();
         }
+        groups::hold_in_place(&module);
         let passes = Passes { machine: Machine::of(&module, job.tuning.level)?, job };
         match job.sampling {
             Sampling::Burst(settings) => {

@@ -4,12 +4,16 @@ use std::collections::HashSet;
 
 use super::body::{Body, calls_intrinsic};
 use super::graph::Loop;
+use crate::groups::is_local;
 use crate::llvm::{Linkage, Module, Value};
 use crate::{Job, OptLevel, Output, lanes};
 
 /// The most loops, each in a function of its own, that a call may add to its caller's segment. A
 /// function with more has a check of its own, or one rare call of it would weigh too much.
 const MOST_NESTED: usize = 2;
+
+/// The alignment that a call gives the stack on x86-64, in bytes.
+const STACK_ALIGNMENT: u32 = 16;
 
 /// The parameters that are passed in ways which a second function could not repeat.
 const SPECIAL_PARAMETERS: [&str; 7] =
@@ -55,10 +59,11 @@ impl Freedom {
         if job.tuning.level == OptLevel::O0 || !is_movable(function) {
             return Self::default();
         }
-        // The x86-64 code generator makes no tail call from a function that returns in memory.
-        // Elsewhere the weight needs one of the usual registers.
+        // The x86-64 code generator makes no tail call from a function that returns in memory, or
+        // that aligns its own stack. Elsewhere the weight needs one of the usual registers.
         let can_forward = !function.has_parameter_attribute("sret")
-            && (lanes::is_x86_64(module)
+            && function.string_attribute("disable-tail-calls") != b"true"
+            && (lanes::is_x86_64(module) && !aligns_stack(function)
                 || module.triple().starts_with("aarch64") && function.parameters().len() < 4);
         let is_inner_call = |user: &Value<'c>| {
             user.direct_callee() == Some(function)
@@ -73,8 +78,12 @@ impl Freedom {
     }
 }
 
-pub(super) fn is_local(function: Value) -> bool {
-    function.has_linkage(Linkage::Internal) || function.has_linkage(Linkage::Private)
+fn aligns_stack(function: Value) -> bool {
+    let is_overaligned =
+        |it: Value| it.slot_alignment().is_some_and(|bytes| bytes > STACK_ALIGNMENT);
+    function.has_string_attribute("stackrealign")
+        || function.has_attribute("alignstack")
+        || function.instructions().into_iter().any(is_overaligned)
 }
 
 /// Whether every module that uses the function has an equivalent one, as for a C++ template.

@@ -127,7 +127,6 @@ impl<'c> Sampler<'_, 'c> {
         let go_to_counted = |builder: Builder<'c>, weight| {
             let weight = heirs::weight_argument(&builder, counted, weight);
             builder.forward(first.function(), counted, Some(weight));
-            first.function().remove_string_attribute("disable-tail-calls");
         };
         let Some(nesting) = nesting else {
             let (builder, weight) = self.entry.check(demote::add_entry(first), first, &records);

@@ -13,9 +13,10 @@
 
 use std::collections::HashMap;
 
-use super::calls::{is_local, is_repeated};
+use super::calls::is_repeated;
 use super::entry::Entry;
 use super::records::Records;
+use crate::groups::is_local;
 use crate::lanes;
 use crate::llvm::{Builder, Linkage, Module, Type, Value};
 
@@ -102,7 +103,6 @@ impl<'c> Heirs<'c> {
             forward(&Builder::at_end(skip), None);
             let (builder, weight) = entry.check(start, skip, &heir.records);
             forward(&builder, Some(weight));
-            symbol.remove_string_attribute("disable-tail-calls");
         }
     }
 }

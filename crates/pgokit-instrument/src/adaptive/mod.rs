@@ -38,7 +38,7 @@ use std::collections::HashSet;
 
 use crate::llvm::Module;
 use crate::pipeline::Passes;
-use crate::{Error, OptLevel, Tuning, updates};
+use crate::{Error, OptLevel, Tuning, groups, updates};
 use calls::Freedom;
 use entry::Entry;
 use function::Sampler;
@@ -72,12 +72,16 @@ pub(crate) fn apply(
     let mut functions = module.definitions();
     functions.retain(|&it| !rejected.contains(&it.name()) && eligible::can_be_copied(it));
     let mut later = HashSet::from_iter(functions.iter().copied());
+    let bound = groups::bound_functions(module);
     let entry = Entry { markers, sites: &mut sites };
     let mut sampler = Sampler { module, markers, job, entry, heirs: Heirs::default() };
     let mut invalid = Vec::new();
     for function in calls::callees_first(&functions) {
         later.remove(&function);
-        let holders = sampler.sample(function, Freedom::of(module, function, &later, job));
+        let mut freedom = Freedom::of(module, function, &later, job);
+        // An heir's copies have a group of their own.
+        freedom.can_inherit &= !bound.contains(&function);
+        let holders = sampler.sample(function, freedom);
         if !holders.iter().all(|holder| holder.is_valid_function()) {
             invalid.push(function.name());
         }

@@ -108,7 +108,6 @@ api! {
     GetAttributeCountAtIndex(Ref, c_uint) -> c_uint;
     GetAttributesAtIndex(Ref, c_uint, *mut Ref);
     AddAttributeAtIndex(Ref, c_uint, Ref);
-    RemoveStringAttributeAtIndex(Ref, c_uint, Str, c_uint);
     GetCallSiteAttributeCount(Ref, c_uint) -> c_uint;
     GetCallSiteAttributes(Ref, c_uint, *mut Ref);
     AddCallSiteAttribute(Ref, c_uint, Ref);

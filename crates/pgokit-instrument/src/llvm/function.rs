@@ -155,10 +155,10 @@ impl<'c> Value<'c> {
             .any(|index| !call!(context, GetEnumAttributeAtIndex(self.raw, index, kind)).is_null())
     }
 
-    pub(crate) fn remove_string_attribute(self, name: &str) {
+    pub(crate) fn has_string_attribute(self, name: &str) -> bool {
         let (raw, key) = (self.of_kind(Kind::Function), name.as_ptr().cast());
         let length = name.len() as c_uint;
-        call!(self.context, RemoveStringAttributeAtIndex(raw, FUNCTION_INDEX, key, length));
+        !call!(self.context, GetStringAttributeAtIndex(raw, FUNCTION_INDEX, key, length)).is_null()
     }
 
     /// Moves the blocks and the debug information of `from` into this function, which has none.

@@ -274,6 +274,11 @@ impl<'c> Value<'c> {
         !call!(self.context, GetComdat(self.object())).is_null()
     }
 
+    pub(crate) fn is_in_group_of(self, other: Self) -> bool {
+        let [own, others] = [self, other].map(|it| call!(self.context, GetComdat(it.object())));
+        !own.is_null() && own == others
+    }
+
     /// Makes the linker keep or discard this global together with `other`.
     pub(crate) fn join_group_of(self, other: Self) {
         let group = call!(self.context, GetComdat(other.object()));

@@ -303,6 +303,11 @@ impl<'c> Value<'c> {
         Type { context: self.context, raw: call!(self.context, GetGEPSourceElementType(self.raw)) }
     }
 
+    /// The alignment of a stack slot, if this is one.
+    pub(crate) fn slot_alignment(self) -> Option<u32> {
+        (self.opcode() == Opcode::Alloca).then(|| call!(self.context, GetAlignment(self.raw)))
+    }
+
     /// Erases an instruction that nothing uses.
     pub(crate) fn erase(self) {
         assert!(self.users().is_empty(), "an instruction in use");

@@ -78,3 +78,68 @@ fn units_with_different_flags_share_a_template() {
     assert!(sampled != full && sampled.overlap(&full) > 0.99, "{sampled:?} for {full:?}");
     assert!((0.98..1.02).contains(&(sampled.total() / full.total())), "{sampled:?} for {full:?}");
 }
+
+/// A function that aligns its stack cannot jump to a copy of itself.
+#[test]
+#[ignore = "needs clang-22"]
+fn a_counted_call_has_no_extra_frame() {
+    let project = Project::new();
+    project.write(
+        "frames.c",
+        "#include <execinfo.h>
+         volatile int sink;
+         __attribute__((noinline)) int depth(void) { void *frames[32]; return backtrace(frames, 32); }
+         int plain(int k) { if (k & 1) sink++; return depth() + (sink < 0); }
+         int aligned(int k) { _Alignas(64) volatile char zero = 0; if (k & 1) sink++; return depth() + zero; }
+         __attribute__((force_align_arg_pointer)) int forced(int k) { if (k & 1) sink++; return depth() + (sink < 0); }
+         int (*volatile functions[])(int) = {plain, aligned, forced};
+         int main(void) {
+           for (int k = 0; k < 3000; k++) if (functions[k % 3](k) != depth() + 1) return 1;
+         }",
+    );
+    project.run("pgokit cc -- clang-22 -O2 frames.c -o program; ./program");
+}
+
+#[test]
+#[ignore = "needs clang-22 and its lld"]
+fn tail_calls_stay_off_under_lto() {
+    let project = Project::new();
+    project.write(
+        "frames.c",
+        "#include <execinfo.h>
+         volatile int sink;
+         __attribute__((noinline)) int depth(void) { void *frames[32]; return backtrace(frames, 32); }
+         int last(int k) { if (k & 1) sink++; return depth(); }
+         int (*volatile function)(int) = last;
+         int main(void) { for (int k = 0; k < 3000; k++) if (function(k) != depth() + 1) return 1; }",
+    );
+    project.run(
+        "pgokit cc -- clang-22 -O2 -fno-optimize-sibling-calls -flto -fuse-ld=lld-22 frames.c -o program
+         ./program",
+    );
+}
+
+/// The linker discards the second unit's coverage arrays with its copies of the inline functions.
+#[test]
+#[ignore = "needs clang-22 and its lld"]
+fn code_stays_with_the_local_data_of_its_group() {
+    let project = Project::new();
+    let shared = "extern volatile int sink;
+         __attribute__((noinline)) inline int kept(int k) { if (k & 1) sink = k; return k; }
+         #define BIT(n) if (k >> n & 1) sink = n;
+         inline int small(int k) { BIT(0) BIT(1) BIT(2) BIT(3) BIT(4) BIT(5) BIT(6) BIT(7) return k; }\n";
+    project.write("first.cpp", &format!("{shared} int (*functions[])(int) = {{kept, small}};"));
+    project.write(
+        "second.cpp",
+        &format!(
+            "{shared} volatile int sink; int main(int n, char **) {{ return kept(n) - small(n); }}"
+        ),
+    );
+    for sampling in ["adaptive", "burst"] {
+        project.run(&format!(
+            "pgokit cc --sampling {sampling} -- clang++-22 -O2 -fsanitize-coverage=trace-pc-guard \
+               -fuse-ld=lld-22 first.cpp second.cpp -o program
+             ./program"
+        ));
+    }
+}

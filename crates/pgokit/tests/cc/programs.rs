@@ -141,7 +141,8 @@ fn a_small_stack_among_thousands_of_functions() {
 #[test]
 #[ignore = "needs clang-19 and clang-22"]
 fn backtraces() {
-    let command = "./program >frames; llvm-symbolizer-22 -e program -s -f=short <frames | cut -d: -f1,2";
+    let command =
+        "./program >frames; llvm-symbolizer-22 -e program -s -f=short <frames | cut -d: -f1,2";
     // One command, so that the name of the profile can be set in front of it.
     let command = format!("sh -ec '{command}'");
     let program = Program::new("$CC -g -fPIE -pie backtrace.c -o program");
