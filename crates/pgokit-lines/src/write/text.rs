@@ -50,6 +50,9 @@ pub fn text(annotation: &Annotation, listing: &Listing, out: &mut dyn Write) -> 
         "{counts}. Shares are of {weight} {unit} in {}.",
         counted(ran as u64, "function")
     )?;
+    if annotation.accuracy == Accuracy::Estimated {
+        writeln!(out, "Code with a small count may never have run.")?;
+    }
     if annotation.outside > 0 {
         writeln!(
             out,

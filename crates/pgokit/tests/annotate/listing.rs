@@ -152,7 +152,7 @@ fn shapes_come_from_the_binary_and_only_a_build_that_counts_all_is_exact() {
 
     let sampled =
         "rm -r raw; pgokit cc -- clang-22 -O2 example.c -o app; ./app; pgokit annotate raw";
-    assert_has(&project.run(sampled), &["Counts are estimates."]);
+    assert_has(&project.run(sampled), &["Counts are estimates.", "may never have run"]);
     project
         .shell("rm -r raw; clang-22 -O2 -g -fprofile-generate example.c; ./a.out; pgokit annotate raw --binary a.out")
         .fails(&["no shapes", "pgokit cc"]);

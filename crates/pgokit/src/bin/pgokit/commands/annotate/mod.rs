@@ -161,7 +161,8 @@ fn lcov(args: &Args, annotation: &Annotation, sources: &Sources) -> Result<(), F
             diagnostics::note("the counts are samples: a line with none may have run")
         }
         (Accuracy::Estimated, _) => diagnostics::note(
-            "the counts are estimates; a build with --sampling off gives exact ones",
+            "the counts are estimates, and code with a small count may never have run; \
+             for coverage, build with --sampling off",
         ),
         (Accuracy::Exact, 0) => {}
         (Accuracy::Exact, count) => diagnostics::note(format_args!(
