@@ -13,13 +13,16 @@ use crate::draft::name_of;
 /// A symbol as its profile spells it. Equal ones usually share their bytes.
 pub type Symbol = Arc<[u8]>;
 
+/// A test of a function's symbol.
+pub type Filter<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
+
 /// What to put on lines.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// Only so many functions, the hottest by the profile's own counts. The rest cost next to nothing.
     pub limit: usize,
     /// Only the functions whose symbols this accepts.
-    pub filter: Option<&'a (dyn Fn(&[u8]) -> bool + Sync)>,
+    pub filter: Option<Filter<'a>>,
     /// Also the functions that never ran, where the profile lists them.
     pub with_cold: bool,
     /// Whether to fill [`Annotation::stacks`].

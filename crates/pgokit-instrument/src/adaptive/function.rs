@@ -16,7 +16,7 @@ use super::records::{self, Amounts, Records};
 use super::sites::Checks;
 use super::weave::{self, Pieces};
 use super::weights::{self, Counting};
-use super::{demote, spill, split};
+use super::{demote, promote, spill, split};
 use crate::llvm::{Builder, Module, Value};
 use crate::{Job, OptLevel};
 
@@ -170,7 +170,7 @@ impl<'c> Sampler<'_, 'c> {
                 builder.store(induction.rounds(&builder), slot);
             }
             rounds.insert(natural.header, slot);
-            bounded.push(natural);
+            bounded.push((natural, promote::is_empty(body, natural, markers)));
         }
         loops.iter().rev().for_each(|(natural, _)| spill::idle_variables(body, natural));
 
@@ -201,7 +201,7 @@ impl<'c> Sampler<'_, 'c> {
             builder.store(own, weight);
             builder.jump(counted);
         }
-        bounded.iter().for_each(|natural| pieces.promote(natural));
+        bounded.iter().for_each(|&(natural, is_empty)| pieces.promote(natural, is_empty));
         pieces.weigh_updates(&self.heirs);
         if let Some(nesting) = nesting {
             self.heirs.add(Heir {

@@ -24,10 +24,13 @@ struct Activity {
     /// Whether the counts are from branch records, and so say how often it ran.
     has_branches: bool,
     entries: Option<u64>,
-    /// Each branch's address, and the target and the count of each of its arms.
-    branches: Vec<(Address, Vec<(When, Address, u64)>)>,
+    /// Each branch's address, and its arms.
+    branches: Vec<(Address, Arms)>,
     calls: Vec<(Address, Call)>,
 }
+
+/// The target and the count of each way out of a branch.
+type Arms = Vec<(When, Address, u64)>;
 
 impl Activity {
     fn new(symbol: Symbol, instructions: Vec<Instruction>, has_branches: bool) -> Self {

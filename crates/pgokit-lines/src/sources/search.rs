@@ -81,7 +81,7 @@ impl Sources {
         };
         // In a tree that has moved, the file keeps the end of its path. A system's header has not
         // moved, and must not be taken for a project's file of the same name.
-        let has_moved = !is_rust && !(path.has_root() && path.exists());
+        let has_moved = !(is_rust || path.has_root() && path.exists());
         for from in parts.len().saturating_sub(MAX_PARTS)..parts.len() {
             if has_moved { &mut likely } else { &mut guesses }
                 .extend(under(&self.named, &end(from)));

@@ -25,6 +25,7 @@ use crate::{read, vector};
 /// No program counts this high: at a billion a second it would take two years.
 const LARGEST_PLAUSIBLE: u64 = 1 << 56;
 
+#[allow(clippy::large_enum_variant, reason = "an input has one of these for each of its binaries")]
 pub(super) enum Body {
     /// Everything is still to be added. The layout lacks the records that became additions.
     Whole(Layout, Counts, Additions),

@@ -70,7 +70,7 @@ fn fit(file: &File, name: &str) -> Option<usize> {
         None if name.ends_with(path) => (name, path),
         None => (path, name),
     };
-    long.ends_with(short).then(|| short.as_os_str().len())
+    long.ends_with(short).then_some(short.as_os_str().len())
 }
 
 #[cfg(test)]
