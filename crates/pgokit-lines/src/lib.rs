@@ -40,7 +40,7 @@ pub mod write;
 
 pub use error::Error;
 pub use model::{
-    Accuracy, Annotation, Arm, Branch, Call, Definition, Doubt, File, Frame, Function, Line,
-    Options, Place, Stacks, Symbol, Target, Unit, When,
+    Accuracy, Annotation, Arm, Branch, Call, Definition, Doubt, File, Filter, Frame, Function,
+    Line, Options, Place, Stacks, Symbol, Target, Unit, When,
 };
 pub use sources::{Absence, Source, Sources};

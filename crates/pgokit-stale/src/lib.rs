@@ -49,6 +49,7 @@ mod plan;
 mod rebase;
 mod references;
 mod repair;
+mod settle;
 mod status;
 mod summary;
 #[cfg(test)]
@@ -61,5 +62,6 @@ pub use inputs::Inputs;
 pub use name::Mangling;
 pub use percent::Percent;
 pub use plan::{Plan, Recorded};
+pub use settle::settle;
 pub use status::{Fate, Outcome, Status};
 pub use summary::{Summary, Tally};

@@ -54,3 +54,35 @@ fn floors_come_back_after_the_counters_are_reset() {
     project.run("pgokit cc -- clang-22 -O2 rare.c -o program");
     assert!(project.train("./program").1.function("rare.c;seldom").counters[0] > 0);
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn optimize_keeps_a_weight_on_a_rare_branch_beside_the_exit_of_a_loop() {
+    let project = Project::new();
+    project.write(
+        "exit.c",
+        "volatile int sink, length = 200; volatile char marks[2000000];
+         __attribute__((noinline)) int scan(int from, int n) {
+           for (int i = 0; i < n; i++) { sink = i; if (!marks[from + i] && i == length - 2) return sink; }
+           return ++sink;
+         }
+         int main(void) {
+           for (int i = 0; i < 100; i++) marks[i * 20000 + 9105] = marks[i * 20000 + 198] = 1;
+           for (int i = 0; i < 2000000; i += 200) scan(i, length);
+         }",
+    );
+    let weights = |profile: &str| {
+        project.run(&format!(
+            "clang-22 -O2 exit.c -fprofile-use={profile} -S -emit-llvm -o - | grep branch_weights"
+        ))
+    };
+    let mut were_lost = 0;
+    for seed in 1..=5 {
+        project.run(&format!("pgokit cc --seed {seed} -- clang-22 -O2 exit.c -o program"));
+        project.train("./program");
+        were_lost += usize::from(weights("merged.profdata").contains("i32 0"));
+        project.run("CC=clang-22 pgokit optimize --build false --bin program --phase merge --use raw -o settled 2>&1");
+        assert!(!weights("settled").contains("i32 0"), "seed {seed}: {}", weights("settled"));
+    }
+    assert!(were_lost > 0, "this program no longer shows the fault");
+}

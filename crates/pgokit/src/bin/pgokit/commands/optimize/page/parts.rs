@@ -36,6 +36,8 @@ fn table(
 
 pub(super) fn remarks(explanation: &Explanation) -> Vec<Part> {
     const TITLE: &str = "What the compiler did not do";
+    const NONE: &str =
+        "The compiler gave no remark with a count. rustc gives none in a build from samples.";
     let remarks = match &explanation.remarks {
         Ok(remarks) => remarks,
         Err(reason) => return vec![text(TITLE, format!("There are no remarks: {reason}."))],
@@ -56,9 +58,7 @@ pub(super) fn remarks(explanation: &Explanation) -> Vec<Part> {
     let note = "The calls that were not inlined and the loops that were not vectorised, by how often \
                 they ran. The reasons are the compiler's own, and the counts are its estimates.";
     let table = table(TITLE, note, &["Count", "In", "Line", "Remark", "Callee", "Reason"], rows);
-    vec![
-        table.unwrap_or_else(|| text(TITLE, "The compiler had no remark on code that ran.".into())),
-    ]
+    vec![table.unwrap_or_else(|| text(TITLE, NONE.into()))]
 }
 
 /// A page is made to be passed on, so a file outside the working folder keeps only its last parts.
