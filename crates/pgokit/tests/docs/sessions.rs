@@ -93,7 +93,7 @@ fn check_installable(folder: &str) {
 }
 
 #[test]
-#[ignore = "needs bolt-22"]
+#[ignore = "needs rustc's profile runtime"]
 fn the_commands_of_the_readme_work() {
     let mut steps = steps("README.md", &["sh", "console"]);
     let install = steps.remove(0).command;
