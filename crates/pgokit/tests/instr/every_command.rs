@@ -119,7 +119,12 @@ fn a_profile_for_another_command_is_named_and_that_command_reads_it() {
             let reads_it =
                 file == TRACES && (command.contains("--memory") || command.contains("--binary"));
             if ran.code != Some(0) && !reads_it {
-                ran.fails(&[&format!("in: {name}"), advice]);
+                // `report` reads a recording itself, once it has the program.
+                let lacks_binary = command.starts_with("report") && advice == "perf2bolt";
+                ran.fails(&[
+                    &format!("in: {name}"),
+                    if lacks_binary { "--binary" } else { advice },
+                ]);
             }
         }
     }

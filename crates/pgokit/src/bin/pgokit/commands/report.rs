@@ -126,7 +126,7 @@ fn describe(
         Kind::Sample => sample::read(&files, binary, listings, warn),
         Kind::Bolt => bolt::read(&files, binary, listings, warn),
         Kind::Recording => {
-            let cause = format!("{title} is a recording, which has addresses and no names");
+            let cause = format!("{title}: a perf recording has addresses, and no names");
             let hint = "name the program that was recorded with --binary";
             recording::read(
                 &files,
