@@ -37,6 +37,7 @@ mod summary;
 mod supplement;
 mod table_order;
 mod total;
+pub mod trailer;
 mod trim;
 mod warning;
 mod write;
