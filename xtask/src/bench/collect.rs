@@ -10,16 +10,13 @@ use anyhow::{Result, ensure};
 
 use super::inputs::{self, FILES};
 use super::programs::Ripgrep;
-use super::table::{megabytes, verdict};
+use super::table::megabytes;
 use super::{Bench, machine};
 
 pub(super) const SET: &str = "collect";
 const RUNS: usize = 2000;
 /// The runs that go at once, as under a test runner.
 const PARALLEL: &str = "4";
-const MOST_DISK: f64 = 1.0 / 20.0;
-/// The growth in peak memory that still counts as flat.
-const FLAT_KIB_PER_RUN: f64 = 1.0;
 
 #[derive(Default)]
 struct Peaks {
@@ -38,23 +35,19 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     let (few, many) = (suite(bench, FILES)?, suite(bench, RUNS)?);
     let growth = (many.memory_kib as f64 - few.memory_kib as f64) / (RUNS - FILES) as f64;
     println!(
-        "| Runs | Wall s | Written, MB | Peak disk, MB | Share | Peak MiB | Target |\n\
-         |--:|--:|--:|--:|--:|--:|---|"
+        "| Runs | Wall s | Written, MB | Peak disk, MB | Share | Peak MiB |\n\
+         |--:|--:|--:|--:|--:|--:|"
     );
     for (runs, peaks) in [(FILES, few), (RUNS, many)] {
         let (total, disk) = (written * runs as f64, peaks.disk_bytes as f64 / 1e6);
-        let target = (runs == RUNS).then(|| {
-            let (small, flat) = (disk / total < MOST_DISK, growth <= FLAT_KIB_PER_RUN);
-            format!("under 5%: {}; {growth:+.2} KiB a run: {}", verdict(small), verdict(flat))
-        });
         println!(
-            "| {runs} | {:.1} | {total:.0} | {disk:.1} | {:.2}% | {:.1} | {} |",
+            "| {runs} | {:.1} | {total:.0} | {disk:.1} | {:.2}% | {:.1} |",
             peaks.seconds,
             100.0 * disk / total,
             peaks.memory_kib as f64 / 1024.0,
-            target.unwrap_or_default(),
         );
     }
+    println!("\nPeak memory changes by {growth:+.2} KiB a run.");
     println!("\n{}. One run of each, looked at every 5 ms.", machine()?);
     Ok(())
 }

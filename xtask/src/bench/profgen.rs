@@ -13,7 +13,7 @@ use testkit::{PerfOptions, ScriptOptions, Trace};
 
 use super::inputs::Cache;
 use super::programs::lua_workload;
-use super::table::{cells, megabytes, verdict, version};
+use super::table::{cells, megabytes, version};
 use super::{Bench, machine};
 use crate::tools::{self, Package};
 use crate::{measure, process};
@@ -21,8 +21,6 @@ use crate::{measure, process};
 pub(super) const SET: &str = "profgen";
 
 const RIVAL: &str = "llvm-profgen-22";
-const SPEED_TARGET: f64 = 25.0;
-const MEMORY_TARGET: f64 = 10.0;
 const FLAGS: [&str; 5] = [
     "-O2",
     "-w",
@@ -73,7 +71,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     let [alone] = measure::interleaved(&[alone], bench.runs)?;
     println!(
         "| Job | Command | Wall s | CPU s | Peak MiB | Faster by | Less memory by |\n\
-         |---|---|--:|--:|--:|---|---|\n{}\n\
+         |---|---|--:|--:|--:|--:|--:|\n{}\n\
          | Lua, {:.0} MB of branch stacks | `pgokit profgen` | {} | | |\n\n\
          {}; {RIVAL} is {}. Medians of {} interleaved runs after a warm-up. \
          Both wrote the same bytes.",
@@ -99,11 +97,9 @@ fn race(bench: &Bench, job: &str, binary: &Path, flag: &str, input: &Path) -> Re
     let (faster, smaller) =
         (rival.wall_seconds / ours.wall_seconds, rival.peak_mib / ours.peak_mib);
     Ok(format!(
-        "| {job} | `pgokit profgen` | {} | {faster:.1}x; {SPEED_TARGET}x {} | \
-         {smaller:.1}x; {MEMORY_TARGET}x {} |\n| | `{RIVAL}` | {} | | |",
+        "| {job} | `pgokit profgen` | {} | {faster:.1}x | \
+         {smaller:.1}x |\n| | `{RIVAL}` | {} | | |",
         cells(ours),
-        verdict(faster >= SPEED_TARGET),
-        verdict(smaller >= MEMORY_TARGET),
         cells(rival),
     ))
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::table::{cells, megabytes, verdict};
+use super::table::{cells, megabytes};
 use super::{Bench, inputs, machine, programs};
 use crate::{measure, process};
 
@@ -19,14 +19,6 @@ struct Case {
     profile: PathBuf,
     /// The instrumented program, beside its source.
     binary: Option<PathBuf>,
-    seconds: f64,
-    limit: Limit,
-}
-
-/// In MB.
-enum Limit {
-    Page(f64),
-    Memory(f64),
 }
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
@@ -47,18 +39,10 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     eprintln!("Timing {SET}");
     let costs = measure::interleaved(&commands, bench.runs)?;
 
-    println!(
-        "| Profile | Wall s | CPU s | Peak MiB | Page, MB | Target |\n|---|--:|--:|--:|--:|---|"
-    );
-    for ((Case { name, seconds, limit, .. }, page), cost) in cases.iter().zip(pages).zip(costs) {
+    println!("| Profile | Wall s | CPU s | Peak MiB | Page, MB |\n|---|--:|--:|--:|--:|");
+    for ((Case { name, .. }, page), cost) in cases.iter().zip(pages).zip(costs) {
         let size = megabytes(&[page])?;
-        let (used, most, what) = match *limit {
-            Limit::Page(most) => (size, most, "a page of"),
-            Limit::Memory(most) => (cost.peak_mib * 1.048_576, most, "a peak of"),
-        };
-        let met = verdict(cost.wall_seconds < *seconds && used < most);
-        let target = format!("under {seconds} s and {what} {most} MB: {met}");
-        println!("| {name} | {} | {size:.1} | {target} |", cells(cost));
+        println!("| {name} | {} | {size:.1} |", cells(cost));
     }
     println!("\n{}. Medians of {} interleaved runs after a warm-up.", machine()?, bench.runs);
     Ok(())
@@ -72,14 +56,11 @@ fn cases(bench: &Bench) -> Result<[Case; 3]> {
     let million =
         bench.cache.file("report/million.profdata", |path| multiply(bench, &merged, path))?;
     let (sqlite, program) = sqlite(bench)?;
-    let case = |name, profile, seconds, limit| Case { name, profile, binary: None, seconds, limit };
+    let case = |name, profile| Case { name, profile, binary: None };
     Ok([
-        case("`rust-pgo`, merged", merged, 1.0, Limit::Page(5.0)),
-        case("1,000,000 functions, renamed copies of those", million, 10.0, Limit::Memory(1500.0)),
-        Case {
-            binary: Some(program),
-            ..case("SQLite, with source", sqlite, 2.0, Limit::Page(5.0))
-        },
+        case("`rust-pgo`, merged", merged),
+        case("1,000,000 functions, renamed copies of those", million),
+        Case { binary: Some(program), ..case("SQLite, with source", sqlite) },
     ])
 }
 

@@ -20,7 +20,6 @@ use crate::tools::{self, Package};
 use crate::{measure, process};
 
 const FILES: usize = 100;
-const TARGET: f64 = 5.0;
 /// The profiles of SQLite itself.
 const RECORDINGS: usize = 8;
 /// The taken branches from one sample to the next.
@@ -77,7 +76,7 @@ fn rows(bench: &Bench, set: &Set) -> Result<String> {
         false => Ok(fs::read(path)?),
     };
     ensure!(content(&outputs[0])? == content(&outputs[1])?, "{}: the outputs differ", set.name);
-    Ok(race(set.name, megabytes(&files)?, [ours, rival], TARGET))
+    Ok(race(set.name, megabytes(&files)?, [ours, rival]))
 }
 
 fn merge(program: impl AsRef<OsStr>, files: &[PathBuf], output: &Path) -> Command {

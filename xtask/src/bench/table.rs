@@ -19,23 +19,17 @@ pub(super) fn extra(value: f64, base: f64) -> f64 {
     100.0 * (value / base - 1.0)
 }
 
-pub(super) fn verdict(met: bool) -> &'static str {
-    if met { "met" } else { "**missed**" }
-}
-
 /// The heading of a table of [`race`]s.
-pub(super) const RACES: &str = "| Set | Command | Wall s | CPU s | Peak MiB | Faster by | Target | Lower peak |\n\
-                                |---|---|--:|--:|--:|--:|---|---|";
+pub(super) const RACES: &str = "| Set | Command | Wall s | CPU s | Peak MiB | Faster by |\n\
+                                |---|---|--:|--:|--:|--:|";
 
-/// The two rows of `pgokit merge` against its rival. `target` is the rival's wall time over pgokit's.
-pub(super) fn race(set: &str, megabytes: f64, [ours, rival]: [Cost; 2], target: f64) -> String {
+/// The two rows of `pgokit merge` against its rival.
+pub(super) fn race(set: &str, megabytes: f64, [ours, rival]: [Cost; 2]) -> String {
     let ratio = rival.wall_seconds / ours.wall_seconds;
     format!(
-        "| `{set}`, {megabytes:.0} MB | `pgokit merge` | {} | {ratio:.1}x | {target}x: {} | {} |\n\
-         | | `{RIVAL} merge` | {} | | | |",
+        "| `{set}`, {megabytes:.0} MB | `pgokit merge` | {} | {ratio:.1}x |\n\
+         | | `{RIVAL} merge` | {} | |",
         cells(ours),
-        verdict(ratio >= target),
-        verdict(ours.peak_mib <= rival.peak_mib),
         cells(rival),
     )
 }

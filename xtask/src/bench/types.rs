@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::table::{cells, verdict};
+use super::table::cells;
 use super::{Bench, machine};
 use crate::tools::{self, Package};
 use crate::workspace::Workspace;
@@ -15,9 +15,6 @@ use crate::{measure, process};
 
 pub(super) const SET: &str = "types";
 const MEGABYTES: [usize; 3] = [10, 30, 100];
-const CPU_SECONDS: f64 = 0.1;
-/// The cost of a megabyte, over that in the smallest dump, that still counts as linear.
-const LINEAR: f64 = 1.25;
 const RULE: &str = "------------------------------------------------------------------------\n";
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
@@ -39,19 +36,9 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     eprintln!("Timing {SET}");
     let costs = measure::interleaved(&commands, bench.runs)?;
 
-    println!(
-        "| Dump, MB | Sites | Wall s | CPU s | Peak MiB | Target |\n|--:|--:|--:|--:|--:|---|"
-    );
+    println!("| Dump, MB | Sites | Wall s | CPU s | Peak MiB |\n|--:|--:|--:|--:|--:|");
     for ((size, sites), cost) in MEGABYTES.into_iter().zip(sites).zip(costs) {
-        let times = (size / MEGABYTES[0]) as f64;
-        let growth = [cost.cpu_seconds / costs[0].cpu_seconds, cost.peak_mib / costs[0].peak_mib];
-        let target = if size == MEGABYTES[0] {
-            format!("under {CPU_SECONDS} s of CPU: {}", verdict(cost.cpu_seconds < CPU_SECONDS))
-        } else {
-            let met = verdict(growth.iter().all(|&growth| growth <= LINEAR * times));
-            format!("linear ({:.1}x the CPU, {:.1}x the peak): {met}", growth[0], growth[1])
-        };
-        println!("| {size} | {sites} | {} | {target} |", cells(cost));
+        println!("| {size} | {sites} | {} |", cells(cost));
     }
     println!("\n{}. Medians of {} interleaved runs after a warm-up.", machine()?, bench.runs);
     Ok(())

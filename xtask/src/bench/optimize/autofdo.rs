@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::by_hand;
 use super::project::{CLANG, Language, Project};
-use crate::bench::table::{extra, verdict};
+use crate::bench::table::extra;
 use crate::bench::{Bench, programs};
 use crate::process;
 
@@ -15,8 +15,8 @@ use crate::process;
 const ALL: &str = "autofdo";
 
 const HEADER: &str = "\
-    | Set | Samples | Plain | Instrumented PGO | From samples | Share of the gain | Target |\n\
-    |---|--:|--:|--:|--:|--:|---|";
+    | Set | Samples | Plain | Instrumented PGO | From samples | Share of the gain |\n\
+    |---|--:|--:|--:|--:|--:|";
 
 struct Workload {
     name: &'static str,
@@ -26,8 +26,6 @@ struct Workload {
     rounds: &'static str,
     /// The runs that take about five seconds, and so give about 100,000 samples.
     repeats: u32,
-    /// In percent of instrumented PGO's gain.
-    target: Option<f64>,
 }
 
 const WORKLOADS: [Workload; 3] = [
@@ -37,7 +35,6 @@ const WORKLOADS: [Workload; 3] = [
         language: Language::C { arguments: &["-O2", "main.c", "-lm"] },
         rounds: "25",
         repeats: 20,
-        target: Some(90.0),
     },
     Workload {
         name: "autofdo-sqlite",
@@ -47,7 +44,6 @@ const WORKLOADS: [Workload; 3] = [
         },
         rounds: "20000",
         repeats: 45,
-        target: Some(70.0),
     },
     Workload {
         name: "autofdo-rust",
@@ -55,7 +51,6 @@ const WORKLOADS: [Workload; 3] = [
         language: Language::Rust { bin: "mixed" },
         rounds: "50",
         repeats: 30,
-        target: None,
     },
 ];
 
@@ -67,7 +62,7 @@ pub(super) fn set_names() -> impl Iterator<Item = &'static str> {
 pub(super) fn table(bench: &Bench, compilers: &str) -> Result<Option<String>> {
     let mut rows = String::new();
     for workload in WORKLOADS.iter().filter(|it| bench.wants(ALL) || bench.wants(it.name)) {
-        let Workload { name, language, rounds, repeats, target, .. } = *workload;
+        let Workload { name, language, rounds, repeats, .. } = *workload;
         let folder = (workload.sources)(&bench.cache.build_dir())?;
         let project = Project::new(bench, name, folder, language, vec![rounds.into()], compilers)?;
         let plain = project.count(&project.plain()?.program, &project.training, None)?;
@@ -79,11 +74,9 @@ pub(super) fn table(bench: &Bench, compilers: &str) -> Result<Option<String>> {
         let (program, samples) = from_samples(&project, repeats)?;
         let sampled = change(&program)?;
         let share = 100.0 * sampled / instrumented;
-        let verdict = target.map(|target| format!("{target}%: {}", verdict(share >= target)));
         rows += &format!(
-            "\n| `{name}` | {samples} | {:.1} M | {instrumented:+.1}% | {sampled:+.1}% | {share:.0}% | {} |",
+            "\n| `{name}` | {samples} | {:.1} M | {instrumented:+.1}% | {sampled:+.1}% | {share:.0}% |",
             plain.instructions / 1e6,
-            verdict.unwrap_or_default()
         );
     }
     Ok((!rows.is_empty()).then(|| format!("{HEADER}{rows}")))

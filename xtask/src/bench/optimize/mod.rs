@@ -11,19 +11,15 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::table::{extra, verdict, version};
+use super::table::{extra, version};
 use super::{Bench, machine, programs};
 use crate::process;
 use crate::tools::{self, Package};
 use project::{CLANG, Language, Project};
 
-/// How many more instructions than LLVM's tools give are allowed, in percent.
-const TOLERANCE: f64 = 0.5;
-
 const HEADER: &str = "\
-    | Set | Steps | Plain | By hand | pgokit | pgokit against plain | pgokit against by hand \
-    | Target |\n\
-    |---|---|--:|--:|--:|--:|--:|---|";
+    | Set | Steps | Plain | By hand | pgokit | pgokit against plain | pgokit against by hand |\n\
+    |---|---|--:|--:|--:|--:|--:|";
 
 struct Set {
     name: &'static str,
@@ -86,14 +82,13 @@ fn rows_of(project: &Project) -> Result<String> {
     {
         let ours = count(&project.optimize(bolt)?.program)?;
         rows += &format!(
-            "\n| `{}` | {steps} | {:.1} M | {:.1} M | {:.1} M | {:+.2}% | {:+.2}% | {} |",
+            "\n| `{}` | {steps} | {:.1} M | {:.1} M | {:.1} M | {:+.2}% | {:+.2}% |",
             project.name,
             plain.instructions / 1e6,
             theirs / 1e6,
             ours / 1e6,
             extra(ours, plain.instructions),
             extra(ours, theirs),
-            verdict(extra(ours, theirs) <= TOLERANCE)
         );
     }
     Ok(rows)

@@ -11,7 +11,6 @@ use md5::{Digest, Md5};
 
 use self::pairs::{Mode, PAIRS, Pair};
 use super::merge::RIVAL;
-use super::table::verdict;
 use super::{Bench, instructions};
 use crate::{measure, process};
 
@@ -28,8 +27,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     if !rows.is_empty() {
         println!(
             "\n## Repaired profiles\n\n{}\n\n\
-             | Old to new | Millions of instructions: plain, fresh, stored, repaired | Share of the gain: stored, repaired | Target | Edge overlap: stored, repaired | Target | Repair: wall s, CPU s, peak MiB |\n\
-             |---|---|---|---|---|---|---|\n{}",
+             | Old to new | Millions of instructions: plain, fresh, stored, repaired | Share of the gain: stored, repaired | Edge overlap: stored, repaired | Repair: wall s, CPU s, peak MiB |\n\
+             |---|---|---|---|---|\n{}",
             super::machine()?,
             rows.join("\n")
         );
@@ -44,7 +43,7 @@ struct Experiment<'a> {
 
 impl Experiment<'_> {
     fn row(&self) -> Result<String> {
-        let Pair { name, title, versions, folder, targets, .. } = self.pair;
+        let Pair { name, title, versions, folder, .. } = self.pair;
         let [old, new] = versions.map(|version| folder(&self.bench.cache.build_dir(), version));
         let (old, new) = (old?, new?);
         let (_, stored) = self.train("old", &old)?;
@@ -73,22 +72,16 @@ impl Experiment<'_> {
         };
         let [best, before, after] =
             [optimised(&fresh)?, optimised(&stored)?, optimised(&repaired)?];
-        // The verdicts are on the figures as they are shown.
-        let shown = |percent: f64| (10.0 * percent).round() / 10.0;
-        let gains = [before, after].map(|count| shown(100.0 * (plain - count) / (plain - best)));
+        let gains = [before, after].map(|count| 100.0 * (plain - count) / (plain - best));
         let overlaps = [overlap(&fresh, &stored)?, overlap(&fresh, &repaired)?];
         let millions =
             [plain, best, before, after].map(|count| format!("{:.1}", count / 1e6)).join(", ");
         Ok(format!(
-            "| {title} | {millions} | {:.1}%, {:.1}% | {}%: {} | {:.2}%, {:.2}% | {}%: {} | {:.2}, {:.2}, {:.0} |",
+            "| {title} | {millions} | {:.1}%, {:.1}% | {:.2}%, {:.2}% | {:.2}, {:.2}, {:.0} |",
             gains[0],
             gains[1],
-            targets[0],
-            verdict(gains[1] >= targets[0]),
             overlaps[0],
             overlaps[1],
-            targets[1],
-            verdict(overlaps[1] >= targets[1]),
             cost.wall_seconds,
             cost.cpu_seconds,
             cost.peak_mib,

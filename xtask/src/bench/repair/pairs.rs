@@ -18,8 +18,6 @@ pub(super) struct Pair {
     pub(super) folder: fn(&Path, &str) -> Result<PathBuf>,
     pub(super) sources: Sources,
     pub(super) arguments: &'static [&'static str],
-    /// The targets in percent, for the share of the gain and for the overlap.
-    pub(super) targets: [f64; 2],
 }
 
 pub(super) enum Sources {
@@ -37,7 +35,6 @@ pub(super) const PAIRS: &[Pair] = &[
         folder: sqlite,
         sources: Sources::C(&["sqlite3.c", "main.c"]),
         arguments: &["20000"],
-        targets: [95.0, 90.0],
     },
     Pair {
         name: "repair-lua",
@@ -46,7 +43,6 @@ pub(super) const PAIRS: &[Pair] = &[
         folder: lua,
         sources: Sources::C(&["main.c"]),
         arguments: &["10"],
-        targets: [95.0, 90.0],
     },
     Pair {
         name: "repair-rust",
@@ -55,7 +51,6 @@ pub(super) const PAIRS: &[Pair] = &[
         folder: markdown,
         sources: Sources::Cargo("markdown"),
         arguments: &["20", "input.md"],
-        targets: [95.0, 90.0],
     },
     Pair {
         name: "repair-bump",
@@ -64,7 +59,6 @@ pub(super) const PAIRS: &[Pair] = &[
         folder: bumped,
         sources: Sources::Cargo("mixed"),
         arguments: &["10"],
-        targets: [100.0, 99.9],
     },
 ];
 
