@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use crate::definitions::Definitions;
 use crate::draft::{Draft, add, total};
+use crate::least::Copies;
 use crate::{Accuracy, Annotation, File, Frame, Function, Options, Place, Symbol, Unit};
 
 impl Options<'_> {
@@ -39,6 +40,7 @@ pub(crate) struct Builder {
     files: IndexSet<File, RandomState>,
     frames: HashMap<(Option<usize>, Symbol, Option<Place>, bool), usize>,
     definitions: Option<Definitions>,
+    copies: Copies,
 }
 
 impl Builder {
@@ -51,6 +53,7 @@ impl Builder {
             files: IndexSet::default(),
             frames: HashMap::default(),
             definitions: options.with_definitions.then(Definitions::default),
+            copies: Copies::default(),
         }
     }
 
@@ -82,8 +85,14 @@ impl Builder {
         if let Some(definitions) = &mut self.definitions {
             definitions.add(&draft, start);
         }
+        let mut own = Copies::default();
+        // Samples are missing from lines that ran anyway.
+        if self.annotation.accuracy != Accuracy::Samples {
+            own.add(&draft);
+            self.copies.add(&draft);
+        }
         let name = self.annotation.name(&draft.function.symbol);
-        self.annotation.functions.push(Function { name, ..draft.finish(start) });
+        self.annotation.functions.push(Function { name, ..draft.finish(start, &own.lacking()) });
     }
 
     fn add_stacks(&mut self, draft: &Draft) {
@@ -117,6 +126,7 @@ impl Builder {
             weight: total(functions.iter().map(|function| function.weight)),
             files: self.files.into_iter().collect(),
             definitions: self.definitions.map(Definitions::finish).unwrap_or_default(),
+            least: self.copies.lacking(),
             functions,
             ..self.annotation
         }

@@ -55,12 +55,16 @@ fn sum(start: Place, copies: &[Counted]) -> Option<Definition> {
     let ran = |copy: &&Counted| copy.entries > 0 || copy.lines.values().any(|it| it.count > 0);
     let ran = Vec::from_iter(copies.iter().filter(ran));
     let places = BTreeSet::from_iter(copies.iter().flat_map(|copy| copy.lines.keys().copied()));
+    let mut least = Vec::new();
     let lines = places.into_iter().filter_map(|at| {
         let counts = Vec::from_iter(ran.iter().map(|copy| count_in(copy, at)));
         let sum = total(counts.iter().flatten().copied());
+        let is_whole = !counts.contains(&None);
+        least.extend((sum > 0 && !is_whole).then_some(at));
         // To say "never" of a line, every copy must agree.
-        (sum > 0 || !counts.contains(&None)).then_some((at, sum))
+        (sum > 0 || is_whole).then_some((at, sum))
     });
+    let lines = lines.collect();
     let entries = total(copies.iter().map(|copy| copy.entries));
-    Some(Definition { symbol: first.symbol.clone(), start, entries, lines: lines.collect() })
+    Some(Definition { symbol: first.symbol.clone(), start, entries, lines, least })
 }

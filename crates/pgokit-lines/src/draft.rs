@@ -58,8 +58,6 @@ pub(crate) struct Draft {
     pub(crate) cells: BTreeMap<(usize, Option<Place>), Cell>,
     pub(crate) branches: Vec<(usize, Place, Branch)>,
     pub(crate) calls: Vec<(usize, Place, Call)>,
-    /// The lines whose counts are only the least that they can be.
-    pub(crate) least: BTreeSet<Place>,
 }
 
 impl Draft {
@@ -78,24 +76,6 @@ impl Draft {
             for (instance, at) in [(index, start)].into_iter().chain(caller) {
                 self.count(instance, at, entries, 0);
             }
-        }
-    }
-
-    /// Finds the lines that one inlined copy has, and another that ran has not. The compiler may
-    /// have removed one there because it cannot run, or because it knows the result.
-    pub(crate) fn find_least(&mut self) {
-        // By a function's start: its copies that ran, and how many of them have each line.
-        let mut functions = HashMap::<Place, (usize, HashMap<Place, usize>)>::default();
-        for (index, instance) in self.instances.iter().enumerate().skip(1) {
-            let Some(start) = instance.start else { continue };
-            let has_run = usize::from(instance.entries.is_some_and(|it| it > 0));
-            let (copies, lines) = functions.entry(start).or_default();
-            *copies += has_run;
-            let own = self.cells.range((index, None)..(index + 1, None)).filter_map(|it| it.0.1);
-            own.for_each(|at| *lines.entry(at).or_default() += has_run);
-        }
-        for (copies, lines) in functions.into_values() {
-            self.least.extend(lines.into_iter().filter(|it| it.1 < copies).map(|it| it.0));
         }
     }
 
@@ -132,8 +112,8 @@ impl Draft {
         self.instances.first()?.start.or_else(|| lines.min().map(|it| it.1))
     }
 
-    /// Adds up the copies of each line.
-    pub(crate) fn finish(self, start: Place) -> Function {
+    /// Adds up the copies of each line. Those in `least` may have run more often.
+    pub(crate) fn finish(self, start: Place, least: &BTreeSet<Place>) -> Function {
         // For each inlined copy, the line of the function's own text that it came through.
         let mut hosts = Vec::<Option<Place>>::new();
         for instance in &self.instances {
@@ -181,7 +161,7 @@ impl Draft {
         let lines = lines
             .lines
             .into_values()
-            .map(|(line, _)| Line { is_least: self.least.contains(&line.at), ..line })
+            .map(|(line, _)| Line { is_least: least.contains(&line.at), ..line })
             .collect();
         Function { start, weight, lines, ..self.function }
     }

@@ -32,6 +32,8 @@ mod counters;
 mod definitions;
 mod draft;
 mod error;
+mod extents;
+mod least;
 mod machine;
 mod model;
 mod samples;
@@ -39,6 +41,7 @@ mod sources;
 pub mod write;
 
 pub use error::Error;
+pub use extents::Extents;
 pub use model::{
     Accuracy, Annotation, Arm, Branch, Call, Definition, Doubt, File, Filter, Frame, Function,
     Line, Options, Place, Stacks, Symbol, Target, Unit, When,

@@ -3,7 +3,7 @@
 //! A line has two numbers. Its *count* says how often it ran. Its *weight* says how much of the run
 //! it took, and is the one to rank and to colour by, since weights add up and counts do not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -56,6 +56,8 @@ pub struct Annotation {
     pub functions: Vec<Function>,
     /// The sum of their weights.
     pub weight: u64,
+    /// The lines that may have run more often than the sum of their counts in all functions says.
+    pub least: BTreeSet<Place>,
     /// How many functions that ran were asked for, and have no lines: no shape, no debug
     /// information, or other code than the binary's.
     pub unplaced: usize,
@@ -187,6 +189,8 @@ pub struct Definition {
     pub entries: u64,
     /// How often each line ran, in order. One is left out if that cannot be told.
     pub lines: Vec<(Place, u64)>,
+    /// Those that may have run more often, in an inlined copy that has no code for them.
+    pub least: Vec<Place>,
 }
 
 /// A line of a function. Inlined copies of it are added up.

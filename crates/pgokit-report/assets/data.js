@@ -85,6 +85,7 @@
  * @typedef {object} HotLine
  * @property {At} at
  * @property {Count} count
+ * @property {boolean} [isLeast] Whether it may have run more often.
  * @property {Count} weight
  * @property {number} row The function in which it is heaviest.
  * @property {number} functions How many have it.

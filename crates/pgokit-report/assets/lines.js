@@ -1,6 +1,6 @@
 // The hottest lines of the whole profile.
 
-import { compareText, figureColumn } from "./columns.js";
+import { compareText } from "./columns.js";
 import { card, gradually, h, metered } from "./dom.js";
 import { baseName, counted, exact, percent } from "./format.js";
 import { searchBox } from "./list.js";
@@ -83,10 +83,16 @@ function lineColumns({ names, files }, { hottest, weight }) {
         );
       },
     },
-    figureColumn(
-      "Count",
-      hottest.map(({ count }) => count),
-    ),
+    {
+      key: "count",
+      label: "Count",
+      classes: "number",
+      compare: (a, b) => compareCounts(hottest[a].count, hottest[b].count),
+      cell(nth) {
+        const { count, isLeast } = hottest[nth];
+        return h("td", { class: "number" }, `${isLeast ? "≥" : ""}${exact(count)}`);
+      },
+    },
   ];
 }
 

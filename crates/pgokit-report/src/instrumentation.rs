@@ -6,10 +6,10 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
-use pgokit_base::inputs::{Event, Input, Skipped};
+use pgokit_base::inputs::Input;
 use pgokit_binary::{Binary, Error};
 use pgokit_lines::{self as lines, Annotation};
-use pgokit_profdata::merge::{self, MergeOptions, Merged};
+use pgokit_profdata::merge::{MergeOptions, Merged, Outcome};
 use pgokit_profdata::{
     self as llvm, Build, BuildError, Kind, MAX_COUNT, PseudoCount, ValueCount, ValueKind,
 };
@@ -36,22 +36,12 @@ pub fn read(
     warn: &mut (dyn FnMut(&dyn Diagnostic) + Send),
 ) -> Result<Report, Boxed> {
     let options = MergeOptions { keep_vtable_names: true, ..MergeOptions::default() };
-    let mut skipped = Skipped::default();
-    let mut outcome = merge::merge(inputs, &options, |event| match event {
-        Event::Warning(llvm::Warning::Skipped { path, error }) => {
-            let is_empty = matches!(error, llvm::ReadError::Empty);
-            skipped.add(error.in_file(path), is_empty);
-        }
-        // The page has a warning of its own for these.
-        Event::Warning(llvm::Warning::Overflow { .. }) | Event::InputDone => {}
-        Event::Warning(warning) => warn(&warning),
-    })?;
-    skipped.settle(inputs.len(), warn)?;
+    let Outcome { mut merged, formats, .. } = crate::sum::counters(inputs, &options, false, warn)?;
 
     let (mut build, mut programs) = (Build::default(), Vec::new());
     for binary in binaries {
         let unusable = |error: BuildError| error.in_file(binary.path());
-        build.add(binary, outcome.merged.profile().metadata().kind).map_err(unusable)?;
+        build.add(binary, merged.profile().metadata().kind).map_err(unusable)?;
         match InstrumentedProgram::read(binary) {
             // Lines are read only from ELF code whose records are loaded. The stale share needs none.
             Err(BuildError::Binary(Error::MissingSection { .. })) => {}
@@ -60,12 +50,12 @@ pub fn read(
         }
     }
     if let Some(add_shapes) = listings.and_then(|it| it.add_shapes) {
-        add_shapes(&mut outcome.merged);
+        add_shapes(&mut merged);
     }
-    let counted = Counted::new(outcome.merged, &programs);
+    let counted = Counted::new(merged, &programs);
     let context = counted.context();
     let plan = (!binaries.is_empty()).then(|| Plan::new(&counted.merged, &build));
-    let formats = Vec::from_iter(outcome.formats.iter().map(ToString::to_string)).join(", ");
+    let formats = Vec::from_iter(formats.iter().map(ToString::to_string)).join(", ");
     let mut report = describe(&context, &formats, plan);
     binaries.iter().try_for_each(|binary| report.group_by_files_of(binary))?;
     if let Some(listings) = listings {

@@ -41,6 +41,7 @@ pub mod run;
 pub mod sample;
 mod sites;
 mod source;
+pub mod sum;
 pub mod types;
 mod warnings;
 

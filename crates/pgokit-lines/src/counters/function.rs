@@ -29,7 +29,6 @@ pub(super) fn draft(solved: &Solved, names: &Symbols, builder: &mut Builder) -> 
     let mut placer = Placer::new(solved, builder);
     placer.count_blocks();
     placer.count_entries();
-    placer.draft.find_least();
     placer.add_selects();
     placer.add_branches();
     placer.add_calls(names);

@@ -8,12 +8,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
-use pgokit_base::inputs::{Event, Input, Skipped};
+use pgokit_base::inputs::Input;
 use pgokit_base::symbol::without_unique_suffix;
 use pgokit_binary::Binary;
 use pgokit_lines::Annotation;
 use pgokit_profdata::summary::HOT_CUTOFF;
-use pgokit_sampleprof::merge::{self, MergeOptions};
 use pgokit_sampleprof::{self as llvm, Attributes, NameId, Profile};
 
 use self::sections::{Describer, Hosts};
@@ -53,18 +52,7 @@ fn sum(inputs: &[Input], warn: &mut (dyn FnMut(&dyn Diagnostic) + Send)) -> Resu
         let profile = Profile::read(path, llvm::ReadOptions::default());
         return Ok(profile.map_err(|error| error.in_file(path))?);
     }
-    let mut skipped = Skipped::default();
-    let outcome = merge::merge(inputs, &MergeOptions::default(), |event| match event {
-        Event::Warning(llvm::Warning::Skipped { path, error }) => {
-            let is_empty = matches!(error, llvm::ReadError::Empty);
-            skipped.add(error.in_file(path), is_empty);
-        }
-        // The page has a warning of its own for these.
-        Event::Warning(llvm::Warning::Overflow { .. }) | Event::InputDone => {}
-        Event::Warning(warning) => warn(&warning),
-    })?;
-    skipped.settle(inputs.len(), warn)?;
-    Ok(outcome.merged)
+    crate::sum::samples(inputs, false, warn)
 }
 
 /// What a profile has under one name. Contexts are indexes among the profile's functions.

@@ -42,6 +42,11 @@ impl<'a> Files<'a> {
         (self.number(place.file), place.line)
     }
 
+    /// The same, if the page has that file already.
+    pub(super) fn known(&self, place: Place) -> Option<At> {
+        Some((*self.numbers.get(&place.file)?, place.line))
+    }
+
     /// All the lines of a file, or none if it cannot be shown.
     pub(super) fn text(&mut self, file: usize) -> &[String] {
         let number = self.number(file);

@@ -175,9 +175,10 @@ impl Report {
             lines.listings.entry(row).or_insert_with(|| lister.list(function, inlined));
         }
         lines.add_callers(&placed, &mut lister);
+        lines.add_up(&annotation, &lister.files);
         let Files { kept, changed, .. } = lister.files;
         lines.files = kept;
-        lines.add_up();
+        lines.find_hottest();
         let files = placed.iter().map(|&(row, it)| (row, &*annotation.files[it.start.file].path));
         self.put_in_files(files);
 
@@ -231,25 +232,34 @@ impl Lines {
         }
     }
 
-    /// Sums each line over the listings, and finds the hottest.
-    fn add_up(&mut self) {
+    /// Sums each line that is in a listing.
+    fn add_up(&mut self, annotation: &Annotation, files: &Files) {
         for (&row, listing) in &self.listings {
             for excerpt in &listing.excerpts {
                 for line in &excerpt.lines {
                     let sum = self.sums.entry((excerpt.file, line.line)).or_default();
                     let inlined = line.inlined.map_or(0, |it| it.0.0);
-                    sum.count += line.count.0;
                     sum.weight += line.weight.0;
                     sum.functions += 1;
                     sum.heaviest = sum.heaviest.max((line.weight.0 + inlined, row));
                 }
             }
         }
+        for line in annotation.functions.iter().flat_map(|function| &function.lines) {
+            if let Some(sum) = files.known(line.at).and_then(|at| self.sums.get_mut(&at)) {
+                sum.count += u128::from(line.count);
+                sum.is_least = annotation.least.contains(&line.at);
+            }
+        }
+    }
+
+    fn find_hottest(&mut self) {
         let mut hottest = Vec::from_iter(self.sums.iter().filter(|(_, sum)| sum.weight > 0));
         hottest.sort_unstable_by_key(|&(at, sum)| (Reverse(sum.weight), at));
         let hottest = hottest.into_iter().take(HOTTEST_LINES).map(|(&at, sum)| HotLine {
             at,
             count: Count(sum.count),
+            is_least: sum.is_least,
             weight: Count(sum.weight),
             row: sum.heaviest.1,
             functions: sum.functions,

@@ -35,7 +35,9 @@ pub(crate) struct Lines {
 /// A line, over all the listings that have it.
 #[derive(Default)]
 pub(super) struct LineSum {
+    /// Over all functions, listed or not.
     pub(super) count: u128,
+    pub(super) is_least: bool,
     pub(super) weight: u128,
     pub(super) functions: usize,
     /// The row of the function in which it is heaviest, after its weight there.
@@ -43,9 +45,13 @@ pub(super) struct LineSum {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct HotLine {
     pub(super) at: At,
     pub(super) count: Count,
+    /// Whether it may have run more often.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_least: bool,
     pub(super) weight: Count,
     /// The row of the function in which it is heaviest.
     pub(super) row: usize,

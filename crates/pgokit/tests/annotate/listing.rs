@@ -170,6 +170,7 @@ fn a_line_that_an_inlined_copy_lacks_has_only_its_least_count() {
     let listing = project
         .run("pgokit cc --sampling off -- clang-22 -O2 main.c; ./a.out; pgokit annotate raw");
     assert_has(&listing, &["% 100 3 sink = 1;", ">=50 4 if (mode)", "% 100 5 sink = 2;"]);
+    project.shell("pgokit annotate raw --format lcov").warns(&["more often", "note.h:4"]);
 
     // Without its text, inlined code is only a part of the line that calls it.
     let missing = project.shell("rm note.h; pgokit annotate raw").warns(&["note.h was not found"]);

@@ -163,3 +163,46 @@ fn a_recording_is_read_directly_even_if_its_binary_has_no_lines() {
     assert_eq!(data.flame.unwrap()["total"].as_f64(), data.index["total"].as_f64());
     assert!(data.index["withoutLines"].as_str().unwrap().contains("no debug information"));
 }
+
+#[test]
+#[ignore = "needs clang 22"]
+fn a_hot_line_that_another_function_lacks_has_only_its_least_count() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.c",
+        "volatile int sink;\nstatic inline void note(int mode) {\n  sink = 1;\n  if (mode)\n    sink = 2;\n}\n\
+         __attribute__((noinline)) void fixed(void) { note(1); }\n\
+         int main(int count, char **words) { for (int i = 0; i < 50; i++) { note(count); fixed(); } }\n",
+    );
+    let build = "\"$0\" cc --sampling off -- clang-22 -O2 a.c -o app";
+    scratch.shell(&format!("{build} && LLVM_PROFILE_FILE=app.profraw ./app")).ok();
+    // The second has no listing of `fixed`.
+    for limit in [2, 1] {
+        let data = Data::of(&scratch, &format!("{WORDS} --source-limit {limit}"));
+        let hottest = items(&data.index["lines"]["hottest"]);
+        let line = |number| hottest.iter().find(|it| it["at"][1] == number).unwrap();
+        let counts = [3, 4].map(|number| json!([line(number)["count"], line(number)["isLeast"]]));
+        assert_eq!(counts, [json!([100, null]), json!([50, true])]);
+    }
+}
+
+#[test]
+#[ignore = "needs clang 22 and qemu"]
+fn a_profile_for_bolt_has_listings() {
+    let scratch = Scratch::new();
+    scratch.write("shapes.cpp", SOURCE).shell("clang++-22 -O2 -g shapes.cpp -o app").ok();
+    let trace = testkit::Trace::record(&scratch.path("app"), &[]).unwrap();
+    scratch.write("traces", trace.traces_text(false));
+    scratch.run("perf2bolt app --pa -p traces -o app.fdata -w app.yaml").ok();
+    for profile in ["app.fdata", "app.yaml"] {
+        let data = Data::of(&scratch, &format!("{profile} --binary app"));
+        let measure = listing(&data, MEASURE);
+        for (number, count) in [(31, 1000), (32, 100)] {
+            assert_eq!(line(measure, number)["count"], count, "{profile}");
+        }
+        let targets = json!([["Square::area() const", 750], ["Circle::area() const", 250]]);
+        assert_eq!(counts(&line(measure, 34)["calls"][0]["targets"]), targets, "{profile}");
+        assert_eq!(counts(&measure["callers"]), json!([["main", 1000]]), "{profile}");
+        assert!(json!(data.files).to_string().contains("sink / 7"), "{profile}");
+    }
+}

@@ -169,7 +169,31 @@ fn lcov(args: &Args, annotation: &Annotation, sources: &Sources) -> Result<(), F
             "the counts of {count} of the functions are estimates; --format text marks them"
         )),
     }
+    if annotation.accuracy == Accuracy::Exact {
+        note_least(annotation, &paths);
+    }
     files::write(&args.output, |out| write::lcov(annotation, &paths, out))
+}
+
+/// Names the lines of a tracefile whose counts are lower bounds.
+fn note_least(annotation: &Annotation, paths: &[Option<PathBuf>]) {
+    let mut files = BTreeMap::<_, BTreeSet<_>>::new();
+    for at in annotation.definitions.iter().flat_map(|it| &it.least) {
+        if paths[at.file].is_some() {
+            files.entry(&annotation.files[at.file].path).or_default().insert(at.line);
+        }
+    }
+    if files.is_empty() {
+        return;
+    }
+    let files = files.iter().map(|(path, lines)| {
+        let lines = Vec::from_iter(lines.iter().map(u32::to_string));
+        format!("{}:{}", printable(path), lines.join(","))
+    });
+    diagnostics::note(format_args!(
+        "these lines may have run more often, in inlined copies that have no code for them: {}",
+        Vec::from_iter(files).join(" ")
+    ));
 }
 
 type Found = BTreeMap<usize, Result<Source, Absence>>;

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use pgokit_base::diagnostic::{Boxed, Diagnostic, Message};
 use pgokit_base::input;
-use pgokit_base::inputs::{self, Event, Input, Skipped};
+use pgokit_base::inputs::{self, Input};
 use pgokit_base::kind::{Family, Kind};
 use pgokit_lines::{Annotation, Options};
+use pgokit_profdata::merge::MergeOptions;
+use pgokit_report::sum;
 use pgokit_shapes::{Stored, container};
 use pgokit_workflow::shapes;
 
@@ -34,7 +36,9 @@ pub(super) fn annotate(args: &Args, options: Options) -> Result<Annotation, Fail
     let warn = &mut diagnostics::printer();
     Ok(match kind {
         Profiles::Counters => counters(args, &files, options)?,
-        Profiles::Samples => Annotation::of_samples(&samples(&files)?, &binary()?, options)?,
+        Profiles::Samples => {
+            Annotation::of_samples(&sum::samples(&files, true, warn)?, &binary()?, options)?
+        }
         Profiles::Bolt => {
             let merged = pgokit_bolt::merge::merge_weighted(&files, 0, &mut |it| warn(&it))?;
             Annotation::of_bolt(&merged, &binary()?, options)?
@@ -104,39 +108,15 @@ fn kind_of(path: &Path) -> Result<Option<Profiles>, Failure> {
 }
 
 fn counters(args: &Args, files: &[Input], options: Options) -> Result<Annotation, Boxed> {
-    use pgokit_profdata::{ReadError, Warning, merge};
     let mut build = Stored::default();
     for path in &args.binary {
         build.merge(container::stored_in(path).map_err(|error| error.in_file(path))?);
     }
-    let (mut skipped, mut warn) = (Skipped::default(), diagnostics::printer());
-    let mut outcome = merge::merge(files, &merge::MergeOptions::default(), |event| match event {
-        Event::Warning(Warning::Skipped { path, error }) => {
-            let is_empty = matches!(error, ReadError::Empty);
-            skipped.add(error.in_file(path), is_empty);
-        }
-        Event::Warning(warning) => warn(&warning),
-        Event::InputDone => {}
-    })?;
-    skipped.settle(files.len(), &mut warn)?;
-    shapes::Sources::default().apply(&mut outcome.merged);
-    Annotation::of_counters_in(outcome.merged.profile(), &build, options).map_err(|error| {
+    let mut merged =
+        sum::counters(files, &MergeOptions::default(), true, &mut diagnostics::printer())?.merged;
+    shapes::Sources::default().apply(&mut merged);
+    Annotation::of_counters_in(merged.profile(), &build, options).map_err(|error| {
         let hint = crate::output::advice::hint(&*error).unwrap_or_default();
         Message::new(error, hint).in_file(&args.inputs[0]).into()
     })
-}
-
-fn samples(files: &[Input]) -> Result<pgokit_sampleprof::Profile, Boxed> {
-    use pgokit_sampleprof::{ReadError, Warning, merge};
-    let (mut skipped, mut warn) = (Skipped::default(), diagnostics::printer());
-    let outcome = merge::merge(files, &merge::MergeOptions::default(), |event| match event {
-        Event::Warning(Warning::Skipped { path, error }) => {
-            let is_empty = matches!(error, ReadError::Empty);
-            skipped.add(error.in_file(path), is_empty);
-        }
-        Event::Warning(warning) => warn(&warning),
-        Event::InputDone => {}
-    })?;
-    skipped.settle(files.len(), &mut warn)?;
-    Ok(outcome.merged)
 }
