@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 /// LLVM's options that put each update in memory at once. A count that a loop holds in a register
 /// is lost if the process is killed, and is added by both processes if it forks.
 pub(crate) const NO_PROMOTION: [&str; 2] = ["-do-counter-promotion=false", NO_LOOP_PROMOTION];
-/// The one of those that a linker's optimiser needs too.
-pub(crate) const NO_LOOP_PROMOTION: &str = "-disable-licm-promotion";
+const NO_LOOP_PROMOTION: &str = "-disable-licm-promotion";
+/// Does the same for a second pass. Its counters are placed after the loop passes, so those must
+/// run as they will in the final build, or the functions will not have the same control flow.
+const ATOMIC_UPDATES: &str = "-instrprof-atomic-counter-update-all";
 
 /// Apple's systems map the counters where they lie, so those need pages of their own.
 pub(crate) fn apple_alignment() -> impl Iterator<Item = String> {
@@ -39,6 +41,20 @@ impl Instrumentation {
     /// For a program that names its profile as LLVM's runtime does.
     pub fn new(sampling: Option<Sampling>, continuous: bool) -> Self {
         Self { sampling, continuous, shapes: true, training_files: Vec::new(), first_pass: None }
+    }
+
+    /// LLVM's options that keep clang from holding counts in registers.
+    pub(crate) fn compiler_options(&self) -> &'static [&'static str] {
+        match self {
+            Self { sampling: Some(_), .. } => &[],
+            Self { first_pass: Some(_), .. } => &[ATOMIC_UPDATES],
+            _ => &NO_PROMOTION,
+        }
+    }
+
+    /// The one that a linker's optimiser needs.
+    pub(crate) fn linker_option(&self) -> &'static str {
+        if self.first_pass.is_some() { ATOMIC_UPDATES } else { NO_LOOP_PROMOTION }
     }
 
     /// The flags with which clang places the counters.

@@ -36,3 +36,8 @@ mod runtime;
 pub mod shapes;
 pub mod survey;
 pub mod toolchain;
+
+/// Logs a failure over `path` that a build can do without, such as that of its shapes or remarks.
+fn logged<T>(path: &std::path::Path, result: Result<T, impl std::fmt::Display>) -> Option<T> {
+    result.inspect_err(|error| log::debug!("{}: passed over: {error}", path.display())).ok()
+}

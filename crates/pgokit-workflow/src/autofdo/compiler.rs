@@ -1,14 +1,15 @@
 //! Runs one command of clang or GCC.
 
 use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
-use std::{fs, io};
+use std::process::{Command, ExitStatus, Stdio};
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::reports::{self, Dialect};
-use super::{BUILD_ID, Purpose, Sampled, strips, unstripped};
+use super::{BUILD_ID, PLAIN_NAMES, Purpose, Sampled, UNIQUE_NAMES, strips, unstripped};
 use crate::cc::Description;
 use crate::process;
 
@@ -30,21 +31,42 @@ impl Call<'_> {
             Purpose::Record { links } => {
                 flags.extend(link.map(|_| format!("-Wl,{BUILD_ID}").into()));
                 let arguments = with_debug_information(self.arguments);
-                let status = process::status(&mut self.command(&flags, &arguments))?;
+                let status = self.status(&flags, &arguments)?;
                 if let Some(link) = link.filter(|link| status.success() && link.output.is_file()) {
                     keep_copy(&link.output, links)?;
                 }
                 Ok(status)
             }
-            Purpose::Apply { reports, .. } if compiles => {
+            Purpose::Apply { reports, .. } => {
                 let dialect = if self.is_gcc { Dialect::Gcc } else { Dialect::Llvm };
-                reports::through_pipe(reports, dialect, |pipe| {
-                    flags.extend(report_flags(dialect, pipe));
-                    process::status(&mut self.command(&flags, self.arguments))
-                })
+                let status = match compiles {
+                    true => reports::through_pipe(reports, dialect, |pipe| {
+                        flags.extend(report_flags(dialect, pipe));
+                        self.status(&flags, self.arguments)
+                    }),
+                    false => self.status(&flags, self.arguments),
+                }?;
+                let link = link.filter(|link| status.success() && link.output.is_file());
+                if let Some(link) = link.filter(|_| !self.is_gcc) {
+                    reports::save_checksums(reports, &link.output)?;
+                }
+                Ok(status)
             }
-            Purpose::Apply { .. } => process::status(&mut self.command(&flags, self.arguments)),
         }
+    }
+
+    /// A source in which an alias names a local function compiles only with its plain names.
+    fn status(&self, flags: &[OsString], arguments: &[OsString]) -> io::Result<ExitStatus> {
+        let renames = flags.iter().any(|it| it == UNIQUE_NAMES);
+        if !renames || self.description.optimised.is_empty() || arguments.iter().any(|it| it == "-")
+        {
+            return process::status(&mut self.command(flags, arguments));
+        }
+        let output = process::output(self.command(flags, arguments).stdout(Stdio::inherit()))?;
+        if output.status.success() {
+            return io::stderr().write_all(&output.stderr).map(|()| output.status);
+        }
+        process::status(&mut self.command(&[flags, &[PLAIN_NAMES.into()]].concat(), arguments))
     }
 
     /// The added flags go first, so that the build's own level of debug information wins.

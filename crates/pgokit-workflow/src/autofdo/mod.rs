@@ -13,6 +13,11 @@ use crate::bolt_link::BoltLink;
 /// Lets a recording be matched to a file, under whatever name that ran.
 pub(crate) const BUILD_ID: &str = "--build-id=sha1";
 
+/// Has clang add a hash of the source's path to each local symbol.
+pub(crate) const UNIQUE_NAMES: &str = "-funique-internal-linkage-names";
+/// Pseudo-probes would otherwise imply that.
+pub(crate) const PLAIN_NAMES: &str = "-fno-unique-internal-linkage-names";
+
 /// One of the two builds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sampled {

@@ -9,10 +9,17 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use memchr::memmem;
+use object::{Object, ObjectSection};
+use pgokit_profgen::probes;
 
-use crate::pipe;
+use crate::{logged, pipe};
 
 const SUFFIX: &str = ".functions";
+const CHECKSUMS_SUFFIX: &str = ".checksums";
+pub(crate) const PROBE_DESCRIPTIONS: &str = ".pseudo_probe_desc";
+
+/// The hash of the name, and the checksum of the control flow, of each function with pseudo-probes.
+pub(crate) type Checksums = BTreeSet<(u64, u64)>;
 
 /// The symbols of functions.
 pub(crate) type Symbols = BTreeSet<Vec<u8>>;
@@ -58,6 +65,30 @@ pub(crate) fn load(reports: &Path) -> io::Result<Symbols> {
         }
     }
     Ok(symbols)
+}
+
+/// Keeps the checksums in what a command has linked, which the build may go on to strip.
+pub(crate) fn save_checksums(reports: &Path, linked: &Path) -> io::Result<()> {
+    let (bytes, mut checksums) = (fs::read(linked)?, Checksums::new());
+    let file = object::File::parse(&*bytes).ok();
+    let section = file.and_then(|it| it.section_by_name(PROBE_DESCRIPTIONS)?.data().ok());
+    let Some(section) = section else { return Ok(()) };
+    logged(linked, probes::descriptions(section, |it| checksums.extend([(it.guid, it.checksum)])));
+    let mut file = tempfile::Builder::new();
+    let (mut file, _) = file.suffix(CHECKSUMS_SUFFIX).tempfile_in(reports)?.keep()?;
+    file.write_all(&serde_json::to_vec(&checksums)?)
+}
+
+/// Those of all the links of a build.
+pub(crate) fn load_checksums(reports: &Path) -> io::Result<Checksums> {
+    let mut checksums = Checksums::new();
+    for entry in fs::read_dir(reports)? {
+        let path = entry?.path();
+        if path.to_string_lossy().ends_with(CHECKSUMS_SUFFIX) {
+            checksums.append(&mut serde_json::from_slice(&fs::read(path)?)?);
+        }
+    }
+    Ok(checksums)
 }
 
 fn save(reports: &Path, symbols: &Symbols) -> io::Result<()> {

@@ -20,7 +20,8 @@ use super::crate_store::CrateStore;
 use super::rustc_args::RustcArgs;
 use super::shims::Settings;
 use crate::build_mode::BuildMode;
-use crate::shapes::{self, dump, logged};
+use crate::logged;
+use crate::shapes::{self, dump};
 
 const SHAPES: &str = "shapes";
 const USES: &str = "uses.json";

@@ -12,7 +12,7 @@ use super::driver::Driver;
 use super::error::Error;
 use super::job::Job;
 use super::plan::Plan;
-use crate::instrumentation::{Instrumentation, NO_LOOP_PROMOTION};
+use crate::instrumentation::Instrumentation;
 use crate::{raw_versions, runtime};
 
 /// The options of `clang -cc1` that describe the target and find its C library. Each has a value.
@@ -58,7 +58,7 @@ pub(super) fn with_runtime(
     let added = linker_options().map(OsString::from).chain([object.into()]);
     job.arguments.splice(place..place, added);
     if link.joined("-plugin-opt=").is_some() {
-        job.arguments.push(format!("-plugin-opt={NO_LOOP_PROMOTION}").into());
+        job.arguments.push(format!("-plugin-opt={}", instrumentation.linker_option()).into());
     }
     Ok(job)
 }

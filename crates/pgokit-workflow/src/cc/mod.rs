@@ -32,7 +32,7 @@ use self::job::Job;
 use self::plan::Plan;
 use self::scratch::Scratch;
 use self::shapes::Recorder;
-use crate::instrumentation::{Instrumentation, NO_PROMOTION};
+use crate::instrumentation::Instrumentation;
 
 /// Runs `compiler` with instrumentation, and returns the status to exit with.
 ///
@@ -142,7 +142,7 @@ fn adjustments(plan: &Plan, instrumentation: &Instrumentation) -> Vec<OsString> 
         let name = option.split('=').next().unwrap_or(option);
         !job.values("-mllvm").any(|given| given.to_string_lossy().contains(name))
     };
-    let options = NO_PROMOTION.into_iter().filter(|_| instrumentation.sampling.is_none());
+    let options = instrumentation.compiler_options().iter().copied();
     let mut words: Vec<OsString> =
         options.filter(is_unset).flat_map(|option| ["-mllvm".into(), option.into()]).collect();
     if instrumentation.continuous && !plan.supports_runtime() && !job.has("-fprofile-continuous") {

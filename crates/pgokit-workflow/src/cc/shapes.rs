@@ -11,7 +11,8 @@ use super::error::Error;
 use super::job::Job;
 use super::plan::Plan;
 use crate::instrumentation::Instrumentation;
-use crate::shapes::{self, dump, logged};
+use crate::logged;
+use crate::shapes::{self, dump};
 
 /// A format for remarks, with no file to write them to. It makes clang track source lines through
 /// the optimiser, and emit no more debug information than it would have.

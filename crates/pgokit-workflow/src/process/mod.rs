@@ -11,6 +11,7 @@ mod signals;
 mod supervisor;
 pub(crate) mod watchdog;
 
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
@@ -32,6 +33,11 @@ pub enum Error {
     /// The report is what it printed on standard error, or else its status.
     #[error("`{command}` failed: {report}")]
     Failed { command: String, report: String },
+}
+
+/// An argument that is a flag and its value in one word.
+pub(crate) fn joined(flag: &str, value: impl AsRef<OsStr>) -> OsString {
+    OsString::from_iter([flag.as_ref(), value.as_ref()])
 }
 
 /// A program that has been started.

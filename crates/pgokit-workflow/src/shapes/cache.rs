@@ -12,7 +12,7 @@ use pgokit_base::output;
 use pgokit_binary::Binary;
 use pgokit_shapes::{Error, Stored, container};
 
-use super::logged;
+use crate::logged;
 use crate::runtime::user_cache_path;
 
 /// Beyond either limit, the oldest files go.

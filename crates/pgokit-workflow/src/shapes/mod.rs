@@ -13,7 +13,6 @@ pub(crate) mod dump;
 pub(crate) mod outlines;
 mod paths;
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -53,7 +52,8 @@ impl Sources {
         let mut given = Stored::default();
         for path in binaries {
             given.merge(
-                logged(path.as_ref(), container::stored_in(path.as_ref())).unwrap_or_default(),
+                crate::logged(path.as_ref(), container::stored_in(path.as_ref()))
+                    .unwrap_or_default(),
             );
         }
         Self { given, none: false }
@@ -98,9 +98,4 @@ pub(crate) fn attach(path: &Path, shapes: &[u8]) -> io::Result<()> {
         return Ok(());
     }
     container::attach(&mut File::options().read(true).write(true).open(path)?, shapes).map(drop)
-}
-
-/// Logs a failure that costs `path` its shapes.
-pub(crate) fn logged<T>(path: &Path, result: Result<T, impl Display>) -> Option<T> {
-    result.inspect_err(|error| log::debug!("{}: no shapes: {error}", path.display())).ok()
 }

@@ -12,8 +12,9 @@ use std::{env, fs, io};
 use pgokit_shapes::{Error, Outline, Shape};
 use tempfile::TempDir;
 
-use super::{dump, logged};
+use super::dump;
 use crate::build_mode::Application;
+use crate::logged;
 
 const EXTENSION: &str = "outlines";
 
