@@ -46,6 +46,7 @@ pub(crate) fn load(
 }
 
 pub(crate) fn parse(bytes: &[u8], options: ReadOptions) -> Result<Parsed, ReadError> {
+    let (bytes, _) = crate::trailer::split(bytes);
     let mut parsed = Parsed::new(format_of(bytes)?);
     parsed.traits.flow_sensitive =
         options.flow_sensitive && matches!(parsed.format, Format::Text | Format::Binary);
