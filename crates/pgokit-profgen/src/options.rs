@@ -1,8 +1,10 @@
 //! What the caller wants. The defaults are llvm-profgen's.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use pgokit_binary::Address;
 use pgokit_profdata::summary::{COLD_CUTOFF, HOT_CUTOFF};
 use pgokit_sampleprof::{GccVersion, OutputFormat, WriteOptions};
 
@@ -43,6 +45,8 @@ pub struct Options {
     pub least_density: f64,
     /// What becomes of calling contexts.
     pub contexts: ContextOptions,
+    /// For GCC: what to add to the name of the function that starts at an address, by binary.
+    pub suffixes: BTreeMap<PathBuf, BTreeMap<Address, Vec<u8>>>,
     /// How many threads read a recording, or 0 for one on each core.
     pub threads: usize,
 }
@@ -67,6 +71,7 @@ impl Default for Options {
             density_cutoff: HOT_CUTOFF,
             least_density: 50.0,
             contexts: ContextOptions::default(),
+            suffixes: BTreeMap::new(),
             threads: 0,
         }
     }

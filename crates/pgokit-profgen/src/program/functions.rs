@@ -43,6 +43,7 @@ impl Part {
 #[derive(Default)]
 pub(super) struct Known {
     uses_symbols: bool,
+    suffixes: BTreeMap<Address, Vec<u8>>,
     /// By their starts.
     parts: BTreeMap<Address, Part>,
     /// The result of [`Program::parts_of`], by the start of each part.
@@ -52,8 +53,8 @@ pub(super) struct Known {
 }
 
 impl Known {
-    pub(super) fn new(uses_symbols: bool) -> Self {
-        Self { uses_symbols, ..Self::default() }
+    pub(super) fn new(uses_symbols: bool, suffixes: Option<&BTreeMap<Address, Vec<u8>>>) -> Self {
+        Self { uses_symbols, suffixes: suffixes.cloned().unwrap_or_default(), ..Self::default() }
     }
 }
 
@@ -81,7 +82,12 @@ impl Program {
         let start = outline.ranges.first().filter(|_| self.is_for_gcc()).map(|range| range.start);
         let mangled =
             start.and_then(|start| gcc::mangled_name(self.symbols(), start, &outline.name));
-        let name = self.names.id(mangled.as_deref().unwrap_or(&outline.name));
+        let name = mangled.as_deref().unwrap_or(&outline.name);
+        let name = match outline.ranges.iter().find_map(|it| self.functions.suffixes.get(&it.start))
+        {
+            Some(suffix) => self.names.id(&[name, suffix].concat()),
+            None => self.names.id(name),
+        };
         let (has_first_line, function) = (outline.has_first_line, Some(function));
         let part = |Range { start, end }| Part { start, end, name, has_first_line, function };
         Ok(outline.ranges.into_iter().map(part).collect())

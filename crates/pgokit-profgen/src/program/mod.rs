@@ -64,7 +64,7 @@ impl Program {
             sweep,
             dwarf,
             stretches: code::Stretches::default(),
-            functions: functions::Known::new(uses_symbols),
+            functions: functions::Known::new(uses_symbols, options.suffixes.get(binary.path())),
             bodies: HashMap::default(),
         })
     }

@@ -86,6 +86,7 @@ impl Args {
                 cold_depth: contexts.csprof_max_cold_context_depth,
                 nest: contexts.gen_cs_nested_profile,
             },
+            suffixes: Default::default(),
             threads: self.num_threads,
         }
     }
