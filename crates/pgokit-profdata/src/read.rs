@@ -19,6 +19,10 @@ pub fn may_read(kind: Kind) -> bool {
 
 /// Reads a file into `buffer`; of one that is no profile, only the start.
 pub(crate) fn load(path: &Path, buffer: &mut Buffer) -> Result<(), ReadError> {
+    if let Some(both) = raw::companion::read(path)? {
+        *buffer = both;
+        return Ok(());
+    }
     Ok(buffer.read(path, |head| may_read(Kind::of(head)))?)
 }
 
@@ -36,6 +40,9 @@ pub(crate) fn refuse(content: &[u8], kind: Kind, wanted: &'static str) -> ReadEr
 impl Profile {
     /// Reads a raw, indexed or text profile from a file, or from standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
+        if let Some(both) = raw::companion::read(path)? {
+            return Ok(raw::companion::add_up(Self::parse(&both)?, path));
+        }
         let mut content = Buffer::default();
         load(path, &mut content)?;
         Self::parse(&content)

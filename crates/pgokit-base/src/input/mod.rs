@@ -4,6 +4,7 @@
 //! Files are read, not mapped: one that shrinks under a mapping kills the
 //! process, while a short read is an ordinary error.
 
+pub mod companion;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -59,6 +60,13 @@ pub fn from_memory(bytes: &[u8]) -> io::Result<Cow<'_, [u8]>> {
 ///
 /// This consumes the start of a pipe. For those, ask the [`Stream`] or the content.
 pub fn kind_of(path: &Path) -> io::Result<Kind> {
+    match kind_of_file(path) {
+        Ok(Kind::Empty) | Err(_) if companion::exists(path) => Ok(Kind::RawProfile),
+        other => other,
+    }
+}
+
+fn kind_of_file(path: &Path) -> io::Result<Kind> {
     let mut stream = Stream::open(path)?;
     match stream.kind_of_opening()? {
         // Output with escape codes is not text, but it has no zeros.

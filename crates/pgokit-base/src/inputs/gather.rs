@@ -7,7 +7,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Input;
 use crate::diagnostic::{Diagnostic, InFile};
-use crate::input::{self, is_standard_stream};
+use crate::input::{self, companion, is_standard_stream};
 use crate::kind::{Kind, WrongKind};
 use crate::output::is_temporary;
 use crate::text::{self, os_string};
@@ -121,7 +121,8 @@ impl<'a> Gatherer<'a> {
     }
 
     /// The files, of which there must be some.
-    pub fn finish(self) -> Result<Vec<Input>, Error> {
+    pub fn finish(mut self) -> Result<Vec<Input>, Error> {
+        companion::pair_up(&mut self.files);
         if self.files.is_empty() { Err(Error::NoneSpecified) } else { Ok(self.files) }
     }
 
@@ -131,9 +132,12 @@ impl<'a> Gatherer<'a> {
             cause,
             origin: origin.to_owned(),
         };
-        if is_standard_stream(&path)
-            || !fs::metadata(&path).map_err(|error| unreadable(&path, error))?.is_dir()
-        {
+        let is_folder = !is_standard_stream(&path)
+            && match fs::metadata(&path) {
+                Err(_) if companion::exists(&path) => false,
+                other => other.map_err(|error| unreadable(&path, error))?.is_dir(),
+            };
+        if !is_folder {
             self.files.push(Input { path, weight });
             return Ok(());
         }

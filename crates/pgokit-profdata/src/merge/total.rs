@@ -45,6 +45,7 @@ pub(super) struct Total<'a> {
     /// The first input with records of each format.
     formats: Vec<(PathBuf, Format)>,
     omissions: BTreeSet<Omission>,
+    is_from_our_runtime: bool,
     binary_ids: BTreeSet<Vec<u8>>,
     vtable_names: Vec<Vec<u8>>,
     known_vtables: HashSet<Vec<u8>>,
@@ -66,6 +67,7 @@ impl<'a> Total<'a> {
             exemplars: Vec::new(),
             formats: Vec::new(),
             omissions: BTreeSet::new(),
+            is_from_our_runtime: true,
             binary_ids: BTreeSet::new(),
             vtable_names: Vec::new(),
             known_vtables: HashSet::default(),
@@ -84,6 +86,7 @@ impl<'a> Total<'a> {
         warn: &mut dyn FnMut(Warning),
     ) -> Result<(), MergeError> {
         self.admit(path, &part, warn)?;
+        self.is_from_our_runtime &= part.metadata.is_from_our_runtime || !part.has_records();
         if self.options.keep_vtable_names {
             let mut distinct = HashSet::default();
             let names = part.layout().vtable_names.iter().map(Vec::as_slice);
@@ -262,6 +265,7 @@ impl<'a> Total<'a> {
         }
         let metadata = Metadata {
             kind,
+            is_from_our_runtime: self.is_from_our_runtime,
             memprof: self.memprof.map(Arc::new),
             binary_ids: self.binary_ids.into_iter().collect(),
             traces: self.reservoir.traces,

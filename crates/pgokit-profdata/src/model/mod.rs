@@ -191,6 +191,8 @@ pub struct Metadata {
     pub shapes: Stored,
     /// What the profile lacks, although the file speaks of it.
     pub omissions: BTreeSet<Omission>,
+    /// Whether pgokit's runtime is known to have written all of it. Only raw profiles show that.
+    pub is_from_our_runtime: bool,
 }
 
 impl Metadata {
@@ -204,6 +206,7 @@ impl Metadata {
             memprof: None,
             shapes: Stored::default(),
             omissions: BTreeSet::new(),
+            is_from_our_runtime: false,
         }
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn resolve(segment: &Segment, blocks: &[SiteCounts], sites: &mut Site
 
 /// pgokit's runtime writes the hash of a name in place of each address, in records and in values.
 /// A value may then name a function of another library, which has no record here.
-fn holds_names(segment: &Segment) -> bool {
+pub(super) fn holds_names(segment: &Segment) -> bool {
     let (format, records) = (segment.format, segment.records.rest());
     !records.is_empty()
         && format.pointer_at(records, format.record_fields().function_pointer)

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod build;
+pub(crate) mod companion;
 mod correlate;
 mod format;
 pub mod live;
@@ -37,7 +38,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
         if !whole.layout.records.is_empty() {
             if layout.layout.records.is_empty() {
                 metadata.kind = earlier.kind;
+                metadata.is_from_our_runtime = true;
             }
+            metadata.is_from_our_runtime &= earlier.is_from_our_runtime;
             earlier.kind.check_agrees(metadata.kind).map_err(ReadError::MixedKinds)?;
             metadata.kind = metadata.kind.union(earlier.kind);
         }

@@ -148,6 +148,7 @@ impl<'a> Segment<'a> {
     pub(super) fn metadata(&self) -> Metadata {
         Metadata {
             binary_ids: self.binary_ids.clone(),
+            is_from_our_runtime: super::addresses::holds_names(self),
             omissions: [
                 (self.has_uniform_counters, Omission::Uniformity),
                 (self.needs_correlation() && !self.bitmaps.is_empty(), Omission::Bitmaps),

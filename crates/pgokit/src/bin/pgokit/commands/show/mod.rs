@@ -13,7 +13,7 @@ mod text;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use pgokit_base::input::Stream;
+use pgokit_base::input::{Stream, companion};
 use pgokit_base::kind::{Family, Kind};
 use pgokit_profdata::summary::{self, CUTOFF_SCALE, DEFAULT_CUTOFFS, Percentile, Summary};
 use pgokit_profdata::{Function, Profile};
@@ -235,7 +235,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if args.sample {
         return sample::run(&path, || args.reading.read(&path), format, args);
     }
-    if args.instr {
+    if args.instr || companion::exists(&path) {
         return instrumentation(|| files::read_profile(&path), format, args);
     }
     // A pipe can be read only once, so one stream both tells the kind and is parsed.
