@@ -25,6 +25,7 @@
 
 pub mod bytes;
 pub mod diagnostic;
+pub mod huge_pages;
 pub mod input;
 pub mod inputs;
 pub mod kind;
