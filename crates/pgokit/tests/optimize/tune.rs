@@ -6,7 +6,7 @@ use crate::project::{MAKE, Project, TRAIN, assert_all_applied, plain_output};
 
 /// Its speed depends on the recipe by design: it sleeps less if it was built with ThinLTO, and
 /// gives a wrong answer if it was built with full LTO.
-fn rigged() -> Project {
+pub(crate) fn rigged() -> Project {
     let project = Project::new("c");
     project.write(
         "app.c",
@@ -134,4 +134,35 @@ fn cargo_takes_lto_and_codegen_units() {
         sizes[1]["bytes"].as_u64() < sizes[0]["bytes"].as_u64().map(|plain| plain * 95 / 100),
         "{sizes}"
     );
+}
+
+#[test]
+#[ignore = "needs clang and lld"]
+fn the_second_pass_fits_the_final_build_and_counts_a_loop_that_is_killed() {
+    let project = Project::new("c");
+    // Once `total` is kept in a register, the branch around its update becomes a select.
+    project.write(
+        "app.c",
+        "#include <unistd.h>\nlong total;\nvolatile long stop;\nint data[100];\n\
+         __attribute__((noinline)) void sum(int n) {\n\
+           for (int i = 0; i < n; i++) { total += i; if (data[i] & 1) total ^= 5; }\n}\n\
+         __attribute__((noinline)) void spin(void) { while (!stop); }\n\
+         int main(int count, char **words) {\n\
+           for (int i = 0; i < 100; i++) data[i] = i;\n\
+           for (int i = 0; i < 1000; i++) sum(98 + count);\n\
+           ualarm(30000, 0);\n spin();\n}\n",
+    );
+    for lto in ["", "--lto thin", "--lto full"] {
+        let build = "--build '$CC -O2 app.c -o app' --bin app --train '{bin}; true' --no-check";
+        let ran = project.optimize(&format!("{build} --second-pass {lto}")).ok();
+        assert!(!ran.stderr.contains("hash mismatch"), "{lto}: {}", ran.stderr);
+        let shown = project
+            .output_of("\"$0\" show --showcs --function spin --counts .pgokit/merged.profdata");
+        let counts = shown.lines().find(|line| line.contains("Block counts")).unwrap();
+        let mut counts = counts.split(['[', ']', ',', ' ']).filter_map(|it| it.parse::<u64>().ok());
+        assert!(counts.any(|count| count > 1000), "{lto}: {shown}");
+        if lto.is_empty() {
+            project.output_of("$CC -O2 -Werror -fprofile-use=.pgokit/merged.profdata -c app.c");
+        }
+    }
 }
