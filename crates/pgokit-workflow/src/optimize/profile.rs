@@ -31,6 +31,7 @@ impl Optimizer {
             Some(_) => self.merge_for_gcc(inputs)?,
             None => self.merge_for_llvm(inputs)?,
         }
+        self.work.publish_merged()?;
         // Stored profiles do not say which files ran, or what had no counters.
         if !inputs.is_empty() {
             work::remove_file(&self.work.path(train::RAN))?;
@@ -105,7 +106,7 @@ impl Optimizer {
 
     /// Copies the merged profile to `output`, and returns where it is.
     pub fn deliver_profile(&mut self, output: Option<&Path>) -> Result<PathBuf, Error> {
-        let merged = self.work.path(work::MERGED);
+        let merged = self.work.publish_merged()?;
         self.runner.check_interrupt()?;
         output.map_or(Ok(merged.clone()), |output| place::deliver(&merged, output))
     }

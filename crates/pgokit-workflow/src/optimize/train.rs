@@ -62,7 +62,7 @@ impl Optimizer {
             return Err(never_ran(command, "the training run wrote no profile"));
         }
         // No later phase may take the earlier training's profile for this one's.
-        work::remove_file(&self.work.path(MERGED))?;
+        self.work.remove_merged()?;
         let used = used.map(|places| Vec::from_iter(places.into_iter().map(OsString::from)));
         work::save(&self.work.path(RAN), &used)?;
         let raw = self.work.path(RAW);

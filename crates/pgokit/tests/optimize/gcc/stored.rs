@@ -74,3 +74,17 @@ fn outside_a_training_the_instrumented_program_writes_gcda_files() {
     assert_all_applied(&summary);
     assert_eq!(summary["applied"]["functions"], 5);
 }
+
+#[test]
+#[ignore = "needs GCC and clang 22"]
+fn a_bundle_is_named_as_one_and_scripts_find_it_where_clangs_profile_is() {
+    let project = Project::new("c");
+    project.write("a.c", "int main(void) { return 0; }\n");
+    let flags =
+        "--build '$CC -O2 a.c -o app' --bin app --train {bin} --phase instrument,train,merge";
+    let profile = summary(&project, "CC=gcc", flags)["profile"].to_string();
+    assert!(profile.ends_with("merged.bundle\""), "{profile}");
+    assert!(project.read(".pgokit/merged.bundle") == project.read(".pgokit/merged.profdata"));
+    project.summary(flags);
+    assert!(!project.path(".pgokit/merged.bundle").exists());
+}
