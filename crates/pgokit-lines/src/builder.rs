@@ -61,6 +61,10 @@ impl Builder {
         self.files.insert_full(file).0
     }
 
+    pub(crate) fn path(&self, file: usize) -> &[u8] {
+        &self.files[file].path
+    }
+
     /// The index of a frame, which gains `frame`'s weight.
     pub(crate) fn frame(&mut self, frame: Frame) -> usize {
         let frames = &mut self.annotation.stacks.frames;

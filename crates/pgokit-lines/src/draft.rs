@@ -23,7 +23,7 @@ pub(crate) fn name_of(symbol: &[u8]) -> String {
     let mut parts = symbol.split(|&byte| byte == b'/');
     let first = parts.next().unwrap_or(symbol);
     let is_bolts = parts.next_back().is_some_and(|last| last.iter().all(u8::is_ascii_digit));
-    let symbol = if is_bolts { first } else { symbol };
+    let symbol = if is_bolts { first } else { crate::tag::split(symbol).0 };
     let mangled = Some(split_file(symbol).1).filter(|it| !it.is_empty()).unwrap_or(symbol);
     demangle_or_keep(&without_hashed_suffixes(&String::from_utf8_lossy(mangled)))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pgokit_base::diagnostic::Boxed;
 use pgokit_base::symbol::without_late_suffixes;
-use pgokit_binary::Binary;
+use pgokit_binary::{Address, Binary};
 use pgokit_profgen::function_of_symbol;
 
 use crate::builder::Builder;
@@ -18,6 +18,8 @@ pub struct Extents {
     /// By the name that a sample profile has: where each function of that name starts, and the
     /// last of its lines that has code. Line tables alone do not say where one starts.
     pub functions: BTreeMap<Symbol, BTreeMap<Place, u32>>,
+    /// The name and the start of each function or piece of one that has an address.
+    pub code: Vec<(Symbol, Place, Address)>,
 }
 
 impl Extents {
@@ -28,10 +30,13 @@ impl Extents {
         let all = code.functions().map(|(symbol, range)| (function_of_symbol(symbol), range));
         let chosen = all.filter(|it| wanted(it.0)).map(|(name, range)| (Symbol::from(name), range));
         let mut functions = BTreeMap::<Symbol, BTreeMap<Place, u32>>::new();
+        let mut placed = Vec::new();
         for (own, range) in Vec::from_iter(chosen) {
             functions.entry(own.clone()).or_default();
             let Some(described) = code.describe(&range, &mut builder)? else { continue };
             let instances = &described.instances;
+            let start = instances.first().and_then(|it| it.start);
+            placed.extend(start.map(|start| (own.clone(), start, range.start)));
             let mut lasts = vec![0; instances.len()];
             for (index, at) in described.rows().chain(instances.iter().filter_map(|it| it.caller)) {
                 let at =
@@ -48,6 +53,6 @@ impl Extents {
                 }
             }
         }
-        Ok(Self { files: builder.finish().files, functions })
+        Ok(Self { files: builder.finish().files, functions, code: placed })
     }
 }

@@ -38,6 +38,7 @@ mod machine;
 mod model;
 mod samples;
 mod sources;
+pub mod tag;
 pub mod write;
 
 pub use error::Error;

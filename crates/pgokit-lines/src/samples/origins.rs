@@ -14,7 +14,7 @@ use pgokit_sampleprof::{Location, Name, NameId, Profile, Samples};
 use super::probes::Probes;
 use crate::builder::Builder;
 use crate::code::Code;
-use crate::{Error, Place, Symbol};
+use crate::{Error, Place, Symbol, tag};
 
 /// One definition of a function.
 pub(super) struct Origin {
@@ -23,6 +23,8 @@ pub(super) struct Origin {
     pub(super) probes: Option<BTreeMap<u16, BTreeSet<Place>>>,
     /// The lines of its file that have its code.
     known: HashSet<u32>,
+    /// The whole [tag] of that file.
+    tag: Vec<u8>,
 }
 
 impl Origin {
@@ -69,7 +71,10 @@ impl<'a> Origins<'a> {
     }
 
     fn hash(&self, name: NameId) -> NameHash {
-        self.profile.names.get(name).hash()
+        match self.profile.names.get(name) {
+            Name::Text(text) => NameHash::of(tag::split(text).0),
+            Name::Hash(hash) => hash,
+        }
     }
 
     /// Reads the functions that are `needed`, and then `hosts` for as long as any is missing.
@@ -133,6 +138,7 @@ impl<'a> Origins<'a> {
                         start,
                         probes: probed.is_some().then(BTreeMap::new),
                         known: HashSet::default(),
+                        tag: tag::of(builder.path(start.file)),
                     }),
                 };
                 origin.known.extend(lines.iter().map(|at| at.line));
@@ -144,12 +150,14 @@ impl<'a> Origins<'a> {
         Ok(())
     }
 
-    /// Local functions of several files may share a name. The one that has code on most of the
-    /// sampled lines is taken.
+    /// Local functions of several files may share a name. Unless it has a tag, the one that has
+    /// code on most of the sampled lines is taken.
     pub(super) fn choose(&self, name: NameId, samples: &Samples) -> Option<&Origin> {
+        let text = self.profile.names.get(name).bytes();
         let fit = |origin: &&Origin| {
+            let is_named = tag::ends(&origin.tag).any(|end| Some(end) == tag::split(&text).1);
             let lines = samples.lines.iter().flat_map(|line| origin.lines(line.at));
-            lines.filter(|at| origin.known.contains(&at.line)).count()
+            (is_named, lines.filter(|at| origin.known.contains(&at.line)).count())
         };
         match &self.found.get(&self.hash(name))?[..] {
             [only] => Some(only),

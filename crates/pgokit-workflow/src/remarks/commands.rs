@@ -11,7 +11,8 @@ use pgokit_base::input::Stream;
 
 use super::{Decision, gcc, lacks_definition, llvm, save};
 use crate::cc::Description;
-use crate::pipe;
+use crate::process::joined;
+use crate::{logged, pipe};
 
 const GCC_FLAG: &str = "-fsave-optimization-record";
 const GCC_SUFFIX: &str = ".opt-record.json.gz";
@@ -124,12 +125,4 @@ pub(super) fn read_llvm(paths: impl Iterator<Item = PathBuf>) -> Vec<Decision> {
 
 pub(super) fn keep(folder: &Path, decisions: Vec<Decision>) {
     logged(folder, save(folder, decisions));
-}
-
-fn logged<T>(path: &Path, result: io::Result<T>) -> Option<T> {
-    result.inspect_err(|error| log::debug!("remarks in {}: {error}", path.display())).ok()
-}
-
-pub(super) fn joined(prefix: &str, value: impl AsRef<OsStr>) -> OsString {
-    OsString::from_iter([prefix.as_ref(), value.as_ref()])
 }

@@ -1,5 +1,6 @@
 //! Reads LLVM's optimisation records, which are a stream of YAML documents.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
@@ -12,6 +13,9 @@ use super::{Decision, Site};
 /// The passes that decide.
 pub(super) const PASSES: [&str; 2] = [INLINER, "loop-vectorize"];
 const INLINER: &str = "inline";
+/// Says how many samples each line got. rustc gives its records no hotness if it has a sample
+/// profile, so these take its place.
+pub(super) const SAMPLE_LOADER: &str = "sample-profile-impl";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -20,7 +24,7 @@ struct Record {
     name: String,
     debug_loc: Option<Location>,
     function: String,
-    hotness: u64,
+    hotness: Option<u64>,
     #[serde(default)]
     args: Vec<Argument>,
 }
@@ -39,6 +43,7 @@ struct Location {
 struct Argument {
     callee: Option<String>,
     caller: Option<String>,
+    num_samples: Option<String>,
     #[serde(alias = "Reason", alias = "Cost", alias = "Threshold", alias = "Location")]
     string: Option<String>,
 }
@@ -62,11 +67,19 @@ struct Reader {
     decisions: Vec<Decision>,
     /// The vectoriser gives its reasons before its verdict on a loop. The first is the cause.
     reason: Option<String>,
+    /// The samples of the coldest line that those reasons name.
+    reason_samples: Option<u64>,
+    /// By file and line, the most samples that a copy of the line has in each function.
+    samples: HashMap<(PathBuf, u32), HashMap<String, u64>>,
 }
 
 impl Reader {
     fn add(&mut self, document: &[u8]) {
-        let Some((kind, record)) = parse(document) else { return };
+        let Some((kind, record)) = parse(document, !self.samples.is_empty()) else { return };
+        if record.pass == SAMPLE_LOADER {
+            return self.note_samples(record);
+        }
+        let samples = self.samples_at(&record);
         let is_done = kind == b"--- !Passed";
         let callee = record.args.iter().find_map(|it| it.callee.clone());
         let text = message(&record.args);
@@ -93,30 +106,53 @@ impl Reader {
                 // These may follow a verdict.
                 name if name.starts_with("Interleav") => return,
                 _ => {
+                    self.reason_samples = self.reason_samples.into_iter().chain(samples).min();
                     self.reason.get_or_insert_with(|| reason.to_owned());
                     return;
                 }
             }
         };
+        // A loop's own line often has no instruction, and what it is refused for is in its body.
+        let samples = samples.or(self.reason_samples.take());
+        let Some(count @ 1..) = record.hotness.or(samples) else { return };
         let Some(Location { file, line: line @ 1.., column }) = record.debug_loc else { return };
         let site = Site { file, line, column, callee: callee.filter(|_| record.pass == INLINER) };
-        let (function, count) = (record.function, record.hotness);
-        self.decisions.push(Decision { site, function, count, refusal });
+        self.decisions.push(Decision { site, function: record.function, count, refusal });
+    }
+
+    fn note_samples(&mut self, record: Record) {
+        let count = record.args.iter().find_map(|it| it.num_samples.as_ref()?.parse::<u64>().ok());
+        if let (Some(Location { file, line, .. }), Some(count)) = (record.debug_loc, count) {
+            let functions = self.samples.entry((file, line)).or_default();
+            let most = functions.entry(record.function).or_default();
+            *most = count.max(*most);
+        }
+    }
+
+    /// A line that was inlined after the samples were placed has those of its own function.
+    fn samples_at(&self, record: &Record) -> Option<u64> {
+        let Location { file, line, .. } = record.debug_loc.as_ref()?;
+        let functions = self.samples.get(&(file.clone(), *line))?;
+        let only = || functions.values().next().filter(|_| functions.len() == 1);
+        functions.get(&record.function).or_else(only).copied()
     }
 }
 
 /// A document's first line and its record. Most are of code that never ran, and are not parsed.
-fn parse(document: &[u8]) -> Option<(&[u8], Record)> {
+fn parse(document: &[u8], has_samples: bool) -> Option<(&[u8], Record)> {
     const HOTNESS: &[u8] = b"\nHotness:";
-    let hotness = &document[memmem::find(document, HOTNESS)? + HOTNESS.len()..];
-    if hotness.trim_ascii_start().starts_with(b"0") {
+    let is_wanted = match memmem::find(document, HOTNESS) {
+        Some(at) => !document[at + HOTNESS.len()..].trim_ascii_start().starts_with(b"0"),
+        None => has_samples || memmem::find(document, SAMPLE_LOADER.as_bytes()).is_some(),
+    };
+    if !is_wanted {
         return None;
     }
     let (kind, rest) = document.split_at(memchr::memchr(b'\n', document)?);
     let record: Record = serde_saphyr::from_slice_with_options(rest, yaml::reader_options())
         .inspect_err(|error| log::debug!("a remark is passed over: {error}"))
         .ok()?;
-    PASSES.contains(&&*record.pass).then_some((kind, record))
+    (PASSES.contains(&&*record.pass) || record.pass == SAMPLE_LOADER).then_some((kind, record))
 }
 
 /// All of a message, or what follows the caller's name.

@@ -60,6 +60,8 @@ pub struct Remark {
     pub count: u64,
     /// Why, in the compiler's words.
     pub reason: String,
+    /// Whether it is of a call into another of the build's sources. Only the profile can tell.
+    pub is_between_files: bool,
 }
 
 impl Remark {
@@ -140,6 +142,7 @@ fn settle(decisions: Vec<Decision>) -> Vec<Remark> {
                 function: bare(&function),
                 count,
                 reason,
+                is_between_files: false,
             }));
             continue;
         }
@@ -160,7 +163,7 @@ fn settle(decisions: Vec<Decision>) -> Vec<Remark> {
         let refused = holders.into_iter().filter_map(|(function, decisions)| {
             let refusals = decisions.into_iter().map(|(count, refusal)| {
                 let (site, function) = (site.clone(), function.clone());
-                Some(Remark { site, function, count, reason: refusal? })
+                Some(Remark { site, function, count, reason: refusal?, is_between_files: false })
             });
             // If the link had the callee's code, its reason is the later one.
             let refusals = refusals.collect::<Option<Vec<_>>>()?.into_iter();

@@ -16,9 +16,9 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::commands::{files_in, joined, keep, read_llvm};
+use super::commands::{files_in, keep, read_llvm};
 use super::{Decision, Site, bare, lacks_definition, llvm};
-use crate::process;
+use crate::process::{self, joined};
 
 const PRINT_INLINING: &str = "-Cllvm-args=-pass-remarks=^inline$ -pass-remarks-missed=^inline$";
 /// Threads would mingle the printed lines. Releases of rustc have different names for this.
@@ -41,7 +41,8 @@ impl<'a> Recorder<'a> {
         command: &mut Command,
     ) -> io::Result<Self> {
         command.env("RUSTC_BOOTSTRAP", "1").args((!has_lines).then_some("-Cdebuginfo=1"));
-        command.args(llvm::PASSES.map(|pass| format!("-Cremark={pass}")));
+        let passes = llvm::PASSES.into_iter().chain([llvm::SAMPLE_LOADER]);
+        command.args(passes.map(|pass| format!("-Cremark={pass}")));
         let loops = has_lto.then(|| loops_without_lto(folder, command)).transpose()?;
         if has_lto {
             let help = process::output(copy_of(command).arg("-Zhelp"))?.stdout;

@@ -6,6 +6,7 @@ use std::path::Path;
 use pgokit_base::symbol::{Symbol, unique_suffix};
 use pgokit_sampleprof::{Format, GccVersion, OutputFormat, Profile};
 
+use crate::autofdo::{PLAIN_NAMES, UNIQUE_NAMES};
 use crate::optimize::Error;
 use crate::optimize::project::Project;
 use crate::toolchain::Rustc;
@@ -14,10 +15,6 @@ use crate::toolchain::Rustc;
 const PROBES: &str = "-fpseudo-probe-for-profiling";
 /// Gives debug information the symbols of functions, and tells apart the blocks of a line.
 const LINES: &str = "-fdebug-info-for-profiling";
-/// Probes would otherwise add a hash of the source's path to each local symbol. That breaks aliases
-/// of such functions, and a profile's use in another checkout.
-const PLAIN_NAMES: &str = "-fno-unique-internal-linkage-names";
-const UNIQUE_NAMES: &str = "-funique-internal-linkage-names";
 /// With `RUSTC_BOOTSTRAP`, rustc mangles in another way by default. Both builds name one.
 const MANGLING: &str = "-Csymbol-mangling-version=v0";
 
@@ -100,8 +97,9 @@ impl Consumer {
         Err(Error::new(format!("{}: {cause}", path.display()), hint))
     }
 
-    pub(super) fn flags_to_record(&self) -> Vec<OsString> {
+    pub(super) fn flags_to_record(&self, has_unique_names: bool) -> Vec<OsString> {
         let flags = match self {
+            Self::Clang if has_unique_names => vec!["-gline-tables-only", PROBES, UNIQUE_NAMES],
             Self::Clang => vec!["-gline-tables-only", PROBES, PLAIN_NAMES],
             Self::Gcc(_) => vec!["-g1"],
             Self::Rustc(rustc) => [MANGLING].into_iter().chain(rustc.lines_flag).collect(),

@@ -1,22 +1,25 @@
 //! Converts recordings, and adds them and other sample profiles up for the project's compiler.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::inputs::{self, Policy};
 use pgokit_base::output;
 use pgokit_binary::Binary;
+use pgokit_lines::tag;
 use pgokit_profgen::{Input, Job, Options, Output};
 use pgokit_sampleprof::merge::{MergeOptions, Outcome, merge};
-use pgokit_sampleprof::{OutputFormat, Warning, WriteOptions};
+use pgokit_sampleprof::{OutputFormat, Profile, ReadOptions, Warning, WriteOptions};
 
 use super::consumer::Consumer;
 use super::inputs::Inputs;
-use super::{LINKS, MERGED, RECORDING};
+use super::sources::Notes;
+use super::{CONVERTED, LINKS, MERGED, NOTES, RECORDED, RECORDING, per_source};
 use crate::optimize::stage::{Kind, Stage};
-use crate::optimize::{Error, Event, Optimizer, train, work};
+use crate::optimize::{Error, Event, Optimizer, place, train, work};
 
 /// A file that may have been recorded, with where the build put it, if it is this project's.
 type Candidate = (Binary, Option<PathBuf>);
@@ -29,14 +32,16 @@ impl Optimizer {
         let Inputs { recordings, binaries, mut profiles, .. } =
             Inputs::sort(if paths.is_empty() { &trained } else { paths });
         let format = Consumer::of(&self.project)?.format();
-        let converted = self.work.empty_folder("converted")?.join("recordings.afdo");
-        let (mut samples, mut ran) = (None, Vec::new());
+        let converted = self.work.empty_folder(CONVERTED)?.join("recordings.afdo");
+        let (mut samples, mut ran, mut notes) = (None, Vec::new(), Notes::default());
         if !recordings.is_empty() {
             self.runner.step("converting the samples");
             let candidates =
                 if binaries.is_empty() { self.own_files()? } else { given(&binaries)? };
+            let (binaries, places): (Vec<_>, Vec<_>) = candidates.into_iter().unzip();
             let (count, places) =
-                self.convert_recordings(&recordings, candidates, format, &converted)?;
+                self.convert_recordings(&recordings, &binaries, &places, format, &converted)?;
+            notes = self.notes_on(&binaries, &converted)?;
             (samples, ran) = (Some(count), places);
             profiles.push(converted);
         } else if let Some(binary) = binaries.first() {
@@ -45,19 +50,15 @@ impl Optimizer {
             return Err(Error::new(message, "a sample profile needs no program, so leave it out"));
         }
         self.runner.check_interrupt()?;
-        self.add_up_samples(profiles, format)?;
-        self.forget_counters()?;
+        self.add_up_samples(profiles, notes, format)?;
+        self.work.remove_merged()?;
         let ran = Vec::from_iter(ran.into_iter().map(OsString::from));
         work::save(&self.work.path(train::RAN), &Some(ran).filter(|ran| !ran.is_empty()))?;
         self.runner.check_interrupt().map(|()| samples)
     }
 
-    pub(super) fn forget_counters(&self) -> Result<(), Error> {
-        work::remove_file(&self.work.path(work::MERGED))
-    }
-
     /// The files of the sampled build, as they were before the build stripped any.
-    fn own_files(&self) -> Result<Vec<Candidate>, Error> {
+    pub(super) fn own_files(&self) -> Result<Vec<Candidate>, Error> {
         let stage = Stage::find(&self.work, Kind::Sampled)?.ok_or_else(|| {
             Error::new(
                 "a recording needs the program that was recorded",
@@ -88,18 +89,20 @@ impl Optimizer {
     fn convert_recordings(
         &self,
         recordings: &[PathBuf],
-        candidates: Vec<Candidate>,
+        binaries: &[Binary],
+        places: &[Option<PathBuf>],
         format: OutputFormat,
         output: &Path,
     ) -> Result<(u64, Vec<PathBuf>), Error> {
-        let (binaries, places): (Vec<_>, Vec<_>) = candidates.into_iter().unzip();
         let is_own = places.iter().any(Option::is_some);
         let how = WriteOptions { format, ..WriteOptions::default() };
+        let is_for_gcc = matches!(format, OutputFormat::Gcc(_));
+        let suffixes = if is_for_gcc { per_source::suffixes(binaries) } else { BTreeMap::new() };
         let job = Job {
-            binaries: &binaries,
+            binaries,
             inputs: &Vec::from_iter(recordings.iter().cloned().map(Input::Recording)),
             outputs: &[output.to_owned()],
-            options: &Options { output: Output::Profile(how), ..Options::default() },
+            options: &Options { output: Output::Profile(how), suffixes, ..Options::default() },
         };
         // A build also links tests and helpers, which the training need not run.
         let mut warn = |warning: Boxed| {
@@ -117,6 +120,12 @@ impl Optimizer {
                 _ => Error::Failed(error),
             })?;
 
+        // The build that follows may replace it, and the report needs it after that.
+        let hottest = summary.binaries.iter().max_by_key(|it| it.samples_inside);
+        let hottest = binaries.iter().find(|it| hottest.is_some_and(|most| most.path == it.path()));
+        if let Some(binary) = hottest.filter(|_| !is_own) {
+            self.keep_recorded(binary)?;
+        }
         let (mut samples, mut ran) = (0, Vec::new());
         for mut found in summary.binaries {
             let index = binaries.iter().position(|binary| binary.path() == found.path);
@@ -130,7 +139,52 @@ impl Optimizer {
         Ok((samples, ran))
     }
 
-    fn add_up_samples(&self, profiles: Vec<PathBuf>, format: OutputFormat) -> Result<(), Error> {
+    fn keep_recorded(&self, binary: &Binary) -> Result<(), Error> {
+        let keep = |path: &Path, folder: &Path| {
+            // Its time shows which sources are newer.
+            let time = place::modified(path).unwrap_or_else(SystemTime::now);
+            place::copy(path, &folder.join(path.file_name().unwrap_or_default()), time)
+        };
+        let folder = self.work.path(CONVERTED).join(RECORDED);
+        let debug = binary.dwarf_file().ok().flatten().filter(|it| it.path() != binary.path());
+        debug.map_or(Ok(()), |debug| keep(debug.path(), &folder.join(".debug")))?;
+        keep(binary.path(), &folder)
+    }
+
+    /// What the sources of the `converted` profile were. Those of the sampled build have been noted.
+    fn notes_on(&self, binaries: &[Binary], converted: &Path) -> Result<Notes, Error> {
+        let profile = Profile::read(converted, ReadOptions::default());
+        let profile = profile.map_err(|error| Error::of(error.in_file(converted)))?;
+        let names = profile.functions.iter().map(|it| profile.names.get(it.name()).bytes());
+        let names = names.map(|name| tag::split(&name).0.to_vec());
+        let (names, mut notes) = (HashSet::<_>::from_iter(names), Notes::default());
+        let mut own: BTreeMap<String, Notes> =
+            work::load(&self.work.path(NOTES))?.unwrap_or_default();
+        for binary in binaries {
+            let noted = id_of(binary).and_then(|id| own.remove(&id));
+            let taken =
+                || crate::logged(binary.path(), Notes::take(binary, &|it| names.contains(it)));
+            let (more, changed) =
+                noted.map(|it| (it, Vec::new())).or_else(taken).unwrap_or_default();
+            notes.add(more);
+            if let Some(file) = changed.first().filter(|_| !profile.traits.probes) {
+                self.runner.warn(format_args!(
+                    "{} has changed since {} was built, so its counts may be on the wrong lines; \
+                     run `--phase merge` in a checkout of that build, and use its profile",
+                    file.display(),
+                    binary.path().display()
+                ));
+            }
+        }
+        Ok(notes)
+    }
+
+    fn add_up_samples(
+        &self,
+        profiles: Vec<PathBuf>,
+        mut notes: Notes,
+        format: OutputFormat,
+    ) -> Result<(), Error> {
         let report = self.runner.report;
         let files = Vec::from_iter(profiles.into_iter().map(inputs::Input::new));
         let outcome = merge(&files, &MergeOptions::default(), |event| {
@@ -151,7 +205,12 @@ impl Optimizer {
         }
         let how = WriteOptions { format, partial: merged.traits.partial, ..Default::default() };
         let mut warn = |warning: Warning| report(Event::Diagnostic(&warning));
-        let bytes = merged.encode(how, &mut warn).map_err(Error::of)?;
+        let mut bytes = merged.encode(how, &mut warn).map_err(Error::of)?;
+        // A pipe cannot be read again.
+        for file in files.iter().filter(|file| file.path.is_file()) {
+            notes.add(Notes::read(&file.path)?);
+        }
+        notes.attach(&merged, &mut bytes)?;
         let path = self.work.path(MERGED);
         output::write(&path, |out| out.write_all(&bytes)).map_err(Error::file(&path))
     }
@@ -165,8 +224,13 @@ fn open(path: &Path) -> Result<Binary, Error> {
     Binary::open(path).map_err(|error| Error::of(error.in_file(path)))
 }
 
-fn build_id(path: &Path) -> Option<Vec<u8>> {
-    Binary::open(path).ok()?.build_id().ok()?.map(Vec::from)
+fn build_id(path: &Path) -> Option<String> {
+    id_of(&Binary::open(path).ok()?)
+}
+
+/// Its build id, in hexadecimal.
+pub(super) fn id_of(binary: &Binary) -> Option<String> {
+    Some(binary.build_id().ok()??.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 /// Whether a message only says that a file has no samples.

@@ -5,20 +5,27 @@
 //! ```
 
 mod consumer;
+mod edits;
 mod inputs;
 mod merge;
+mod namesakes;
+pub(super) mod per_source;
 mod record;
 mod share;
+mod sources;
 
 use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
-use pgokit_sampleprof::{Profile, ReadOptions};
+use pgokit_base::output;
+use pgokit_sampleprof::{Profile, ReadOptions, WriteOptions};
 
 use self::consumer::Consumer;
+use self::edits::Edits;
 pub use self::inputs::are_samples;
+use self::sources::Notes;
 use super::stage::{Kind, Stage};
-use super::{Error, Optimizer, Share, place, work};
+use super::{Error, Optimizer, Share, place, runner, work};
 use crate::autofdo::{Purpose, Sampled, compiler, reports};
 use crate::build_mode::BuildMode;
 
@@ -28,6 +35,18 @@ const RECORDING: &str = "perf.data";
 const MERGED: &str = "merged.afdo";
 /// A copy of each link of the sampled build.
 const LINKS: &str = "sampled-links";
+/// The notes on the sources of each of those, by its build id.
+const NOTES: &str = "sampled-sources.json";
+/// What the last merge made of its recordings.
+const CONVERTED: &str = "converted";
+/// In that folder, a copy of the program with the most samples, if the user has named it.
+const RECORDED: &str = "program";
+
+/// The merged profile, and how the sources have changed since it was recorded.
+pub(super) struct Merged {
+    pub(super) profile: Profile,
+    edits: Edits,
+}
 
 impl Optimizer {
     /// Refuses a compiler that cannot apply samples, before any time is spent.
@@ -62,17 +81,23 @@ impl Optimizer {
         &mut self,
         accept: impl FnOnce(Share) -> Result<(), Error>,
     ) -> Result<Share, Error> {
-        let (stage, profile) = self.build_with_samples()?;
+        let (stage, Merged { profile, edits }) = self.build_with_samples()?;
         let reports = self.work.path(work::APPLIED);
         let applied = reports::load(&reports).map_err(Error::file(&reports))?;
+        let checksums = reports::load_checksums(&reports).map_err(Error::file(&reports))?;
+        let mut tags = per_source::tags(&profile);
+        tags.retain(|tag| {
+            per_source::mark_of_use(&per_source::path_of_copy(&reports, tag)).exists()
+        });
         let share;
-        (share, self.misfits) = share::measure(&profile, &applied);
+        (share, self.misfits) =
+            share::Build { profile: &profile, edits: &edits, applied, checksums, tags }.measure();
         accept(share)?;
         self.start_from(stage).map(|()| share)
     }
 
     /// Returns a stage that is not yet saved, and the samples.
-    pub(super) fn build_with_samples(&mut self) -> Result<(Stage, Profile), Error> {
+    pub(super) fn build_with_samples(&mut self) -> Result<(Stage, Merged), Error> {
         let merged = self.work.path(MERGED);
         let profile = Profile::read(&merged, ReadOptions::default());
         let profile = profile.map_err(|error| Error::of(error.in_file(&merged)))?;
@@ -80,8 +105,32 @@ impl Optimizer {
         consumer.check()?;
         consumer.check_format(&profile, &merged)?;
         let reports = self.work.empty_folder(work::APPLIED)?;
+        let copy = place::unique_copy(&merged, &reports)?;
+        let edits = Edits::find(&profile, &Notes::read(&merged)?);
+        let write = |profile: &Profile, path: &Path| {
+            let (format, partial) = (consumer.format(), profile.traits.partial);
+            let how = WriteOptions { format, partial, ..WriteOptions::default() };
+            // The merge has given the same warnings.
+            let bytes = profile.encode(how, &mut drop).map_err(Error::of)?;
+            output::write(path, |out| out.write_all(&bytes)).map_err(Error::file(path))
+        };
+        let mut flags = consumer.flags_to_apply(&profile, &copy);
+        let (fitted, tags) = (edits.apply(&profile), per_source::tags(&profile));
+        if matches!(consumer, Consumer::Gcc(_)) && !tags.is_empty() {
+            let copy_for = |tag| per_source::copy_for(fitted.as_ref().unwrap_or(&profile), tag);
+            write(&copy_for(None), &copy)?;
+            for tag in &tags {
+                write(&copy_for(Some(tag)), &per_source::path_of_copy(&reports, tag))?;
+            }
+            let wrapper = reports.join(per_source::WRAPPER);
+            place::symlink(&runner::own_path()?, &wrapper)?;
+            // GCC splits the value at commas.
+            flags.extend(["-wrapper".into(), self.runner.aliases.plain(&wrapper)?.into()]);
+        } else if let Some(fitted) = &fitted {
+            write(fitted, &copy)?;
+        }
         let sampled = Sampled {
-            flags: consumer.flags_to_apply(&profile, &place::unique_copy(&merged, &reports)?),
+            flags,
             purpose: Purpose::Apply {
                 reports: reports.clone(),
                 for_bolt: self.bolt_link()?,
@@ -89,15 +138,19 @@ impl Optimizer {
                 remarks: self.remarks_folder()?,
             },
         };
-        Ok((self.build(Kind::Pgo, &BuildMode::Sample(sampled))?, profile))
+        Ok((self.build(Kind::Pgo, &BuildMode::Sample(sampled))?, Merged { profile, edits }))
     }
 
     pub(super) fn samples_path(&self) -> PathBuf {
         self.work.path(MERGED)
     }
 
-    /// The program that was built for perf, with its debug information.
+    /// The program that was recorded, with its debug information.
     pub(super) fn sampled_program(&self) -> Result<Option<PathBuf>, Error> {
+        let kept = work::entries(&self.work.path(CONVERTED).join(RECORDED))?;
+        if let Some(given) = kept.into_iter().find(|path| path.is_file()) {
+            return Ok(Some(given));
+        }
         let Some(stage) = Stage::find(&self.work, Kind::Sampled)? else { return Ok(None) };
         let copy = compiler::copy_of(&stage.facts.places[0], &self.work.path(LINKS));
         Ok(Some(if copy.exists() { copy } else { stage.program() }))

@@ -14,6 +14,7 @@ use super::probes;
 use super::session::{self, Idle, Settings};
 use crate::autofdo::compiler::Call;
 use crate::build_mode::BuildMode;
+use crate::optimize::autofdo::per_source;
 use crate::optimize::{Error, place, work};
 use crate::process::{self, exit_code};
 use crate::remarks::commands;
@@ -32,6 +33,9 @@ pub fn run_as_compiler(
 ) -> Option<Result<u8, Error>> {
     if program.ends_with(gcc::PASS) {
         return Some(gcc::run_as_pass(arguments).map_err(Error::of));
+    }
+    if let Some(folder) = program.parent().filter(|_| program.ends_with(per_source::WRAPPER)) {
+        return Some(per_source::run_as_wrapper(folder, arguments));
     }
     let program = toolchain::locate(program).filter(|_| !program.ends_with("pgokit"))?;
     let folder = stand_in::folder_of(&program)?;

@@ -2,13 +2,15 @@
 
 mod time;
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::PathBuf;
 
 use object::{Object, ObjectSymbol};
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::symbol::Symbol;
+use pgokit_sampleprof::Name;
 
 pub use self::time::{Reach, Spent};
 use super::project::Project;
@@ -40,8 +42,6 @@ pub struct Explanation {
     pub time: Result<Vec<Spent>, String>,
     /// The most frequent first.
     pub remarks: Result<Vec<Remark>, String>,
-    /// Those of the remarks that are of a call into another of the build's sources.
-    pub calls_between_files: Vec<usize>,
     /// The profile that the compiler was given, unless it is in GCC's own format.
     pub profile: Option<PathBuf>,
     /// Whether that is a profile of samples.
@@ -95,10 +95,9 @@ impl Optimizer {
             (_, None) => Err("no command could be run on the result; give --bench one".into()),
         };
 
-        let all = remarks.iter().flatten().enumerate();
-        let between = all.filter(|(_, remark)| {
-            remark.lacks_definition() && remark.site.callee.as_ref().is_some_and(|it| known.has(it))
-        });
+        for remark in remarks.iter_mut().flatten().filter(|it| it.lacks_definition()) {
+            remark.is_between_files = remark.site.callee.as_ref().is_some_and(|it| known.has(it));
+        }
         let mut misfits = self.misfits.clone();
         misfits.sort_by(|a, b| (b.count, &a.name).cmp(&(a.count, &b.name)));
         Ok(Explanation {
@@ -106,7 +105,6 @@ impl Optimizer {
             warnings,
             misfits,
             time,
-            calls_between_files: between.map(|(index, _)| index).collect(),
             remarks,
             profile: profile.filter(|_| self.has_samples() || !self.is_for_gcc()),
             is_of_samples: self.has_samples(),
@@ -122,18 +120,46 @@ impl Optimizer {
     }
 
     fn remarks(&mut self) -> Result<Vec<Remark>, Error> {
+        let mut samples = None;
         if self.gathering == Gathering::Later {
             self.runner.note("the report needs one more build, for the compiler's remarks");
             self.gathering = Gathering::Now;
             match self.has_samples() {
-                true => drop(self.build_with_samples()?),
+                true => samples = Some(self.build_with_samples()?.1),
                 false => drop(self.build_with_repair()?),
             }
         }
         let folder = self.work.path(REMARKS);
-        let remarks = remarks::load(&folder).map_err(Error::file(&folder))?;
+        let mut remarks = remarks::load(&folder).map_err(Error::file(&folder))?;
+        if let (Some(samples), Project::Cargo(_)) = (samples, &self.project) {
+            limit_to_entries(&mut remarks, &samples.profile);
+        }
         work::remove_folder(&folder).map(|()| remarks)
     }
+}
+
+/// With samples, a call in Rust has the count of its line, though it may be a panic that never
+/// happens. It cannot have been made more often than its callee was entered.
+fn limit_to_entries(remarks: &mut Vec<Remark>, profile: &pgokit_sampleprof::Profile) {
+    let mut entries = HashMap::<_, u64>::new();
+    let mut add = |name, count: u64| {
+        let sum = entries.entry(profile.names.get(name).hash()).or_default();
+        *sum = count.saturating_add(*sum);
+    };
+    for function in &profile.functions {
+        add(function.name(), function.samples.head.max(function.samples.entry_estimate()));
+        function.samples.walk(&mut |samples| {
+            samples.inlined.iter().for_each(|it| add(it.name, it.samples.entry_estimate()));
+        });
+    }
+    remarks.retain_mut(|remark| {
+        if let Some(callee) = &remark.site.callee {
+            let most = entries.get(&Name::Text(callee.as_bytes()).hash());
+            remark.count = remark.count.min(most.copied().unwrap_or(0));
+        }
+        remark.count > 0
+    });
+    remarks.sort_by_key(|remark| Reverse(remark.count));
 }
 
 /// rustc's LTO deletes calls that do nothing, such as many a `drop`, and says nothing of it. The

@@ -11,8 +11,8 @@ use super::summary::Summary;
 use crate::output::diagnostics;
 
 const STALE_HINT: &str = "train again; `pgokit check` shows what is lost";
-const STALE_SAMPLES_HINT: &str = "the rest are of functions that this build does not compile, as in \
-    a prebuilt library; if the sources or the build's flags have changed, record again";
+const STALE_SAMPLES_HINT: &str = "the rest are of code that has changed, or that this build does not \
+    compile, as in a prebuilt library; if the sources or the flags have changed, record again";
 
 /// Returns what the report needs, if one is wanted.
 pub(super) fn run(

@@ -130,7 +130,7 @@ fn calls_between_files(
 ) -> Option<String> {
     let remarks = explanation.remarks.as_ref().ok().filter(|_| plan.recipe.lto.is_none())?;
     let calls = remarks.iter().filter(|it| it.site.callee.is_some());
-    let between = explanation.calls_between_files.iter().map(|&index| &remarks[index]);
+    let between = remarks.iter().filter(|it| it.is_between_files);
     let count = between.clone().map(|it| u128::from(it.count)).sum();
     // In a program that makes few calls, it does not matter where they go.
     summary.share.filter(|it| count * COUNTS_PER_CALL >= it.counts)?;

@@ -36,8 +36,7 @@ fn table(
 
 pub(super) fn remarks(explanation: &Explanation) -> Vec<Part> {
     const TITLE: &str = "What the compiler did not do";
-    const NONE: &str =
-        "The compiler gave no remark with a count. rustc gives none in a build from samples.";
+    const NONE: &str = "The compiler gave no remark on code that ran.";
     let remarks = match &explanation.remarks {
         Ok(remarks) => remarks,
         Err(reason) => return vec![text(TITLE, format!("There are no remarks: {reason}."))],
