@@ -206,6 +206,62 @@ fn a_build_from_samples_has_remarks() {
     assert!(time.contains("give --bench"), "{time}");
 }
 
+fn shows_source(project: &Project, text: &str) -> bool {
+    packed::blocks(&project.read("page.html"), "file")
+        .iter()
+        .any(|it| it.to_string().contains(text))
+}
+
+#[test]
+#[ignore = "needs clang 22 and perf"]
+fn a_recording_from_elsewhere_has_its_source_though_the_build_replaces_its_program() {
+    let project = project();
+    project.write("a.c", MAIN.replace("2000", "50000").replace(" + prebuilt(i)", ""));
+    project.output_of(
+        "$CC -O2 -g -fdebug-info-for-profiling a.c b.c -Wl,--build-id -o app && \
+         objcopy --only-keep-debug app app.debug && objcopy -g --add-gnu-debuglink=app.debug app && \
+         perf record -q -N -e cpu-clock:u -F 20000 -o perf.data ./app",
+    );
+    Account::of(&project, "clang-22", &format!("{BUILD} --use perf.data app"));
+    assert!(shows_source(&project, "b[i - 1] * 7"));
+}
+
+#[test]
+#[ignore = "needs Cargo and perf"]
+fn rust_from_samples_has_remarks_on_what_ran() {
+    let project = Project::new("c");
+    project.write("Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n[workspace]\n");
+    project.write(
+        "src/main.rs",
+        "#[inline(never)]
+        fn chain(v: &mut [u64], n: usize) {
+            for i in 1..n { v[i] = v[i - 1] / 7 + v[i]; }
+        }
+        fn main() {
+            let mut v = [7; 30];
+            for _ in 0..1000000 { chain(std::hint::black_box(&mut v), std::hint::black_box(30)); }
+        }",
+    );
+    let flags = "--sampling perf --train {bin} --no-check -o app";
+    let remarks = Account::of(&project, "clang-22 RUSTC_BOOTSTRAP=1", flags).remarks();
+    assert!(has(&remarks, "|src/main.rs:7|not inlined|app::chain"), "{remarks:?}");
+    let is_chain = |row: &String| row.contains("|app::chain|") && row.contains("|not vectorised|");
+    assert!(remarks.iter().any(is_chain) && !has(&remarks, "panic"), "{remarks:?}");
+}
+
+#[test]
+#[ignore = "needs clang 22 and lld"]
+fn after_a_search_the_page_is_of_the_winner() {
+    let project = crate::tune::rigged();
+    let flags = "--tune --no-bolt --bench '{bin} x' --bench-runs 3 -o tuned";
+    let account = Account::of(&project, "clang-22", flags);
+    assert!(has(&account.rows("What the search tried"), "ThinLTO"));
+    assert!(has(&account.rows("Programs"), "tuned|"));
+    assert!(account.findings().contains("The tuned program is"), "{}", account.findings());
+    assert!(has(&account.remarks(), "not inlined|printf") && shows_source(&project, "usleep"));
+    assert!(project.read("app") == project.read("tuned"));
+}
+
 #[test]
 fn the_page_replaces_nothing_else_of_the_run() {
     let project = Project::new("c");
