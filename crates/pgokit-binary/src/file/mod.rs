@@ -1,11 +1,14 @@
 //! An opened binary, and its separate debug file.
 
+mod libraries;
 mod source;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use object::{FileKind, Object, ObjectKind, ObjectSection, ReadCache, ReadRef};
+use object::{
+    BinaryFormat, FileKind, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, ReadRef,
+};
 use pgokit_base::input::{Stream, check_limit};
 use pgokit_base::kind::Kind;
 use pgokit_base::text::os_string;
@@ -104,6 +107,14 @@ impl Binary {
     /// The file that has its DWARF: itself, its debug file or none.
     pub fn dwarf_file(&self) -> Result<Option<&Self>, Error> {
         self.holder(|headers| headers.has_dwarf)
+    }
+
+    /// The names in its ELF symbol table, or in that of its debug file. Other formats give none.
+    pub fn elf_symbol_names(&self) -> Result<Vec<&[u8]>, Error> {
+        let Some(holder) = self.symbol_file()? else { return Ok(Vec::new()) };
+        let file = holder.object()?;
+        let symbols = file.symbols().filter(|_| file.format() == BinaryFormat::Elf);
+        symbols.map(|symbol| symbol.name_bytes().map_err(Error::object)).collect()
     }
 
     /// The file that has its symbol table: itself, its debug file or none.
