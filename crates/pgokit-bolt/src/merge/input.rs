@@ -108,11 +108,7 @@ pub(super) fn read(
             return Err(InputError::Unrecognised { line, found: quote(&first) });
         }
     }
-    // The usual weight gets a copy of the loop that does not multiply.
-    match weight {
-        Weight(1) => sum.add(&mut source, header.mode, |hits| hits, &mut scratch.batch),
-        _ => sum.add(&mut source, header.mode, |hits| weight.hits(hits), &mut scratch.batch),
-    }?;
+    while sum.add(&mut source, header.mode, weight, &mut scratch.batch)? {}
     Ok(Some(Content::Fdata(header)))
 }
 

@@ -1,75 +1,127 @@
 //! Grouping the table's entries by function, with the functions in order.
 
-use std::ops::Range;
-
-use super::Entry;
-use super::arena::Arena;
 use super::symbols::{OwnedSymbol, Place};
-use super::table::Shard;
+use super::table::Table;
+use super::{Entry, MAX_TABLES};
+use crate::count::MAX_COUNT;
 use crate::fdata::line::{Key, NO_SYMBOL, is_memory};
 use crate::merge::Limit;
 
 pub(super) struct Listing {
     /// Sorted, so that places compare as their endpoints do.
-    pub(super) symbols: Vec<OwnedSymbol>,
-    pub(super) entries: Arena,
-    /// The part of `entries` that each function has.
-    pub(super) functions: Vec<Range<usize>>,
+    symbols: Vec<OwnedSymbol>,
+    /// From the table's number for a symbol to its index in `symbols`.
+    numbers: Vec<u32>,
+    /// They are added up a function at a time, while the disk is busy with those before.
+    tables: Vec<Table>,
+    pub(super) functions: Vec<Function>,
+}
+
+/// Where to find the entries that are listed under one name.
+#[derive(Clone, Default)]
+pub(super) struct Function {
+    /// The symbols whose small records it has, by the table's numbers.
+    sources: Vec<usize>,
+    others: Vec<Entry>,
+    /// How many entries that makes, before they are added up.
+    pub(super) size: usize,
 }
 
 impl Listing {
-    pub(super) fn new(symbols: Vec<OwnedSymbol>, shards: Vec<Shard>, limit: &mut Limit) -> Self {
-        // Each symbol has the number that the shards know it by.
+    pub(super) fn new(symbols: Vec<OwnedSymbol>, tables: Vec<Table>, limit: &mut Limit) -> Self {
+        // Each symbol has the number that the table knows it by.
         let mut symbols = Vec::from_iter(symbols.into_iter().zip(0..));
         symbols.sort_unstable_by(|(a, _), (b, _)| (&a.name, a.high).cmp(&(&b.name, b.high)));
         // Each name has a group for its code, and a later one for its memory accesses.
-        let (mut groups, group_count) = (vec![0; symbols.len()], 2 * symbols.len());
-        for (rank, namesakes) in symbols.chunk_by(|(a, _), (b, _)| a.name == b.name).enumerate() {
-            for (symbol, old) in namesakes {
-                groups[*old] = rank + if is_memory(&[symbol.kind]) { symbols.len() } else { 0 };
+        let (mut groups, mut group_count) = (vec![0; symbols.len()], 0);
+        for of_memory in [false, true] {
+            let chosen = symbols.iter().filter(|(it, _)| is_memory(&[it.kind]) == of_memory);
+            let mut name = None;
+            for (symbol, old) in chosen {
+                group_count += usize::from(name.replace(&symbol.name) != Some(&symbol.name));
+                groups[*old] = group_count - 1;
             }
         }
         symbols.sort_by_key(|(symbol, _)| symbol.kind);
         let mut numbers = vec![0; symbols.len()];
         symbols.iter().zip(0..).for_each(|((_, old), new)| numbers[*old] = new);
-        let (symbols, groups): (Vec<_>, Vec<_>) =
-            symbols.into_iter().map(|(symbol, old)| (symbol, groups[old])).unzip();
+        let symbols = Vec::from_iter(symbols.into_iter().map(|(symbol, _)| symbol));
 
-        // A counting sort: each group's size becomes the place of its next entry.
-        let mut next = vec![0; group_count];
-        for entry in shards.iter().flat_map(Shard::entries) {
-            let owner = owner(entry.renumbered(&numbers), &symbols);
-            next[groups[owner]] += 1;
-            limit.apply(entry.hits.count, &symbols[owner].name);
-            limit.apply(entry.hits.mispredicted, &symbols[owner].name);
+        let kind = |symbol: usize| symbols[numbers[symbol] as usize].kind;
+        let mut functions = vec![Function::default(); group_count];
+        let (unknown, known): (Vec<_>, Vec<_>) =
+            (0..symbols.len()).partition(|&symbol| kind(symbol) == NO_SYMBOL);
+        for source in known {
+            functions[groups[source]].sources.push(source);
+            functions[groups[source]].size +=
+                tables.iter().map(|it| it.small_count(source)).sum::<usize>();
         }
-        let (mut functions, mut end) = (Vec::new(), 0);
-        for next in next.iter_mut().filter(|size| **size > 0) {
-            let start = end;
-            end += std::mem::replace(next, start);
-            functions.push(start..end);
+        let strays = tables.iter().flat_map(|table| {
+            unknown.iter().flat_map(|&source| table.small(source)).chain(table.large())
+        });
+        for entry in strays {
+            // An entry is listed under its source, or under its target if only that is known.
+            let is_known = |place: Place| place != Place::NONE && kind(place.symbol()) != NO_SYMBOL;
+            let is_incoming = !is_known(entry.from) && is_known(entry.to);
+            let owner = if is_incoming { entry.to } else { entry.from };
+            let function = &mut functions[groups[owner.symbol()]];
+            function.others.push(entry);
+            function.size += 1;
         }
-        let mut entries = Arena::zeroed(end);
-        for shard in shards {
-            for entry in shard.entries().map(|entry| entry.renumbered(&numbers)) {
-                let next = &mut next[groups[owner(entry, &symbols)]];
-                entries[*next] = entry.into();
-                *next += 1;
-            }
-        }
-        Self { symbols, entries, functions }
+        functions.retain(|function| function.size > 0);
+
+        let listing = Self { symbols, numbers, tables, functions };
+        listing.apply(limit);
+        listing
     }
 
+    fn apply(&self, limit: &mut Limit) {
+        // Small records alone are far below it, even those of all tables together.
+        let is_near = |it: &Entry| {
+            it.hits.count.max(it.hits.mispredicted) > MAX_COUNT / (2 * MAX_TABLES as u64)
+        };
+        for function in self.functions.iter().filter(|it| it.others.iter().any(is_near)) {
+            for entry in self.entries(function) {
+                let Key { from, to } = self.key(entry);
+                let to = to.filter(|to| from.kind == NO_SYMBOL && to.kind != NO_SYMBOL);
+                limit.apply(entry.hits.count, to.unwrap_or(from).name);
+                limit.apply(entry.hits.mispredicted, to.unwrap_or(from).name);
+            }
+        }
+    }
+
+    /// A function's own records by offset and target, and then its entries from unknown code.
+    pub(super) fn entries(&self, function: &Function) -> Vec<Entry> {
+        let mut entries = Vec::with_capacity(function.size);
+        for table in &self.tables {
+            for &source in &function.sources {
+                entries.extend(table.small(source).map(|entry| entry.renumbered(&self.numbers)));
+            }
+        }
+        entries.extend(function.others.iter().map(|entry| entry.renumbered(&self.numbers)));
+        if function.sources.len() == 1 && function.others.is_empty() {
+            // With one source, the same order needs no symbol.
+            entries.sort_unstable_by_key(|it| u128::from(it.from.0) << 64 | u128::from(it.to.0));
+        } else {
+            entries.sort_unstable_by_key(|entry| {
+                let from = entry.from.endpoint(&self.symbols);
+                (!from.is_in_function(), from.offset, entry.to, entry.from)
+            });
+        }
+        entries.dedup_by(|entry, kept| {
+            let is_same = (entry.from, entry.to) == (kept.from, kept.to);
+            if is_same {
+                kept.hits.add(entry.hits);
+            }
+            is_same
+        });
+        entries
+    }
+
+    /// Spells out one of [`Self::entries`].
     #[inline]
     pub(super) fn key(&self, Entry { from, to, .. }: Entry) -> Key<'_> {
         let to = (to != Place::NONE).then(|| to.endpoint(&self.symbols));
         Key { from: from.endpoint(&self.symbols), to }
     }
-}
-
-/// The symbol under which an entry is listed: its source, or its target if only that is known.
-#[inline]
-fn owner(Entry { from, to, .. }: Entry, symbols: &[OwnedSymbol]) -> usize {
-    let is_known = |place: Place| place != Place::NONE && symbols[place.symbol()].kind != NO_SYMBOL;
-    if !is_known(from) && is_known(to) { to.symbol() } else { from.symbol() }
 }

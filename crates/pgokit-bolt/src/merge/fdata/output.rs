@@ -18,7 +18,9 @@ use crate::fdata::{Header, Record};
 use crate::merge::Measure;
 
 /// Records that one thread sorts and formats at a time, unless one function has more.
-const RECORDS_PER_TASK: usize = 2048;
+const RECORDS_PER_TASK: usize = 4096;
+/// Room for a line, in bytes. A text with longer ones grows.
+const USUAL_LINE: usize = 64;
 /// Tasks whose text may wait to be written.
 const WAITING_TASKS: usize = 8;
 
@@ -32,11 +34,12 @@ pub(in crate::merge) struct Merged {
 
 impl Merged {
     pub(super) fn new(header: Header, listing: Listing, threads: usize) -> Self {
-        let (mut tasks, mut start) = (Vec::new(), 0);
+        let (mut tasks, mut start, mut size) = (Vec::new(), 0, 0);
         for (index, function) in listing.functions.iter().enumerate() {
-            if function.end - listing.functions[start].start >= RECORDS_PER_TASK {
+            size += function.size;
+            if size >= RECORDS_PER_TASK {
                 tasks.push(start..index + 1);
-                start = index + 1;
+                (start, size) = (index + 1, 0);
             }
         }
         tasks.push(start..listing.functions.len());
@@ -61,16 +64,11 @@ impl Merged {
     }
 
     fn format(&self, task: usize) -> Vec<u8> {
-        let Listing { symbols, entries, functions } = &self.listing;
-        let (mut text, mut lines) = (Vec::new(), Vec::new());
-        for function in &functions[self.tasks[task].clone()] {
-            lines.clear();
-            lines.extend(entries[function.clone()].iter().map(Entry::from).map(|entry| {
-                let from = entry.from.endpoint(symbols);
-                ((!from.is_in_function(), from.offset), entry)
-            }));
-            lines.sort_unstable_by_key(|&(position, entry)| (position, entry.to, entry.from));
-            for &(_, entry) in &lines {
+        let functions = &self.listing.functions[self.tasks[task].clone()];
+        let records: usize = functions.iter().map(|function| function.size).sum();
+        let mut text = Vec::with_capacity(records * USUAL_LINE);
+        for function in functions {
+            for entry in self.listing.entries(function) {
                 let key = self.listing.key(entry);
                 key.write(&mut text);
                 let is_branch = key.to.is_some() && !key.is_memory();
@@ -82,7 +80,7 @@ impl Merged {
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.listing.entries.iter().map(Entry::from)
+        self.listing.functions.iter().flat_map(|function| self.listing.entries(function))
     }
 
     pub(in crate::merge) fn records(&self) -> impl Iterator<Item = Record<'_>> {

@@ -1,146 +1,245 @@
-//! Turning a piece of fdata into entries, with a list of the symbols that they name.
+//! Turning a batch of lines of fdata into records, with a list of the symbols that they name.
 //!
-//! A line in the spelling that tools write is read a word at a time, and its names are first
+//! A line in the spelling that tools write becomes one of the [`Rows`], and its names are first
 //! compared with the latest source's. Any other line goes to [`line::parse`], which alone decides
 //! what is an error.
 
+use std::num::NonZeroU128;
+
+use multiversion::multiversion;
 use pgokit_base::text::{self, line_ranges};
-use pgokit_perf::{Hits, Mode};
+use pgokit_perf::Mode;
 
 use super::Entry;
+use super::rows::{EACH, MAX_ROWS, Rows, ZERO, field};
 use super::symbols::{Place, Symbol};
 use crate::fdata::line::{self, CODE_KINDS, Endpoint};
 
-/// A word with 1 in each byte.
-const EACH: u64 = u64::from_le_bytes([1; 8]);
+/// How many bytes of a name are compared at once.
+const STEP: usize = 32;
+/// Room for the fields after a name.
+const FIELDS: usize = 32;
 
-/// The value of each hexadecimal digit. Any other byte has bit 16.
-const DIGITS: [u32; 256] = {
-    let (mut values, mut digit) = ([1 << 16; 256], 0);
-    while digit < 16 {
-        values[b"0123456789abcdef"[digit] as usize] = digit as u32;
-        digit += 1;
-    }
-    values
-};
+/// From byte `STEP - n` on, a mask of `n` bytes.
+const MASKS: [[u8; STEP]; 2] = [[0xff; STEP], [0; STEP]];
 
-/// Of four [`DIGITS`] that are 4 bits apart, the bits of the first one, two, three and four.
-const KEPT: [u32; 4] = [0xf000_f000, 0xff00_ff00, 0xfff0_fff0, 0xffff_ffff];
-
-pub(super) struct Parser<'text, 'out> {
-    mode: Mode,
-    /// What the entries' numbers refer to. A symbol may be here several times.
-    pub(super) symbols: Vec<Symbol<&'text [u8]>>,
-    entries: &'out mut Vec<Entry>,
+/// What the lines of a batch hold, apart from their names.
+#[derive(Default)]
+pub(super) struct Records {
+    pub(super) rows: Box<Rows>,
+    /// Of lines that are spelled otherwise.
+    pub(super) others: Vec<Entry>,
 }
 
-/// A symbol that has been read.
+/// What else was found in a batch.
+pub(super) struct Parsed<'text> {
+    /// What the records' numbers refer to. A symbol may be here several times.
+    pub(super) symbols: Vec<Symbol<&'text [u8]>>,
+    pub(super) lines: usize,
+    pub(super) rest: &'text [u8],
+}
+
+/// Reads some lines from the start. An error has the first bad one's number, from 1, and what is wrong.
+pub(super) fn batch<'text>(
+    text: &'text [u8],
+    mode: Mode,
+    records: &mut Records,
+) -> Result<Parsed<'text>, (usize, String)> {
+    let mut parser = Parser::new(text, mode, records);
+    if parser.read_quickly().is_none() {
+        parser = Parser::new(text, mode, records);
+        while !parser.parsed.rest.is_empty() {
+            parser.any_line().map_err(|problem| (parser.parsed.lines, problem))?;
+        }
+    }
+    Ok(parser.parsed)
+}
+
+struct Parser<'text, 'out> {
+    mode: Mode,
+    parsed: Parsed<'text>,
+    records: &'out mut Records,
+}
+
+/// A symbol that has been read, as `KIND NAME` and a space.
 #[derive(Clone, Copy)]
 struct Known<'text> {
-    /// `KIND NAME` and a space.
-    text: &'text [u8],
+    /// All but its last [`STEP`] bytes.
+    front: &'text [u8],
+    /// The bytes after those, and which of them are the symbol's.
+    back: [u8; STEP],
+    mask: [u8; STEP],
+    /// Of the whole.
+    length: usize,
     number: u32,
 }
 
-impl<'text, 'out> Parser<'text, 'out> {
-    pub(super) fn new(mode: Mode, entries: &'out mut Vec<Entry>) -> Self {
-        entries.clear();
-        Self { mode, symbols: vec![Symbol::NONE], entries }
-    }
-
-    /// Returns the number of lines. An error has the first bad one's, from 1, and what is wrong.
-    pub(super) fn read(&mut self, mut text: &'text [u8]) -> Result<usize, (usize, String)> {
-        let mut lines = 0;
-        while !text.is_empty() {
-            let before = self.entries.len();
-            text = self.usual_lines(text);
-            lines += self.entries.len() - before;
-            if !text.is_empty() {
-                lines += 1;
-                text = self.any_line(text).map_err(|problem| (lines, problem))?;
-            }
-        }
-        Ok(lines)
-    }
-
-    /// Reads branches or samples that have single spaces and short offsets in lower case.
-    /// Returns the text from the first line that is not one, or is the last.
-    #[inline(never)]
-    fn usual_lines(&mut self, mut text: &'text [u8]) -> &'text [u8] {
-        let Some((mut source, _)) = self.new_symbol(text) else { return text };
-        let mut line = |text| {
-            let (symbol, text) = self.symbol(text, source)?;
-            source = symbol;
-            let (offset, mut text) = hexadecimal(text)?;
-            let from = Place::new(source.number, offset);
-            let (mut to, mut mispredicted) = (Place::NONE, 0);
-            if self.mode == Mode::Branches {
-                let (symbol, rest) = self.symbol(text, source)?;
-                let (offset, rest) = hexadecimal(rest)?;
-                to = Place::new(symbol.number, offset);
-                // Most branches are never mispredicted, and instrumentation records none.
-                (mispredicted, text) = match rest.strip_prefix(b"0 ") {
-                    Some(rest) => (0, rest),
-                    None => {
-                        decimal(rest).and_then(|(n, rest)| Some((n, rest.strip_prefix(b" ")?)))?
-                    }
-                };
-            }
-            let (count, text) = decimal(text)?;
-            let ([b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..]) = text else { return None };
-            self.entries.push(Entry { from, to, hits: Hits { count, mispredicted } });
-            Some(rest)
-        };
-        while let Some(rest) = line(text) {
-            text = rest;
-        }
-        text
-    }
-
-    /// Takes a kind and a name, each with its space.
+impl<'text> Known<'text> {
+    /// Adds the symbol at the start of `text` to `symbols`.
     #[inline(always)]
-    fn symbol(
-        &mut self,
-        text: &'text [u8],
-        likely: Known<'text>,
-    ) -> Option<(Known<'text>, &'text [u8])> {
-        match text.split_at_checked(likely.text.len()) {
-            Some((start, rest)) if is_same(start, likely.text) => Some((likely, rest)),
-            _ => self.new_symbol(text),
+    fn new(text: &'text [u8], symbols: &mut Vec<Symbol<&'text [u8]>>) -> Option<Self> {
+        let length = add_spelled(text, symbols)?;
+        let (front, rest) = text.split_at(length.saturating_sub(STEP));
+        let mask = *MASKS.as_flattened()[STEP.saturating_sub(length)..].first_chunk()?;
+        Some(Self { front, back: *rest.first_chunk()?, mask, length, number: last(symbols) })
+    }
+
+    /// What follows the symbol, if `text` starts with it.
+    #[inline(always)]
+    fn strip<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        // Long names differ most at their ends.
+        let (front, rest) = text.split_at_checked(self.front.len())?;
+        let is_same = is_same(rest.first_chunk()?, &self.back, &self.mask)
+            && (front.is_empty() || front == self.front);
+        if is_same { text.get(self.length..) } else { None }
+    }
+}
+
+/// Adds the symbol at the start of `text`, and returns its length with the space after it.
+#[inline(never)]
+fn add_spelled<'text>(text: &'text [u8], symbols: &mut Vec<Symbol<&'text [u8]>>) -> Option<usize> {
+    let [kind, b' ', rest @ ..] = text else { return None };
+    let name = name(rest).filter(|_| CODE_KINDS.contains(kind))?;
+    symbols.push(Symbol { kind: *kind, name, high: 0 });
+    Some(2 + name.len() + 1)
+}
+
+/// The number of the newest symbol.
+#[inline(always)]
+fn last(symbols: &[Symbol<&[u8]>]) -> u32 {
+    // A piece of text is far below 4 GiB.
+    (symbols.len() - 1) as u32
+}
+
+/// Reads branches or samples that have single spaces and short offsets, until the rows are full.
+/// It stops at any other line, and at one near the end of the text.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+fn usual_lines<'text, const BRANCHES: bool>(
+    parsed: &mut Parsed<'text>,
+    rows: &mut Rows,
+    long_counts: &mut Vec<(usize, u64)>,
+) {
+    let (mut text, mut row, symbols) = (parsed.rest, rows.length, &mut parsed.symbols);
+    'runs: while let Some(source) = Known::new(text, symbols) {
+        while row < MAX_ROWS {
+            let Some(mut rest) = source.strip(text) else { continue 'runs };
+            let (mut target, mut to, mut mispredicted) = (0, ZERO, ZERO);
+            let Some((from, length)) = field(rest) else { break };
+            // No line with these names ends before this, since each field has two bytes or more.
+            let mut shortest = source.length + 3;
+            rest = &rest[length..];
+            if BRANCHES {
+                let length;
+                (target, length) = match source.strip(rest) {
+                    Some(_) => (source.number, source.length),
+                    None => match add_spelled(rest, symbols) {
+                        Some(length) => (last(symbols), length),
+                        None => break,
+                    },
+                };
+                (shortest, rest) = (shortest + length + 4, &rest[length..]);
+            }
+            if rest.len() < FIELDS {
+                break;
+            }
+            if BRANCHES {
+                let Some((digits, length)) = field(rest) else { break };
+                (to, rest) = (digits, &rest[length..]);
+                // Most branches are never mispredicted, and instrumentation records none.
+                if let [b'0', b' ', after @ ..] = rest {
+                    rest = after;
+                } else {
+                    let Some((digits, length)) = field(rest) else { break };
+                    (mispredicted, rest) = (digits, &rest[length..]);
+                }
+            }
+            rows.symbols[row] = [source.number, target];
+            (rows.from[row], rows.to[row], rows.mispredicted[row]) = (from, to, mispredicted);
+            // Each field's place waits for the one before. The next line need not wait for them all.
+            (rows.count[row], text) = match field(rest).zip(after_newline(text, shortest)) {
+                Some(((count @ [.., b'\n'], _), next)) => (count, next),
+                _ => match unusual_count(rest, row, long_counts) {
+                    Some(length) => (ZERO, &rest[length..]),
+                    None => break,
+                },
+            };
+            row += 1;
+        }
+        break;
+    }
+    parsed.lines += row - std::mem::replace(&mut rows.length, row);
+    parsed.rest = text;
+}
+
+/// What follows the first line feed in the 16 bytes from `start` on.
+#[inline(always)]
+fn after_newline(text: &[u8], start: usize) -> Option<&[u8]> {
+    let text = text.get(start..)?;
+    let words = text.first_chunk::<16>()?.as_chunks().0;
+    let find =
+        |at: usize| first_below(u64::from_le_bytes(words[at]) ^ (u64::from(b'\n') * EACH), 1);
+    let found = NonZeroU128::new(u128::from(find(1)) << 64 | u128::from(find(0)))?;
+    Some(&text[found.trailing_zeros() as usize / 8 + 1..])
+}
+
+impl<'text, 'out> Parser<'text, 'out> {
+    fn new(text: &'text [u8], mode: Mode, records: &'out mut Records) -> Self {
+        records.rows.length = 0;
+        records.others.clear();
+        let mut symbols = Vec::with_capacity(MAX_ROWS);
+        symbols.push(Symbol::NONE);
+        Self { mode, parsed: Parsed { symbols, lines: 0, rest: text }, records }
+    }
+
+    /// Fails if a line is bad, or only seemed to be a usual one.
+    fn read_quickly(&mut self) -> Option<()> {
+        let mut long_counts = Vec::new();
+        loop {
+            let (parsed, rows) = (&mut self.parsed, &mut *self.records.rows);
+            match self.mode {
+                Mode::Branches => usual_lines::<true>(parsed, rows, &mut long_counts),
+                Mode::Addresses => usual_lines::<false>(parsed, rows, &mut long_counts),
+            }
+            if parsed.rest.is_empty() || rows.length == MAX_ROWS {
+                rows.convert()?;
+                for (row, count) in long_counts {
+                    rows.count[row] = u64::to_le_bytes(count);
+                }
+                return Some(());
+            }
+            self.any_line().ok()?;
         }
     }
 
+    /// Reads the next line.
     #[inline(never)]
-    fn new_symbol(&mut self, text: &'text [u8]) -> Option<(Known<'text>, &'text [u8])> {
-        let [kind, b' ', rest @ ..] = text else { return None };
-        let name = name(rest).filter(|_| CODE_KINDS.contains(kind))?;
-        let (text, rest) = text.split_at(2 + name.len() + 1);
-        Some((Known { text, number: self.add(Symbol { kind: *kind, name, high: 0 }) }, rest))
-    }
-
-    #[inline]
-    fn add(&mut self, symbol: Symbol<&'text [u8]>) -> u32 {
-        self.symbols.push(symbol);
-        // A piece of text is far below 4 GiB.
-        (self.symbols.len() - 1) as u32
-    }
-
-    /// Reads the first line, and returns what follows it.
-    #[inline(never)]
-    fn any_line(&mut self, text: &'text [u8]) -> Result<&'text [u8], String> {
+    fn any_line(&mut self) -> Result<(), String> {
+        let Parsed { symbols, lines, rest: text } = &mut self.parsed;
         let (line, rest) = text.split_at(line_ranges(text).next().map_or(0, |line| line.end));
+        *lines += 1;
         if let Some(line) = text::lines(line).next() {
             let (key, hits) = line::parse(line.text, self.mode)?;
             let mut place = |Endpoint { kind, name, offset }| {
-                let high = (offset >> 32) as u32;
-                Place::new(self.add(Symbol { kind, name, high }), offset as u32)
+                symbols.push(Symbol { kind, name, high: (offset >> 32) as u32 });
+                Place::new(last(symbols), offset as u32)
             };
             let entry =
                 Entry { from: place(key.from), to: key.to.map_or(Place::NONE, place), hits };
-            self.entries.push(entry);
+            self.records.others.push(entry);
         }
-        Ok(rest.strip_prefix(b"\r\n").or(rest.get(1..)).unwrap_or(rest))
+        *text = rest.strip_prefix(b"\r\n").or(rest.get(1..)).unwrap_or(rest);
+        Ok(())
     }
+}
+
+/// Notes a row's count, if it or its line is long, or a CRLF follows it. Returns its length with the line's end.
+#[cold]
+#[inline(never)]
+fn unusual_count(text: &[u8], row: usize, counts: &mut Vec<(usize, u64)>) -> Option<usize> {
+    let (digits, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit())?);
+    let rest = rest.strip_prefix(b"\n").or_else(|| rest.strip_prefix(b"\r\n"))?;
+    counts.push((row, line::decimal(digits)?));
+    Some(text.len() - rest.len())
 }
 
 #[inline(always)]
@@ -148,15 +247,14 @@ fn word(text: &[u8]) -> Option<u64> {
     text.first_chunk().map(|&bytes| u64::from_le_bytes(bytes))
 }
 
-/// Compares texts of one length, most of them without a call. Names differ most at their ends.
+/// Whether the bytes under `mask` are the same. It compiles to a few vector instructions.
 #[inline(always)]
-fn is_same(a: &[u8], b: &[u8]) -> bool {
-    const STEP: usize = 16;
-    let (Some(a_end), Some(b_end)) = (a.last_chunk::<STEP>(), b.last_chunk()) else {
-        return a == b;
-    };
-    let [a, b] = [a, b].map(|text| text.as_chunks::<STEP>().0);
-    a_end == b_end && a.iter().zip(b).all(|(a, b)| a == b)
+fn is_same(a: &[u8; STEP], b: &[u8; STEP], mask: &[u8; STEP]) -> bool {
+    let mut difference = 0;
+    for at in 0..STEP {
+        difference |= (a[at] ^ b[at]) & mask[at];
+    }
+    difference == 0
 }
 
 /// Sets the top bit of the first byte that is below `limit`, and of none before it.
@@ -185,82 +283,48 @@ fn name(text: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// Takes digits in lower case, and a space.
-///
-/// Up to four are converted at once. A loop would mispredict on their number.
-#[inline(always)]
-fn hexadecimal(text: &[u8]) -> Option<(u32, &[u8])> {
-    let bytes: &[u8; 8] = text.first_chunk()?;
-    let word = u64::from_le_bytes(*bytes);
-    let length = first_below(word ^ (u64::from(b' ') * EACH), 1).trailing_zeros() as usize / 8;
-    if !(1..=4).contains(&length) {
-        let (digits, rest) = text.split_at(length);
-        return Some((long_offset(digits)?, rest.strip_prefix(b" ")?));
-    }
-    // All four bytes are taken for digits, and those past the end are then dropped.
-    let value = |at: usize| DIGITS[usize::from(bytes[at])];
-    let all = (value(0) << 12 | value(1) << 8 | value(2) << 4 | value(3)) & KEPT[length - 1];
-    (all >> 16 == 0).then(|| (all >> (16 - 4 * length), &text[length + 1..]))
-}
-
-#[cold]
-fn long_offset(digits: &[u8]) -> Option<u32> {
-    line::hexadecimal(digits)?.try_into().ok()
-}
-
-/// Takes digits, of which up to seven are converted at once.
-#[inline(always)]
-fn decimal(text: &[u8]) -> Option<(u64, &[u8])> {
-    let word = word(text)? ^ (0x30 * EACH);
-    // Digits are now 0 to 9. Any other byte has its top bit set, or sets it when 0x76 is added.
-    let others = (word | ((word & (0x7f * EACH)) + 0x76 * EACH)) & (0x80 * EACH);
-    let length = others.trailing_zeros() as usize / 8;
-    if !(1..8).contains(&length) {
-        let (digits, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit())?);
-        return Some((line::decimal(digits)?, rest));
-    }
-    let ones = word << (64 - 8 * length);
-    let twos = (ones.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, &text[length..]))
-}
-
 #[cfg(test)]
 mod tests {
+    use pgokit_perf::Hits;
+
     use super::*;
 
-    /// So that a word can be read at the end of the line before it.
-    const NEXT: &str = "# a comment\n";
+    /// So that the line before it is not near the end.
+    const NEXT: &str = "# a comment that is as long as a step\n";
 
-    /// What a reader made of the first line, and how much text it left.
-    fn outcome<'a>(parser: &'a Parser, rest: &[u8]) -> (Vec<([Endpoint<'a>; 2], Hits)>, usize) {
-        let spell = |it: &Entry| ([it.from, it.to].map(|at| at.endpoint(&parser.symbols)), it.hits);
-        (parser.entries.iter().map(spell).collect(), rest.len())
+    /// What a parser made of its lines, and how many there were.
+    fn outcome<'a>(parser: &'a Parser) -> (Vec<([Endpoint<'a>; 2], Hits)>, usize) {
+        let (Records { rows, others }, parsed) = (&*parser.records, &parser.parsed);
+        let spell = |it: Entry| ([it.from, it.to].map(|at| at.endpoint(&parsed.symbols)), it.hits);
+        let entries = (0..rows.length).map(|row| rows.entry(row)).chain(others.iter().copied());
+        (entries.map(spell).collect(), parsed.lines)
     }
 
     #[test]
     fn a_usual_line_reads_as_any_line_does_whichever_byte_changes() {
+        let (mut fast, mut plain) = Default::default();
         for (mode, line) in [
             (Mode::Branches, "1 f 0 1 f 9a0f 0 7\n"),
             (
                 Mode::Branches,
                 "2 a\\ long\\\\name/1 fedcba9 0 [unknown] 1234567 7654321 12345678\r\n",
             ),
+            (Mode::Branches, &format!("1 {0} 10000 1 {0} ffff 1 9999999\n", "n".repeat(STEP + 5))),
             (Mode::Addresses, "1 f 1f0 18446744073709551615\n"),
         ] {
             for (at, byte) in (0..line.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
                 let mut text = format!("{line}{NEXT}").into_bytes();
                 let is_changed = std::mem::replace(&mut text[at], byte) != byte;
-                let (mut fast, mut plain) = (Vec::new(), Vec::new());
-                let mut fast = Parser::new(mode, &mut fast);
-                let mut plain = Parser::new(mode, &mut plain);
-                let rest = fast.usual_lines(&text);
-                assert!(is_changed || rest == NEXT.as_bytes(), "{line}");
-                let mut expected = &text[..];
-                for _ in 0..fast.entries.len() {
-                    expected = plain.any_line(expected).unwrap();
+                let mut fast = Parser::new(&text, mode, &mut fast);
+                let is_read = fast.read_quickly().is_some();
+                assert!(is_changed || is_read && fast.records.rows.length == 1, "{line}");
+                if is_read {
+                    let mut plain = Parser::new(&text, mode, &mut plain);
+                    while !plain.parsed.rest.is_empty() {
+                        plain.any_line().unwrap();
+                    }
+                    assert_eq!(outcome(&fast), outcome(&plain), "{byte} at {at}");
                 }
-                assert_eq!(outcome(&fast, rest), outcome(&plain, expected), "{byte} at {at}");
             }
         }
     }

@@ -36,7 +36,7 @@ impl Symbol<&[u8]> {
 }
 
 /// A symbol's number in the high half, and the low half of an offset below it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Place(pub(super) u64);
 
 impl Place {
@@ -53,15 +53,20 @@ impl Place {
     }
 
     #[inline]
+    pub(super) fn low(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline]
     pub(super) fn renumbered(self, numbers: &[u32]) -> Self {
-        Self::new(numbers[self.symbol()], self.0 as u32)
+        Self::new(numbers[self.symbol()], self.low())
     }
 
     /// Spells it out, given the list that its number refers to.
     #[inline]
     pub(super) fn endpoint(self, symbols: &[Symbol<impl AsRef<[u8]>>]) -> Endpoint<'_> {
         let Symbol { kind, name, high } = &symbols[self.symbol()];
-        let offset = u64::from(*high) << 32 | u64::from(self.0 as u32);
+        let offset = u64::from(*high) << 32 | u64::from(self.low());
         Endpoint { kind: *kind, name: name.as_ref(), offset }
     }
 }

@@ -1,183 +1,288 @@
-//! A hash table from places to counts, which all threads share.
+//! Sums by place, with a small hash table for each function.
 //!
-//! One table keeps memory at the size of the result, whatever the number of threads. It is split
-//! into shards by hash, and a thread brings many entries to a shard under one lock.
+//! In one large table, every line would wait for memory. But the lines of a function come together,
+//! and here they fall on a few neighbouring cache lines. What does not fit a [`Packed`] record, and
+//! what overflows its sum, goes to an ordinary map.
 //!
-//! The table is larger than a core's caches. So slots come in buckets of one cache line, and a
-//! bucket is fetched some entries before it is needed. An entry whose bucket is taken by others
-//! does not wait for the next one: it is put off to another round, which fetches that early too.
+//! One short loop adds the rows that are known, and in their first bucket. Another takes the few
+//! that are left.
 
 use std::hash::{BuildHasher, RandomState};
 use std::hint::select_unpredictable;
 use std::mem;
-use std::sync::{Mutex, PoisonError};
+use std::ops::Range;
 
-use pgokit_base::ordered::lock;
+use foldhash::HashMap;
+use multiversion::multiversion;
 use pgokit_base::prefetch::prefetch;
+use pgokit_perf::Hits;
 
 use super::Entry;
-use super::arena::{Arena, Slot};
+use super::arena::{Arena, Bucket, SLOTS};
+use super::packed::{OVERFLOW, Packed, UNFIT};
+use super::parse::Records;
+use super::rows::{MAX_ROWS, Rows};
 use super::symbols::Place;
+use crate::merge::Weight;
 
-/// Enough that threads seldom want the same one.
-const SHARDS_PER_THREAD: usize = 2;
-/// The top byte of a hash chooses the shard.
-const MAX_SHARDS: usize = 256;
 /// How many entries pass between fetching a bucket and using it.
-const LEAD: usize = 24;
-const FIRST_SLOTS: usize = 512;
+const LEAD: usize = 96;
+/// How many of a bucket's slots may be in use, on average.
+const MAX_LOAD: usize = 3;
+const FIRST_BUCKETS: usize = 1024;
 
-type Bucket = [Slot; 2];
+/// The buckets of one source, which are probed in order. Some slot in them is vacant, and has the
+/// key 0. A source with no records has no buckets, and its home is the arena's first, which is empty.
+#[derive(Clone, Copy, Default)]
+struct Region {
+    start: usize,
+    /// 0 or a power of two.
+    length: u32,
+    used: u32,
+}
 
-/// Random, so that no input collides by design.
-type Seeds = [u64; 2];
+impl Region {
+    #[inline(always)]
+    fn home(self, hash: u32) -> usize {
+        self.start + ((u64::from(hash) * u64::from(self.length)) >> 32) as usize
+    }
+
+    fn range(self) -> Range<usize> {
+        self.start..self.start + self.length as usize
+    }
+
+    /// The sum for a record's key, which may be new. There must be room for it.
+    #[inline(always)]
+    fn sum<'a>(&mut self, buckets: &'a mut [Bucket], record: Packed, seed: u64) -> &'a mut u64 {
+        let mut index = self.home(Packed::hash(record.key, seed));
+        loop {
+            // Slots fill from the first. Which one it is cannot be predicted.
+            let slot = buckets[index][0].iter().enumerate().rfold(SLOTS, |later, (slot, &key)| {
+                select_unpredictable((key == record.key) | (key == 0), slot, later)
+            });
+            if slot < SLOTS {
+                let [keys, sums] = &mut buckets[index];
+                self.used += u32::from(mem::replace(&mut keys[slot], record.key) == 0);
+                return &mut sums[slot];
+            }
+            index = if index + 1 < self.range().end { index + 1 } else { self.start };
+        }
+    }
+}
+
+/// Appends the records in some buckets.
+fn gather(buckets: &[Bucket], records: &mut Vec<Packed>) {
+    let mut end = records.len();
+    records.resize(end + SLOTS * buckets.len(), Packed::default());
+    for [keys, sums] in buckets {
+        // A branch on each slot would often be mispredicted.
+        for slot in 0..SLOTS {
+            records[end] = Packed { key: keys[slot], hits: sums[slot] };
+            end += usize::from(keys[slot] != 0);
+        }
+    }
+    records.truncate(end);
+}
+
+/// What is known of each row on its way into the table.
+struct Probes {
+    keys: [u64; MAX_ROWS],
+    hits: [u64; MAX_ROWS],
+    homes: [usize; MAX_ROWS],
+    /// The rows that the first loop could not add.
+    left: [u16; MAX_ROWS],
+}
+
+impl Default for Probes {
+    fn default() -> Self {
+        Self { keys: [0; _], hits: [0; _], homes: [0; _], left: [0; _] }
+    }
+}
 
 pub(super) struct Table {
-    seeds: Seeds,
-    shards: Vec<Mutex<Shard>>,
+    /// Random and odd, so that no input collides by design.
+    seed: u64,
+    /// By the number of the source's symbol.
+    regions: Vec<Region>,
+    buckets: Arena,
+    /// No bucket from here on has been used.
+    end: usize,
+    /// The starts of regions that were outgrown and cleared, by the logarithm of their length.
+    spare: [Vec<usize>; u32::BITS as usize],
+    large: HashMap<(Place, Place), Hits>,
+    /// Working memory.
+    probes: Box<Probes>,
+    moving: Vec<Packed>,
 }
 
-/// Aligned so that no two locks share a cache line.
-#[repr(align(128))]
-pub(super) struct Shard {
-    /// A power of two of buckets, probed in order. A vacant slot is from [`Place::NONE`].
-    slots: Arena,
-    used: usize,
+impl Default for Table {
+    fn default() -> Self {
+        let (seed, buckets) = (RandomState::new().hash_one(0) | 1, Arena::zeroed(FIRST_BUCKETS));
+        let (regions, spare, large, probes, moving) = Default::default();
+        Self { seed, regions, buckets, end: 1, spare, large, probes, moving }
+    }
 }
 
-/// For each shard, the entries that wait for it.
-#[derive(Default)]
-pub(super) struct Queue(Vec<Vec<Probe>>);
+/// Gives each row its key, without the target's symbol, and its weighted counts.
+#[multiversion(targets("x86_64+avx2"))]
+fn pack(rows: &Rows, weight: Weight, probes: &mut Probes) {
+    for row in 0..rows.length.min(MAX_ROWS) {
+        let Entry { from, to, hits } = rows.entry(row);
+        let hits = if weight.0 == 1 { hits } else { weight.hits(hits) };
+        let record = Packed::without_target(from.low().into(), to.low().into(), hits);
+        (probes.keys[row], probes.hits[row]) = (record.key, record.hits);
+    }
+}
 
-#[derive(Clone, Copy)]
-struct Probe {
-    /// The bucket to try next, once it is cut to the shard's size.
-    bucket: u32,
-    /// An index into the entries of one piece of text.
-    entry: u32,
+/// Adds the rows that are in their first buckets, and overflow nothing. Lists the others, and counts
+/// them. `symbols` has each symbol's region, and its part of a key as a target.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+fn add_known(
+    buckets: &mut [Bucket],
+    rows: &Rows,
+    symbols: &[(Region, u64)],
+    seed: u64,
+    probes: &mut Probes,
+) -> usize {
+    let (length, mut left) = (rows.length.min(MAX_ROWS), 0);
+    for ahead in 0..length + LEAD {
+        if ahead < length {
+            let [source, target] = rows.symbols[ahead];
+            probes.keys[ahead] |= symbols[target as usize].1;
+            let home = symbols[source as usize].0.home(Packed::hash(probes.keys[ahead], seed));
+            prefetch(buckets.as_ptr().wrapping_add(home));
+            probes.homes[ahead] = home;
+        }
+        let row = ahead.wrapping_sub(LEAD);
+        if row < length {
+            let record = Packed { key: probes.keys[row], hits: probes.hits[row] };
+            probes.left[left % MAX_ROWS] = row as u16;
+            left += usize::from(!add_if_present(&mut buckets[probes.homes[row]], record));
+        }
+    }
+    left
+}
+
+/// All slots are treated alike, which makes a few vector instructions.
+#[inline(always)]
+fn add_if_present([keys, sums]: &mut Bucket, record: Packed) -> bool {
+    let (mut new, mut found, mut bits) = (*sums, 0, 0);
+    for slot in 0..SLOTS {
+        let mask = u64::from(keys[slot] == record.key).wrapping_neg();
+        new[slot] += mask & record.hits;
+        found |= mask;
+        bits |= new[slot];
+    }
+    if bits & OVERFLOW != 0 {
+        return false;
+    }
+    *sums = new;
+    found != 0
 }
 
 impl Table {
-    pub(super) fn new(threads: usize) -> Self {
-        let count = threads.saturating_mul(SHARDS_PER_THREAD).min(MAX_SHARDS).next_power_of_two();
-        let shard = |_| Mutex::new(Shard { slots: Arena::zeroed(FIRST_SLOTS), used: 0 });
-        let seeds = [0, 1].map(|number| RandomState::new().hash_one(number));
-        Self { seeds, shards: (0..count).map(shard).collect() }
-    }
+    /// Adds records, in which symbol `n` stands for `numbers[n]`.
+    pub(super) fn add(&mut self, records: &Records, numbers: &[u32], weight: Weight) {
+        let Records { rows, others } = records;
+        let symbol = |number: usize| (self.region(number), Packed::target(number));
+        let symbols = Vec::from_iter(numbers.iter().map(|&number| symbol(number as usize)));
+        pack(rows, weight, &mut self.probes);
+        let left = add_known(&mut self.buckets, rows, &symbols, self.seed, &mut self.probes);
 
-    /// Adds each entry, after `prepare` has replaced it.
-    pub(super) fn add(
-        &self,
-        entries: &mut [Entry],
-        prepare: impl Fn(Entry) -> Entry,
-        Queue(queue): &mut Queue,
-    ) {
-        queue.resize_with(self.shards.len(), Vec::new);
-        let (seeds, lanes) = (self.seeds, &mut queue[..]);
-        for (entry, index) in entries.iter_mut().zip(0..) {
-            *entry = prepare(*entry);
-            let hash = hash(seeds, *entry);
-            let probe = Probe { bucket: hash as u32, entry: index };
-            lanes[(hash >> 56) as usize & (lanes.len() - 1)].push(probe);
+        let in_sum = |it: Entry| Entry { hits: weight.hits(it.hits), ..it.renumbered(numbers) };
+        for &row in &self.probes.left[..left] {
+            prefetch(self.buckets.as_ptr().wrapping_add(self.probes.homes[usize::from(row)] + 1));
         }
-        // A busy shard is left until the others are done.
-        for waits in [false, true] {
-            for (shard, probes) in self.shards.iter().zip(&mut *queue) {
-                if probes.is_empty() {
-                    continue;
-                }
-                let shard = if waits { Some(lock(shard)) } else { shard.try_lock().ok() };
-                if let Some(mut shard) = shard {
-                    shard.add_all(entries, probes, seeds);
-                }
+        for index in 0..left {
+            let row = usize::from(self.probes.left[index]);
+            let record = Packed { key: self.probes.keys[row], hits: self.probes.hits[row] };
+            if record.key & UNFIT == 0 {
+                self.add_packed(numbers[rows.symbols[row][0] as usize] as usize, record);
+            } else {
+                self.add_large(in_sum(rows.entry(row)));
+            }
+        }
+        for entry in others.iter().map(|&entry| in_sum(entry)) {
+            match Packed::new(entry) {
+                Some(record) => self.add_packed(entry.from.symbol(), record),
+                None => self.add_large(entry),
             }
         }
     }
 
-    pub(super) fn into_shards(self) -> Vec<Shard> {
-        let shards = self.shards.into_iter().map(Mutex::into_inner);
-        shards.map(|shard| shard.unwrap_or_else(PoisonError::into_inner)).collect()
-    }
-}
-
-#[inline]
-fn hash(seeds: Seeds, entry: Entry) -> u64 {
-    let fold = |a: u64, b: u64| {
-        let product = u128::from(a) * u128::from(b);
-        (product >> 64) as u64 ^ product as u64
-    };
-    // With one product, some seeds would crowd neighbouring offsets into the same buckets.
-    fold(fold(entry.from.0 ^ seeds[0], entry.to.0 ^ seeds[1]), 0x9e37_79b9_7f4a_7c15)
-}
-
-impl Shard {
-    /// Empties `probes`.
-    fn add_all(&mut self, entries: &[Entry], probes: &mut Vec<Probe>, seeds: Seeds) {
-        // Even if all are new, the slots end at most three quarters full.
-        while 4 * (self.used + probes.len()) > 3 * self.slots.len() {
-            self.grow(seeds);
-        }
-        while !probes.is_empty() {
-            let left = self.round(entries, probes);
-            probes.truncate(left);
-        }
+    #[inline(always)]
+    fn region(&self, source: usize) -> Region {
+        self.regions.get(source).copied().unwrap_or_default()
     }
 
-    /// Tries one bucket for each probe. Those that fail move to the front, and this counts them.
-    #[inline(never)]
-    fn round(&mut self, entries: &[Entry], probes: &mut [Probe]) -> usize {
-        let buckets = self.slots.as_chunks_mut().0;
-        let (first, mask) = (buckets.as_ptr(), buckets.len() - 1);
-        let fetch = |probe: &Probe| prefetch(first.wrapping_add(probe.bucket as usize & mask));
-        probes.iter().take(LEAD).for_each(fetch);
-        let (mut left, mut new) = (0, 0);
-        for index in 0..probes.len() {
-            probes.get(index + LEAD).into_iter().for_each(fetch);
-            let Probe { bucket, entry } = probes[index];
-            match add(&mut buckets[bucket as usize & mask], entries[entry as usize]) {
-                Some(is_new) => new += usize::from(is_new),
-                None => {
-                    probes[left] = Probe { bucket: bucket.wrapping_add(1), entry };
-                    left += 1;
-                }
-            }
+    #[inline(always)]
+    fn add_packed(&mut self, source: usize, record: Packed) {
+        let Region { length, used, .. } = self.region(source);
+        if used as usize >= MAX_LOAD * length as usize {
+            self.grow(source);
         }
-        self.used += new;
-        left
+        let sum = self.regions[source].sum(&mut self.buckets, record, self.seed);
+        *sum += record.hits;
+        if *sum & OVERFLOW != 0 {
+            let hits = mem::take(sum);
+            self.add_large(Packed { hits, ..record }.entry(source));
+        }
     }
 
     #[cold]
-    fn grow(&mut self, seeds: Seeds) {
-        let slots = Arena::zeroed(2 * self.slots.len());
-        let old = mem::replace(self, Self { slots, ..*self });
-        let buckets = self.slots.as_chunks_mut().0;
-        let mask = buckets.len() - 1;
-        for entry in old.entries() {
-            let mut bucket = hash(seeds, entry) as u32;
-            while add(&mut buckets[bucket as usize & mask], entry).is_none() {
-                bucket = bucket.wrapping_add(1);
-            }
+    fn add_large(&mut self, Entry { from, to, hits }: Entry) {
+        self.large.entry((from, to)).or_default().add(hits);
+    }
+
+    /// Moves a source's records to a region of twice the length.
+    #[cold]
+    fn grow(&mut self, source: usize) {
+        self.regions.resize(self.regions.len().max(source + 1), Region::default());
+        let old = self.regions[source];
+        if old.length > 0 {
+            gather(&self.buckets[old.range()], &mut self.moving);
+            self.buckets[old.range()].fill(Bucket::default());
+            self.spare[old.length.ilog2() as usize].push(old.start);
         }
+        let length = (2 * old.length).max(2);
+        let mut new = Region { start: self.allocate(length), length, used: 0 };
+        let buckets = &mut *self.buckets;
+        for record in self.moving.drain(..) {
+            *new.sum(buckets, record, self.seed) = record.hits;
+        }
+        self.regions[source] = new;
     }
 
-    /// In no fixed order.
-    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.slots.iter().map(Entry::from).filter(|entry| entry.from != Place::NONE)
+    /// The start of that many empty buckets.
+    fn allocate(&mut self, length: u32) -> usize {
+        if let Some(start) = self.spare[length.ilog2() as usize].pop() {
+            return start;
+        }
+        let start = self.end;
+        self.end += length as usize;
+        if self.end > self.buckets.len() {
+            // Pages that are never touched cost nothing, and so it grows by much.
+            let mut larger = Arena::zeroed(4 * self.end);
+            larger[..start].copy_from_slice(&self.buckets[..start]);
+            self.buckets = larger;
+        }
+        start
     }
-}
 
-/// Returns whether the entry took a vacant slot, or `None` if others have both.
-#[inline(always)]
-fn add([first, second]: &mut Bucket, entry: Entry) -> Option<bool> {
-    // Which of the two has it cannot be predicted, but that one of them does can.
-    let difference = |slot: &Slot| (slot[0] ^ entry.from.0) | (slot[1] ^ entry.to.0);
-    let slot = select_unpredictable(difference(first) == 0, &mut *first, &mut *second);
-    if difference(slot) == 0 {
-        let mut found = Entry::from(&*slot);
-        found.hits.add(entry.hits);
-        *slot = found.into();
-        return Some(false);
+    /// How many [small](Self::small) records a symbol is the source of.
+    pub(super) fn small_count(&self, source: usize) -> usize {
+        self.region(source).used as usize
     }
-    *[first, second].into_iter().find(|slot| slot[0] == Place::NONE.0)? = entry.into();
-    Some(true)
+
+    /// The records of a symbol that have small offsets and counts, in no fixed order.
+    pub(super) fn small(&self, source: usize) -> impl Iterator<Item = Entry> {
+        let mut records = Vec::new();
+        gather(&self.buckets[self.region(source).range()], &mut records);
+        records.into_iter().map(move |record| record.entry(source))
+    }
+
+    /// All other records, in no fixed order. One may add to a small one with the same places.
+    pub(super) fn large(&self) -> impl Iterator<Item = Entry> {
+        self.large.iter().map(|(&(from, to), &hits)| Entry { from, to, hits })
+    }
 }

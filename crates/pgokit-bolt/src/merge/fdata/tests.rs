@@ -7,8 +7,10 @@ use pgokit_base::inputs::Input;
 use pgokit_base::text;
 use pgokit_perf::{Hits, Mode};
 
+use super::packed::OFFSET_BITS;
+use super::{Entry, Place, Records, Table, parse};
 use crate::fdata::line::{self, Key, NO_SYMBOL};
-use crate::merge::merge_weighted;
+use crate::merge::{Weight, merge_weighted};
 
 fn header(mode: Mode) -> &'static str {
     if mode == Mode::Addresses { "no_lbr\n" } else { "" }
@@ -42,7 +44,8 @@ fn lines(random: &mut Rng, mode: Mode, functions: usize) -> Vec<String> {
     let name = |n: usize| format!("f{}{}", r"x\ é\\".repeat(n % 3), "_".repeat(n / 3));
     let place = |random: &mut Rng, kinds: &str, function| {
         let kind = char::from(random.choice(kinds.bytes()).unwrap());
-        let offset = random.u64(..4) << random.choice([0, 0, 0, 3, 12, 26, 31, 32, 62]).unwrap();
+        let offset =
+            random.u64(..4) << random.choice([0, 0, 0, 3, 12, 15, 19, 26, 31, 32, 62]).unwrap();
         match random.u8(..20) {
             0 => format!("{kind}\t{}  0x0{offset:X}", name(function)),
             _ => format!("{kind} {} {offset:x}", name(function)),
@@ -67,6 +70,41 @@ fn lines(random: &mut Rng, mode: Mode, functions: usize) -> Vec<String> {
         }
     }
     lines
+}
+
+#[test]
+fn sums_are_exact_on_both_sides_of_each_limit() {
+    let random = &mut Rng::with_seed(1);
+    let mut near = |bits: u32| random.choice([0, 1, (1 << bits) - 1, 1_u64 << bits]).unwrap();
+    let lines = (0..3000).map(|_| {
+        let (from, to) = (near(OFFSET_BITS), near(OFFSET_BITS));
+        format!("1 f {from:x} 1 f {to:x} {} {}\n", near(23), near(31))
+    });
+    let text = String::from_iter(lines);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, &text).unwrap();
+    let weights = [1, 1, 255, 256];
+    let inputs = weights.map(|weight| Input { path: file.path().into(), weight });
+    let mut merged = Vec::new();
+    merge_weighted(&inputs, 2, &mut |_| {}).unwrap().write(&mut merged).unwrap();
+    assert!(merged == plain_merge(&weights.map(|weight| (text.clone(), weight)), Mode::Branches));
+}
+
+#[test]
+fn a_table_adds_up_whatever_the_numbers_of_its_symbols() {
+    let text = "1 f 0 1 g 1 2 3\n".repeat(40);
+    let mut records = Records::default();
+    let symbols = parse::batch(text.as_bytes(), Mode::Branches, &mut records).unwrap().symbols;
+    // The last that fits a key, and the first that does not.
+    for target in [2, (1 << 23) - 2, (1 << 23) - 1] {
+        let numbers =
+            Vec::from_iter(symbols.iter().map(|it| if it.name == b"g" { target } else { 1 }));
+        let mut table = Table::default();
+        [1, 2, 3].into_iter().for_each(|weight| table.add(&records, &numbers, Weight(weight)));
+        let (from, to) = (Place::new(1, 0), Place::new(target, 1));
+        let expected = Entry { from, to, hits: Hits { count: 720, mispredicted: 480 } };
+        assert_eq!(Vec::from_iter(table.small(1).chain(table.large())), [expected]);
+    }
 }
 
 #[test]

@@ -1,0 +1,63 @@
+//! A record in 16 bytes, which nearly every one fits once its source's symbol is left out.
+
+use pgokit_perf::Hits;
+
+use super::Entry;
+use super::symbols::Place;
+
+pub(super) const OFFSET_BITS: u32 = 20;
+/// The top bit of each half of [`Packed::hits`]. It is kept clear, so that no addition carries.
+pub(super) const OVERFLOW: u64 = 1 << 63 | 1 << 31;
+
+/// A bit that no key has.
+pub(super) const UNFIT: u64 = 1 << 63;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Packed {
+    /// The target's symbol plus one, the target's offset and the source's offset. It is never 0.
+    pub(super) key: u64,
+    /// The mispredictions, above the count.
+    pub(super) hits: u64,
+}
+
+impl Packed {
+    #[inline(always)]
+    pub(super) fn new(Entry { from, to, hits }: Entry) -> Option<Self> {
+        let Self { key, hits } = Self::without_target(from.low().into(), to.low().into(), hits);
+        let key = key | Self::target(to.symbol());
+        (key & UNFIT == 0).then_some(Self { key, hits })
+    }
+
+    /// All but the target's symbol. If something is too large, the key has [`UNFIT`].
+    #[inline(always)]
+    pub(super) fn without_target(from: u64, to: u64, hits: Hits) -> Self {
+        let excess = (from | to) >> OFFSET_BITS | (hits.count | hits.mispredicted) >> 31;
+        let key = to << OFFSET_BITS | from | if excess == 0 { 0 } else { UNFIT };
+        Self { key, hits: hits.mispredicted << 32 | hits.count }
+    }
+
+    /// The part of a key that a target's symbol makes, or [`UNFIT`].
+    #[inline(always)]
+    pub(super) fn target(symbol: usize) -> u64 {
+        (symbol as u64 + 1).min(UNFIT >> (2 * OFFSET_BITS)) << (2 * OFFSET_BITS)
+    }
+
+    #[inline]
+    pub(super) fn entry(self, source: usize) -> Entry {
+        let offset = |bits: u64| (bits % (1 << OFFSET_BITS)) as u32;
+        let symbol = (self.key >> (2 * OFFSET_BITS)) as u32 - 1;
+        Entry {
+            from: Place::new(source as u32, offset(self.key)),
+            to: Place::new(symbol, offset(self.key >> OFFSET_BITS)),
+            hits: Hits { count: self.hits % (1 << 32), mispredicted: self.hits >> 32 },
+        }
+    }
+
+    /// Its top bits are the best.
+    #[inline(always)]
+    pub(super) fn hash(key: u64, seed: u64) -> u32 {
+        // With one product, some seeds would crowd neighbouring offsets into the same buckets.
+        let product = key.wrapping_mul(seed);
+        ((product >> 32) as u32 ^ product as u32).wrapping_mul(0x9e37_79b9)
+    }
+}
