@@ -51,7 +51,7 @@ pub fn find(merged: &Merged, profile: &Profile, program: &Program) -> Result<Vec
     profiled.sort_unstable();
     // A hash can depend on BOLT's `--strict`, and YAML does not say how that was set.
     for is_strict in [true, false] {
-        let options = GraphOptions { strict: is_strict, profiled: Some(&profiled) };
+        let options = GraphOptions { strict: is_strict, profiled: Some(&profiled), hashed: true };
         let pending = (0..matches.len())
             .filter(|&row| is_strict || matches!(matches[row], Match::Changed))
             .filter_map(|row| Some((row, *ids.get(&*profile.functions[row].symbol)?)));
@@ -185,7 +185,7 @@ impl Code {
         });
         // An edge may pass over a block that only leads on, such as padding.
         let leads_on = |&next: &u32| {
-            next as usize == target || cfg.blocks[next as usize].successors == [target as u32]
+            next as usize == target || cfg.blocks[next as usize].successors[..] == [target as u32]
         };
         let is_exit =
             self.is_translated || transfer.is_some() || from == u64::from(block.last_instruction);

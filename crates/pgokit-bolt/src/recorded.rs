@@ -88,7 +88,8 @@ impl RecordedProgram {
         let program = &self.program;
         let real = program.functions().filter(|&it| program.size(it) > 0 && !program.is_pseudo(it));
         if let Some(smallest) = real.min_by_key(|&it| program.size(it)) {
-            let _ = program.cfg_with(smallest, GraphOptions { strict: false, profiled: None });
+            let options = GraphOptions { strict: false, profiled: None, hashed: false };
+            let _ = program.cfg_with(smallest, options);
         }
     }
 
@@ -116,6 +117,15 @@ impl RecordedProgram {
     pub(crate) fn find(&self, address: Address) -> Option<Location> {
         let function = self.program.function_at(address)?;
         Some(Location { function, offset: address.0 - self.program.address(function).0 })
+    }
+
+    /// As [`Self::find`], and faster if the address is in the `likely` function.
+    pub(crate) fn find_near(&self, address: Address, likely: FunctionId) -> Option<Location> {
+        let offset = address.0.wrapping_sub(self.program.address(likely).0);
+        if self.program.is_at(likely, address) {
+            return Some(Location { function: likely, offset });
+        }
+        self.find(address)
     }
 
     /// The translation table of a function or a cold part that BOLT wrote.

@@ -14,6 +14,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::{io, panic, thread};
 
+use pgokit_base::huge_pages::HugePages;
 use pgokit_base::input::Stream;
 use pgokit_base::ordered::{lock, thread_count};
 
@@ -138,7 +139,11 @@ fn pass<S: Sink>(
     };
     let sinks = thread::scope(|scope| {
         // Where the system refuses more threads, those that exist do the work.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+        let help = || {
+            let _pages = HugePages::ask();
+            work()
+        };
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, help).ok();
         let others: Vec<_> = (1..threads).map_while(spawn).collect();
         let mut sinks = vec![work()];
         for other in others {

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::body::Body;
 use super::image::Image;
+use super::instruction::Opcodes;
 use super::instruction::{Instruction, Kind};
 use super::references::References;
 use super::runs::Runs;
@@ -28,7 +29,7 @@ pub(super) fn of(
     id: FunctionId,
     cfg: &Cfg,
 ) -> Result<Option<Vec<u64>>, Error> {
-    let mut body = Body::decode(image, references, id)?;
+    let mut body = Body::decode(image, references, id, Opcodes::Needed)?;
     // Only the graph tells which indirect jumps are tail calls.
     for transfer in &cfg.transfers {
         if let Some(index) = body.index_at(transfer.offset.into()) {

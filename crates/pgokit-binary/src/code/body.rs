@@ -3,12 +3,12 @@
 use super::elf::u64_at;
 use super::functions::Function;
 use super::image::Image;
-use super::instruction::{Instruction, Kind, Listing, MAX_LENGTH};
+use super::instruction::{Instruction, Kind, Listing, MAX_LENGTH, Opcodes};
 use super::references::References;
 use super::tables::{Layout, Table, TableReader};
 use super::x86::patterns::{self, Origin};
-use super::{Architecture, Flow, FunctionId, aarch64, x86};
-use crate::Error;
+use super::{Architecture, Flow, FunctionId, Transfer, aarch64, x86};
+use crate::{Address, Error};
 
 #[derive(Default)]
 pub(super) struct Body {
@@ -31,12 +31,13 @@ impl Body {
         image: &Image,
         references: &References,
         id: FunctionId,
+        opcodes: Opcodes,
     ) -> Result<Self, Error> {
         let function = &image.functions[id];
         // The last instruction may run on into the padding.
         let size = function.max_size.min(function.size + MAX_LENGTH);
         let code = image.elf.read_up_to(function.address, size)?;
-        let Listing { instructions, operands, is_rejected } = list(image, function, &code);
+        let Listing { instructions, operands, is_rejected } = list(image, function, &code, opcodes);
         let mut body = Self { code, instructions, is_rejected, ..Self::default() };
         let reader = TableReader { image, references, owner: id };
         let is_x86 = image.elf.architecture == Architecture::X86_64;
@@ -137,10 +138,23 @@ impl Body {
     }
 }
 
-fn list(image: &Image, function: &Function, code: &[u8]) -> Listing {
+/// The calls, jumps and returns among a function's instructions.
+pub(super) fn transfers(instructions: &[Instruction], function: &Function) -> Vec<Transfer> {
+    let mut transfers =
+        Vec::with_capacity(instructions.iter().filter_map(Instruction::flow).count());
+    for (index, instruction) in instructions.iter().enumerate() {
+        let Some(flow) = instruction.flow() else { continue };
+        let end = instructions.get(index + 1).map_or(function.size as u32, |next| next.offset);
+        let (offset, target) = (instruction.offset, instruction.target.map(Address));
+        transfers.push(Transfer { offset, end, flow, target });
+    }
+    transfers
+}
+
+pub(super) fn list(image: &Image, function: &Function, code: &[u8], opcodes: Opcodes) -> Listing {
     let size = code.len().min(function.size as usize);
     match image.elf.architecture {
-        Architecture::X86_64 => x86::decode(code, function.address, size),
+        Architecture::X86_64 => x86::decode(code, function.address, size, opcodes),
         Architecture::AArch64 => {
             let markers = &image.symbols.markers;
             let first = markers.partition_point(|marker| marker.address < function.address);

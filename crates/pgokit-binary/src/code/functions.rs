@@ -131,6 +131,12 @@ impl Functions {
         self.last_from(address).filter(|&id| address - self[id].address < self[id].max_size)
     }
 
+    /// Whether [`Self::around`] gives this function.
+    pub(super) fn is_around(&self, id: FunctionId, address: u64) -> bool {
+        address.checked_sub(self[id].address).is_some_and(|offset| offset < self[id].max_size)
+            && self.starts.get(id.0 as usize + 1).is_none_or(|&next| address < next)
+    }
+
     /// The functions with code from `start` up to `end`.
     pub(super) fn overlapping(&self, start: u64, end: u64) -> impl Iterator<Item = FunctionId> {
         let ids =

@@ -2,18 +2,16 @@
 
 use std::ops::Range;
 
-use super::body::Body;
+use super::body::{self, Body};
 use super::functions::Function;
 use super::image::Image;
 use super::indirect::Settlement;
-use super::instruction::Instruction;
+use super::instruction::{Instruction, Opcodes};
 use super::references::References;
 use super::surroundings::Surroundings;
 use super::tables::Table;
-use super::{
-    Architecture, Block, Cfg, Flow, FunctionId, GraphOptions, Transfer, aarch64, lsda, x86,
-};
-use crate::{Address, Error};
+use super::{Architecture, Block, Cfg, Flow, FunctionId, GraphOptions, aarch64, lsda, x86};
+use crate::Error;
 
 /// Why a block must start at an instruction.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +19,8 @@ struct Label {
     is_start: bool,
     is_entry: bool,
     is_landing_pad: bool,
+    /// The index of its block, once the function has been cut.
+    block: u32,
 }
 
 struct Builder<'a> {
@@ -28,6 +28,8 @@ struct Builder<'a> {
     references: &'a References,
     function: &'a Function,
     body: Body,
+    /// For each byte, the index of the instruction that starts there, plus one.
+    indexes: Vec<u32>,
     /// One for each instruction.
     labels: Vec<Label>,
     /// Taken branches, from one instruction's index to another's.
@@ -48,7 +50,8 @@ pub(super) fn build(
         return Ok(None);
     }
     let function = &image.functions[id];
-    let body = Body::decode(image, references, id)?;
+    let opcodes = if options.hashed { Opcodes::Needed } else { Opcodes::Unused };
+    let body = Body::decode(image, references, id, opcodes)?;
     if body.is_rejected || body.instructions.is_empty() {
         return Ok(None);
     }
@@ -57,7 +60,12 @@ pub(super) fn build(
     let tables = body.tables.iter().map(|&table| Ok((table, surroundings.targets(table, id)?)));
     let tables = tables.collect::<Result<_, Error>>()?;
 
+    let mut indexes = vec![0; body.code.len()];
+    for (instruction, index) in body.instructions.iter().zip(1..) {
+        indexes[instruction.offset as usize] = index;
+    }
     let mut builder = Builder {
+        indexes,
         image,
         references,
         function,
@@ -72,7 +80,7 @@ pub(super) fn build(
     }
     builder.label_data_targets(tables);
     builder.label_landing_pads()?;
-    Ok(Some(builder.finish(options.strict)))
+    Ok(Some(builder.finish(options)))
 }
 
 /// The part of a sorted list whose addresses lie in `function`.
@@ -84,7 +92,8 @@ fn within<'a, T>(list: &'a [T], function: &Function, address: impl Fn(&T) -> u64
 impl Builder<'_> {
     /// Starts a block at an address, if an instruction starts there.
     fn label(&mut self, address: u64) -> Option<usize> {
-        let index = self.body.index_at(address.checked_sub(self.function.address)?)?;
+        let offset = usize::try_from(address.checked_sub(self.function.address)?).ok()?;
+        let index = self.indexes.get(offset)?.checked_sub(1)? as usize;
         self.labels[index].is_start = true;
         Some(index)
     }
@@ -164,20 +173,19 @@ impl Builder<'_> {
     }
 
     /// The instructions of each block, as indexes.
-    fn cut(&self) -> Vec<Range<usize>> {
+    fn cut(&mut self) -> Vec<Range<usize>> {
         let instructions = &self.body.instructions;
-        let mut spans: Vec<Range<usize>> = Vec::new();
-        for (index, (instruction, label)) in instructions.iter().zip(&self.labels).enumerate() {
-            match spans.last_mut() {
-                Some(span)
-                    if !label.is_start && continues(&instructions[index - 1], instruction) =>
-                {
-                    span.end += 1;
-                }
-                _ => spans.push(index..index + 1),
-            }
+        // Each instruction is noted as the start of the next block, and stays so if it is one.
+        // That needs no branch, which would often be mispredicted.
+        let (mut starts, mut count) = (vec![0; instructions.len() + 1], 1);
+        for (index, (pair, label)) in (1..).zip(instructions.windows(2).zip(&mut self.labels[1..]))
+        {
+            starts[count] = index;
+            count += usize::from(label.is_start | !continues(&pair[0], &pair[1]));
+            label.block = count as u32 - 1;
         }
-        spans
+        starts[count] = instructions.len() as u32;
+        starts[..=count].windows(2).map(|pair| pair[0] as usize..pair[1] as usize).collect()
     }
 
     fn link(&mut self, spans: &[Range<usize>]) -> Vec<Block> {
@@ -196,14 +204,14 @@ impl Builder<'_> {
                 ends_in_call: last.is_call(),
                 entry: if span.start == 0 || label.is_entry { entries.next() } else { None },
                 is_landing_pad: label.is_landing_pad,
-                successors: Vec::new(),
+                successors: Default::default(),
             }
         };
         let mut blocks: Vec<_> = spans.iter().map(block).collect();
 
         self.branches.sort_unstable();
         for &(source, target) in &self.branches {
-            blocks[block_of(spans, source) as usize].successors.push(block_of(spans, target));
+            blocks[self.labels[source].block as usize].successors.push(self.labels[target].block);
         }
         for (next, (block, span)) in (1..spans.len() as u32).zip(blocks.iter_mut().zip(spans)) {
             let last = instructions[span.end - 1];
@@ -222,25 +230,21 @@ impl Builder<'_> {
         pointers.iter().any(|(_, at)| !self.table_extents.iter().any(|table| table.contains(at)))
     }
 
-    fn finish(mut self, is_strict: bool) -> Cfg {
+    fn finish(mut self, options: GraphOptions) -> Cfg {
         let spans = self.cut();
         let mut blocks = self.link(&spans);
         let has_unclaimed_pointers = self.has_unclaimed_pointers();
         let settlement = Settlement {
             address: self.function.address,
             spans: &spans,
-            pointed_at: self.pointed_at.iter().map(|&index| block_of(&spans, index)).collect(),
+            pointed_at: self.pointed_at.iter().map(|&index| self.labels[index].block).collect(),
             table_count: self.table_extents.len(),
             has_unclaimed_pointers,
-            is_strict,
+            is_strict: options.strict,
         };
         let is_simple = settlement.settle(&mut self.body, &mut blocks);
-        let transfer = |instruction: &Instruction| {
-            let (offset, target) = (instruction.offset, instruction.target.map(Address));
-            Some(Transfer { offset, flow: instruction.flow()?, target })
-        };
-        let transfers = self.body.instructions.iter().filter_map(transfer).collect();
-        Cfg { blocks, transfers, hash: self.hash(), is_simple }
+        let transfers = body::transfers(&self.body.instructions, self.function);
+        Cfg { blocks, transfers, hash: options.hashed.then(|| self.hash()).flatten(), is_simple }
     }
 
     fn hash(&self) -> Option<u64> {
@@ -257,17 +261,13 @@ impl Builder<'_> {
     }
 }
 
-fn block_of(spans: &[Range<usize>], instruction: usize) -> u32 {
-    spans.partition_point(|span| span.end <= instruction) as u32
-}
-
 /// Whether an instruction without a label stays in the block of the one before it.
 ///
 /// The rule is meant for `jcc; jmp`, but also joins a dead jump to a trap or direct tail call.
 fn continues(previous: &Instruction, next: &Instruction) -> bool {
-    let takes_jump = match previous.flow() {
+    let takes_jump = || match previous.flow() {
         Some(Flow::TailCall) => previous.target.is_some(),
         flow => matches!(flow, None | Some(Flow::ConditionalJump)),
     };
-    !previous.ends_block() || takes_jump && next.is_local_jump()
+    next.is_local_jump() && takes_jump() || !previous.ends_block()
 }

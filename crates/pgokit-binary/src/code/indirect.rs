@@ -63,7 +63,7 @@ impl Settlement<'_> {
             };
             instructions[last].kind = Kind::Transfer(settled);
             if settled == Flow::Jump {
-                block.successors.clone_from(&self.pointed_at);
+                block.successors = self.pointed_at[..].into();
             }
         }
         if !body.escaped.is_empty() {

@@ -15,6 +15,13 @@ pub(super) enum Kind {
     Transfer(Flow),
 }
 
+/// Whether [`Instruction::opcode`] will be read. Only hashes need it, and decoding is faster without.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Opcodes {
+    Needed,
+    Unused,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Instruction {
     pub(super) offset: u32,

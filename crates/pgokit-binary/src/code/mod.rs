@@ -11,6 +11,7 @@
 mod aarch64;
 mod block_hashes;
 mod body;
+mod calls;
 mod elf;
 mod frames;
 mod functions;
@@ -139,6 +140,11 @@ impl Program {
         self.image.functions.around(address.0)
     }
 
+    /// Whether [`Program::function_at`] would give this function. It needs no search.
+    pub fn is_at(&self, id: FunctionId, address: Address) -> bool {
+        self.image.functions.is_around(id, address.0)
+    }
+
     /// Where the function starts.
     pub fn address(&self, id: FunctionId) -> Address {
         Address(self.image.functions[id].address)
@@ -172,7 +178,7 @@ impl Program {
 
     /// The function's graph as perf2bolt builds it when every function has a profile.
     pub fn cfg(&self, id: FunctionId) -> Result<Option<Cfg>, Error> {
-        self.cfg_with(id, GraphOptions { strict: true, profiled: None })
+        self.cfg_with(id, GraphOptions { strict: true, profiled: None, hashed: true })
     }
 
     /// The function's graph, or `None` where BOLT builds none.

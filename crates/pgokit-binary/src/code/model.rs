@@ -1,5 +1,7 @@
 //! What callers learn about a function's code.
 
+use smallvec::SmallVec;
+
 use crate::Address;
 
 /// A processor whose code can be read.
@@ -36,6 +38,8 @@ pub struct GraphOptions<'a> {
     pub strict: bool,
     /// The functions that have a profile, sorted; `None` for all. BOLT reads the others less closely.
     pub profiled: Option<&'a [FunctionId]>,
+    /// Whether to compute [`Cfg::hash`], which takes about twice as long.
+    pub hashed: bool,
 }
 
 /// A function's control-flow graph. Offsets count from the function's start.
@@ -45,7 +49,7 @@ pub struct Cfg {
     pub blocks: Vec<Block>,
     /// Every call, jump and return, by ascending offset.
     pub transfers: Vec<Transfer>,
-    /// YAML's function hash; `None` if LLVM's name for some opcode is not known.
+    /// YAML's function hash; `None` if it was not asked for, or LLVM's name for some opcode is not known.
     pub hash: Option<u64>,
     /// Whether BOLT understands the control flow well enough to optimise the function.
     pub is_simple: bool,
@@ -69,7 +73,7 @@ pub struct Block {
     /// Whether an exception from one of the function's calls lands here.
     pub is_landing_pad: bool,
     /// Block indexes in the order of YAML's `succ`: taken branches, then the fall-through.
-    pub successors: Vec<u32>,
+    pub successors: SmallVec<[u32; 4]>,
 }
 
 /// A call, jump or return instruction.
@@ -77,6 +81,8 @@ pub struct Block {
 pub struct Transfer {
     /// Where it starts.
     pub offset: u32,
+    /// Where the next instruction starts.
+    pub end: u32,
     /// What it does.
     pub flow: Flow,
     /// Where it goes, if it is direct.

@@ -8,6 +8,7 @@ use std::collections::hash_map::Entry;
 
 use super::body::Body;
 use super::image::Image;
+use super::instruction::Opcodes;
 use super::references::References;
 use super::tables::{Table, TableReader};
 use super::x86::scan::{self, SHORT_REACH};
@@ -78,7 +79,7 @@ impl<'a> Surroundings<'a> {
         Ok(match self.others.entry(id) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) if self.references.is_decoded(self.image, id) => {
-                slot.insert(Body::decode(self.image, self.references, id)?)
+                slot.insert(Body::decode(self.image, self.references, id, Opcodes::Unused)?)
             }
             Entry::Vacant(slot) => slot.insert(Body::default()),
         })

@@ -2,8 +2,9 @@
 //!
 //! The dynamic symbol table names PLT stubs only, even in a stripped file.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::Architecture;
 use super::elf::{Elf, SHT_SYMTAB, string_at, u16_at, u32_at, u64_at};
@@ -192,7 +193,7 @@ impl Symbols {
     fn ranks(&self) -> &[[u32; 2]] {
         self.ranks.get_or_init(|| {
             let mut ranks = vec![[0; 2]; self.table.len()];
-            let mut counts = HashMap::<(&[u8], &[u8]), u32>::new();
+            let mut counts = HashMap::<(&[u8], &[u8]), u32>::with_capacity(self.order.len());
             for &index in &self.order {
                 let name = self.name(index);
                 if self.get(index).is_global && !name.is_empty() {

@@ -76,7 +76,7 @@ pub(crate) fn difference(cfg: Option<&Cfg>, listed: &Function) -> Option<String>
         // Block hashes keep 16 bits of the offset, and a block that never ran lists no successors.
         if ours.offset & 0xffff != theirs.offset
             || ours.instructions != theirs.instructions
-            || !theirs.successors.is_empty() && ours.successors != theirs.successors
+            || !theirs.successors.is_empty() && ours.successors[..] != theirs.successors
         {
             return Some(format!("{ours:?}, not {theirs:?}"));
         }

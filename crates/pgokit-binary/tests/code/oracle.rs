@@ -76,7 +76,7 @@ fn detail_difference(
         // A branch to the function's start counts as a call, and so leaves no edge.
         let has_edges = ours.successors.iter().any(|&successor| successor != 0);
         if theirs.is_entered != ours.entry.is_some()
-            || has_edges && theirs.successors != ours.successors
+            || has_edges && theirs.successors[..] != ours.successors[..]
             || !calls.iter().all(|call| theirs.calls.contains(call))
         {
             return Some(format!("{ours:?} with calls {calls:?}, not {theirs:?}"));

@@ -2,20 +2,48 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use pgokit_base::ordered;
 use pgokit_binary::Address;
 use pgokit_binary::code::{Cfg, Flow, FunctionId, GraphOptions, Program, Transfer};
+use pgokit_perf::Origin;
 
-use super::Options;
-use crate::recorded::{Error, RecordedProgram};
+use super::{Options, distinct};
+use crate::recorded::{Error, Location, RecordedProgram};
 
 /// Few, since a thread may run only a few batches ahead of the slowest.
-const BATCHES_PER_THREAD: u64 = 4;
+const BATCHES_PER_THREAD: u64 = 12;
+/// What any graph costs, as a number of bytes of code.
+const FIXED_COST: u64 = 400;
 
 pub(super) struct Code<'a> {
     binary: &'a RecordedProgram,
-    graphs: HashMap<FunctionId, Cfg>,
+    graphs: HashMap<FunctionId, Graph>,
+}
+
+/// A graph, with short lists of what is searched most. The graph's own would miss the cache.
+pub(super) struct Graph {
+    pub(super) cfg: Cfg,
+    /// The offset of each block.
+    starts: Vec<u32>,
+    /// The offset of each return.
+    returns: Vec<u32>,
+}
+
+impl Graph {
+    fn new(cfg: Cfg) -> Self {
+        let starts = cfg.blocks.iter().map(|block| block.offset).collect();
+        let returns = cfg.transfers.iter().filter(|transfer| transfer.flow == Flow::Return);
+        Self { returns: returns.map(|transfer| transfer.offset).collect(), starts, cfg }
+    }
+
+    /// The index of the block that holds an offset.
+    pub(super) fn block_at(&self, offset: u64) -> Option<usize> {
+        let index =
+            self.starts.partition_point(|&start| u64::from(start) <= offset).checked_sub(1)?;
+        let block = &self.cfg.blocks[index];
+        (offset - u64::from(block.offset) < block.size.into()).then_some(index)
+    }
 }
 
 impl<'a> Code<'a> {
@@ -25,11 +53,13 @@ impl<'a> Code<'a> {
         options: Options,
     ) -> Result<Self, Error> {
         // What BOLT rewrote is known from its tables, and its new code says nothing of the old.
-        let distinct: HashSet<_> = functions.collect();
-        let mut functions: Vec<_> =
-            distinct.into_iter().filter(|&f| binary.fragment(f).is_none()).collect();
-        functions.sort_unstable();
-        let graph = GraphOptions { strict: options.strict, profiled: Some(&functions) };
+        let mut functions = distinct(functions);
+        functions.retain(|&function| binary.fragment(function).is_none());
+        let graph = GraphOptions {
+            strict: options.strict,
+            profiled: Some(&functions),
+            hashed: options.for_yaml,
+        };
         let batches = batches(binary.program(), &functions, options.threads);
         let mut graphs = HashMap::default();
         ordered::for_each(
@@ -38,12 +68,12 @@ impl<'a> Code<'a> {
             |(): &mut (), index| {
                 batches[index]
                     .iter()
-                    .map(|&f| binary.program().cfg_with(f, graph))
+                    .map(|&f| binary.program().cfg_with(f, graph).map(|cfg| cfg.map(Graph::new)))
                     .collect::<Vec<_>>()
             },
             |index, decoded| {
-                for (&function, cfg) in batches[index].iter().zip(decoded) {
-                    graphs.extend(cfg?.map(|cfg| (function, cfg)));
+                for (&function, graph) in batches[index].iter().zip(decoded) {
+                    graphs.extend(graph?.map(|graph| (function, graph)));
                 }
                 Ok::<(), Error>(())
             },
@@ -52,8 +82,27 @@ impl<'a> Code<'a> {
     }
 
     /// The graph of a decoded function, if BOLT would build one.
-    pub(super) fn cfg(&self, function: FunctionId) -> Option<&Cfg> {
+    pub(super) fn graph(&self, function: FunctionId) -> Option<&Graph> {
         self.graphs.get(&function)
+    }
+
+    /// Every graph, in no fixed order.
+    pub(super) fn graphs(&self) -> impl Iterator<Item = (FunctionId, &Graph)> {
+        self.graphs.iter().map(|(&function, graph)| (function, graph))
+    }
+
+    /// Whether a branch was recorded as a return, or the code shows that it is one.
+    pub(super) fn is_return(&self, origin: Origin) -> Result<bool, Error> {
+        let Origin::Branch(address) = origin else {
+            return Ok(matches!(origin, Origin::Return(_)));
+        };
+        let Some(Location { function, offset }) = self.binary.find(address) else {
+            return Ok(false);
+        };
+        Ok(match self.graphs.get(&function) {
+            Some(graph) => graph.returns.binary_search_by_key(&offset, |&at| at.into()).is_ok(),
+            None => self.binary.program().flow_at(address)? == Some(Flow::Return),
+        })
     }
 
     /// The call, jump or return at an offset of a function that has a graph.
@@ -65,8 +114,10 @@ impl<'a> Code<'a> {
     /// How the instruction at an address transfers control, if it does.
     pub(super) fn flow_at(&self, address: Address) -> Result<Option<Flow>, Error> {
         let Some(location) = self.binary.find(address) else { return Ok(None) };
-        Ok(match self.cfg(location.function) {
-            Some(cfg) => Self::transfer(cfg, location.offset).map(|transfer| transfer.flow),
+        Ok(match self.graph(location.function) {
+            Some(Graph { cfg, .. }) => {
+                Self::transfer(cfg, location.offset).map(|transfer| transfer.flow)
+            }
             None => self.binary.program().flow_at(address)?,
         })
     }
@@ -76,12 +127,13 @@ impl<'a> Code<'a> {
 fn batches(program: &Program, functions: &[FunctionId], threads: usize) -> Vec<Vec<FunctionId>> {
     let mut functions = functions.to_vec();
     functions.sort_by_key(|&function| Reverse(program.size(function)));
-    let total = functions.iter().map(|&it| program.size(it)).fold(0, u64::saturating_add);
+    let cost = |function| program.size(function).saturating_add(FIXED_COST);
+    let total = functions.iter().map(|&it| cost(it)).fold(0, u64::saturating_add);
     let share = total / (BATCHES_PER_THREAD * ordered::thread_count(threads) as u64);
     let (mut batches, mut batch, mut size) = (Vec::new(), Vec::new(), 0_u64);
     for function in functions {
         batch.push(function);
-        size = size.saturating_add(program.size(function));
+        size = size.saturating_add(cost(function));
         if size >= share {
             batches.push(std::mem::take(&mut batch));
             size = 0;
@@ -89,12 +141,4 @@ fn batches(program: &Program, functions: &[FunctionId], threads: usize) -> Vec<V
     }
     batches.extend(Some(batch).filter(|batch| !batch.is_empty()));
     batches
-}
-
-/// The index of the block that holds an offset.
-pub(super) fn block_at(cfg: &Cfg, offset: u64) -> Option<usize> {
-    let index =
-        cfg.blocks.partition_point(|block| u64::from(block.offset) <= offset).checked_sub(1)?;
-    let block = &cfg.blocks[index];
-    (offset - u64::from(block.offset) < block.size.into()).then_some(index)
 }

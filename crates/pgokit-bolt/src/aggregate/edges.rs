@@ -1,17 +1,23 @@
 //! Counting the edges that traces take and fall through.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use foldhash::{HashMap, HashSet};
 use pgokit_base::ordered;
 use pgokit_binary::Address;
-use pgokit_binary::code::{Cfg, Flow};
+use pgokit_binary::code::{Block, FunctionId};
 use pgokit_perf::{Hits, OUTSIDE, Origin, Trace};
 
-use super::code::{Code, block_at};
-use super::{Edge, Runs, sorted};
+use super::code::{Code, Graph};
+use super::{Edge, Runs};
 use crate::recorded::{Error, Location, RecordedProgram};
 
 /// Traces that one thread counts at a time.
 const TRACES_PER_TASK: usize = 1024;
+
+/// For each graph, how often each block ran on into the next. All threads add to these.
+type Borders<'a> = HashMap<FunctionId, (&'a Graph, Vec<AtomicU64>)>;
 
 /// Whether two traces differ only in their ends.
 pub(super) fn is_same_branch((a, _): &(Trace, Hits), (b, _): &(Trace, Hits)) -> bool {
@@ -31,14 +37,16 @@ pub(super) fn count(
     });
     let returns = &returns.collect();
     let tasks = Vec::from_iter(traces.chunks(TRACES_PER_TASK));
-    let (mut edges, mut runs) = (Vec::new(), Runs::default());
+    let zeros = |graph: &Graph| graph.cfg.blocks.iter().map(|_| AtomicU64::new(0)).collect();
+    let borders = &code.graphs().map(|(function, it)| (function, (it, zeros(it)))).collect();
+    let (mut edges, mut runs) = (Vec::with_capacity(traces.len()), Runs::default());
     ordered::for_each(
         tasks.len(),
         threads,
         |(): &mut (), index| {
-            let (edges, runs) = Default::default();
-            let mut counter = Counter { binary, code, returns, edges, runs };
-            counter.add_all(tasks[index]).map(|()| (sorted(counter.edges), counter.runs))
+            let (edges, runs) = (Vec::with_capacity(TRACES_PER_TASK), Runs::default());
+            let mut counter = Counter { binary, code, returns, borders, edges, runs };
+            counter.add_all(tasks[index]).map(|()| (counter.edges, counter.runs))
         },
         |_, counted| {
             let (more, Runs { checked, mismatched }) = counted?;
@@ -48,15 +56,40 @@ pub(super) fn count(
             Ok::<(), Error>(())
         },
     )?;
+    add_borders(borders, &mut edges);
+    add_up(&mut edges);
+    Ok((edges, runs))
+}
+
+/// Appends the borders that were crossed, in order.
+fn add_borders(borders: &Borders, edges: &mut Vec<(Edge, Hits)>) {
+    let mut functions = Vec::from_iter(borders);
+    functions.sort_unstable_by_key(|(function, _)| **function);
+    for (&function, (Graph { cfg, .. }, counts)) in functions {
+        for (pair, count) in cfg.blocks.windows(2).zip(counts) {
+            if let count @ 1.. = count.load(Relaxed) {
+                let offsets = (pair[0].last_instruction.into(), pair[1].offset.into());
+                edges.push(fall_through(function, offsets, count));
+            }
+        }
+    }
+}
+
+fn fall_through(function: FunctionId, (from, to): (u64, u64), count: u64) -> (Edge, Hits) {
+    let [from, to] = [from, to].map(|offset| Some(Location { function, offset }));
+    (Edge { from, to }, Hits { count, mispredicted: 0 })
+}
+
+/// Sorts edges, and leaves one of each.
+fn add_up(edges: &mut Vec<(Edge, Hits)>) {
     // This sort gains from the parts that are in order already.
-    edges.sort_by_key(|&(edge, _)| edge);
+    edges.sort_by(|(a, _), (b, _)| a.cmp(b));
     edges.dedup_by(|(edge, hits), (kept, sum)| {
         if edge == kept {
             sum.add(*hits);
         }
         edge == kept
     });
-    Ok((edges, runs))
 }
 
 struct Counter<'a> {
@@ -64,87 +97,84 @@ struct Counter<'a> {
     code: &'a Code<'a>,
     /// The addresses that some record calls a return.
     returns: &'a HashSet<Address>,
-    edges: HashMap<Edge, Hits>,
+    borders: &'a Borders<'a>,
+    /// Taken branches, and the borders in functions that BOLT rewrote.
+    edges: Vec<(Edge, Hits)>,
     runs: Runs,
 }
 
-impl Counter<'_> {
+impl<'a> Counter<'a> {
     fn add_all(&mut self, traces: &[(Trace, Hits)]) -> Result<(), Error> {
-        self.edges.reserve(traces.len());
         for same_origin in traces.chunk_by(|(a, _), (b, _)| a.origin == b.origin) {
             let origin = match same_origin[0].0.origin {
-                Origin::Branch(address) if self.is_return(address)? => Origin::Return(address),
+                origin @ Origin::Branch(address)
+                    if self.returns.contains(&address) || self.code.is_return(origin)? =>
+                {
+                    Origin::Return(address)
+                }
                 origin => origin,
             };
             for same_branch in same_origin.chunk_by(is_same_branch) {
-                let (start, mut sum) = (same_branch[0].0.start, Hits::default());
-                for &(trace, hits) in same_branch {
-                    sum.add(hits);
-                    self.add_run(Trace { origin, ..trace }, hits.count);
-                }
                 // A return makes no edge: the run after it credits the call's continuation.
                 if let Origin::Branch(address) = origin {
-                    self.add_branch(address, start, sum);
+                    let mut sum = Hits::default();
+                    same_branch.iter().for_each(|&(_, hits)| sum.add(hits));
+                    self.add_branch(address, same_branch[0].0.start, sum);
                 }
+                self.add_runs(origin, same_branch);
             }
         }
+        add_up(&mut self.edges);
         Ok(())
-    }
-
-    fn is_return(&self, address: Address) -> Result<bool, Error> {
-        Ok(self.returns.contains(&address) || self.code.flow_at(address)? == Some(Flow::Return))
     }
 
     fn add_branch(&mut self, from: Address, to: Address, hits: Hits) {
         let edge = Edge { from: self.binary.source(from), to: self.binary.target(to) };
         if hits != Hits::default() && edge.from.or(edge.to).is_some() {
-            self.edges.entry(edge).or_default().add(hits);
+            self.edges.push((edge, hits));
         }
     }
 
-    fn add_run(&mut self, trace: Trace, count: u64) {
-        let ends =
-            trace.end.and_then(|end| self.binary.find(trace.start).zip(self.binary.find(end)));
-        let Some((start, end)) = ends.filter(|_| count > 0) else { return };
-        self.runs.checked += u128::from(count);
-        let Some(borders) = self.borders(trace.origin, start, end) else {
-            self.runs.mismatched += u128::from(count);
-            return;
-        };
-        let function = self.binary.owner(start.function);
-        for (from, to) in borders {
-            let [from, to] = [from, to].map(|offset| Some(Location { function, offset }));
-            self.edges.entry(Edge { from, to }).or_default().add(Hits { count, mispredicted: 0 });
+    /// Adds the runs of traces that have one start.
+    fn add_runs(&mut self, origin: Origin, traces: &[(Trace, Hits)]) {
+        let Some(start) = self.binary.find(traces[0].0.start) else { return };
+        let (function, fragment) = (start.function, self.binary.fragment(start.function));
+        let first = self.first_block(origin, start);
+        for &(trace, Hits { count, .. }) in traces.iter().filter(|(_, hits)| hits.count > 0) {
+            let Some(end) = trace.end.and_then(|end| self.binary.find_near(end, function)) else {
+                continue;
+            };
+            let is_possible = if function != end.function || start.offset > end.offset {
+                false
+            } else if let Some(fragment) = fragment {
+                // The byte before a return's target is in the call, and so in the call's block.
+                let from = start.offset.saturating_sub(matches!(origin, Origin::Return(_)).into());
+                let (owner, borders) =
+                    (self.binary.owner(function), fragment.fall_throughs(from, end.offset));
+                self.edges.extend(borders.into_iter().map(|it| fall_through(owner, it, count)));
+                true
+            } else if let Some(first) = first {
+                first.run_to(end.offset, count).is_some()
+            } else {
+                self.binary.program().is_pseudo(function)
+            };
+            self.runs.checked += u128::from(count);
+            self.runs.mismatched += if is_possible { 0 } else { u128::from(count) };
         }
     }
 
-    /// The edges that a run falls through, or `None` if no such run is possible.
-    fn borders(&self, origin: Origin, start: Location, end: Location) -> Option<Vec<(u64, u64)>> {
-        let function = start.function;
-        if function != end.function || start.offset > end.offset {
-            return None;
-        }
-        let is_return = matches!(origin, Origin::Return(_));
-        if let Some(fragment) = self.binary.fragment(function) {
-            // The byte before a return's target is in the call, and so in the call's block.
-            return Some(
-                fragment.fall_throughs(start.offset.saturating_sub(is_return.into()), end.offset),
-            );
-        }
-        if self.binary.program().is_pseudo(function) {
-            return Some(Vec::new());
-        }
-
-        let cfg = self.code.cfg(function)?;
-        let (mut first, last) = (block_at(cfg, start.offset)?, block_at(cfg, end.offset)?);
-        let block = &cfg.blocks[first];
+    /// Where a run starts in a graph. After a return, that is the block of the call.
+    fn first_block(&self, origin: Origin, start: Location) -> Option<Start<'a>> {
+        let (graph @ Graph { cfg, .. }, counts) = self.borders.get(&start.function)?;
+        let index = graph.block_at(start.offset)?;
+        let block = &cfg.blocks[index];
         // A return from code that cannot be decoded looks like any branch into the
         // function. It is taken for one unless the block has other ways in from outside.
-        let may_be_return = match origin {
+        let may_be_return = || match origin {
             Origin::Return(_) => true,
             Origin::Unknown => false,
             Origin::Branch(address)
-                if self.binary.program().function_at(address) == Some(function) =>
+                if self.binary.program().function_at(address) == Some(start.function) =>
             {
                 false
             }
@@ -152,31 +182,49 @@ impl Counter<'_> {
                 block.entry.is_none() && !block.is_landing_pad
             }
         };
-        if may_be_return
-            && start.offset == u64::from(block.offset)
-            && let Some(before) = first.checked_sub(1)
-            && cfg.blocks[before].ends_in_call
-            && falls_through(cfg, before)
-        {
-            first = before;
-        }
-        let border = |index: usize| {
-            let (from, to) = (cfg.blocks[index].last_instruction, cfg.blocks[index + 1].offset);
-            falls_through(cfg, index).then_some((from.into(), to.into()))
-        };
-        (first..last).map(border).collect()
+        let call = index.checked_sub(1).filter(|&before| {
+            start.offset == u64::from(block.offset)
+                && cfg.blocks[before].ends_in_call
+                && falls_through(&cfg.blocks, before)
+                && may_be_return()
+        });
+        Some(Start { blocks: &cfg.blocks, counts, index: call.unwrap_or(index) })
     }
 }
 
-fn falls_through(cfg: &Cfg, block: usize) -> bool {
-    cfg.blocks[block].successors.contains(&(block as u32 + 1))
+/// The first block of some runs.
+#[derive(Clone, Copy)]
+struct Start<'a> {
+    blocks: &'a [Block],
+    counts: &'a [AtomicU64],
+    index: usize,
+}
+
+impl Start<'_> {
+    /// Counts the borders up to an offset, unless no such run is possible.
+    fn run_to(self, end: u64, count: u64) -> Option<()> {
+        let mut last = self.index;
+        while end >= u64::from(self.blocks[last].offset) + u64::from(self.blocks[last].size) {
+            (last + 1 < self.blocks.len() && falls_through(self.blocks, last)).then_some(())?;
+            last += 1;
+        }
+        for sum in &self.counts[self.index..last] {
+            let _ = sum.fetch_update(Relaxed, Relaxed, |sum| Some(sum.saturating_add(count)));
+        }
+        Some(())
+    }
+}
+
+fn falls_through(blocks: &[Block], index: usize) -> bool {
+    // It is nearly always the last, and a switch may have thousands.
+    blocks[index].successors.iter().rev().any(|&next| next == index as u32 + 1)
 }
 
 #[cfg(test)]
 mod tests {
     use pgokit_binary::Binary;
 
-    use super::super::Options;
+    use super::super::{Options, sorted};
     use super::*;
 
     #[test]
@@ -185,11 +233,17 @@ mod tests {
         let binary = &RecordedProgram::read(&binary, false).unwrap();
         let program = binary.program();
         let mode = pgokit_perf::Mode::Branches;
-        let options = Options { mode, impute_fall_throughs: false, strict: true, threads: 1 };
+        let options = Options {
+            mode,
+            impute_fall_throughs: false,
+            strict: true,
+            for_yaml: false,
+            threads: 1,
+        };
         let code = &Code::decode(binary, program.functions(), options).unwrap();
         let mut places = vec![OUTSIDE];
         for function in program.functions() {
-            let blocks = code.cfg(function).into_iter().flat_map(|cfg| &cfg.blocks);
+            let blocks = code.graph(function).into_iter().flat_map(|it| &it.cfg.blocks);
             let offsets = blocks.flat_map(|block| [block.offset, block.last_instruction]);
             places.extend(offsets.map(|it| Address(program.address(function).0 + u64::from(it))));
         }

@@ -3,12 +3,13 @@
 mod code;
 mod edges;
 mod impute;
+mod returns;
 mod to_fdata;
 mod to_yaml;
 
 use foldhash::{HashMap, HashSet};
 use pgokit_binary::code::FunctionId;
-use pgokit_perf::{Hits, Mode, Recording};
+use pgokit_perf::{Hits, Mode, Recording, Trace};
 
 use self::code::Code;
 use crate::count::MAX_COUNT;
@@ -23,6 +24,8 @@ pub(crate) struct Options {
     pub(crate) impute_fall_throughs: bool,
     /// Whether to build graphs as BOLT does in its strict mode.
     pub(crate) strict: bool,
+    /// Whether it will be written as YAML, which needs the hashes of functions.
+    pub(crate) for_yaml: bool,
     /// The number of threads; 0 for one on each core.
     pub(crate) threads: usize,
 }
@@ -62,20 +65,24 @@ pub(crate) struct Aggregate<'a> {
     edges: Vec<(Edge, Hits)>,
     /// Sorted.
     samples: Vec<(Location, u64)>,
+    /// Those that the edges and samples name, sorted.
+    functions: Vec<FunctionId>,
     runs: Runs,
 }
 
 impl<'a> Aggregate<'a> {
-    /// Aggregates a recording, decoding only the functions that it touches.
+    /// Aggregates a recording, decoding only the functions that it touches. `traces` stand for its own.
     pub(crate) fn new(
         binary: &'a RecordedProgram,
         recording: &'a Recording,
+        mut traces: Vec<(Trace, Hits)>,
         options: Options,
     ) -> Result<Self, Error> {
-        let mut traces: Vec<_> =
-            recording.traces.iter().map(|(&trace, &hits)| (trace, hits)).collect();
         // Neighbours then look up the same functions and blocks, which stay in the cache.
-        traces.sort_unstable_by_key(|(trace, _)| (trace.origin.address(), trace.start));
+        traces.sort_unstable_by_key(|(trace, _)| {
+            u128::from(trace.origin.address().map_or(0, |at| at.0)) << 64
+                | u128::from(trace.start.0)
+        });
         let branches = traces.chunk_by(edges::is_same_branch).map(|traces| traces[0].0);
         let touched =
             branches.flat_map(|trace| trace.origin.address().into_iter().chain([trace.start]));
@@ -84,6 +91,7 @@ impl<'a> Aggregate<'a> {
         if options.impute_fall_throughs {
             impute::fall_throughs(&mut traces, &code)?;
         }
+        returns::recognise(&mut traces, binary, &code)?;
 
         let (edges, runs) = edges::count(binary, &code, &traces, options.threads)?;
 
@@ -94,7 +102,10 @@ impl<'a> Aggregate<'a> {
                 *sum = sum.saturating_add(count);
             }
         }
-        Ok(Self { binary, recording, options, code, edges, samples: sorted(samples), runs })
+        let samples = sorted(samples);
+        let ends = edges.iter().flat_map(|(edge, _)| edge.from.into_iter().chain(edge.to));
+        let functions = distinct(ends.chain(samples.iter().map(|it| it.0)).map(|at| at.function));
+        Ok(Self { binary, recording, options, code, edges, samples, functions, runs })
     }
 
     /// Whether nothing was attributed to any function.
@@ -103,11 +114,8 @@ impl<'a> Aggregate<'a> {
     }
 
     /// The functions that the profile names.
-    pub(crate) fn functions(&self) -> HashSet<FunctionId> {
-        let ends = self.edges.iter().flat_map(|(edge, _)| edge.from.into_iter().chain(edge.to));
-        ends.chain(self.samples.iter().map(|&(location, _)| location))
-            .map(|at| at.function)
-            .collect()
+    pub(crate) fn functions(&self) -> &[FunctionId] {
+        &self.functions
     }
 
     /// Whether some count is too large for a file, and will be written as the largest.
@@ -120,6 +128,15 @@ impl<'a> Aggregate<'a> {
     pub(crate) fn runs(&self) -> Runs {
         self.runs
     }
+}
+
+/// Each function once, in order. It is fastest if repeats come together.
+fn distinct(functions: impl Iterator<Item = FunctionId>) -> Vec<FunctionId> {
+    let mut latest = None;
+    let set = HashSet::from_iter(functions.filter(|&it| latest.replace(it) != Some(it)));
+    let mut functions = Vec::from_iter(set);
+    functions.sort_unstable();
+    functions
 }
 
 fn sorted<K: Ord + Copy, V>(map: HashMap<K, V>) -> Vec<(K, V)> {

@@ -4,13 +4,16 @@ use std::io::{self, Write};
 
 use foldhash::HashMap;
 use pgokit_binary::code::FunctionId;
+use pgokit_perf::Hits;
 
-use super::Aggregate;
-use crate::fdata::{Header, Record, Site};
+use super::{Aggregate, Edge};
+use crate::fdata::line::{self, Endpoint, Key};
+use crate::fdata::{Header, escape};
 use crate::recorded::Location;
 
 /// A function's name, and its places in the two orders of names.
 struct Name {
+    /// With its escapes.
     text: Vec<u8>,
     /// By the name without its file, which orders the functions.
     rank: usize,
@@ -26,39 +29,54 @@ impl Aggregate<'_> {
         Header { mode, bolted, events: events.collect() }.write(out)?;
 
         let names = self.names();
-        let site = |Location { function, offset }| Site {
-            function: names[&function].text[..].into(),
-            offset,
+        let endpoint = |place: Option<Location>| {
+            let known = |at: Location| Endpoint::in_function(&names[&at.function].text, at.offset);
+            place.map_or(Endpoint::UNKNOWN, known)
         };
-        let mut line = Vec::new();
-        let mut put = |record: Record| {
-            line.clear();
-            record.write(&mut line);
-            out.write_all(&line)
-        };
+        let mut text = Vec::new();
 
-        let mut samples: Vec<_> = self.samples.iter().collect();
-        samples.sort_by_cached_key(|(location, _)| names[&location.function].rank);
-        for &(location, count) in samples {
-            put(Record::Sample(Some(site(location)), count))?;
+        let mut samples =
+            Vec::from_iter(self.samples.chunk_by(|a, b| a.0.function == b.0.function));
+        samples.sort_by_cached_key(|part| names[&part[0].0.function].rank);
+        for part in samples {
+            text.clear();
+            for &(location, count) in part {
+                Key { from: endpoint(Some(location)), to: None }.write(&mut text);
+                line::write_counts(None, count, &mut text);
+            }
+            out.write_all(&text)?;
         }
 
         // A function's own branches come first, and then its entries from unknown code.
-        let mut edges: Vec<_> = self.edges.iter().collect();
-        edges.sort_by_cached_key(|(edge, _)| {
-            let owner = edge.from.or(edge.to).map(|location| names[&location.function].rank);
-            let to = edge.to.map(|to| (names[&to.function].target_rank, to.offset));
-            (owner, edge.from.is_none(), edge.from.map(|from| from.offset), to)
+        // Each of those parts is together already, and in the order of its sources.
+        let part = |Edge { from, to }| (from.or(to).map(|at| at.function), from.is_none());
+        let mut parts = Vec::from_iter(self.edges.chunk_by(|a, b| part(a.0) == part(b.0)));
+        parts.sort_by_cached_key(|edges| {
+            let (owner, is_entry) = part(edges[0].0);
+            (owner.map(|function| names[&function].rank), is_entry)
         });
-        for &(edge, hits) in edges {
-            put(Record::Branch { from: edge.from.map(site), to: edge.to.map(site), hits })?;
+        let mut targets = Vec::new();
+        for part in parts {
+            text.clear();
+            for same_source in part.chunk_by(|a, b| a.0.from == b.0.from) {
+                let from = endpoint(same_source[0].0.from);
+                targets.extend(same_source);
+                targets.sort_by_key(|(edge, _): &&(Edge, Hits)| {
+                    edge.to.map(|to| (names[&to.function].target_rank, to.offset))
+                });
+                for (edge, hits) in targets.drain(..) {
+                    Key { from, to: Some(endpoint(edge.to)) }.write(&mut text);
+                    line::write_counts(Some(hits.mispredicted), hits.count, &mut text);
+                }
+            }
+            out.write_all(&text)?;
         }
         Ok(())
     }
 
     fn names(&self) -> HashMap<FunctionId, Name> {
         let mut functions: Vec<_> =
-            self.functions().into_iter().map(|f| (self.binary.name(f), f)).collect();
+            self.functions().iter().map(|&f| (self.binary.name(f), f)).collect();
         functions.sort_unstable();
         let mut ranked: Vec<_> = functions.into_iter().enumerate().collect();
         if self.binary.is_rewritten() {
@@ -66,7 +84,7 @@ impl Aggregate<'_> {
         }
         let named =
             ranked.into_iter().enumerate().map(|(rank, (target_rank, (name, function)))| {
-                (function, Name { text: name, rank, target_rank })
+                (function, Name { text: escape(&name.into()).into_owned(), rank, target_rank })
             });
         named.collect()
     }

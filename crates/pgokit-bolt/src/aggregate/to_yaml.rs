@@ -8,7 +8,7 @@ use pgokit_base::text::printable;
 use pgokit_binary::code::{Cfg, Flow, FunctionId, Transfer};
 use pgokit_perf::{Hits, Mode};
 
-use super::code::block_at;
+use super::code::Graph;
 use super::{Aggregate, Code, Edge};
 use crate::recorded::{Error, Location};
 use crate::translation::Original;
@@ -71,12 +71,12 @@ impl Aggregate<'_> {
         let (mut functions, mut unhashed) = (Vec::new(), Vec::new());
         for (&id, counts) in &by_function {
             let name = self.binary.name(id);
-            let (hash, block_count, blocks) = match (self.binary.original(id), code.cfg(id)) {
+            let (hash, block_count, blocks) = match (self.binary.original(id), code.graph(id)) {
                 (Some(original), _) => {
                     (original.hash, original.block_count, self.translated_blocks(original, counts))
                 }
-                (None, Some(cfg @ Cfg { hash: Some(hash), .. })) => {
-                    let mut blocks = self.blocks(cfg, counts);
+                (None, Some(graph @ Graph { cfg: cfg @ Cfg { hash: Some(hash), .. }, .. })) => {
+                    let mut blocks = self.blocks(graph, counts);
                     if let Some(hashes) = self.binary.program().block_hashes(id, cfg)? {
                         blocks.iter_mut().for_each(|it| it.hash = hashes[it.index as usize]);
                     }
@@ -111,7 +111,8 @@ impl Aggregate<'_> {
     }
 
     /// The blocks of a function that was decoded.
-    fn blocks(&self, cfg: &Cfg, counts: &Counts) -> Vec<Block> {
+    fn blocks(&self, graph: &Graph, counts: &Counts) -> Vec<Block> {
+        let cfg = &graph.cfg;
         let mut blocks: Vec<_> = (0..)
             .zip(&cfg.blocks)
             .map(|(index, block)| Block {
@@ -139,9 +140,9 @@ impl Aggregate<'_> {
 
         let mut edges = HashMap::<(usize, u32), Hits>::default();
         for &(offset, edge, hits) in &counts.outgoing {
-            let Some(from) = block_at(cfg, offset) else { continue };
+            let Some(from) = graph.block_at(offset) else { continue };
             if let Some(to) = edge.to.filter(|_| edge.is_internal()) {
-                path(cfg, from, to.offset)
+                path(graph, from, to.offset)
                     .into_iter()
                     .for_each(|step| edges.entry(step).or_default().add(hits));
             } else if let Some(call) =
@@ -187,8 +188,8 @@ impl Aggregate<'_> {
                     .find(|&(_, &at)| at == offset)
                     .map(|e| e.0),
                 None => {
-                    let cfg = self.code.cfg(function)?;
-                    let block = &cfg.blocks[block_at(cfg, offset)?];
+                    let graph = self.code.graph(function)?;
+                    let block = &graph.cfg.blocks[graph.block_at(offset)?];
                     block.entry.filter(|_| u64::from(block.offset) == offset)
                 }
             });
@@ -243,15 +244,16 @@ fn add(sum: &mut u64, count: u64) {
 
 /// The graph's edges that a branch from a block to an offset takes: none if it
 /// fits no edge, and two if it passes a block that only leads on.
-fn path(cfg: &Cfg, from: usize, target: u64) -> Vec<(usize, u32)> {
-    let Some(to) = block_at(cfg, target).filter(|&to| u64::from(cfg.blocks[to].offset) == target)
+fn path(graph: &Graph, from: usize, target: u64) -> Vec<(usize, u32)> {
+    let cfg = &graph.cfg;
+    let Some(to) = graph.block_at(target).filter(|&to| u64::from(cfg.blocks[to].offset) == target)
     else {
         return Vec::new();
     };
     let to = to as u32;
     match cfg.blocks[from].successors[..] {
         ref successors if successors.contains(&to) => vec![(from, to)],
-        [_, next] if cfg.blocks[next as usize].successors == [to] => {
+        [_, next] if cfg.blocks[next as usize].successors[..] == [to] => {
             vec![(from, next), (next as usize, to)]
         }
         _ => Vec::new(),

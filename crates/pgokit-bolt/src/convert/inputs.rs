@@ -7,7 +7,7 @@ use pgokit_base::diagnostic::{Boxed, Diagnostic};
 use pgokit_base::input::Stream;
 use pgokit_base::kind::Kind;
 use pgokit_binary::code::Architecture;
-use pgokit_perf::{Mode, Recording, Target, preagg};
+use pgokit_perf::{Hits, Mode, Recording, Target, Trace, preagg};
 
 use super::error::{Mismatch, Warning};
 use super::options::Options;
@@ -22,6 +22,8 @@ pub(super) struct Reader<'a> {
     pub(super) binary_path: &'a Path,
     pub(super) warn: &'a mut dyn FnMut(Warning),
     pub(super) recording: Recording,
+    /// The traces of the latest perf.data, which `recording` lacks. It is often the only input.
+    pub(super) traces: Vec<(Trace, Hits)>,
     /// What was left unused, and so may explain an empty result.
     pub(super) unused: Vec<Boxed>,
 }
@@ -58,8 +60,10 @@ impl Reader<'_> {
                 && program.architecture() == Architecture::X86_64,
             ..pgokit_perf::Options::new(mode)
         };
-        match self.recording.add_perf_data(&mut input, &target, &options) {
-            Ok(summary) => {
+        self.recording.add_traces(std::mem::take(&mut self.traces));
+        match self.recording.list_perf_data(&mut input, &target, &options) {
+            Ok((traces, summary)) => {
+                self.traces = traces;
                 if mode == Mode::Addresses {
                     // BOLT's profiles keep the colon that `perf script` adds.
                     self.recording.events.extend(summary.events.into_iter().map(|name| name + ":"));

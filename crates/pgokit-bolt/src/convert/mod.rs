@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, thread};
 
 use pgokit_base::diagnostic::{Diagnostic, InFile, Message};
+use pgokit_base::huge_pages::HugePages;
 use pgokit_base::inputs::Skipped;
 use pgokit_base::kind::Kind;
 use pgokit_base::phase::Phase;
@@ -67,6 +68,7 @@ pub fn convert(
     options: &Options,
     warn: &mut dyn FnMut(Warning),
 ) -> Result<Summary, Error> {
+    let _pages = HugePages::ask();
     let binary_path = binary.path();
     let unusable =
         |error: recorded::Error| Error::Read { path: binary_path.to_owned(), cause: error.into() };
@@ -76,8 +78,8 @@ pub fn convert(
         return Err(Error::Read { path: binary_path.to_owned(), cause });
     }
 
-    let (recording, unused) = Default::default();
-    let mut reader = Reader { options, binary, binary_path, warn, recording, unused };
+    let (recording, traces, unused) = Default::default();
+    let mut reader = Reader { options, binary, binary_path, warn, recording, traces, unused };
     let mut skipped = Skipped::<Error>::default();
     thread::scope(|scope| {
         // A rewritten binary may need no graph. Without the thread, the work is only done later.
@@ -92,22 +94,29 @@ pub fn convert(
             }
         }
     });
-    let Reader { recording, unused, warn, .. } = reader;
+    let Reader { mut recording, mut traces, unused, warn, .. } = reader;
     skipped.judge(inputs.len(), |error| warn(Warning::Input(error.into())))?;
 
+    if outputs.iter().any(|&(_, format)| format == Format::Preaggregated) {
+        recording.add_traces(std::mem::take(&mut traces));
+    }
+    traces.extend(recording.traces.iter().map(|(&trace, &hits)| (trace, hits)));
+
     let Options { mode, impute_fall_throughs, threads, .. } = *options;
-    let aggregate = |strict| {
-        let options = aggregate::Options { mode, impute_fall_throughs, strict, threads };
-        Phase::time("aggregating", || Aggregate::new(binary, &recording, options)).map_err(unusable)
+    let wants_yaml = outputs.iter().any(|&(_, format)| format == Format::Yaml);
+    let aggregate = |traces, strict, for_yaml| {
+        let options = aggregate::Options { mode, impute_fall_throughs, strict, for_yaml, threads };
+        Phase::time("aggregating", || Aggregate::new(binary, &recording, traces, options))
+            .map_err(unusable)
     };
     let to_yaml = |it: &Aggregate| it.to_yaml(&binary_path.to_string_lossy()).map_err(unusable);
-    let wants_yaml = outputs.iter().any(|&(_, format)| format == Format::Yaml);
     let mut yaml = None;
     // YAML's hashes must be of the graphs that llvm-bolt builds, and it is not strict by default.
     if wants_yaml && options.strict.is_none() && binary.program().has_relocations() {
-        yaml = Some(to_yaml(&aggregate(false)?)?);
+        yaml = Some(to_yaml(&aggregate(traces.clone(), false, true)?)?);
     }
-    let aggregate = aggregate(options.strict.unwrap_or(true))?;
+    let aggregate =
+        aggregate(traces, options.strict.unwrap_or(true), wants_yaml && yaml.is_none())?;
     if aggregate.is_empty() && !options.allow_empty {
         let cause = unused.into_iter().next();
         return Err(Error::Empty(

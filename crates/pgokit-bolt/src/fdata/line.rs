@@ -18,7 +18,7 @@ const MEMORY_KINDS: RangeInclusive<u8> = b'3'..=b'5';
 /// The kind of a place in the code that is in no known function.
 pub(crate) const NO_SYMBOL: u8 = b'0';
 /// The kind of a place in a function.
-pub(super) const SYMBOL: u8 = b'1';
+const SYMBOL: u8 = b'1';
 
 /// A name and an offset from it. The fields are in the order in which targets are sorted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +30,15 @@ pub(crate) struct Endpoint<'a> {
     pub(crate) offset: u64,
 }
 
-impl Endpoint<'_> {
+impl<'a> Endpoint<'a> {
+    /// A place in no known function.
+    pub(crate) const UNKNOWN: Self = Self { kind: NO_SYMBOL, name: b"[unknown]", offset: 0 };
+
+    /// A place in the function whose escaped name is given.
+    pub(crate) fn in_function(name: &'a [u8], offset: u64) -> Self {
+        Self { kind: SYMBOL, name, offset }
+    }
+
     #[inline]
     fn write(&self, out: &mut Vec<u8>) {
         out.extend([self.kind, b' ']);

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use pgokit_perf::Mode;
 
+pub(crate) use self::record::escape;
 pub use self::record::{Record, Site};
 
 /// What the lines before the first record say.

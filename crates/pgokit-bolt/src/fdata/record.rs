@@ -73,14 +73,11 @@ impl<'a> Record<'a> {
 }
 
 fn endpoint<'a>(escaped: &'a Option<Site>) -> Endpoint<'a> {
-    match escaped {
-        Some(site) => Endpoint { kind: line::SYMBOL, name: &site.function, offset: site.offset },
-        None => Endpoint { kind: line::NO_SYMBOL, name: b"[unknown]", offset: 0 },
-    }
+    escaped.as_ref().map_or(Endpoint::UNKNOWN, |it| Endpoint::in_function(&it.function, it.offset))
 }
 
 #[allow(clippy::ptr_arg, reason = "a borrowed name stays borrowed")]
-fn escape<'a>(name: &Cow<'a, [u8]>) -> Cow<'a, [u8]> {
+pub(crate) fn escape<'a>(name: &Cow<'a, [u8]>) -> Cow<'a, [u8]> {
     if memchr::memchr3(b' ', b'\\', b'\n', name).is_none() {
         return name.clone();
     }

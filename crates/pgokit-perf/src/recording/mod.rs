@@ -88,15 +88,38 @@ impl Recording {
         binary: &Target,
         options: &Options,
     ) -> Result<Summary, Error> {
+        let (traces, summary) = self.list_perf_data(input, binary, options)?;
+        self.add_traces(traces);
+        Ok(summary)
+    }
+
+    /// As [`Self::add_perf_data`], but returns the traces, which is faster than adding them. They
+    /// come in the order of the code, and the counts of one that comes twice add up.
+    pub fn list_perf_data(
+        &mut self,
+        input: &mut Stream,
+        binary: &Target,
+        options: &Options,
+    ) -> Result<(Vec<(Trace, Hits)>, Summary), Error> {
         let (tallies, summary) = crate::read(input, binary, options, || Tally::new(options.mode))?;
         self.samples = self.samples.saturating_add(summary.samples);
-        tallies.into_iter().try_for_each(|tally| self.add_tally(tally, binary))?;
-        Ok(summary)
+        // Threads see mostly the same traces, and tallies are the cheapest form to add them in.
+        let (tally, code) = (tallies.into_iter().reduce(Tally::join), Code::new(binary.segments)?);
+        Ok((tally.map(|tally| tally.add_to(self, &code)).unwrap_or_default(), summary))
     }
 
     /// Adds what a sink has counted of `binary`.
     pub fn add_tally(&mut self, tally: Tally, binary: &Target) -> Result<(), Error> {
-        tally.add_to(self, &Code::new(binary.segments)?);
+        let traces = tally.add_to(self, &Code::new(binary.segments)?);
+        self.add_traces(traces);
         Ok(())
+    }
+
+    /// Adds a list of traces.
+    pub fn add_traces(&mut self, traces: Vec<(Trace, Hits)>) {
+        self.traces.reserve(traces.len().saturating_sub(self.traces.len()));
+        traces
+            .into_iter()
+            .for_each(|(trace, hits)| self.traces.entry(trace).or_default().add(hits));
     }
 }

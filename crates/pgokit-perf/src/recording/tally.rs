@@ -41,8 +41,8 @@ impl Step {
     }
 }
 
-/// Writes the three words of each entry's key, in loops that the compiler vectorises. The stack
-/// must not be empty. Returns the bitwise OR of its addresses, and that of their offsets.
+/// Writes the three words of each entry's key, in a loop that the compiler vectorises. `ends` has
+/// a word to spare. Returns the bitwise OR of its addresses, and that of their offsets.
 #[multiversion(targets("x86_64+avx2"))]
 fn pack_all<const WINDOWS: usize>(
     stack: &[StackEntry],
@@ -53,18 +53,20 @@ fn pack_all<const WINDOWS: usize>(
 ) -> (u64, CodeOffset) {
     let offset = |address| windows.iter().fold(NOWHERE, |all, window| all | window.offset(address));
     let (mut address_bits, mut offset_bits) = (0, NOWHERE);
-    for (([from, to, flags], source), target) in stack.iter().zip(&mut *sources).zip(targets) {
+    // A trace ends at the source of the entry before it. As in `Step::pack`, bit 0 is set.
+    ends[0] = NO_END << 1 | 1;
+    let count = stack.len();
+    let (sources, targets, ends) =
+        (&mut sources[..count], &mut targets[..count], &mut ends[1..][..count]);
+    for index in 0..count {
+        let [from, to, flags] = &stack[index];
         let (from, to) = (u64::from_le_bytes(*from), u64::from_le_bytes(*to));
         let step =
             Step::new(offset(from), offset(to), ByteOrder::Little, u64::from_le_bytes(*flags));
         address_bits |= from | to;
         offset_bits |= step.from | step.to;
-        [*source, *target, _] = step.pack();
-    }
-    // A trace ends at the source of the entry before it. As in `Step::pack`, bit 0 is set.
-    ends[0] = NO_END << 1 | 1;
-    for (end, source) in ends[1..].iter_mut().zip(&*sources) {
-        *end = source | 1;
+        let [from, to, _] = step.pack();
+        (sources[index], targets[index], ends[index]) = (from, to, from | 1);
     }
     (address_bits, offset_bits)
 }
@@ -95,6 +97,13 @@ impl Tally {
     /// One that has counted nothing.
     pub fn new(mode: Mode) -> Self {
         Self { mode, table: Table::new(), inside: 0 }
+    }
+
+    /// The sum of two that have one mode.
+    pub(super) fn join(mut self, other: Self) -> Self {
+        self.inside = self.inside.saturating_add(other.inside);
+        self.table.absorb(other.table);
+        self
     }
 
     /// Picks a loop that is compiled for the case at hand.
@@ -142,20 +151,25 @@ impl Tally {
         self.inside += u64::from(seen != NOWHERE);
     }
 
-    pub(super) fn add_to(mut self, recording: &mut Recording, code: &Code) {
+    /// Adds all but its traces, and returns those by branch and target. One may come twice.
+    pub(super) fn add_to(self, recording: &mut Recording, code: &Code) -> Vec<(Trace, Hits)> {
         recording.samples_inside = recording.samples_inside.saturating_add(self.inside);
+        let mut counts = self.table.counts();
         if self.mode == Mode::Addresses {
             let addresses = &mut recording.addresses;
-            addresses.reserve(self.table.len().saturating_sub(addresses.len()));
-            for ([.., offset], count) in self.table.counts() {
+            addresses.reserve(counts.len().saturating_sub(addresses.len()));
+            for ([.., offset], count) in counts {
                 let total = addresses.entry(code.address(offset)).or_default();
                 *total = total.saturating_add(count);
             }
-            return;
+            return Vec::new();
         }
-        let traces = &mut recording.traces;
-        traces.reserve(self.table.len().saturating_sub(traces.len()));
-        for (key, count) in self.table.counts() {
+        counts.sort_unstable_by_key(|&(key, _)| {
+            let Step { from, to, .. } = Step::unpack(key);
+            u64::from(from) << 32 | u64::from(to)
+        });
+        let mut traces = Vec::with_capacity(counts.len());
+        for (key, count) in counts {
             let Step { from, to, end, returns, mispredicted } = Step::unpack(key);
             if from == NOWHERE && to == NOWHERE && matches!(end, NOWHERE | NO_END) {
                 continue;
@@ -167,7 +181,8 @@ impl Tally {
                 end: (end != NO_END).then(|| code.address(end)),
             };
             let mispredicted = if mispredicted { count } else { 0 };
-            traces.entry(trace).or_default().add(Hits { count, mispredicted });
+            traces.push((trace, Hits { count, mispredicted }));
         }
+        traces
     }
 }

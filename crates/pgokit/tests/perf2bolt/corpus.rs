@@ -17,7 +17,9 @@ fn pre_aggregated_text_gives_perf2bolts_profile_and_the_lost_continuation() {
                 .warns(&["0.0% of traces"]);
             let without =
                 |name: &str| text(&scratch, name).replace(&format!("{CONTINUATION} 39\n"), "");
-            assert_eq!(without("fdata"), without(&format!("{case}.fdata")), "{case}");
+            // Returns need not be marked as such for pgokit, as they must for perf2bolt.
+            let case = case.replace("t-only", "tr");
+            assert_eq!(without("fdata"), without(&format!("{case}.fdata")), "{kind} of {binary}");
             assert_eq!(counts(&text(&scratch, "fdata"))[CONTINUATION], 39);
 
             let mut expected = functions(&scratch.read(&format!("{case}.yaml")));

@@ -68,8 +68,21 @@ fn compare(scratch: &Scratch, program: &str, case: &str) {
         assert_same_lines(&fdata, &exact, &format!("{case}, written"));
     }
 
-    // Elsewhere the tools may differ on just the edges where that fault showed.
-    let (exact, faulty) = (counts(&exact), counts(&faulty));
+    // pgokit needs no types to find the returns. But AArch64's unwinder enters a landing pad by a
+    // return instruction, and only its type makes that one.
+    let [untyped, their_untyped] = convert(scratch, &format!("{program} --pa -p untyped"), false);
+    if !(case.contains("aarch64") && case.contains("exceptions")) {
+        assert_same_lines(&untyped, &exact, &format!("{case}, untyped"));
+    }
+
+    // Elsewhere the tools may differ on just the edges where that fault showed, and on the
+    // returns from outside that perf2bolt takes for entries.
+    let [exact, faulty, untyped, their_untyped] =
+        [&exact, &faulty, &untyped, &their_untyped].map(|fdata| counts(fdata));
+    let is_lost = |edge| {
+        exact.get(edge) != faulty.get(edge)
+            || exact.get(edge) == untyped.get(edge) && exact.get(edge) != their_untyped.get(edge)
+    };
     for input in ["--pa -p untyped", "-p perf.data", "--ba -p perf.data"] {
         // perf2bolt gives a sample in a cold part its distance from the hot part.
         if input.starts_with("--ba") && program.ends_with(".bolt") {
@@ -77,9 +90,14 @@ fn compare(scratch: &Scratch, program: &str, case: &str) {
         }
         let both = convert(scratch, &format!("{program} {input}"), false);
         let [mut ours, mut theirs] = both.each_ref().map(|fdata| counts(fdata));
-        for edge in exact.keys().filter(|&edge| exact.get(edge) != faulty.get(edge)) {
+        for edge in exact.keys().filter(|&edge| is_lost(edge)) {
             assert!(ours.remove(edge) >= theirs.remove(edge), "{case}, {input}: {edge}");
         }
+        theirs.retain(|line, _| {
+            let (places, _mispredicted) = line.rsplit_once(' ').unwrap_or_default();
+            !line.starts_with("0 [unknown]")
+                || [&exact, &untyped].iter().any(|it| it.contains_key(&*format!("{places} 0")))
+        });
         let differing =
             ours.keys().chain(theirs.keys()).find(|&line| ours.get(line) != theirs.get(line));
         assert_eq!(differing, None, "{case}, {input}");

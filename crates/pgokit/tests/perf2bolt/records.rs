@@ -36,6 +36,28 @@ fn a_return_from_outside_credits_even_an_entry_point_and_leaves_no_entry() {
 }
 
 #[test]
+fn a_branch_from_outside_that_follows_a_call_is_a_return() {
+    assert_eq!(fdata("T X:0 1a0c 1a12 5"), "1 cont_external 7 1 cont_external c 0 5\n");
+    assert_eq!(fdata("B 7f00 1a0c 5 0"), "");
+    // The instruction before this one is no call.
+    assert_eq!(fdata("T X:0 1a07 1a07 5"), "0 [unknown] 0 1 cont_external 7 0 5\n");
+}
+
+#[test]
+fn an_entry_point_after_a_call_has_as_many_returns_as_calls() {
+    let call = "1 cont_entry 7 0 [unknown] 0 0 5\n";
+    let edge = |count| format!("1 cont_entry 7 1 cont_entry c 0 {count}\n");
+    let entry = |count| format!("0 [unknown] 0 1 cont_entry c 0 {count}\n");
+    for (arrivals, expected) in [
+        ("T X:0 1a6c 1a72 4", edge(4)),
+        ("T X:0 1a6c 1a72 8", edge(5) + &entry(3)),
+        ("T X:0 1a6c 1a72 8\nR X:0 1a6c 1a72 5", edge(5) + &entry(8)),
+    ] {
+        assert_eq!(fdata(&format!("B 1a67 X:0 5 0\n{arrivals}")), format!("{call}{expected}"));
+    }
+}
+
+#[test]
 fn a_run_from_another_function_credits_only_a_plain_continuation() {
     for record in ["f 1a0c 1a12 5", "T -2 1a0c 1a12 5", "T fffffffffffffffe 1a0c 1a12 5"] {
         assert_eq!(fdata(record), "1 cont_external 7 1 cont_external c 0 5\n", "{record}");

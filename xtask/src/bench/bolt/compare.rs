@@ -15,10 +15,12 @@ pub(super) fn same_lines(ours: &[u8], theirs: &[u8]) -> Result<String> {
 }
 
 /// Both have the same branches, except that pgokit may count more on forward edges within a
-/// function. perf2bolt loses the edge after a call when the return is a recursive one.
+/// function. perf2bolt loses the edge after a call when the return is a recursive one. It also
+/// takes a return from a library for an entry into the middle of a function.
 pub(super) fn apart_from_continuations(ours: &[u8], theirs: &[u8]) -> Result<String> {
     let (ours, theirs) = (branches(ours)?, branches(theirs)?);
-    if let Some(branch) = theirs.keys().find(|branch| !ours.contains_key(*branch)) {
+    let missing = Vec::from_iter(theirs.keys().filter(|branch| !ours.contains_key(*branch)));
+    if let Some(branch) = missing.iter().find(|branch| !is_inner_entry(branch)) {
         bail!("pgokit lacks `{branch}`");
     }
     let mut different = 0;
@@ -36,8 +38,9 @@ pub(super) fn apart_from_continuations(ours: &[u8], theirs: &[u8]) -> Result<Str
     }
     Ok(format!(
         "{different} of {} lines differ from LLVM's, each a forward edge within a function on \
-         which pgokit counts more",
-        ours.len()
+         which pgokit counts more, and LLVM has {} false entries",
+        ours.len(),
+        missing.len()
     ))
 }
 
@@ -61,6 +64,10 @@ fn branches(fdata: &[u8]) -> Result<BTreeMap<&str, [u64; 2]>> {
     Ok(branches)
 }
 
+fn is_inner_entry(branch: &str) -> bool {
+    branch.starts_with("0 [unknown] 0 1 ") && !branch.ends_with(" 0")
+}
+
 fn is_forward_edge(branch: &str) -> bool {
     let ["1", source, from, "1", target, to] = branch.split(' ').collect::<Vec<_>>()[..] else {
         return false;
@@ -74,6 +81,17 @@ mod tests {
     use super::*;
 
     const THEIRS: &str = "1 f 4 1 f 9 1 5\n1 f 10 1 f 9 0 5\n1 f 4 1 g 9 0 5\n";
+
+    #[test]
+    fn only_entries_into_the_middle_of_a_function_may_be_missing() {
+        for (offset, excused) in [("9", true), ("0", false)] {
+            let theirs = format!("{THEIRS}0 [unknown] 0 1 f {offset} 0 5\n");
+            assert_eq!(
+                apart_from_continuations(THEIRS.as_bytes(), theirs.as_bytes()).is_ok(),
+                excused
+            );
+        }
+    }
 
     #[test]
     fn only_larger_counts_on_forward_edges_are_excused() {

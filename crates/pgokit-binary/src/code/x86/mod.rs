@@ -1,5 +1,6 @@
 //! Decoding x86-64, with instructions divided as LLVM divides them.
 
+mod common;
 pub(super) mod opcodes;
 pub(super) mod operands;
 pub(super) mod patterns;
@@ -9,29 +10,49 @@ mod variant;
 use iced_x86::{Code, Decoder, DecoderError, DecoderOptions, FlowControl, Mnemonic, OpKind};
 
 use super::Flow;
-use super::instruction::{Instruction, Jump, Kind, Listing};
+use super::instruction::{Instruction, Jump, Kind, Listing, Opcodes};
+use common::Common;
 
 fn decoder(code: &[u8], address: u64) -> Decoder<'_> {
     Decoder::with_ip(64, code, address, DecoderOptions::NONE)
 }
 
 /// Decodes a function of `size` bytes. Its last instruction may run on into the rest of `code`.
-pub(super) fn decode(code: &[u8], address: u64, size: usize) -> Listing {
+pub(super) fn decode(code: &[u8], address: u64, size: usize, wanted: Opcodes) -> Listing {
     let mut listing = Listing::default();
     listing.instructions.reserve(size / 3);
     let mut decoder = decoder(code, address);
     let mut decoded = iced_x86::Instruction::default();
-    while decoder.position() < size {
-        let offset = decoder.position();
+    let mut next = 0;
+    while next < size {
+        let (offset, at) = (next, address.wrapping_add(next as u64));
+        if wanted == Opcodes::Unused
+            && let Some(Common { length, kind, target, operand }) =
+                common::decode(&code[offset..], at)
+        {
+            listing.instructions.push(Instruction {
+                offset: offset as u32,
+                opcode: 0,
+                kind,
+                target,
+            });
+            if let Some(operand) = operand {
+                listing.operands.push(operand);
+            }
+            next += length;
+            continue;
+        }
         if let Some(opcode) = opcodes::lone_prefix(&code[offset..]) {
             let prefix =
                 Instruction { offset: offset as u32, opcode, kind: Kind::Plain, target: None };
             listing.instructions.push(prefix);
-            listing.is_rejected |= decoder.set_position(offset + 1).is_err();
-            decoder.set_ip(address.wrapping_add(offset as u64 + 1));
+            next += 1;
             continue;
         }
+        listing.is_rejected |= decoder.set_position(offset).is_err();
+        decoder.set_ip(at);
         decoder.decode_out(&mut decoded);
+        next = decoder.position();
         if decoded.is_invalid() {
             // Assembly without sizes may be padded with zeros.
             listing.is_rejected |= code[offset..size].iter().any(|&byte| byte != 0);

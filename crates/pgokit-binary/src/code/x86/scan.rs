@@ -79,8 +79,25 @@ pub(crate) fn mentions(code: &[u8], address: u64, mut visit: impl FnMut(u64, boo
 /// The targets of branches in `code`, which may start in the middle of an instruction:
 /// decoding falls into step within a few of them.
 pub(crate) fn branch_targets(code: &[u8], address: u64) -> impl Iterator<Item = u64> {
-    let instructions = super::decoder(code, address).into_iter();
-    instructions
-        .filter(|next| next.op0_kind() == OpKind::NearBranch64)
-        .map(|next| next.near_branch64())
+    let (mut offset, mut decoder) = (0, super::decoder(code, address));
+    std::iter::from_fn(move || {
+        while let Some(rest @ [_, ..]) = code.get(offset..) {
+            let at = address.wrapping_add(offset as u64);
+            let (length, target) = match super::common::decode(rest, at) {
+                Some(common) => (common.length, common.target),
+                None => {
+                    decoder.set_position(offset).ok()?;
+                    decoder.set_ip(at);
+                    let next = decoder.decode();
+                    let is_branch = next.op0_kind() == OpKind::NearBranch64;
+                    (decoder.position() - offset, is_branch.then(|| next.near_branch64()))
+                }
+            };
+            offset += length;
+            if target.is_some() {
+                return target;
+            }
+        }
+        None
+    })
 }
