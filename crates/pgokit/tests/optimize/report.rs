@@ -258,6 +258,7 @@ fn after_a_search_the_page_is_of_the_winner() {
     assert!(has(&account.rows("What the search tried"), "ThinLTO"));
     assert!(has(&account.rows("Programs"), "tuned|"));
     assert!(account.findings().contains("The tuned program is"), "{}", account.findings());
+    assert!(!account.findings().contains("--tune") && !account.findings().contains("--lto"));
     assert!(has(&account.remarks(), "not inlined|printf") && shows_source(&project, "usleep"));
     assert!(project.read("app") == project.read("tuned"));
 }

@@ -43,10 +43,17 @@ pub(super) fn suffixes(binaries: &[Binary]) -> BTreeMap<PathBuf, BTreeMap<Addres
         let Some(extents) = logged(binary.path(), Extents::of(binary, &is_repeated)) else {
             continue;
         };
+        let debug = binary.debug_info().ok().flatten().filter(|_| !extents.code.is_empty());
+        let lines = debug.as_ref().and_then(|it| it.lines().ok());
         for (name, start, address) in extents.code {
             let path = &extents.files[start.file].path;
             let extension = path.rsplit(|&byte| byte == b'.').next();
             let is_source = SOURCES.iter().any(|it| Some(it.as_bytes()) == extension);
+            // A source may be included in another. Under LTO, a unit has the name of none.
+            let unit = lines.as_ref().and_then(|it| it.unit_at(address));
+            let unit = unit.and_then(|it| it.rsplit(|&byte| byte == b'/').next());
+            let is_source =
+                is_source && unit.is_none_or(|it| it == b"<artificial>" || path.ends_with(it));
             let places = found.entry(name).or_default().entry(is_source.then(|| tag::of(path)));
             places.or_default().push((binary.path(), address));
         }

@@ -26,11 +26,14 @@ pub(super) fn all(plan: &Plan, summary: &Summary, explanation: &Explanation) -> 
     ];
     let mut limits = Vec::from_iter(limits.into_iter().flatten());
     if limits.is_empty() {
-        limits.push(
+        let rest = match summary.search {
+            Some(_) => "",
+            None => ", or in other settings, which `--tune` tries",
+        };
+        limits.push(format!(
             "Nothing that pgokit measured kept the profile from the hot code. Any further gain \
-             is in the source, or in other settings, which `--tune` tries."
-                .into(),
-        );
+             is in the source{rest}."
+        ));
     }
     speed(summary).into_iter().chain(limits).collect()
 }
@@ -128,7 +131,9 @@ fn calls_between_files(
     summary: &Summary,
     explanation: &Explanation,
 ) -> Option<String> {
-    let remarks = explanation.remarks.as_ref().ok().filter(|_| plan.recipe.lto.is_none())?;
+    // A search has tried LTO already.
+    let is_untried = plan.recipe.lto.is_none() && summary.search.is_none();
+    let remarks = explanation.remarks.as_ref().ok().filter(|_| is_untried)?;
     let calls = remarks.iter().filter(|it| it.site.callee.is_some());
     let between = remarks.iter().filter(|it| it.is_between_files);
     let count = between.clone().map(|it| u128::from(it.count)).sum();
