@@ -4,12 +4,11 @@ mod time;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::PathBuf;
 
-use object::{Object, ObjectSymbol};
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::symbol::Symbol;
+use pgokit_binary::Binary;
 use pgokit_sampleprof::Name;
 
 pub use self::time::{Reach, Spent};
@@ -174,9 +173,9 @@ fn drop_deleted_calls(remarks: &mut Vec<Remark>, stage: &Stage) {
     }
     let mut kept = HashSet::new();
     for (_, path) in stage.files() {
-        let bytes = fs::read(path).unwrap_or_default();
-        let Ok(file @ object::File::Elf64(_)) = object::File::parse(&*bytes) else { return };
-        let names = Vec::from_iter(file.symbols().filter_map(|it| rust_name(it.name().ok()?)));
+        let Ok(binary) = Binary::open(&path) else { return };
+        let symbols = binary.elf_symbol_names().unwrap_or_default().into_iter();
+        let names = Vec::from_iter(symbols.filter_map(|it| rust_name(str::from_utf8(it).ok()?)));
         if names.is_empty() {
             return;
         }

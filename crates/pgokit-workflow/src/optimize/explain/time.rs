@@ -4,12 +4,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use object::{Object, ObjectSymbol};
 use pgokit_base::symbol::Symbol;
+use pgokit_binary::Binary;
 use pgokit_profdata::NameHash;
 use pgokit_sampleprof::{Name, ReadOptions};
 
@@ -22,7 +21,7 @@ const RECORDING: &str = "explain.perf.data";
 /// A timer works on every machine. At this rate, an hour's recording has 150 MB.
 const SAMPLING: [&str; 4] = ["-e", "cpu-clock:u", "-F", "997"];
 /// GCC names a function's counters after it.
-const GCC_COUNTERS: &str = "__gcov0.";
+const GCC_COUNTERS: &[u8] = b"__gcov0.";
 
 /// The samples of one function, or of the code in one file that has no symbol.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -150,9 +149,9 @@ impl Optimizer {
 }
 
 fn counted_by_gcc(file: &Path) -> Vec<Vec<u8>> {
-    let bytes = fs::read(file).unwrap_or_default();
-    let Ok(file) = object::File::parse(&*bytes) else { return Vec::new() };
-    let names = file.symbols().filter_map(|it| it.name().ok()?.strip_prefix(GCC_COUNTERS));
+    let Ok(binary) = Binary::open(file) else { return Vec::new() };
+    let symbols = binary.elf_symbol_names().unwrap_or_default().into_iter();
+    let names = symbols.filter_map(|it| it.strip_prefix(GCC_COUNTERS));
     names.map(Vec::from).collect()
 }
 
