@@ -69,6 +69,7 @@ def _run(context: SparkContext, chosen: Options, log: TextIO) -> None:
     outputs.protect(output, "-o", "a list of inputs", lists)
     report = chosen.rejected and outputs.check(storage, chosen.rejected, "--rejected")
     files, rejections, hidden = inputs.collect(storage, chosen)
+    files = shards.without_companions(files)
     if hidden:
         more = f" and {len(hidden) - 1} more" if len(hidden) > 1 else ""
         print(f"note: left out {hidden[0]}{more}, as hidden or still being copied", file=log)

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from .model import Input
-from .storage import Storage, checksum_file, local_path, naming, temporary_name
+from .storage import Storage, checksum_file, identity, local_path, naming, temporary_name
+
+# What pgokit's runtime adds to the name of a profile, for the counts that are not in it yet.
+_COMPANION = ".pgokit-live"
 
 
 def cut(inputs: Iterable[Input], most_files: int, most_bytes: int) -> list[list[Input]]:
@@ -20,6 +23,14 @@ def cut(inputs: Iterable[Input], most_files: int, most_bytes: int) -> list[list[
         shards[-1].append(item)
         size += item.size
     return shards
+
+
+def without_companions(inputs: Sequence[Input]) -> list[Input]:
+    """Leaves out each `NAME.pgokit-live` that pgokit will find by itself, beside `NAME`."""
+    if not any(item.uri.endswith(_COMPANION) for item in inputs):
+        return list(inputs)
+    found = {identity(item.uri) + _COMPANION for item in inputs if _is_read_in_place(item.uri)}
+    return [item for item in inputs if identity(item.uri) not in found]
 
 
 @contextmanager

@@ -46,6 +46,12 @@ class DriverTest(ScratchTest):
         sizes = [[it.size for it in shard] for shard in shards.cut(inputs, 3, 10)]
         self.assertEqual(sizes, [[1, 1, 1], [1, 9], [1], [50], [1]])
 
+    def test_a_companion_is_left_out_only_if_pgokit_reads_it_with_its_profile(self):
+        here = f"file:{self.folder}"
+        kept = [f"{here}/a", f"{here}/b.pgokit-live", "hdfs:/c", "hdfs:/c.pgokit-live"]
+        files = [Input(uri, 1, 1) for uri in [*kept, f"{here}/a.pgokit-live"]]
+        self.assertEqual([item.uri for item in shards.without_companions(files)], kept)
+
     def test_a_file_that_does_not_reach_its_task_is_an_error(self):
         remote, gone = "hdfs://fleet/a", f"file:{self.folder}/gone"
         with self.assertRaisesRegex(OSError, f"Spark did not deliver {remote}"):
