@@ -32,7 +32,7 @@ class Kind:
 
 # With `--max-skipped=0`, pgokit fails on an input that it would otherwise pass over.
 KINDS = {
-    "instr": Kind(("merge", "--shardable", "--max-skipped=0")),
+    "instr": Kind(("merge", "--shardable", "--max-skipped=0"), ("--keep-all-values",)),
     "sample": Kind(
         ("merge", "--sample", "--max-skipped=0"), ("--extbinary-write-vtable-type-prof",)
     ),

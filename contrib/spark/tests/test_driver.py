@@ -80,6 +80,11 @@ class DriverTest(ScratchTest):
             commands, levels = Commands(kind, [flag]), (Level.FIRST, Level.MIDDLE, Level.LAST)
             self.assertEqual([it for it in levels if flag in commands.words(it, 1)], expected)
 
+    def test_only_the_last_merge_cuts_a_site_to_255_values(self):
+        commands, levels = Commands("instr", []), (Level.FIRST, Level.MIDDLE, Level.LAST)
+        keeps = ["--keep-all-values" in commands.words(level, 1) for level in levels]
+        self.assertEqual(keeps, [True, True, False])
+
     def test_words_that_would_bypass_the_job_are_refused(self):
         for flags in (["--binary-file", "app"], ["-o=x"], ["--failure-mode=warn"], ["--"]):
             with self.subTest(flags), self.assertRaises(JobError):

@@ -91,6 +91,19 @@ pub(crate) fn encode<'a, S>(
     out[start..start + 4].copy_from_slice(&order.u32(size.to_ne_bytes()).to_ne_bytes());
 }
 
+/// Orders a site's values so that a merge gets them back from records of 255 apiece.
+///
+/// Repeats of the value 0 would pair off between records, so the first record gets them all.
+pub(crate) fn in_records(site: &[ValueCount]) -> Vec<ValueCount> {
+    let zeros = site.iter().filter(|entry| entry.value == 0).count();
+    let mut others = 0;
+    let (first, rest): (Vec<_>, Vec<_>) = site.iter().partition(|entry| {
+        others += usize::from(entry.value != 0);
+        entry.value == 0 || zeros + others <= MAX_VALUES_PER_SITE
+    });
+    [first, rest].concat()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;

@@ -10,7 +10,7 @@ use super::format::{IndexedVersion, MAGIC, MEMPROF};
 use super::memprof::{self, MemProfVersion};
 use super::placement::{self, Buckets};
 use crate::hash::NameHash;
-use crate::model::{Function, Profile, Traces, ValueKind};
+use crate::model::{CfgHash, Function, MAX_VALUES_PER_SITE, Profile, Traces, ValueKind};
 use crate::prefetch_map::BATCH;
 use crate::summary::{DEFAULT_CUTOFFS, Summary};
 use crate::warning::Warning;
@@ -122,20 +122,51 @@ fn put_traces(out: &mut Vec<u8>, traces: &Traces) {
     }
 }
 
-fn put_record(out: &mut Vec<u8>, function: Function, version: IndexedVersion) {
-    put_words(out, [function.cfg_hash().0, function.counters().len() as u64]);
-    put_words(out, function.counters().iter().copied());
-    if version.has_packed_bitmaps() {
-        put_sized(out, function.bitmap());
-        put_sized(out, &[]);
-    } else if version >= IndexedVersion::BITMAPS {
-        ORDER.put_u64(out, function.bitmap().len() as u64);
-        put_words(out, function.bitmap().iter().map(|&byte| byte.into()));
-    }
+fn put_function(out: &mut Vec<u8>, function: Function, version: IndexedVersion) {
     // Older compilers call a profile with a kind that they do not know corrupt.
     let held = |kind: &ValueKind| *kind != ValueKind::VTable || version >= IndexedVersion::VTABLES;
     let kinds = function.value_kinds().filter(held).map(|kind| (kind, function.sites(kind)));
-    values::encode(out, ORDER, kinds);
+    let longest = kinds.clone().flat_map(|(_, sites)| sites).map(<[_]>::len).max().unwrap_or(0);
+    put_counts(out, function.cfg_hash(), function.counters(), function.bitmap(), version);
+    // A merge never adds values to a record with a pseudo count.
+    if longest <= MAX_VALUES_PER_SITE || function.pseudo_count().is_some() {
+        return values::encode(out, ORDER, kinds);
+    }
+
+    // The other values go into further records, which count nothing. A compiler uses a function's
+    // first record, while a merge adds them all.
+    let kinds = kinds.map(|(kind, sites)| (kind, Vec::from_iter(sites.map(values::in_records))));
+    let kinds = Vec::from_iter(kinds);
+    let (counters, bitmap) = (vec![0; function.counters().len()], vec![0; function.bitmap().len()]);
+    for start in (0..longest).step_by(MAX_VALUES_PER_SITE) {
+        if start > 0 {
+            put_counts(out, function.cfg_hash(), &counters, &bitmap, version);
+        }
+        let kinds = kinds.iter().map(|(kind, sites)| {
+            (*kind, sites.iter().map(move |site| site.get(start..).unwrap_or_default()))
+        });
+        values::encode(out, ORDER, kinds);
+    }
+}
+
+/// Writes a record up to its value data.
+#[inline]
+fn put_counts(
+    out: &mut Vec<u8>,
+    cfg_hash: CfgHash,
+    counters: &[u64],
+    bitmap: &[u8],
+    version: IndexedVersion,
+) {
+    put_words(out, [cfg_hash.0, counters.len() as u64]);
+    put_words(out, counters.iter().copied());
+    if version.has_packed_bitmaps() {
+        put_sized(out, bitmap);
+        put_sized(out, &[]);
+    } else if version >= IndexedVersion::BITMAPS {
+        ORDER.put_u64(out, bitmap.len() as u64);
+        put_words(out, bitmap.iter().map(|&byte| byte.into()));
+    }
 }
 
 /// One name of the hash table.
@@ -164,7 +195,7 @@ impl<'a> Table<'a> {
             Vec::with_capacity(8 * (profile.counts.counters.len() + 5 * profile.functions().len()));
         let encoded = profile.functions().map(|function| {
             let start = records.len();
-            put_record(&mut records, function, version);
+            put_function(&mut records, function, version);
             (function.name_hash(), function.cfg_hash(), start..records.len())
         });
         let encoded: Vec<_> = encoded.collect();

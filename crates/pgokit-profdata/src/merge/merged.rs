@@ -23,7 +23,8 @@ pub enum OutputFormat {
 }
 
 /// A profile in the form that can be written: each name and CFG hash occurs
-/// once, and each site has its values in descending order, 255 at most.
+/// once, and each site has its values in descending order. It has 255 at most, unless
+/// [`MergeOptions::keep_all_values`] was set.
 #[derive(Debug)]
 pub struct Merged {
     pub(super) profile: Profile,

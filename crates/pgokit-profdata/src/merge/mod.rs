@@ -67,6 +67,9 @@ pub struct MergeOptions {
     /// Whether the result must not depend on how inputs are grouped, where LLVM's does: in how repeats
     /// of an unknown call target pair off, and in the order of vtable names and of one name's records.
     pub shardable: bool,
+    /// Whether a site keeps its values beyond the 255 most frequent, for a later merge. That gives
+    /// them back exactly if both merges are `shardable`.
+    pub keep_all_values: bool,
     /// Whether an input of another kind than the first is skipped, not an error.
     pub skip_other_kinds: bool,
 }
@@ -84,6 +87,7 @@ impl Default for MergeOptions {
             drop_corrupt_records: false,
             plain: false,
             shardable: false,
+            keep_all_values: false,
             skip_other_kinds: false,
         }
     }

@@ -13,7 +13,8 @@ pub(super) struct SiteSum {
     /// Whether any record has been added.
     started: bool,
     /// Past 255 values there is no order of LLVM's to keep. Values then pile up,
-    /// and are summed only when their number has doubled from this.
+    /// and are summed only when their number has doubled from this. Repeats of 0 that
+    /// pair off by rank stay at the front, largest first.
     summed: usize,
 }
 
@@ -51,10 +52,22 @@ impl SiteSum {
             if values.is_empty() {
                 return false;
             }
-            self.summed = self.summed.max(MAX_VALUES_PER_SITE);
-            self.values
-                .extend(values.iter().map(|e| ValueCount { count: weigh(e.count, 0), ..*e }));
-            return (self.values.len() > 2 * self.summed && self.sum_pile()) || overflow;
+            let is_ranked = |entry: &ValueCount| by_rank && entry.value == 0;
+            if self.summed == 0 {
+                self.summed = MAX_VALUES_PER_SITE;
+                self.values.sort_by_key(|entry| !is_ranked(entry));
+            }
+            let mut ranked = Vec::from_iter(values.iter().copied().filter(is_ranked));
+            ranked.sort_unstable_by_key(|entry| Reverse(entry.count));
+            for (rank, ValueCount { value, count }) in ranked.into_iter().enumerate() {
+                match self.values.get_mut(rank).filter(|entry| is_ranked(entry)) {
+                    Some(entry) => entry.count = weigh(count, entry.count),
+                    None => self.values.insert(rank, ValueCount { value, count: weigh(count, 0) }),
+                }
+            }
+            let others = values.iter().filter(|entry| !is_ranked(entry));
+            self.values.extend(others.map(|e| ValueCount { count: weigh(e.count, 0), ..*e }));
+            return (self.values.len() > 2 * self.summed && self.sum_pile(by_rank)) || overflow;
         }
         let is_merge = std::mem::replace(&mut self.started, true);
         let known = self.values.len();
@@ -86,28 +99,29 @@ impl SiteSum {
         overflow
     }
 
-    fn sum_pile(&mut self) -> bool {
+    fn sum_pile(&mut self, by_rank: bool) -> bool {
         let mut overflow = false;
-        self.values.sort_unstable_by_key(|entry| entry.value);
+        self.values.sort_unstable_by_key(|entry| (entry.value, Reverse(entry.count)));
         self.values.dedup_by(|later, first| {
-            if later.value == first.value {
+            let is_repeat = later.value == first.value && !(by_rank && first.value == 0);
+            if is_repeat {
                 overflow |= first.count.checked_add(later.count).is_none();
                 first.count = first.count.saturating_add(later.count);
             }
-            later.value == first.value
+            is_repeat
         });
         self.summed = self.values.len();
         overflow
     }
 
     /// The values, most frequent first, and whether a last count overflowed.
-    pub(super) fn finish(mut self, kind: ValueKind) -> (Vec<ValueCount>, bool) {
-        if self.summed == 0 {
-            let overflow = sum_repeats(&mut self.values, kind);
-            return (self.values, overflow);
+    pub(super) fn finish(mut self, kind: ValueKind, by_rank: bool) -> (Vec<ValueCount>, bool) {
+        let mut overflow = false;
+        if self.summed > 0 {
+            overflow = self.sum_pile(by_rank);
+            self.values.sort_by_key(|entry| Reverse(entry.count));
         }
-        let overflow = self.sum_pile();
-        self.values.sort_by_key(|entry| Reverse(entry.count));
+        overflow |= sum_repeats(&mut self.values, kind);
         (self.values, overflow)
     }
 }

@@ -256,19 +256,25 @@ impl Table {
     }
 
     /// The sums, with their records in order of first appearance.
-    pub(super) fn finish(self, warn: &mut dyn FnMut(Warning)) -> (Layout, Counts) {
+    pub(super) fn finish(
+        self,
+        keep_all_values: bool,
+        warn: &mut dyn FnMut(Warning),
+    ) -> (Layout, Counts) {
         let mut sums = self.sites.into_iter();
         let mut sites = Sites::default();
+        let limit = if keep_all_values { usize::MAX } else { MAX_VALUES_PER_SITE };
         for (record, state) in self.layout.records.iter().zip(&self.states) {
             let function = || printable(self.layout.name(record));
             let mut overflowed = state.overflowed;
             let kinds = ValueKind::ALL.into_iter().flat_map(|it| record.sites(it).map(move |_| it));
-            for (values, overflow) in kinds.zip(&mut sums).map(|(kind, sum)| sum.finish(kind)) {
+            for (kind, sum) in kinds.zip(&mut sums) {
+                let (values, overflow) = sum.finish(kind, self.by_rank);
                 overflowed |= overflow;
-                if values.len() > MAX_VALUES_PER_SITE {
+                if values.len() > limit {
                     warn(Warning::SiteFull { function: function(), values: values.len() });
                 }
-                sites.push(values.into_iter().take(MAX_VALUES_PER_SITE));
+                sites.push(values.into_iter().take(limit));
             }
             if overflowed {
                 warn(Warning::Overflow { function: function() });

@@ -247,7 +247,7 @@ impl<'a> Total<'a> {
 
     pub(super) fn finish(mut self, warn: &mut dyn FnMut(Warning)) -> Merged {
         self.flush(|_| true);
-        let (mut layout, counts) = self.table.finish(warn);
+        let (mut layout, counts) = self.table.finish(self.options.keep_all_values, warn);
         layout.vtable_names = self.vtable_names;
         if self.options.shardable {
             // Both go into hash tables, where the first to come gets the better place.

@@ -60,6 +60,13 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(super) shardable: bool,
 
+    /// Keep a site's values beyond the 255 most frequent, for a later merge
+    ///
+    /// They go into further records of their function, which a merge adds and a compiler passes
+    /// over. Give this to every merge but the last.
+    #[arg(long, requires = "shardable")]
+    pub(super) keep_all_values: bool,
+
     /// The inputs are instrumentation or MemProf profiles (the default)
     #[arg(long, overrides_with = "sample")]
     instr: bool,

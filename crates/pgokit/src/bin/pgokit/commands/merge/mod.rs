@@ -125,6 +125,7 @@ fn options(args: &Args) -> Result<MergeOptions, Failure> {
         drop_corrupt_records: args.drop_corrupt_records,
         plain: args.no_fast_path,
         shardable: args.shardable,
+        keep_all_values: args.keep_all_values,
         skip_other_kinds: false,
     })
 }
