@@ -4,6 +4,7 @@
 //! instruction set, and the best that the processor has is chosen at run time.
 
 use multiversion::multiversion;
+use pgokit_base::prefetch::prefetch;
 
 /// Whether `a` and `b`, of equal length, agree in the bits set in `mask`, which repeats.
 #[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
@@ -18,6 +19,85 @@ pub(crate) fn equal_under_mask(a: &[u8], b: &[u8], mask: &[u8]) -> bool {
         }
     }
     true
+}
+
+/// The same for little-endian 64-bit words, of which those that `addresses` marks with ones are
+/// `shift` higher in `b` unless they are zero. Both masks have one length, and repeat.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub(crate) fn equal_but_shifted(
+    a: &[u8],
+    b: &[u8],
+    mask: &[u64],
+    addresses: &[u64],
+    shift: u64,
+) -> bool {
+    let (a, b) = (a.as_chunks().0, b.as_chunks().0);
+    for (a, b) in a.chunks(mask.len()).zip(b.chunks(mask.len())) {
+        let mut differing = 0;
+        for (((&a, &b), mask), address) in a.iter().zip(b).zip(mask).zip(addresses) {
+            let (a, b) = (u64::from_le_bytes(a), u64::from_le_bytes(b));
+            differing |= (a.wrapping_add(if a == 0 { 0 } else { shift & address }) ^ b) & mask;
+        }
+        if differing != 0 {
+            return false;
+        }
+    }
+    true
+}
+
+/// Whether the first `length` bytes of `a` and `b` are equal. Both must have as many.
+///
+/// A loop over a name would mispredict its end. This compares a window that holds most names whole,
+/// and disregards what follows them. It is as fast as the instruction set of its caller.
+#[inline(always)]
+pub(crate) fn start_alike(a: &[u8], b: &[u8], length: usize) -> bool {
+    const WINDOW: usize = 160;
+    static MASKS: [[u8; WINDOW]; 2] = [[0xff; WINDOW], [0; WINDOW]];
+    let (Some(ours), Some(theirs), ..=WINDOW) =
+        (a.first_chunk::<WINDOW>(), b.first_chunk::<WINDOW>(), length)
+    else {
+        return a[..length] == b[..length];
+    };
+    let mask = &MASKS.as_flattened()[WINDOW - length..][..WINDOW];
+    differing(ours, theirs, mask) == 0
+}
+
+/// The bits of `mask` in which any 64-bit word of `a` differs from that of `b`.
+#[inline(always)]
+fn differing(a: &[u8], b: &[u8], mask: &[u8]) -> u64 {
+    let mut bits = 0;
+    for ((a, b), mask) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(mask.as_chunks().0) {
+        bits |= (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)) & u64::from_le_bytes(*mask);
+    }
+    bits
+}
+
+/// The bytes that [`alike_under_mask`] compares at once.
+pub(crate) const BLOCK: usize = 64;
+
+/// How many bytes at the start of `a` and `b` agree in the bits set in `mask`.
+#[inline(always)]
+pub(crate) fn alike_under_mask(a: &[u8], b: &[u8], mask: &[u8]) -> usize {
+    let blocks = |bytes| <[u8]>::as_chunks::<BLOCK>(bytes).0.iter();
+    let mut at = 0;
+    for ((a, b), mask) in blocks(a).zip(blocks(b)).zip(blocks(mask)) {
+        for block in [a, b, mask] {
+            prefetch(block.as_ptr().wrapping_add(16 * BLOCK));
+        }
+        if differing(a, b, mask) != 0 {
+            // Halving has no branch to mispredict. This keeps it out of the loop's own code.
+            let (a, b, mask) = std::hint::black_box((a, b, mask));
+            let part = |at: usize, size| differing(&a[at..][..size], &b[at..], &mask[at..]);
+            let mut same = 0;
+            for half in [32, 16, 8] {
+                same += half * usize::from(part(same, half) == 0);
+            }
+            return at + same + part(same, 8).trailing_zeros() as usize / 8;
+        }
+        at += BLOCK;
+    }
+    let rest = a[at..].iter().zip(&b[at..]).zip(&mask[at..]);
+    at + rest.take_while(|&((a, b), mask)| (a ^ b) & mask == 0).count()
 }
 
 /// The bitwise OR of 64-bit words, in their own byte order.
@@ -110,6 +190,17 @@ mod tests {
             let mut b = a.clone();
             b[at] ^= 1 << (at % 8);
             assert_eq!(equal_under_mask(&a, &b, &mask), at % 4 == 2, "byte {at}");
+            let alike = alike_under_mask(&a, &b, &mask.repeat(6));
+            assert_eq!(alike, if at % 4 == 2 { a.len() } else { at });
+        }
+    }
+
+    #[test]
+    fn only_a_difference_within_the_length_counts() {
+        for (size, at) in [(300, 0), (300, 31), (300, 159), (300, 160), (300, 299), (100, 50)] {
+            let (a, mut b) = (vec![7; size], vec![7; size]);
+            b[at] = 6;
+            assert!((0..=size).all(|length| start_alike(&a, &b, length) == (length <= at)));
         }
     }
 

@@ -22,6 +22,8 @@ pub(crate) struct IndexedFile<'a> {
     pub(crate) metadata: Metadata,
     pub(super) version: IndexedVersion,
     pub(super) vtable_names: Vec<Vec<u8>>,
+    /// The size of the hash table, and the number of its names.
+    pub(super) slots: u64,
     pub(super) entries: u64,
     pub(super) data: Cursor<'a>,
 }
@@ -63,8 +65,8 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
         cursor.take(offset).map(|_| cursor)
     };
     let mut table = at("hash table", table_offset)?;
-    let (buckets, entries) = (table.u64()?, table.u64()?);
-    table.take(buckets.saturating_mul(8))?;
+    let (slots, entries) = (table.u64()?, table.u64()?);
+    table.take(slots.saturating_mul(8))?;
     // Where the last of LLVM's parts ends.
     let mut end = table.offset();
     let mut sized = |part, offset| {
@@ -96,7 +98,7 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
         return Err(ReadError::corrupt(32, "the hash table overlaps the header"));
     };
     let data = file.section("function data", size)?;
-    Ok(IndexedFile { metadata, version, vtable_names, entries, data })
+    Ok(IndexedFile { metadata, version, vtable_names, slots, entries, data })
 }
 
 /// Other bytes at the end are ignored, as LLVM ignores them.
@@ -164,7 +166,7 @@ impl<'a> IndexedFile<'a> {
     }
 
     /// The size of the functions' part of the file.
-    fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.data.rest().len()
     }
 

@@ -4,13 +4,17 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
 use pgokit_base::prefetch::prefetch;
 
 use super::format::IndexedVersion;
+use super::pattern::{Member, Pattern};
 use super::read::IndexedFile;
 use crate::hash::{NameHash, hash_all};
 use crate::model::{CfgHash, Counts, Layout, Profile, Record, extend};
-use crate::prefetch_map::BATCH;
+
+/// So many entries and their places stay in the processor's first cache together.
+const BATCH: usize = 32;
 
 /// How many bytes ahead of an entry the file is fetched into the processor's cache.
 const LOOK_AHEAD: usize = 2048;
@@ -18,8 +22,22 @@ const LOOK_AHEAD: usize = 2048;
 /// Takes records out of a file while it is read, a batch at a time. It must check that the name of
 /// each has the record's hash. `text` is what the ranges of names are in.
 pub(crate) trait Sift {
-    /// Removes any of the entries that have [`Entry::only_counters`].
-    fn sift_entries(&mut self, entries: &mut Vec<Entry>, text: &[u8]);
+    /// Says that a function will soon be looked up.
+    fn expect(&self, name_hash: NameHash);
+
+    /// Looks functions up, and keeps the answers in [`Entry::found`].
+    fn find(&self, entries: &mut [Entry]);
+
+    /// The indexes of the sums to which an entry adds, now and later, if it has one record with
+    /// nothing but `count` counters.
+    fn sums(&self, entry: &Entry, text: &[u8], count: usize) -> Option<Range<u32>>;
+
+    /// Says whether it takes a record that has those `sums`. Its counters are the first of `stored`.
+    fn take(&mut self, sums: Range<u32>, stored: &[[u8; 8]]) -> bool;
+
+    /// The same for the counters of several records, each with the index of its sum.
+    fn take_all(&mut self, records: u64, sums: &[u32], counters: impl Iterator<Item = u64>)
+    -> bool;
 
     /// Removes any of `records[from..]`, which are those of the entries that stayed.
     fn sift_records(
@@ -31,78 +49,160 @@ pub(crate) trait Sift {
     );
 }
 
+/// What became of the entries of a file.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Coverage {
+    pub(crate) in_stretches: u64,
+    pub(crate) taken_singly: u64,
+    pub(crate) left: u64,
+}
+
 /// A name of the hash table, whose records are not decoded yet.
 #[derive(Clone)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct Entry {
     pub(crate) name_hash: NameHash,
     /// That of its first record.
     pub(crate) cfg_hash: CfgHash,
     pub(crate) name: Range<usize>,
     /// Where its records end. They follow the name.
     end: usize,
-    /// The counters, if there is one record and it has no bitmap and no sites. Otherwise empty.
-    pub(crate) only_counters: &'a [[u8; 8]],
+    pub(crate) found: u32,
 }
 
-impl<'a> Entry<'a> {
-    /// `empty_words` is how many words of zeros stand for no bitmap.
+/// A record has its CFG hash and the number of its counters before those.
+const WORDS_BEFORE_COUNTERS: usize = 2;
+
+/// A reader of the entries, which knows no more of their records than how to skip them.
+struct Walk<'a> {
+    text: &'a [u8],
+    /// How many words of zeros stand for no bitmap.
+    empty_words: usize,
+    at: usize,
+    left: u64,
+    left_in_bucket: u16,
+}
+
+impl<'a> Walk<'a> {
     #[inline(always)]
-    fn at(text: &'a [u8], start: usize, empty_words: usize) -> Option<Self> {
-        /// Value data that has nothing but its own size.
-        const NO_SITES: [u8; 8] = 8u64.to_le_bytes();
-        let (header, rest) = text.get(start..)?.split_first_chunk::<24>()?;
+    fn next(&mut self, sieve: &impl Sift) -> Option<Entry> {
+        for line in 0..4 {
+            prefetch(self.text.as_ptr().wrapping_add(self.at + LOOK_AHEAD + 64 * line));
+        }
+        // Where a bucket starts cannot be predicted, so this has no branch on it.
+        let starts_bucket = self.left_in_bucket == 0;
+        let size = u16::from_le_bytes(*self.text.get(self.at..)?.first_chunk()?);
+        self.left_in_bucket =
+            std::hint::select_unpredictable(starts_bucket, size, self.left_in_bucket)
+                .checked_sub(1)?;
+        self.left = self.left.checked_sub(1)?;
+        let start = self.at + size_of::<u16>() * usize::from(starts_bucket);
+
+        let (header, rest) = self.text.get(start..)?.split_first_chunk::<24>()?;
         let field = |index: usize| u64::from_le_bytes(header.as_chunks().0[index]);
         let name_size = usize::try_from(field(1)).ok()?;
         let data = rest.get(name_size..)?.get(..usize::try_from(field(2)).ok()?)?;
-        let ([cfg_hash, count, words @ .., last], []) = data.as_chunks() else { return None };
-        let (counters, bitmap) = words.split_at(words.len().checked_sub(empty_words)?);
-        let has_only_counters = u64::from_le_bytes(*count) == counters.len() as u64
+        let name = start + header.len()..start + header.len() + name_size;
+        let name_hash = NameHash(field(0));
+        let cfg_hash = CfgHash(u64::from_le_bytes(*data.first_chunk()?));
+        self.at = name.end + data.len();
+        sieve.expect(name_hash);
+        Some(Entry { name_hash, cfg_hash, name, end: self.at, found: 0 })
+    }
+
+    /// If `entry` has one record with nothing but counters, and `sieve` has sums for those: the
+    /// sums, and the words from the first counter on.
+    #[inline(always)]
+    fn place(&self, entry: &Entry, sieve: &impl Sift) -> Option<(Range<u32>, &'a [[u8; 8]])> {
+        /// Value data that has nothing but its own size.
+        const NO_SITES: [u8; 8] = 8u64.to_le_bytes();
+        let (words, _) = self.text.get(entry.name.end..)?.as_chunks();
+        let size = entry.end - entry.name.end;
+        let [_, declared, rest @ .., last] = words.get(..size / 8)? else { return None };
+        let (counters, bitmap) = rest.split_at(rest.len().checked_sub(self.empty_words)?);
+        let has_only_counters = size.is_multiple_of(8)
+            && !counters.is_empty()
+            && u64::from_le_bytes(*declared) == counters.len() as u64
             && [bitmap.first(), bitmap.last()].iter().flatten().all(|word| **word == [0; 8])
             && *last == NO_SITES;
-        let name = start + header.len()..start + header.len() + name_size;
-        Some(Self {
-            name_hash: NameHash(field(0)),
-            cfg_hash: CfgHash(u64::from_le_bytes(*cfg_hash)),
-            end: name.end + data.len(),
-            name,
-            only_counters: if has_only_counters { counters } else { &[] },
-        })
+        has_only_counters.then_some(())?;
+        Some((sieve.sums(entry, self.text, counters.len())?, &words[WORDS_BEFORE_COUNTERS..]))
     }
 }
 
-impl IndexedFile<'_> {
-    /// What [`Self::read`] gives, less the records that `sieve` takes. Their sites stay.
-    pub(crate) fn read_sifting(&self, sieve: &mut impl Sift) -> Option<Profile> {
-        if !self.version.has_values() {
-            return None;
+/// Reads on, and leaves in `batch` the next few entries that `sieve` does not take.
+#[multiversion(targets("x86_64+avx2"))]
+fn next_batch<S: Sift>(
+    walk: &mut Walk,
+    pattern: &mut Option<&Pattern>,
+    sieve: &mut S,
+    batch: &mut Vec<Entry>,
+    coverage: &mut Coverage,
+) -> Option<()> {
+    while walk.left > 0 && batch.len() < BATCH {
+        if let Some(known) = *pattern
+            && walk.left_in_bucket == 0
+            && let Some(stretch) = known.stretch(&walk.text[walk.at..])
+        {
+            if sieve.take_all(stretch.entries, stretch.sums, stretch.counters()) {
+                walk.left = walk.left.checked_sub(stretch.entries)?;
+                walk.at += stretch.text.len();
+                coverage.in_stretches += stretch.entries;
+                continue;
+            }
+            // Trying again from each of its buckets would take quadratic time.
+            *pattern = None;
         }
+        batch.push(walk.next(sieve)?);
+    }
+
+    let (entries, mut kept) = (&mut batch[..], 0);
+    sieve.find(entries);
+    for index in 0..entries.len() {
+        if let Some((sums, stored)) = walk.place(&entries[index], sieve)
+            && sieve.take(sums, stored)
+        {
+            continue;
+        }
+        entries.swap(kept, index);
+        kept += 1;
+    }
+    coverage.taken_singly += (entries.len() - kept) as u64;
+    coverage.left += kept as u64;
+    batch.truncate(kept);
+    Some(())
+}
+
+impl<'a> IndexedFile<'a> {
+    fn walk(&self) -> Option<Walk<'a>> {
         let empty_words = usize::from(self.version >= IndexedVersion::BITMAPS)
             + usize::from(self.version.has_packed_bitmaps());
+        let (text, left) = (self.data.rest(), self.entries);
+        self.version.has_values().then_some(Walk {
+            text,
+            empty_words,
+            at: 0,
+            left,
+            left_in_bucket: 0,
+        })
+    }
+
+    /// What [`Self::read`] gives, less the records that `sieve` takes. Their sites stay.
+    /// A `pattern` must have been made with the same sums as `sieve` has.
+    pub(crate) fn read_sifting(
+        &self,
+        sieve: &mut impl Sift,
+        pattern: Option<&Pattern>,
+    ) -> Option<(Profile, Coverage)> {
+        let mut walk = self.walk()?;
+        let mut pattern = pattern.filter(|pattern| pattern.suits(self.version, self.slots));
         let mut profile = Profile::new(self.metadata.clone());
         let Profile { metadata, layout, counts } = &mut profile;
         layout.vtable_names = self.vtable_names.clone();
-        let (records, text) = (&mut layout.records, self.data.rest());
+        let (records, text) = (&mut layout.records, walk.text);
 
-        let mut batch = Vec::with_capacity(BATCH);
-        let (mut at, mut left, mut left_in_bucket) = (0, self.entries, 0);
-        while left > 0 {
-            for _ in 0..left.min(BATCH as u64) {
-                for line in 0..4 {
-                    prefetch(text.as_ptr().wrapping_add(at + LOOK_AHEAD + 64 * line));
-                }
-                // Where a bucket starts cannot be predicted, so this has no branch on it.
-                let starts_bucket = left_in_bucket == 0;
-                let size = u16::from_le_bytes(*text.get(at..)?.first_chunk()?);
-                left_in_bucket =
-                    std::hint::select_unpredictable(starts_bucket, size, left_in_bucket)
-                        .checked_sub(1)?;
-                let entry = Entry::at(text, at + 2 * usize::from(starts_bucket), empty_words)?;
-                at = entry.end;
-                batch.push(entry);
-            }
-            left -= batch.len() as u64;
-            sieve.sift_entries(&mut batch, text);
-
+        let (mut batch, mut coverage) = (Vec::with_capacity(BATCH), Coverage::default());
+        while walk.left > 0 {
+            next_batch(&mut walk, &mut pattern, sieve, &mut batch, &mut coverage)?;
             let from = records.len();
             for Entry { name_hash, name, end, .. } in batch.drain(..) {
                 let mut data = self.data.clone();
@@ -116,11 +216,35 @@ impl IndexedFile<'_> {
             sieve.sift_records(records, from, counts, text);
             counts.counters.truncate(records.last().map_or(0, |last| last.counters.end));
         }
-        if left_in_bucket != 0 || text.len() - at >= 8 {
+        if walk.left_in_bucket != 0 || text.len() - walk.at >= 8 {
             return None;
         }
         copy_names(text, layout)?;
-        Some(profile)
+        Some((profile, coverage))
+    }
+
+    /// The buckets for all of whose entries `sieve` has sums.
+    pub(crate) fn pattern(&self, sieve: &impl Sift) -> Option<Pattern> {
+        let mut walk = self.walk()?;
+        let mut pattern = Pattern::new(self.version, self.slots, self.size())?;
+        let (mut members, mut bucket, mut is_whole) = (Vec::new(), 0, true);
+        while walk.left > 0 {
+            let mut entry = walk.next(sieve)?;
+            sieve.find(std::slice::from_mut(&mut entry));
+            let (name_hash, start) = (entry.name_hash, entry.name.end + 8 * WORDS_BEFORE_COUNTERS);
+            match walk.place(&entry, sieve) {
+                Some((sums, _)) => members.push(Member { name_hash, start, sums }),
+                None => is_whole = false,
+            }
+            if walk.left_in_bucket == 0 {
+                if is_whole {
+                    pattern.push(walk.text, bucket..walk.at, &members);
+                }
+                members.clear();
+                (bucket, is_whole) = (walk.at, true);
+            }
+        }
+        Some(pattern)
     }
 }
 

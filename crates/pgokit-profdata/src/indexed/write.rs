@@ -170,6 +170,7 @@ fn put_counts(
 }
 
 /// One name of the hash table.
+#[derive(Clone)]
 struct Entry<'a> {
     name: &'a [u8],
     name_hash: NameHash,
@@ -202,36 +203,43 @@ impl<'a> Table<'a> {
 
         let mut by_hash = Vec::from_iter(encoded.iter().map(|record| record.0).zip(0usize..));
         by_hash.sort_unstable();
-        let variants = Vec::from_iter(by_hash.chunk_by(|a, b| a.0 == b.0));
-        let functions = &profile.layout.records;
-        let names =
-            Vec::from_iter(variants.iter().map(|it| profile.layout.name(&functions[it[0].1])));
-        let hashes = Vec::from_iter(variants.iter().map(|it| it[0].0));
-        let buckets = Buckets::sorted(&names, &hashes);
-
-        let (mut entries, mut offsets, mut end) =
-            (Vec::with_capacity(names.len()), vec![0; buckets.count], start);
-        for chain in buckets.entries.chunk_by(|a, b| a.0 == b.0) {
-            let size = u16::try_from(chain.len())
-                .map_err(|_| io::Error::other("too many names share one hash bucket"))?;
-            let mut opens_bucket = Some(size);
-            offsets[chain[0].0] = end as u64;
-            end += size_of::<u16>();
-            for &(_, index) in chain {
-                let data = if let &[(_, only)] = variants[index] {
-                    encoded[only].2.clone()
-                } else {
+        let mut variants = vec![&[][..]; by_hash.len()];
+        by_hash.chunk_by(|a, b| a.0 == b.0).for_each(|group| variants[group[0].1] = group);
+        let mut unplaced = Vec::with_capacity(variants.len());
+        for (function, variants) in profile.functions().zip(variants) {
+            let data = match *variants {
+                [] => continue,
+                [(_, only)] => encoded[only].2.clone(),
+                _ => {
                     let start = records.len();
-                    for (_, variant) in placement::variants(variants[index], |(_, v)| encoded[v].1)
-                    {
+                    for (_, variant) in placement::variants(variants, |(_, v)| encoded[v].1) {
                         records.extend_from_within(encoded[variant].2.clone());
                     }
                     start..records.len()
-                };
-                let (name, name_hash) = (names[index], hashes[index]);
+                }
+            };
+            let (name, name_hash) = (function.name(), function.name_hash());
+            unplaced.push(Entry { name, name_hash, data, opens_bucket: None });
+        }
+        drop((encoded, by_hash));
+        let buckets = Buckets::sorted(
+            &Vec::from_iter(unplaced.iter().map(|entry| entry.name)),
+            &Vec::from_iter(unplaced.iter().map(|entry| entry.name_hash)),
+        );
+
+        // In a loop of their own, the cache misses overlap.
+        let mut entries = Vec::from_iter(buckets.entries.iter().map(|it| unplaced[it.1].clone()));
+        let (mut offsets, mut end, mut first) = (vec![0; buckets.count], start, 0);
+        for chain in buckets.entries.chunk_by(|a, b| a.0 == b.0) {
+            let size = u16::try_from(chain.len())
+                .map_err(|_| io::Error::other("too many names share one hash bucket"))?;
+            entries[first].opens_bucket = Some(size);
+            offsets[chain[0].0] = end as u64;
+            end += size_of::<u16>();
+            for Entry { name, data, .. } in &entries[first..][..chain.len()] {
                 end += ENTRY_HEADER_SIZE + name.len() + data.len();
-                entries.push(Entry { name, name_hash, data, opens_bucket: opens_bucket.take() });
             }
+            first += chain.len();
         }
         Ok(Self { entries, records, offsets, end })
     }

@@ -5,13 +5,15 @@
 use std::sync::Arc;
 
 use pgokit_base::bytes::{ByteOrder, Cursor};
+use pgokit_base::huge_pages::HugePages;
 use pgokit_base::input::Buffer;
 use pgokit_base::kind::Kind;
 use pgokit_base::text::printable;
 
+use super::additions::Additions;
 use super::known::Known;
+use super::patterns::Patterns;
 use super::shared::{LayoutCache, Shared};
-use super::table::Additions;
 use super::{Input, MergeOptions};
 use crate::error::ReadError;
 use crate::hash::NameHasher;
@@ -24,6 +26,9 @@ use crate::{read, vector};
 
 /// No program counts this high: at a billion a second it would take two years.
 const LARGEST_PLAUSIBLE: u64 = 1 << 56;
+
+/// An input of this size takes some megabytes to merge, which is enough for huge pages to pay.
+const LARGE_INPUT: u64 = 256 << 10;
 
 #[allow(clippy::large_enum_variant, reason = "an input has one of these for each of its binaries")]
 pub(super) enum Body {
@@ -72,12 +77,14 @@ pub(super) struct Loaded {
 pub(super) struct Scratch {
     buffer: Buffer,
     hasher: NameHasher,
+    huge_pages: Option<HugePages>,
 }
 
 pub(super) struct Loader<'a> {
     options: &'a MergeOptions,
     cache: LayoutCache,
     names: NameCache,
+    patterns: Patterns,
     pub(super) known: Known,
 }
 
@@ -87,12 +94,16 @@ impl<'a> Loader<'a> {
             options,
             cache: LayoutCache::default(),
             names: NameCache::default(),
+            patterns: Patterns::default(),
             known: Known::default(),
         }
     }
 
     pub(super) fn load(&self, input: &Input, scratch: &mut Scratch) -> Result<Loaded, ReadError> {
-        let Scratch { buffer, hasher } = scratch;
+        let Scratch { buffer, hasher, huge_pages } = scratch;
+        if huge_pages.is_none() && input.path.metadata().is_ok_and(|it| it.len() >= LARGE_INPUT) {
+            *huge_pages = Some(HugePages::ask());
+        }
         read::load(&input.path, buffer)?;
         let part = match Kind::of(buffer) {
             Kind::RawProfile => return self.load_raw(buffer, input.weight, hasher),
@@ -119,11 +130,15 @@ impl<'a> Loader<'a> {
     }
 
     fn load_indexed(&self, file: &IndexedFile) -> Result<Part, ReadError> {
-        if self.may_sift()
-            && let mut sieve = self.known.sieve()
-            && let Some(Profile { metadata, layout, counts }) = file.read_sifting(&mut sieve)
-        {
-            return Ok(Part { metadata, body: Body::Whole(layout, counts, sieve.finish()) });
+        if self.may_sift() {
+            self.known.expect_use(true);
+            let mut sieve = self.known.sieve(file.size() / size_of::<u64>());
+            let sifted = file.read_sifting(&mut sieve, self.patterns.current().as_deref());
+            if let Some((profile, coverage)) = sifted {
+                self.patterns.review(coverage, || file.pattern(&sieve));
+                let Profile { metadata, layout, counts } = profile;
+                return Ok(Part { metadata, body: Body::Whole(layout, counts, sieve.finish()) });
+            }
         }
         Ok(self.whole(file.read()?))
     }
@@ -140,20 +155,20 @@ impl<'a> Loader<'a> {
         let (mut to_add, mut timestamps) = (Vec::new(), Vec::new());
         while let Some(segment) = Segment::next(&mut file)? {
             let (run, body) = if let Some(shared) = self.find_raw(&segment, hasher)
-                && shared.template.matches(&segment)
+                && let Some(found) = shared.template.matches(&segment)
                 && absurd_counters(&segment, &shared.raw).next().is_none()
             {
-                let mut run = Run::decode(&segment, &shared.raw, &mut file)?;
+                let mut run = Run::decode(&segment, &shared.raw, found.functions, &mut file)?;
                 let sites = std::mem::take(&mut run.sites);
                 to_add.push((Arc::clone(&shared), segment));
                 (run, Body::Run(shared, sites))
             } else if let Some((raw, mut counts, known)) = self.sift_raw(&segment, hasher) {
-                let mut run = Run::decode(&segment, &raw, &mut file)?;
+                let mut run = Run::decode(&segment, &raw, None, &mut file)?;
                 counts.sites = std::mem::take(&mut run.sites);
                 (run, Body::Whole(raw.layout, counts, known))
             } else {
                 let mut raw = self.layout(&segment)?;
-                let mut run = Run::decode(&segment, &raw, &mut file)?;
+                let mut run = Run::decode(&segment, &raw, None, &mut file)?;
                 self.drop_absurd(&segment, &mut raw, &mut loaded.dropped)?;
                 let counts = raw::counts(&segment, &raw, std::mem::take(&mut run.sites));
                 (run, Body::Whole(raw.layout, counts, Additions::default()))
@@ -205,11 +220,11 @@ impl<'a> Loader<'a> {
         if !self.may_sift() || may_be_absurd(segment, stored) {
             return None;
         }
-        self.known.expect_use();
+        self.known.expect_use(false);
         let names = self.cached_names(segment, hasher)?;
         let (counters, bitmaps) = (raw::counters(segment, stored), segment.bitmaps.to_vec());
         let counts = Counts { counters, bitmaps, ..Counts::default() };
-        let mut sieve = self.known.sieve();
+        let mut sieve = self.known.sieve(counts.counters.len());
         let sift = |records: &mut _, from| sieve.sift(records, from, &counts, None);
         let mut raw = RawLayout::decode_with(segment, &names, sift).ok()?;
         let known = sieve.finish();

@@ -3,12 +3,15 @@
 //! Threads read and check inputs (`load`), and hand them in their given order to
 //! the running result (`total`, `table`). Runs of a binary that was met before
 //! skip nearly all of that work (`shared`), and functions that were met before skip much of it
-//! (`known`). The result is that of adding the inputs one by one, whatever the number of threads.
+//! (`known`, `patterns`). The result is that of adding the inputs one by one, whatever the number of threads.
 
+mod additions;
 mod adjust;
+mod directory;
 mod known;
 mod load;
 mod merged;
+mod patterns;
 mod remap;
 mod rename;
 mod replace;

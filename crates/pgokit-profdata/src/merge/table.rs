@@ -7,6 +7,7 @@
 use foldhash::HashMap;
 use pgokit_base::text::printable;
 
+use super::additions::Additions;
 use super::sites::SiteSum;
 use crate::hash::NameHash;
 use crate::model::{
@@ -42,18 +43,6 @@ pub(super) struct Binding {
     /// How many inputs have had their sites added through this.
     uses: usize,
     pub(super) mismatches: Vec<(String, Mismatch)>,
-}
-
-/// The numbers of those records of an input whose places are known, and that simply add.
-#[derive(Default)]
-pub(super) struct Additions {
-    pub(super) records: usize,
-    /// Each counter that is not zero, after its index in the table, in batches.
-    pub(super) counters: Vec<Box<[(usize, u64)]>>,
-    /// The same for every byte of a bitmap.
-    pub(super) bitmaps: Vec<(usize, u8)>,
-    /// As in a [`Binding`].
-    pub(super) sites: Vec<(usize, usize, usize)>,
 }
 
 #[derive(Clone, Default)]
@@ -104,13 +93,9 @@ impl Table {
             }
         }
         self.add_counters(&binding, layout, &counts.counters, &counts.bitmaps, weight);
-        for &(at, count) in known.counters.iter().flatten() {
-            let sum = self.counters[at].saturating_add(count.saturating_mul(weight));
-            self.counters[at] = sum.min(MAX_COUNT);
-            if sum > MAX_COUNT {
-                let slot = self.layout.records.partition_point(|record| record.counters.end <= at);
-                self.states[slot].overflowed = true;
-            }
+        match weight {
+            1 => self.add_each(known.counters()),
+            _ => self.add_each(known.counters().map(|(at, it)| (at, it.saturating_mul(weight)))),
         }
         known.bitmaps.into_iter().for_each(|(at, byte)| self.bitmaps[at] |= byte);
         // An input may have a function twice, and then the order of its values matters.
@@ -121,6 +106,20 @@ impl Table {
         }
         self.add_sites(&mut binding, &counts.sites, weight);
         binding
+    }
+
+    fn add_each(&mut self, counters: impl Iterator<Item = (usize, u64)>) {
+        let sums = &mut self.counters[..];
+        for (at, count) in counters {
+            if let Some(sum @ ..=MAX_COUNT) = sums[at].checked_add(count) {
+                sums[at] = sum;
+            } else {
+                std::hint::cold_path();
+                sums[at] = MAX_COUNT;
+                let slot = self.layout.records.partition_point(|record| record.counters.end <= at);
+                self.states[slot].overflowed = true;
+            }
+        }
     }
 
     pub(super) fn bind(&mut self, layout: &Layout, is_pseudo: impl Fn(&Record) -> bool) -> Binding {

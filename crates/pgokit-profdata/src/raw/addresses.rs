@@ -9,18 +9,38 @@ use pgokit_base::bytes::ByteOrder;
 use super::segment::Segment;
 use crate::model::{SiteCounts, Sites, ValueKind};
 
+/// The functions of a segment, by way of an earlier run of its binary.
+pub(crate) struct Shifted<'a> {
+    /// The name hash at each address of that run.
+    pub(super) names: &'a HashMap<u64, u64>,
+    /// How much higher the segment's addresses are.
+    pub(super) shift: u64,
+}
+
 /// Replaces each address in `sites`, which hold the value data of `blocks`.
-pub(super) fn resolve(segment: &Segment, blocks: &[SiteCounts], sites: &mut Sites) {
+pub(super) fn resolve(
+    segment: &Segment,
+    functions: Option<Shifted>,
+    blocks: &[SiteCounts],
+    sites: &mut Sites,
+) {
     if holds_names(segment) {
         return;
     }
-    let mut targets = HashMap::default();
-    for_each_value(blocks, sites, ValueKind::CallTarget, |address| {
-        targets.insert(*address, 0);
-    });
-    if !targets.is_empty() {
-        name_functions(segment, &mut targets);
-        for_each_value(blocks, sites, ValueKind::CallTarget, |value| *value = targets[value]);
+    if let Some(Shifted { names, shift }) = functions {
+        for_each_value(blocks, sites, ValueKind::CallTarget, |value| {
+            let name_hash = names.get(&value.wrapping_sub(shift)).filter(|_| *value != 0);
+            *value = name_hash.copied().unwrap_or(0);
+        });
+    } else {
+        let mut targets = HashMap::default();
+        for_each_value(blocks, sites, ValueKind::CallTarget, |address| {
+            targets.insert(*address, 0);
+        });
+        if !targets.is_empty() {
+            name_functions(segment, &mut targets);
+            for_each_value(blocks, sites, ValueKind::CallTarget, |value| *value = targets[value]);
+        }
     }
 
     let vtables = vtables(segment);

@@ -52,6 +52,9 @@ pub(super) struct RecordFields {
 }
 
 impl RawFormat {
+    /// What today's compilers write on today's machines.
+    pub(super) const USUAL: Self = Self { version: 10, order: ByteOrder::Little, pointer_size: 8 };
+
     /// Version 8 made counter pointers relative to their record.
     pub(super) fn has_relative_pointers(self) -> bool {
         self.version >= 8
@@ -70,6 +73,7 @@ impl RawFormat {
         self.version >= 11
     }
 
+    #[inline(always)]
     pub(super) fn record_fields(self) -> RecordFields {
         let mut end = 16usize;
         let mut field = |size: usize| {

@@ -30,7 +30,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
     let mut timestamps = Vec::new();
     while let Some(segment) = Segment::next(&mut file)? {
         let layout = Correlator::None.layout(&segment)?;
-        let run = Run::decode(&segment, &layout, &mut file)?;
+        let run = Run::decode(&segment, &layout, None, &mut file)?;
         timestamps.extend(run.timestamps);
         let mut metadata = run.metadata;
         let earlier = &mut whole.metadata;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use pgokit_base::bytes::Cursor;
 use pgokit_base::text::printable;
 
-use super::format::RawFormat;
+use super::format::{RawFormat, RecordFields};
 use super::segment::Segment;
 use crate::error::ReadError;
 use crate::hash::{NameHash, hash_all};
@@ -56,22 +56,42 @@ pub(super) fn descriptors<'a>(
         #[inline(always)]
         move |(index, record)| {
             let position = (index * fields.size) as u64;
-            let locate = |field: usize, origin: u64| {
-                let base = origin.wrapping_sub(if origins.relative { position } else { 0 });
-                format.wrap(format.pointer_at(record, field).wrapping_sub(base))
-            };
-            Descriptor {
-                offset: start + position,
-                name_hash: NameHash(format.u64_at(record, 0)),
-                cfg_hash: CfgHash(format.u64_at(record, 8)),
-                counter_offset: locate(fields.counter_pointer, origins.counters),
-                counter_count: format.u32_at(record, fields.counter_count),
-                bitmap_offset: fields.bitmap_pointer.map_or(0, |at| locate(at, origins.bitmaps)),
-                bitmap_size: fields.bitmap_size.map_or(0, |at| format.u32_at(record, at)),
-                site_counts: format.site_counts(record, &fields),
+            // With a constant format, each field is one load.
+            match format == RawFormat::USUAL {
+                true => {
+                    let (format, fields) = (RawFormat::USUAL, RawFormat::USUAL.record_fields());
+                    descriptor(&record[..fields.size], start, position, format, &fields, origins)
+                }
+                false => descriptor(record, start, position, format, &fields, origins),
             }
         },
     )
+}
+
+/// Decodes the record at `position` in a section that has the file offset `start`.
+#[inline(always)]
+fn descriptor(
+    record: &[u8],
+    start: u64,
+    position: u64,
+    format: RawFormat,
+    fields: &RecordFields,
+    origins: Origins,
+) -> Descriptor {
+    let pointer = |field: usize| format.pointer_at(record, field);
+    let own = if origins.relative { position } else { 0 };
+    let locate =
+        |pointer: u64, origin: u64| format.wrap(pointer.wrapping_sub(origin).wrapping_add(own));
+    Descriptor {
+        offset: start + position,
+        name_hash: NameHash(format.u64_at(record, 0)),
+        cfg_hash: CfgHash(format.u64_at(record, 8)),
+        counter_offset: locate(pointer(fields.counter_pointer), origins.counters),
+        counter_count: format.u32_at(record, fields.counter_count),
+        bitmap_offset: fields.bitmap_pointer.map_or(0, |at| locate(pointer(at), origins.bitmaps)),
+        bitmap_size: fields.bitmap_size.map_or(0, |at| format.u32_at(record, at)),
+        site_counts: format.site_counts(record, fields),
+    }
 }
 
 fn own_descriptors<'a>(

@@ -2,7 +2,7 @@
 
 use pgokit_base::bytes::Cursor;
 
-use super::addresses;
+use super::addresses::{self, Shifted};
 use super::format::MAGICS;
 use super::records::RawLayout;
 use super::segment::Segment;
@@ -21,9 +21,11 @@ pub(crate) struct Run {
 
 impl Run {
     /// Reads the value data that follows a segment, and leaves `file` after it.
+    /// Without `functions`, call targets are looked for in the segment's records.
     pub(crate) fn decode(
         segment: &Segment,
         layout: &RawLayout,
+        functions: Option<Shifted>,
         file: &mut Cursor,
     ) -> Result<Self, ReadError> {
         let mut metadata = segment.metadata();
@@ -43,7 +45,7 @@ impl Run {
                     return Err(ReadError::corrupt(offset, problem));
                 }
             }
-            addresses::resolve(segment, &layout.value_blocks, &mut sites);
+            addresses::resolve(segment, functions, &layout.value_blocks, &mut sites);
         }
         Ok(Self { metadata, sites, timestamps: timestamps(segment, layout) })
     }

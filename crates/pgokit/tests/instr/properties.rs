@@ -168,6 +168,54 @@ fn damage_to_a_known_function_is_not_overlooked() {
     }
 }
 
+/// Enough indexed profiles of one program that the later ones are compared with a pattern.
+#[test]
+fn indexed_profiles_of_one_program_merge_as_on_the_plain_path() {
+    for seed in 0..16 {
+        let random = &mut Random(seed);
+        let named = |number: usize| {
+            let name = format!("{}{number}", "f".repeat(random.pick(&[0, 30, 170])));
+            let sizes = vec![vec![]; usize::from(number.is_multiple_of(20))];
+            Function { sizes, ..function(&name, &vec![0; random.pick(&[1, 1, 3, 8, 9])]) }
+        };
+        let program = Vec::from_iter((0..150).map(named));
+        let file = |_| {
+            let mut run = random_run(random, &program);
+            let one_in = random.pick(&[4, 30, 1000]);
+            run.retain(|_| random.below(one_in) > 0);
+            let text = convert(&[build(LINUX, IR, 0, &run)], OutputFormat::Text);
+            let large = random.pick(&[1000, 1000, 1000, 1 << 63, u64::MAX, u64::MAX - 2]);
+            let text =
+                String::from_utf8(text).unwrap().replace("\n1000\n", &format!("\n{large}\n"));
+            let version = random.pick(&[7 + seed as u32 % 8, 7 + seed as u32 % 8, 13]);
+            (convert(&[text.into_bytes()], indexed(version)), random.pick(&[1, 1, 3]))
+        };
+        let files = Vec::from_iter((0..10).map(file));
+        let with = |plain, threads| {
+            merged(&files, &MergeOptions { plain, threads, ..Default::default() }, indexed(13))
+        };
+        let expected = with(true, 1);
+        for threads in [1, 3] {
+            assert!(with(false, threads) == expected, "seed {seed}, {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn damage_within_a_pattern_is_not_overlooked() {
+    let program = ["a", "b", "c", "d", "e"].map(|name| function(name, &[1, 2]));
+    let intact = convert(&[build(LINUX, IR, 0, &program)], indexed(13));
+    // The first makes the functions known, and the second becomes the pattern.
+    for at in 16..intact.len() {
+        let mut files = vec![(intact.clone(), 1); 4];
+        files[2].0[at] ^= 1 << (at % 3);
+        let with = |plain| {
+            merged(&files, &MergeOptions { plain, threads: 1, ..Default::default() }, indexed(13))
+        };
+        assert!(with(false) == with(true), "byte {at}");
+    }
+}
+
 #[test]
 fn layouts_that_leave_the_cache_lose_nothing() {
     let random = &mut Random(5);
