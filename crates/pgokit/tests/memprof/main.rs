@@ -13,4 +13,6 @@ mod damage;
 mod differential;
 mod fixtures;
 mod golden;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod libraries;
 mod merging;

@@ -1,4 +1,4 @@
-//! The binary that wrote raw profiles, and what it has said of their addresses.
+//! The binary that wrote raw profiles, its libraries, and what they have said of their addresses.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -17,14 +17,24 @@ use crate::model::memprof::{Frame, Set};
 const RUNTIME_FILES: [&str; 3] =
     ["memprof_interceptors.cpp", "memprof_malloc_linux.cpp", "memprof_new_delete.cpp"];
 
+/// Each module that was built with `-fmemory-profile` calls this as it starts.
+const RUNTIME_START: &str = "__memprof_init";
+
 /// What LLVM calls a function that has no name.
 const UNNAMED: &[u8] = b"<invalid>";
 
 /// The frames of one address, innermost first, each with its function's name.
 pub(super) type NamedFrames = Arc<[(Frame, Vec<u8>)]>;
 
-/// A binary with debug information. Threads share it, and each address is looked up once.
+/// A binary and the libraries whose frames are wanted too. Threads share it.
 pub struct ProfiledBinary {
+    /// Every profile must list this one.
+    pub(super) main: Module,
+    pub(super) libraries: Vec<Module>,
+}
+
+/// One file with debug information. Each address is looked up once.
+pub(super) struct Module {
     pub(super) path: PathBuf,
     build_id: Vec<u8>,
     debug_info: DebugInfo<'static>,
@@ -32,8 +42,29 @@ pub struct ProfiledBinary {
 }
 
 impl ProfiledBinary {
-    /// Copies what it needs from a binary or its debug file.
+    /// Copies what it needs from a binary or its debug file, and from those of its libraries that
+    /// were built with `-fmemory-profile` and can be found with their debug information.
     pub fn read(binary: &Binary) -> Result<Self, Error> {
+        let mut this = Self { main: Module::read(binary)?, libraries: Vec::new() };
+        this.add_libraries_of(binary);
+        Ok(this)
+    }
+
+    /// Adds a library that [`Self::read`] cannot find, such as a plug-in, and those that it needs.
+    pub fn add_library(&mut self, library: &Binary) -> Result<(), Error> {
+        self.libraries.push(Module::read(library)?);
+        self.add_libraries_of(library);
+        Ok(())
+    }
+
+    fn add_libraries_of(&mut self, binary: &Binary) {
+        let found = binary.libraries_importing(RUNTIME_START);
+        self.libraries.extend(found.into_iter().filter_map(|it| Module::read(&it).ok()));
+    }
+}
+
+impl Module {
+    fn read(binary: &Binary) -> Result<Self, Error> {
         let debug_info = binary.owned_debug_info()?.filter(DebugInfo::has_units).ok_or(
             Error::MissingSection {
                 section: ".debug_info",

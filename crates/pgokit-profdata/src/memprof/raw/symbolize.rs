@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use pgokit_base::bytes::hex;
 use pgokit_binary::Address;
 
+use super::binary::{Module, NamedFrames};
 use super::{ProfiledBinary, RawProfile, Segment, StackNumber};
 use crate::error::ReadError;
 use crate::hash::NameHash;
@@ -13,6 +14,9 @@ use crate::model::memprof::{Allocation, Call, FrameId, Map, MemProf, Set};
 /// Each stack, as indexes of distinct addresses.
 type Stacks = Map<StackNumber, Vec<usize>>;
 
+/// The index of a module, and a link-time address in it.
+type Site = (usize, Address);
+
 /// A raw profile as records of functions, with what only a listing of it shows.
 pub struct Symbolized {
     pub(in crate::memprof) profile: MemProf,
@@ -20,23 +24,24 @@ pub struct Symbolized {
     pub(super) names: HashMap<NameHash, Vec<u8>>,
     /// The context of each allocation of each record.
     pub(super) origins: HashMap<NameHash, Vec<StackNumber>>,
-    /// How many stacks have a frame in the binary.
+    /// How many stacks have a frame in the binary or its libraries.
     pub(super) stacks_kept: usize,
 }
 
 impl RawProfile {
-    /// Resolves the addresses. Frames outside the binary's own source are left out, and so are the
-    /// contexts that have no others.
+    /// Resolves the addresses. Frames outside the source of the binary and its libraries are left
+    /// out, and so are the contexts that have no others.
     pub fn symbolize(self, binary: Option<&ProfiledBinary>) -> Result<Symbolized, ReadError> {
         let binary = binary.ok_or_else(|| ReadError::NeedsProfiledBinary(self.program_id()))?;
-        let (addresses, mut stacks) = self.link_time_stacks(binary)?;
-        let places = binary.places(&addresses)?;
+        let modules = Vec::from_iter([&binary.main].into_iter().chain(&binary.libraries));
+        let (sites, mut stacks) = self.link_time_stacks(&modules)?;
+        let places = places(&modules, &sites)?;
         stacks.retain(|_, stack| {
             stack.retain(|&place| !places[place].is_empty());
             !stack.is_empty()
         });
         if !self.contexts.keys().any(|number| stacks.contains_key(number)) {
-            return Err(ReadError::NoFrames { binary: binary.path.display().to_string() });
+            return Err(ReadError::NoFrames { binary: binary.main.path.display().to_string() });
         }
 
         let (mut profile, mut names) = (MemProf::default(), HashMap::default());
@@ -73,26 +78,27 @@ impl RawProfile {
         Ok(Symbolized { profile, raw: self, names, origins, stacks_kept: stacks.len() })
     }
 
-    /// The distinct addresses that lie in the binary, in the order in which LLVM meets them, and
-    /// each stack as indexes of those.
-    fn link_time_stacks(
-        &self,
-        binary: &ProfiledBinary,
-    ) -> Result<(Set<Address>, Stacks), ReadError> {
-        let is_ours = |segment: &&Segment| segment.build_id == binary.build_id();
-        let mut segments: Vec<_> = self.segments.iter().filter(is_ours).collect();
-        if segments.is_empty() {
+    /// The distinct addresses that lie in the modules, in the order in which LLVM meets them, and
+    /// each stack as indexes of those. The first module must be among the profile's.
+    fn link_time_stacks(&self, modules: &[&Module]) -> Result<(Set<Site>, Stacks), ReadError> {
+        let module =
+            |it: &Segment| modules.iter().position(|module| it.build_id == module.build_id());
+        let mut segments =
+            Vec::from_iter(self.segments.iter().filter_map(|it| Some((it, module(it)?))));
+        if !segments.iter().any(|&(_, module)| module == 0) {
+            let binary = modules[0];
             return Err(ReadError::WrongBinary {
                 binary: binary.path.display().to_string(),
                 in_profile: self.program_id(),
                 in_binary: format!("build id {}", hex(binary.build_id())),
             });
         }
-        segments.sort_by_key(|segment| segment.start);
+        segments.sort_by_key(|(segment, _)| segment.start);
         let link_time = |&address: &u64| {
-            let before = &segments[..segments.partition_point(|segment| segment.start < address)];
-            let segment = before.last().filter(|segment| address <= segment.end)?;
-            Some(Address(address.wrapping_sub(segment.bias)))
+            let before =
+                &segments[..segments.partition_point(|(segment, _)| segment.start < address)];
+            let &(segment, module) = before.last().filter(|(segment, _)| address <= segment.end)?;
+            Some((module, Address(address.wrapping_sub(segment.bias))))
         };
 
         let (mut addresses, mut stacks) = (Set::default(), Map::default());
@@ -110,4 +116,14 @@ impl RawProfile {
             None => "no build id".to_owned(),
         }
     }
+}
+
+/// The frames of each site, in the same order.
+fn places(modules: &[&Module], sites: &Set<Site>) -> Result<Vec<NamedFrames>, ReadError> {
+    let mut by_module = Vec::new();
+    for (index, module) in modules.iter().enumerate() {
+        let addresses = sites.iter().filter(|site| site.0 == index).map(|site| site.1);
+        by_module.push(module.places(&addresses.collect())?.into_iter());
+    }
+    Ok(sites.iter().filter_map(|site| by_module[site.0].next()).collect())
 }

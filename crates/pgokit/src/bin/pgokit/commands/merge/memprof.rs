@@ -17,9 +17,10 @@ const MEMPROF: &str = "MemProf";
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Args {
-    /// The unstripped binary that wrote the raw MemProf profiles
+    /// The unstripped binary that wrote the raw MemProf profiles. Repeat it for libraries that are
+    /// not found by themselves
     #[arg(long, value_name = "BINARY", help_heading = MEMPROF)]
-    profiled_binary: Option<PathBuf>,
+    profiled_binary: Vec<PathBuf>,
 
     /// The MemProf version to write, 2 to 4 [default: one that suits the indexed version]
     #[arg(long, value_name = "N", value_parser = parse_version, help_heading = MEMPROF)]
@@ -44,12 +45,20 @@ fn parse_version(text: &str) -> Result<MemProfVersion, String> {
     version.ok_or_else(|| format!("versions {oldest} to {newest} can be written"))
 }
 
-/// Reads what `--profiled-binary` names.
+/// Reads what `--profiled-binary` names: a binary, and then libraries.
 pub(crate) fn profiled_binary(
-    path: &Path,
+    paths: &[PathBuf],
+    output: &Path,
     debug_files: &debug_files::Args,
-) -> Result<ProfiledBinary, Failure> {
-    Ok(ProfiledBinary::read(&debug_files.open(path)?).map_err(|error| error.in_file(path))?)
+) -> Result<Option<ProfiledBinary>, Failure> {
+    paths.iter().try_for_each(|path| files::protect_input(path, output))?;
+    let Some((first, libraries)) = paths.split_first() else { return Ok(None) };
+    let mut binary =
+        ProfiledBinary::read(&debug_files.open(first)?).map_err(|it| it.in_file(first))?;
+    for path in libraries {
+        binary.add_library(&debug_files.open(path)?).map_err(|error| error.in_file(path))?;
+    }
+    Ok(Some(binary))
 }
 
 impl Args {
@@ -58,9 +67,7 @@ impl Args {
         output: &Path,
         debug_files: &debug_files::Args,
     ) -> Result<Option<ProfiledBinary>, Failure> {
-        let Some(path) = &self.profiled_binary else { return Ok(None) };
-        files::protect_input(path, output)?;
-        profiled_binary(path, debug_files).map(Some)
+        profiled_binary(&self.profiled_binary, output, debug_files)
     }
 
     /// Refuses a version that the compiler of this indexed version would reject.

@@ -13,14 +13,7 @@ pub(super) fn run(path: &Path, format: ShowFormat, args: &Args) -> Result<(), Fa
     if format == ShowFormat::Json {
         return Err(Failure::new("JSON output is not supported for MemProf", "use --format yaml"));
     }
-    if let Some(binary) = &args.profiled_binary {
-        files::protect_input(binary, &args.output)?;
-    }
-    let binary = args
-        .profiled_binary
-        .as_deref()
-        .map(|it| profiled_binary(it, &args.debug_files))
-        .transpose()?;
+    let binary = profiled_binary(&args.profiled_binary, &args.output, &args.debug_files)?;
     let file =
         MemProfFile::read(path, binary.as_ref()).map_err(|error| Failure::reading(path, error))?;
     files::write(&args.output, |out| file.write_yaml(out))

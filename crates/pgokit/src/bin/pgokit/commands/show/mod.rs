@@ -88,9 +88,10 @@ pub(crate) struct Args {
     #[arg(long, overrides_with_all = KINDS)]
     memory: bool,
 
-    /// The binary that wrote a raw MemProf profile
+    /// The binary that wrote a raw MemProf profile. Repeat it for libraries that are not found by
+    /// themselves
     #[arg(long, value_name = "BINARY")]
-    profiled_binary: Option<PathBuf>,
+    profiled_binary: Vec<PathBuf>,
 
     /// Show the context-sensitive records, not the ordinary ones
     #[arg(long)]
