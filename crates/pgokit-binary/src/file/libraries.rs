@@ -15,6 +15,10 @@ use super::{Binary, Source};
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/local/lib", "/usr/local/lib64", "/usr/lib", "/usr/lib64"];
 const PROCESSOR_FOLDERS: [&str; 3] = ["", "x86_64-linux-gnu", "aarch64-linux-gnu"];
 
+/// Each name is tried in each folder, so a damaged file must not bring many of both.
+const MAX_NAMES: usize = 4096;
+const MAX_FOLDERS: usize = 1024;
+
 /// What a file's dynamic table and symbols say.
 #[derive(Default)]
 struct Links {
@@ -38,8 +42,12 @@ impl Binary {
         let (mut found, mut seen) = (Vec::new(), HashSet::new());
         let mut askers = vec![self.links(import)];
         while let Some(Links { needed, run_path, .. }) = askers.pop() {
-            folders.extend(run_path);
-            for name in needed {
+            for folder in run_path {
+                if folders.len() < MAX_FOLDERS && !folders.contains(&folder) {
+                    folders.push(folder);
+                }
+            }
+            for name in needed.into_iter().take(MAX_NAMES) {
                 // A name with a slash is a path, from the folder in which the program ran.
                 let paths = folders.iter().map(|folder| folder.join(&name)).chain([name.clone()]);
                 for path in paths.filter_map(|path| path.canonicalize().ok()) {
