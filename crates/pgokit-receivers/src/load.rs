@@ -16,6 +16,8 @@ use crate::filter::Filter;
 use crate::model::Profile;
 use crate::{hotspot, iprof, native, store};
 
+const LLVM_FORMAT: &str = "LLVM profile";
+
 /// The stale functions that a merge names.
 const STALE_SHOWN: usize = 10;
 
@@ -133,10 +135,14 @@ impl<'a> Loader<'a> {
 
     /// `None` for an empty file.
     fn read(&mut self, path: &Path, warn: Warn) -> Result<Option<Profile>, Boxed> {
+        if input::companion::exists(path) {
+            self.formats.insert(LLVM_FORMAT);
+            return reported(path, native::read_file(path, self.binary.as_ref()), warn).map(Some);
+        }
         let bytes = input::read(path).map_err(|error| error.in_file(path))?;
         let (format, profile) = match Kind::of(&bytes) {
             kind if kind.family() == Some(Family::Instrumentation) => {
-                ("LLVM profile", reported(path, native::read(&bytes, self.binary.as_ref()), warn)?)
+                (LLVM_FORMAT, reported(path, native::read(&bytes, self.binary.as_ref()), warn)?)
             }
             Kind::SavedTypes => {
                 let profile = store::read(&bytes).map_err(|error| error.in_file(path))?;

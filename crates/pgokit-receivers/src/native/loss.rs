@@ -1,8 +1,10 @@
 //! Whether a site ran out of room, and how many executions that cost.
 //!
-//! The runtime keeps a limited number of values at a site. After that, a new value wears down the
+//! LLVM's runtime keeps a limited number of values at a site. After that, a new value wears down the
 //! rarest one, and then replaces it. A profile holds neither the limit nor the lost counts, and
 //! does not say which counter belongs to a site's block, so all of this is inferred.
+//!
+//! pgokit's runtime gives a site with more values a table, as long as it has one left.
 
 use pgokit_profdata::{Format, Function, Kind, Profile, ValueCount, ValueKind};
 
@@ -12,6 +14,8 @@ use crate::Certainty;
 const DEFAULT_LIMIT: usize = 24;
 /// The most that the runtime, and a merge, can keep.
 const HIGHEST_LIMIT: usize = 255;
+/// The fewest tables that pgokit's runtime has.
+const TABLES: usize = 256;
 /// A narrower site that falls short of its executions is not taken to show a lowered limit, since
 /// an exception before the site is far likelier than so low a one.
 const LOWEST_LIMIT: usize = 8;
@@ -45,6 +49,8 @@ enum Room {
     Widest,
     /// Either several runs add up to this many, or one of them was full.
     Merged,
+    /// pgokit's runtime may have had no table left for it. Its total is right even so.
+    MaybeWithoutTable,
     Full,
 }
 
@@ -62,6 +68,18 @@ pub struct Limits {
     kind: Kind,
     is_raw: bool,
     widest: usize,
+    /// The sites that have more values than LLVM's runtime keeps by default.
+    wide_sites: usize,
+    runtime: Runtime,
+}
+
+/// Whose runtime wrote a profile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Runtime {
+    Llvm,
+    Ours,
+    /// It has shapes, so pgokit built the program, and nearly always linked its runtime.
+    LikelyOurs,
 }
 
 fn sum(values: &[ValueCount]) -> u64 {
@@ -71,13 +89,22 @@ fn sum(values: &[ValueCount]) -> u64 {
 impl Limits {
     /// Looks at every site.
     pub fn of(profile: &Profile) -> Self {
-        let sites = profile.functions().flat_map(|function| {
-            ValueKind::ALL.into_iter().flat_map(move |kind| function.sites(kind))
-        });
+        let sites = || {
+            profile.functions().flat_map(|function| {
+                ValueKind::ALL.into_iter().flat_map(move |kind| function.sites(kind))
+            })
+        };
+        let metadata = profile.metadata();
         Self {
-            kind: profile.metadata().kind,
-            is_raw: matches!(profile.metadata().format, Format::Raw(_)),
-            widest: sites.map(<[_]>::len).max().unwrap_or(0),
+            kind: metadata.kind,
+            is_raw: matches!(metadata.format, Format::Raw(_)),
+            widest: sites().map(<[_]>::len).max().unwrap_or(0),
+            wide_sites: sites().filter(|site| site.len() > DEFAULT_LIMIT).count(),
+            runtime: match (metadata.is_from_our_runtime, metadata.shapes.is_empty()) {
+                (true, _) => Runtime::Ours,
+                (false, false) => Runtime::LikelyOurs,
+                (false, true) => Runtime::Llvm,
+            },
         }
     }
 
@@ -92,6 +119,12 @@ impl Limits {
     fn room(&self, values: usize) -> Room {
         match values {
             HIGHEST_LIMIT.. => Room::Full,
+            DEFAULT_LIMIT if self.runtime != Runtime::Llvm && self.wide_sites >= TABLES => {
+                Room::MaybeWithoutTable
+            }
+            // Only a clear loss shows that it was LLVM's runtime after all.
+            DEFAULT_LIMIT if self.runtime == Runtime::LikelyOurs => Room::Widest,
+            _ if self.runtime != Runtime::Llvm => Room::Left,
             DEFAULT_LIMIT if !self.is_raw || self.widest == DEFAULT_LIMIT => Room::Full,
             DEFAULT_LIMIT.. if !self.is_raw => Room::Merged,
             LOWEST_LIMIT.. if values == self.widest => Room::Widest,
@@ -145,6 +178,7 @@ impl Limits {
             (Room::Full, Some((lost, _))) => (true, lost, trust),
             (Room::Full, None) => (true, 0, Certainty::Unknown),
             (Room::Merged, Some((lost, _))) => (lost > 0, lost, trust),
+            (Room::MaybeWithoutTable, _) => (false, 0, Certainty::Inexact),
             (Room::Merged, None) => (false, 0, Certainty::Unknown),
             (Room::Widest, Some((lost, Witness::Counter))) if lost > kept / NOISE => {
                 (true, lost, trust)

@@ -7,6 +7,8 @@ mod names;
 mod type_name;
 mod warning;
 
+use std::path::Path;
+
 use pgokit_profdata::ReadError;
 
 pub use self::binary::InstrumentedProgram;
@@ -23,5 +25,15 @@ pub fn read(
 ) -> Result<(Profile, Vec<Warning>), ReadError> {
     let llvm = pgokit_profdata::Profile::parse(bytes)?;
     let Converted { profile, warnings, .. } = convert(&llvm, binary);
+    Ok((profile, warnings))
+}
+
+/// The same for a file, which may be a raw profile with a companion.
+pub(crate) fn read_file(
+    path: &Path,
+    binary: Option<&InstrumentedProgram>,
+) -> Result<(Profile, Vec<Warning>), ReadError> {
+    let Converted { profile, warnings, .. } =
+        convert(&pgokit_profdata::Profile::read(path)?, binary);
     Ok((profile, warnings))
 }

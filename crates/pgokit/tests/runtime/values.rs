@@ -75,3 +75,17 @@ fn targets_in_a_linked_library_get_their_names() {
         assert_eq!(counts.targets("call_back"), twice(["library_step", "own"]), "{flags}");
     }
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_site_with_24_targets_is_not_full() {
+    let project = Project::new();
+    build(&project, 0, "for (int k = 0; k < 2400; k++) t[k % 24](k);");
+    project.run("./many");
+    project.merge("default_*");
+    for profile in ["default_*", "merged.profdata"] {
+        let shown = project.shell(&format!("\"$0\" types show {profile}")).quiet().text();
+        assert!(shown.contains("megamorphic") && !shown.contains("LLVM_VP"), "{shown}");
+    }
+    project.run("\"$0\" report default_* -o page.html; ! grep -q 'ran out of room' page.html");
+}
