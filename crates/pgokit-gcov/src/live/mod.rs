@@ -4,11 +4,13 @@
 //! From `ALIGNMENT` on, each program and shared library has a region:
 //!
 //! ```text
-//! header, owners of the slots │ outline │ counters, values │ counters, values │ …
-//!                                       └───── slot 0 ─────┴───── slot 1 ─────┘
+//! header, owners of the slots │ outline │ counters, values, baseline │ counters, …
+//!                                       └────────── slot 0 ──────────┴── slot 1
 //! ```
 //!
 //! The outline is what a `.gcda` file has, with the place of each array of counters in a slot.
+//! A baseline has the arcs as they were when the slot's last run began. Its first word is the sum of
+//! the largest count of each run before that.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -99,10 +101,13 @@ fn module(header: &mut Cursor, read: &mut ReadAt) -> Result<Module, Error> {
         let used = word(&counters, counters_size)?.cast_unsigned().saturating_add(1);
         let size = used.saturating_mul(NODE_SIZE).min(slot_size.saturating_sub(counters_size));
         let nodes = read(start.saturating_add(counters_size), size)?;
-        let found =
-            Slot { counters: &counters, nodes: &nodes, left: counters_size }.units(&outline)?;
-        let largest = found.iter().flat_map(|(_, unit)| unit.counted()).map(Function::max).max();
-        sum_max = sum_max.saturating_add(largest.unwrap_or(0));
+        let units_in =
+            |counters| Slot { counters, nodes: &nodes, left: counters_size }.units(&outline);
+        let found = units_in(&counters)?;
+        let baseline_at = start.saturating_add(slot_size.saturating_sub(counters_size));
+        let baseline = read(baseline_at, counters_size)?;
+        let largest = largest_since(&units_in(&baseline)?, &found);
+        sum_max = sum_max.saturating_add(word(&baseline, 0)?).saturating_add(largest);
         if units.is_empty() {
             units = found;
         } else {
@@ -115,6 +120,13 @@ fn module(header: &mut Cursor, read: &mut ReadAt) -> Result<Module, Error> {
     };
     units.iter_mut().for_each(|(_, unit)| unit.summary = Some(summary));
     Ok(Module { link, units })
+}
+
+/// The most that any arc has grown by.
+fn largest_since(before: &[(PathBuf, Unit)], now: &[(PathBuf, Unit)]) -> i64 {
+    let [before, now] = [before, now]
+        .map(|units| units.iter().flat_map(|(_, unit)| unit.counted()).flat_map(Function::arcs));
+    now.zip(before).map(|(now, before)| now.saturating_sub(*before)).max().unwrap_or(0)
 }
 
 fn word(bytes: &[u8], offset: u64) -> Result<i64, Error> {

@@ -259,7 +259,7 @@ static struct header *create_region(int file, u64 offset) {
   u64 sites = 0, outline_size = render(NULL), page = (u64)getpagesize();
   for (const struct unit *unit = units; unit; unit = unit->next)
     each_array(unit, count_sites, &sites);
-  u64 slot_size = counters_size() + round_up((1 + sites * MOST_VALUES) * sizeof *nodes, page);
+  u64 slot_size = 2 * counters_size() + round_up((1 + sites * MOST_VALUES) * sizeof *nodes, page);
   u64 slots = ROOM / slot_size, slots_at = round_up(OUTLINE_AT + outline_size, ALIGNMENT);
   u64 least = sizeof(void *) == 8 ? LEAST_SLOTS : 1;
   slots = slots < least ? least : slots > MOST_SLOTS ? MOST_SLOTS : slots;
@@ -301,17 +301,55 @@ static bool claim(u64 slot, bool may_be_used) {
   return SWAP(&header->owners[slot], &owner, self);
 }
 
-// GCC's limit for hot code comes from each run's largest count, so runs stay apart while that is
-// cheap. After that a process adds to the slot of one that has ended, or at worst shares one.
+struct last_run {
+  const char *counters;
+  char *baseline;
+  count largest;
+};
+
+static void end_run(const struct array *array, struct last_run *run) {
+  const count *now = (const count *)(run->counters + offset_of(array->at));
+  count *before = (count *)(run->baseline + offset_of(array->at));
+  for (uint32_t index = 0; index < array->length; index++) {
+    if (now[index] - before[index] > run->largest)
+      run->largest = now[index] - before[index];
+    before[index] = now[index];
+  }
+}
+
+// GCC's limit for hot code comes from each run's largest count. So a slot's new owner notes that of
+// the run before, and keeps the counters as it found them, in the slot's baseline.
+static bool start_run(char *slot) {
+  struct last_run run = {slot, slot + header->slot_size - counters_size(), 0};
+  if (!reserve(run.baseline, counters_size()))
+    return false;
+  for (const struct unit *unit = units; unit; unit = unit->next) {
+    struct list list = functions_of(unit);
+    // A function's first array has its arcs.
+    for (uint32_t index = 0; index < list.length; index++)
+      if (list.at[index] && list.at[index]->unit == unit)
+        end_run(&list.at[index]->arrays[0], &run);
+  }
+  // No counter is at the start of the section.
+  *(count *)run.baseline += run.largest;
+  return true;
+}
+
+// Runs stay apart while that is cheap, so that each has room for its own values. After that a
+// process adds to the slot of one that has ended, or at worst shares one.
 static char *take_slot(void) {
   u64 run = ADD(&header->runs, 1) - 1, slot = run;
-  if (run >= header->slots || run * counters_size() > FRESH_ROOM || !claim(run, false))
+  bool is_fresh = run < header->slots && run * counters_size() <= FRESH_ROOM && claim(run, false);
+  if (!is_fresh)
     for (slot = 0; slot < header->slots && !claim(slot, true);)
       slot++;
-  if (slot && slot == header->slots)
+  bool is_shared = slot && slot == header->slots;
+  if (is_shared)
     slot = run % slot;
   char *start = (char *)header + header->slots_at + slot * header->slot_size;
-  return reserve(start, counters_size() + sizeof *nodes) ? start : NULL;
+  if (!reserve(start, counters_size() + sizeof *nodes))
+    return NULL;
+  return is_fresh || is_shared || start_run(start) ? start : NULL;
 }
 
 // This needs no descriptor, so it works after a change of user or root folder. Where it fails,
@@ -368,7 +406,7 @@ static bool attach(int file) {
     each_array(unit, carry_over, slot);
   if (!map(pgokit_gcov_begin, counters_size(), file, offset + (u64)(slot - (char *)header)))
     return false;
-  node_room = (count)((header->slot_size - counters_size()) / sizeof *nodes);
+  node_room = (count)((header->slot_size - 2 * counters_size()) / sizeof *nodes);
   nodes = (struct node *)(slot + counters_size());
   call_in_children(in_forked_child);
   return true;

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `root.json` | The folder in which the build starts |
 //! | `units/NAME` | A bundle of the units whose names end in `NAME` |
+//! | `claims/` | The [claims] of the objects to their names |
 //! | `objects/HASH/` | The one `.gcda` file that GCC is given for an object |
 //! | `reports` | One [`Report`] on each line |
 
@@ -23,8 +24,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::pass::{Job, Task};
-use super::{Driver, Error, file_error, joined, names, profile_error, run, scratch};
-use crate::process;
+use super::{Driver, Error, claims, file_error, names, profile_error, run, scratch};
+use crate::process::{self, joined};
 
 /// The second repairs the counts of a process that was killed, or of threads that raced.
 const DRIVER_FLAGS: [&str; 2] = ["-fprofile-use", "-fprofile-correction"];
@@ -96,14 +97,22 @@ pub(super) fn compile(job: &Job, folder: &Path) -> Result<u8, Error> {
     let path = folder.join("root.json");
     let root = fs::read(&path).and_then(|text| Ok(serde_json::from_slice::<OsString>(&text)?));
     let root = PathBuf::from(root.map_err(file_error(&path))?);
-    let name = names::relative(&job.profile_path(), &root);
+    let number = claims::claim(job, &folder.join("claims")).map_err(file_error(folder))?;
+    let plain = names::relative(&job.profile_path(), &root);
+    let name = claims::numbered(&plain, b".gcda", number);
     let own = folder.join(format!("objects/{:016x}", xxh3_64(name.as_os_str().as_encoded_bytes())));
     let (flags, given) = place_for_counts(job, &own);
     let mut command = job.command();
     command.args(flags).args(QUIET_FLAGS);
 
     let scratch = scratch()?;
-    let Some((unit, mut report)) = find_unit(job, &name, &root, folder, scratch.path())? else {
+    // A build by hand has one name for all, and a training may have compiled the source again.
+    let others = [1, 2].into_iter().filter(|&other| other != number);
+    let mut stored = [number].into_iter().chain(others).map(|other| {
+        let wanted = claims::numbered(&plain, b".gcda", other);
+        find_unit(job, &name, &wanted, &root, folder, scratch.path())
+    });
+    let Some((unit, mut report)) = stored.find_map(Result::transpose).transpose()? else {
         return run(&mut command);
     };
     let written = fs::create_dir_all(given.parent().unwrap_or(&own))
@@ -128,7 +137,7 @@ fn place_for_counts(job: &Job, folder: &Path) -> (Vec<OsString>, PathBuf) {
     }
     // GCC would make one file name of the whole path, which may be too long for one.
     let (path, name) = (path.as_os_str().as_encoded_bytes(), path.file_name().unwrap_or_default());
-    let mut prefix = joined("-fprofile-prefix-path=", &working_folder());
+    let mut prefix = joined("-fprofile-prefix-path=", working_folder());
     prefix.push("/");
     prefix.push(pgokit_base::text::os_string(&path[..path.len() - name.len()]));
     flags.push(prefix);
@@ -142,18 +151,20 @@ fn working_folder() -> PathBuf {
     named.filter(|it| it.canonicalize().is_ok_and(|it| it == real)).unwrap_or(real)
 }
 
-/// The counts for an object, under the idents that its functions have in this build.
+/// The counts for the object `name`, from the unit most like `wanted`, and under the idents that
+/// its functions have in this build.
 fn find_unit(
     job: &Job,
     name: &Path,
+    wanted: &Path,
     root: &Path,
     folder: &Path,
     scratch: &Path,
 ) -> Result<Option<(Unit, Report)>, Error> {
-    let path = group_path(folder, &names::last_part(name));
+    let path = group_path(folder, &names::last_part(wanted));
     let Some(bytes) = unless_missing(&path)? else { return Ok(None) };
     let group = bundle::parse(&bytes).map_err(profile_error(&path))?;
-    let Some(found) = names::closest(name, group.units.keys().map(PathBuf::as_path)) else {
+    let Some(found) = names::closest(wanted, group.units.keys().map(PathBuf::as_path)) else {
         return Ok(None);
     };
     let (mut unit, is_same_object) = (group.units[found].clone(), found == name);
@@ -164,7 +175,9 @@ fn find_unit(
         is_same_object,
         is_lto: job.is_lto(),
     };
-    if is_same_object && group.root.as_deref() == Some(root) {
+    // A number in the name changes the idents of local functions.
+    let has_own_name = name.file_name() == job.profile_path().file_name();
+    if is_same_object && has_own_name && group.root.as_deref() == Some(root) {
         return Ok(Some((unit, report)));
     }
 

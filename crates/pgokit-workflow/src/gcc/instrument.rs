@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::describe::expanded;
 use super::pass::{Job, Task};
-use super::{Driver, Error, file_error, run, scratch};
+use super::{CLAIMS, Driver, Error, file_error, run, scratch};
 use crate::instrumentation::Instrumentation;
 use crate::toolchain::Gcc;
 use crate::{process, runtime};
@@ -59,7 +59,7 @@ pub(crate) fn run_driver(
     }
     let words = [&words, arguments, &last].concat();
     match gcc.takes_runtime() {
-        true => driver.run(&Task::Instrument, &words),
+        true => driver.run(&Task::Instrument(driver.pass.with_file_name(CLAIMS)), &words),
         false => run(Command::new(driver.program).args(words)),
     }
 }

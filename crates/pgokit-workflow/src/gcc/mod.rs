@@ -7,6 +7,7 @@
 //! - when it [`apply`]s a profile, it gives GCC that object's counts, and notes what GCC read.
 
 pub(crate) mod apply;
+mod claims;
 mod describe;
 pub(crate) mod instrument;
 pub(crate) mod names;
@@ -26,6 +27,10 @@ use crate::process::{self, exit_code};
 /// Why a command of the build was refused, or could not run.
 pub(crate) type Error = Message;
 
+/// The folder beside [`Driver::pass`] in which instrumented objects claim the names of their
+/// profiles. It must be removed before an instrumented build.
+pub(crate) const CLAIMS: &str = "gcc-claims";
+
 /// The user's compiler, and what it is to start its own programs through.
 pub(crate) struct Driver<'a> {
     pub(crate) program: &'a Path,
@@ -36,8 +41,7 @@ pub(crate) struct Driver<'a> {
 impl Driver<'_> {
     fn run(&self, task: &pass::Task, arguments: &[OsString]) -> Result<u8, Error> {
         let mut command = Command::new(self.program);
-        let names = scratch()?;
-        task.hand_to(&mut command, &self.pass, names.path())?;
+        task.hand_to(&mut command, &self.pass)?;
         run(command.args(arguments))
     }
 }
@@ -66,9 +70,4 @@ fn profile_error(path: &Path) -> impl FnOnce(pgokit_gcov::Error) -> Error {
 
 fn scratch() -> Result<tempfile::TempDir, Error> {
     tempfile::TempDir::with_prefix("pgokit-").map_err(file_error(&std::env::temp_dir()))
-}
-
-/// A flag that ends in a path.
-fn joined(flag: &str, path: &Path) -> OsString {
-    OsString::from_iter([flag.as_ref(), path.as_os_str()])
 }

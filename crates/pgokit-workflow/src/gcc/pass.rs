@@ -1,42 +1,34 @@
 //! pgokit as GCC's `-wrapper`: it is started with each command that the driver would have run.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
 
 use pgokit_base::text::os_string;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Error, apply, file_error, instrument};
+use super::{Error, apply, claims, file_error, instrument};
 use crate::process;
 
 /// The name of the link to pgokit that does this.
 pub(crate) const PASS: &str = "pgokit-gcc-pass";
 const TASK_VARIABLE: &str = "PGOKIT_GCC_TASK";
-const NAMES_VARIABLE: &str = "PGOKIT_GCC_NAMES";
 
 /// What to do with each source.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Task {
-    Instrument,
+    /// With the folder of the [claims](super::claims).
+    Instrument(PathBuf),
     Apply(PathBuf),
 }
 
 impl Task {
-    /// `names` is an empty folder, in which the command's sources claim the names of their profiles.
-    pub(super) fn hand_to(
-        &self,
-        driver: &mut Command,
-        pass: &Path,
-        names: &Path,
-    ) -> Result<(), Error> {
+    pub(super) fn hand_to(&self, driver: &mut Command, pass: &Path) -> Result<(), Error> {
         let unusable = |cause: &dyn std::fmt::Display| {
             Error::new(format!("{}: {cause}", pass.display()), "give --work-dir another path")
         };
         driver.env(TASK_VARIABLE, serde_json::to_string(self).map_err(|it| unusable(&it))?);
-        driver.env(NAMES_VARIABLE, names);
         if !pass.as_os_str().as_encoded_bytes().contains(&b',') {
             driver.arg("-wrapper").arg(pass);
             return Ok(());
@@ -116,24 +108,13 @@ impl Job {
         os_string(&[folder, stem, b".gcda"].concat()).into()
     }
 
-    /// GCC gives `a/x.c` and `b/x.c` in one command the same profile. The second becomes `x.2`.
-    fn claim_profile_name(&mut self, names: &Path) -> io::Result<()> {
-        let Some(flag) = self.arguments.windows(2).rposition(|pair| pair[0] == "-dumpbase") else {
-            return Ok(());
-        };
-        let base = self.arguments[flag + 1].as_encoded_bytes().to_vec();
-        let extension = self.value("-dumpbase-ext").unwrap_or_default().as_encoded_bytes();
-        let (stem, extension) = base.split_at(base.strip_suffix(extension).unwrap_or(&base).len());
-        for number in 2.. {
-            let claim = xxh3_128(self.profile_path().as_os_str().as_encoded_bytes());
-            match fs::File::create_new(names.join(format!("{claim:032x}"))) {
-                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
-                other => return other.map(drop),
-            }
-            let base = [stem, format!(".{number}").as_bytes(), extension].concat();
-            self.arguments[flag + 1] = os_string(&base);
+    /// Gives its profile the name of the build's object with this `number`.
+    pub(super) fn number_profile(&mut self, number: usize) {
+        let extension = self.value("-dumpbase-ext").unwrap_or_default().to_owned();
+        if let Some(flag) = self.arguments.windows(2).rposition(|pair| pair[0] == "-dumpbase") {
+            let base = &mut self.arguments[flag + 1];
+            *base = claims::numbered(base.as_ref(), extension.as_encoded_bytes(), number).into();
         }
-        Ok(())
     }
 
     pub(super) fn command(&self) -> Command {
@@ -164,13 +145,13 @@ pub(crate) fn run_as_pass(words: impl Iterator<Item = OsString>) -> Result<u8, E
     if job.is_linker() && ["-r", "--relocatable", "-Ur"].iter().any(|flag| job.has(flag)) {
         job.arguments.retain(|word| word != "-lgcov");
     }
-    if let Some(names) = env::var_os(NAMES_VARIABLE).filter(|_| job.generates_code()) {
-        job.claim_profile_name(names.as_ref()).map_err(file_error(names.as_ref()))?;
-    }
     match task {
         _ if !job.generates_code() => process::become_program(&mut job.command())
             .map_err(|error| Error::new(error, "check that GCC and binutils are installed")),
-        Task::Instrument => instrument::compile(&job),
+        Task::Instrument(folder) => {
+            job.number_profile(claims::claim(&job, &folder).map_err(file_error(&folder))?);
+            instrument::compile(&job)
+        }
         Task::Apply(folder) => apply::compile(&job, &folder),
     }
 }
