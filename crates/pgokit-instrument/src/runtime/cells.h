@@ -88,6 +88,16 @@ static struct cell *cell_for(const struct cells *cells, u64 site, u64 key) {
   return cell_beyond_own(cells, site, key);
 }
 
+// Lowers a count by at most `most`, and returns by how much. It never falls below zero, although
+// the threads of a process race for its own tally.
+static u64 take_from(struct cell *cell, u64 most) {
+  u64 count = LOAD(&cell->count), taken;
+  do
+    taken = count < most ? count : most;
+  while (!SWAP(&cell->count, &count, count - taken));
+  return taken;
+}
+
 // The size that stands for `size` in a profile: itself up to 8 or if it is a power of two, 513 from
 // there on, and else the power of two below it, plus 1.
 static inline u64 size_bucket(u64 size) {

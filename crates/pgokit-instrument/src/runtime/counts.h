@@ -141,7 +141,7 @@ static void take_back(void) {
   if (own.slot.is_common)
     return;
   memcpy(own.counters, own.baseline, 8 * own.length);
-  FOR_EACH_CELL(site, cell) { ADD(&cell->count, -*my_part(cell)); }
+  FOR_EACH_CELL(site, cell) { take_from(cell, *my_part(cell)); }
 }
 
 static void reset(void) {
@@ -178,7 +178,7 @@ static bool open_live(struct live *live, int file, const struct outline *outline
   static struct control layout;
   u64 at;
   lay_out(&layout, outline, room, least);
-  if (!find_live(file, &at, &layout, outline, own.has_written))
+  if (!find_live(file, &at, &layout, outline->bytes))
     return false;
   *live = (struct live){map_file(file, at, OUTLINE_AT), cells_in(&layout, NULL), {0}, NULL, at};
   if (!live->control)
@@ -266,6 +266,7 @@ static void leave_file(void) {
   leave_slot(own.control, own.slot, RELEASED);
   release(own.control, OUTLINE_AT);
   own.control = NULL;
+  own.is_cut_off = false;
 }
 
 // Goes back to private memory. This process's counts stay in the file, unless it `takes_back`.

@@ -21,14 +21,14 @@ struct kept {
   struct stat identity;
 };
 
-typedef void bus_handler(int, siginfo_t *, void *);
-
 enum { MAX_LISTED = 4000 };
 
 struct directory {
   uintptr_t users;
   // Whether the program itself has the runtime, which then knows when the process exits.
   bool has_program, is_exiting;
+  // Whether the program has `signals.h`, so that the process survives a file that is emptied.
+  bool is_guarded;
   // In a training run, the word of its file in which a process says why it cannot count.
   int32_t *failure;
   // The first file that was joined, for a library that comes when it can no longer open its own.
@@ -40,26 +40,32 @@ struct directory {
     uintptr_t is_taken;
     // The table outlives its library, for the next one that needs that size.
     struct targets targets;
-    // For `truncation.h`. The first is null unless that copy of the runtime is on guard.
+    // From `truncation.h`, or null.
     bool (*rescue)(uintptr_t address);
-    bus_handler *on_bus_error;
   } listed[MAX_LISTED];
 };
 
+#ifdef FOR_PROGRAM
+#define GUARDS "1"
+#else
+#define GUARDS "0"
+#endif
+
 // A note points at this, since a symbol may be hidden or out of a library's reach. The note's type
-// is the version of the directory's layout, which only runtimes of that version share.
+// is the version of the directory's layout, which only runtimes of that version share. Its second
+// word gives `is_guarded` to the libraries that start before the program.
 __attribute__((used, visibility("hidden"))) struct directory *pgokit_directory;
 __asm__(".pushsection .note.pgokit, \"a\", %note\n"
         ".balign 4\n"
-        ".long 7, 4, 2\n"
+        ".long 7, 8, 3\n"
         ".asciz \"pgokit\"\n"
         ".balign 4\n"
-        ".long pgokit_directory - .\n"
+        ".long pgokit_directory - ., " GUARDS "\n"
         ".popsection");
 
 // Stays valid memory after `leave_directory`, for threads that are still running at exit.
 static struct directory *shared;
-static bool is_program;
+static bool is_program, has_guard;
 
 static int search_module(struct dl_phdr_info *module, size_t size, void *visited) {
   (void)size;
@@ -68,12 +74,13 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *visited
     const ElfW(Phdr) *segment = &module->dlpi_phdr[index];
     const char *note = (const char *)(module->dlpi_addr + segment->p_vaddr);
     u64 unit = segment->p_align == 8 ? 8 : 4;
-    for (u64 at = 0; segment->p_type == PT_NOTE && at + 24 <= segment->p_memsz;) {
+    for (u64 at = 0; segment->p_type == PT_NOTE && at + 28 <= segment->p_memsz;) {
       const ElfW(Nhdr) *header = (const ElfW(Nhdr) *)(note + at);
       const char *content = note + at + 20;
-      if (header->n_namesz == 7 && header->n_type == 2 && !memcmp(header + 1, "pgokit", 7)) {
+      if (header->n_namesz == 7 && header->n_type == 3 && !memcmp(header + 1, "pgokit", 7)) {
         struct directory *const *pointer = (const void *)(content + *(const int32_t *)content);
         is_program |= is_first && pointer == &pgokit_directory;
+        has_guard |= is_first && ((const int32_t *)content)[1];
         shared = *pointer;
         if (shared)
           return 1;
@@ -98,6 +105,7 @@ static bool join_directory(void) {
     return false;
   ADD(&shared->users, 1);
   pgokit_directory = shared;
+  shared->is_guarded |= has_guard;
   // Such handlers run before any library's destructors.
   if (is_program && atexit(note_exit) == 0)
     shared->has_program = true;
@@ -135,7 +143,8 @@ static void keep_open(struct kept *kept, const char *path) {
 
 static void leave_directory(void) {
   pgokit_directory = NULL;
-  if (ADD(&shared->users, UINTPTR_MAX) != 1)
+  // The handler for SIGBUS reads the directory until the process has ended.
+  if (ADD(&shared->users, UINTPTR_MAX) != 1 || shared->is_guarded)
     return;
   close_kept(&shared->guest_file);
   release(shared->failure, sizeof *shared->failure);

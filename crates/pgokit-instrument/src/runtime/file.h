@@ -47,7 +47,7 @@ static int open_locked(const char *path, int flags) {
     if (file < 0)
       return -1;
     bool is_locked = lock_structure(file) && fstat(file, &opened) == 0;
-    if (is_locked && stat(path, &named) == 0 && is_same_file(&named, &opened))
+    if (is_locked && leads_to(path, &opened))
       return file;
     int reason = errno;
     close(file);
@@ -129,40 +129,42 @@ static bool write_at(int file, u64 at, const void *bytes, size_t size) {
   return lseek(file, (off_t)at, SEEK_SET) >= 0 && write_all(file, bytes, size);
 }
 
-// Where the cover of a live profile is, if it has one.
-static u64 cover_at(const struct control *control) { return round_up(control->previous_end, 8); }
-
-// A cover is the header of a raw profile with no functions, whose padding is the live profile.
-// LLVM's tools therefore pass over that. Our readers skip the cover, as it follows `previous_end`.
-static void put_cover(int file, u64 at, const struct control *control,
-                      const struct outline *outline) {
-  const u64 *header = (const u64 *)outline->bytes;
-  u64 cover[MAX_HEADER_FIELDS] = {header[0], header[1]}, last = outline->ids_at / 8 - 1;
-  cover[last] = header[last];
-  cover[BEFORE_COUNTERS] = at + control->size - cover_at(control) - outline->ids_at;
-  write_at(file, cover_at(control), cover, outline->ids_at);
+// Writes the header of a live profile that is not ready, which readers skip from `at` to `end`.
+static bool put_gap(int file, u64 previous_end, u64 at, u64 end) {
+  static struct control gap = {.version = LIVE_VERSION};
+  memcpy(gap.magic, LIVE_MAGIC, 8);
+  gap.previous_end = previous_end;
+  gap.size = end - at;
+  return write_at(file, at, &gap, CONTROL_FIELDS);
 }
 
-// Makes LLVM's tools refuse the file, since a process that has ended left counts under a cover.
-static void remove_covers(int file, u64 size) {
-  static struct control found;
-  for (u64 at = 0, magic; next_live(file, size, &at, &found); at += found.size)
-    if (found.is_ready && cover_at(&found) < at &&
-        pread(file, &magic, 8, (off_t)cover_at(&found)) == 8 && magic != 0)
-      write_at(file, cover_at(&found), &(u64){0}, 8);
+// Appends bytes to a file of this `size`, inside a gap at `hidden` and after its header.
+static bool append_hidden(int file, u64 size, u64 hidden, const char *bytes, size_t length) {
+  u64 copy = hidden + OUTLINE_AT;
+  errno = EFBIG;
+  if (copy + length <= size_limit() && put_gap(file, size, hidden, copy + length) &&
+      write_at(file, copy, bytes, length))
+    return true;
+  int reason = errno;
+  (void)!ftruncate(file, (off_t)size);
+  errno = reason;
+  return false;
 }
 
-// Slots that no process has used are holes, which take no room on the disk.
-static bool append_live(int file, u64 at, struct control *control, const struct outline *outline) {
+// Slots that no process has used are holes, which take no room on the disk. An empty file first
+// gets a gap, which leaves room for the header that it needs if it becomes a companion.
+static bool append_live(int file, u64 *at, struct control *control, const char *outline) {
   static const u64 READY = 1;
+  bool is_first = *at == 0;
+  *at = is_first ? LIVE_ALIGNMENT : *at;
   control->previous_end = file_size(file);
-  if (!fit_size_limit(control, at))
+  if (!fit_size_limit(control, *at))
     return false;
-  if (write_at(file, at, control, CONTROL_FIELDS) &&
-      ftruncate(file, (off_t)(at + control->size)) == 0 &&
-      reserve(file, at, control->slots_at + control->slot_size) &&
-      write_at(file, at + OUTLINE_AT, outline->bytes, outline->shape.size) &&
-      write_at(file, at + offsetof(struct control, is_ready), &READY, sizeof READY))
+  if ((!is_first || put_gap(file, 0, 0, *at)) && write_at(file, *at, control, CONTROL_FIELDS) &&
+      ftruncate(file, (off_t)(*at + control->size)) == 0 &&
+      reserve(file, *at, control->slots_at + control->slot_size) &&
+      write_at(file, *at + OUTLINE_AT, outline, control->shape.size) &&
+      write_at(file, *at + offsetof(struct control, is_ready), &READY, sizeof READY))
     return true;
   int reason = errno;
   (void)!ftruncate(file, (off_t)control->previous_end);
@@ -171,8 +173,7 @@ static bool append_live(int file, u64 at, struct control *control, const struct 
 }
 
 // Finds or appends the live profile that `wanted` describes, and makes `wanted` describe it.
-static bool find_live(int file, u64 *at, struct control *wanted, const struct outline *outline,
-                      bool covers) {
+static bool find_live(int file, u64 *at, struct control *wanted, const char *outline) {
   static struct control found;
   u64 end = file_size(file);
   for (*at = 0; next_live(file, end, at, &found); *at += found.size)
@@ -182,14 +183,7 @@ static bool find_live(int file, u64 *at, struct control *wanted, const struct ou
       memcpy(wanted, &found, CONTROL_FIELDS);
       return true;
     }
-  covers &= end > 0;
-  if (covers && *at < round_up(end, 8) + outline->ids_at)
-    *at += LIVE_ALIGNMENT;
-  if (!append_live(file, *at, wanted, outline))
-    return false;
-  if (covers)
-    put_cover(file, *at, wanted, outline);
-  return true;
+  return append_live(file, at, wanted, outline);
 }
 
 struct slot {
@@ -228,7 +222,8 @@ static struct slot take_slot(struct control *control) {
   }
   if (common == 0)
     return (struct slot){0, LOAD(&control->owners[0]), true};
-  u64 index = single + (u64)self % common;
+  // The last slot is kept for `companion.h` if it can be spared.
+  u64 index = single + (u64)self % (common > 1 ? common - 1 : 1);
   int32_t previous = __atomic_exchange_n(&control->owners[index], COMMON, __ATOMIC_ACQ_REL);
   return (struct slot){index, previous, true};
 }

@@ -13,6 +13,7 @@ pub const FILES: &[(&str, &str)] = files!(
     "runtime.c",
     "calls.h",
     "cells.h",
+    "companion.h",
     "counts.h",
     "destination.h",
     "directory.h",
@@ -22,6 +23,7 @@ pub const FILES: &[(&str, &str)] = files!(
     "ordinary.h",
     "outline.h",
     "sampling.h",
+    "signals.h",
     "system.h",
     "targets.h",
     "truncation.h"

@@ -86,6 +86,14 @@ static char *put_sites(char *out, uint32_t kind, uint32_t count, u64 first,
   return (char *)values;
 }
 
+static void add_slots(u64 *sums, const struct control *live) {
+  for (u64 slot = 0; slot < live->slots; slot++) {
+    const u64 *counts = (const u64 *)((const char *)live + live->slots_at + slot * live->slot_size);
+    for (u64 at = 0; live->owners[slot] != NEVER_USED && at < live->shape.counters_size / 8; at++)
+      sums[at] += counts[at];
+  }
+}
+
 // Writes a live profile as an ordinary one, and returns its end. If `earlier` is at an ordinary
 // profile of the same code, that is added, and `earlier` moves past it. Else its `at` becomes null.
 static char *put_ordinary(char *out, const struct control *live, struct earlier *earlier) {
@@ -96,12 +104,7 @@ static char *put_ordinary(char *out, const struct control *live, struct earlier 
               memcmp(old + after, outline + after, shape->size - after) != 0))
     old = earlier->at = NULL;
   memcpy(out, old ? old : outline, shape->size);
-  u64 *sums = (u64 *)(out + shape->counters_at);
-  for (u64 slot = 0; slot < live->slots; slot++) {
-    const u64 *counts = (const u64 *)((const char *)live + live->slots_at + slot * live->slot_size);
-    for (u64 at = 0; live->owners[slot] != NEVER_USED && at < shape->counters_size / 8; at++)
-      sums[at] += counts[at];
-  }
+  add_slots((u64 *)(out + shape->counters_at), live);
 
   out += shape->size;
   struct cells cells = cells_in(live, (char *)live + live->cells_at);
@@ -184,21 +187,13 @@ static bool replace_by_renaming(int file, const char *path, const char *bytes, s
   if (copy < 0)
     return errno == ENOSPC || errno == EDQUOT;
   bool is_written = write_all(copy, bytes, size);
-  bool is_alike = fchown(copy, old.st_uid, old.st_gid) == 0 && fchmod(copy, old.st_mode & 0777) == 0;
+  bool is_alike = give_access_like(copy, &old);
   is_written &= close(copy) == 0;
-  if (is_written && is_alike && rename(temporary, path) == 0)
+  // A collector may have moved the file away, and then has its counts.
+  if (is_written && is_alike && leads_to(path, &old) && rename(temporary, path) == 0)
     return true;
   unlink(temporary);
   return !is_written;
-}
-
-// Writes the header of a live profile that is not ready, which readers skip from `at` to `end`.
-static bool put_gap(int file, u64 previous_end, u64 at, u64 end) {
-  static struct control gap = {.version = LIVE_VERSION};
-  memcpy(gap.magic, LIVE_MAGIC, 8);
-  gap.previous_end = previous_end;
-  gap.size = end - at;
-  return write_at(file, at, &gap, CONTROL_FIELDS);
 }
 
 // After each step the file reads the same, so a kill at any moment does no harm. The new content
@@ -211,9 +206,7 @@ static void replace_in_place(int file, u64 size, const char *bytes, size_t lengt
     (void)!ftruncate(file, 0);
     return;
   }
-  if (end > size_limit())
-    return;
-  if (!put_gap(file, size, hidden, end) || !write_at(file, copy, bytes, length) ||
+  if (!append_hidden(file, size, hidden, bytes, length) ||
       !reserve(file, 0, after + CONTROL_FIELDS)) {
     (void)!ftruncate(file, (off_t)size);
     return;
@@ -227,7 +220,6 @@ static void replace_in_place(int file, u64 size, const char *bytes, size_t lengt
 // `file` must have its structure locked. `path` is null if the file is not to be replaced.
 static void make_ordinary(int file, const char *path, u64 unwanted) {
   u64 size = file_size(file);
-  remove_covers(file, size);
   if (size == 0 || is_in_use(file))
     return;
   // Each record and site of an ordinary profile is smaller than its outline and cells together.
@@ -236,7 +228,8 @@ static void make_ordinary(int file, const char *path, u64 unwanted) {
   char *end = bytes && out ? put_file(out, file, bytes, size, unwanted) : NULL;
   release(bytes, size);
   size_t length = end ? (size_t)(end - out) : 0;
-  if (end && !(path && replace_by_renaming(file, path, out, length)))
+  // The file may have been emptied meanwhile.
+  if (end && file_size(file) == size && !(path && replace_by_renaming(file, path, out, length)))
     replace_in_place(file, size, out, length);
   release(out, room);
 }

@@ -10,6 +10,7 @@
 
 #include "destination.h"
 #include "sampling.h"
+#include "signals.h"
 #include "targets.h"
 #include "truncation.h"
 
@@ -37,8 +38,8 @@ static enum { STARTING, RUNNING, ENDED, LEFT_TO_LLVM } phase;
 
 // The process that this state belongs to. A child of `vfork` or a raw `clone` is another.
 static pid_t process;
-// Whether a thread is in one of the functions below, which a signal handler may call too.
-static bool is_busy;
+// The thread that is ending the process or closing this library, or 0. No other starts a write.
+static pid_t ending_thread;
 // After `__llvm_profile_dump`, nothing more is written until the counters are reset.
 static bool is_dumped;
 
@@ -146,18 +147,7 @@ static const char *default_pattern(void) {
 
 // Whether a write or a dump has no effect on where this process counts.
 static bool is_continuous(void) {
-#ifdef CONTINUOUS
-  return own.control;
-#else
-  return own.control && (file.is_training || file.is_guest || file.name.is_continuous);
-#endif
-}
-
-static void notice_truncation(void) {
-  if (!file.is_training && leave_if_cut_off()) {
-    forget_file();
-    file.is_guest = false;
-  }
+  return own.control && (file.is_training || file.is_guest || stays_live());
 }
 
 // Joins the file that `pattern` names, or with none the same file as before.
@@ -175,27 +165,78 @@ static void rejoin(const char *pattern) {
   release(outline.bytes, outline.shape.size);
 }
 
+static bool notice_truncation(void) {
+  if (file.is_training || !leave_if_cut_off())
+    return false;
+  forget_file();
+  file.is_guest = false;
+  return true;
+}
+
+// Waits for another thread to leave, but not for the code that a signal handler has interrupted.
+static bool enter_within(int milliseconds) {
+  pid_t self = this_thread();
+  for (;;) {
+    pid_t working = 0, ending = LOAD(&ending_thread);
+    if (phase != RUNNING || process != getpid() || (ending && ending != self))
+      return false;
+    if (SWAP(&working_thread, &working, self))
+      break;
+    if (working == self || milliseconds-- == 0)
+      return false;
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+  }
+  if (notice_truncation())
+    rejoin(NULL);
+  follow_renaming();
+  return true;
+}
+
+static bool enter(void) { return enter_within(10000); }
+
+static void leave(void) { STORE(&working_thread, 0); }
+
+// The counts in a deleted file would not survive a kill. Nothing tells the process of a deletion,
+// so it looks whenever it has the chance.
+static void replace_deleted_file(void) {
+  if (own.control && !file.is_training && !file.is_guest && has_same_root() && is_file_gone() &&
+      detach(true)) {
+    forget_file();
+    rejoin(NULL);
+  }
+}
+
 // Differs from child to child, and repeats from run to run.
 static u64 lineage = 1;
 
-static void before_fork(void) { ADD(&lineage, 1); }
+static void before_fork(void) {
+  int error = errno;
+  ADD(&lineage, 1);
+  if (!file.is_training && enter_within(0)) {
+    replace_deleted_file();
+    leave();
+  }
+  errno = error;
+}
 
 // What the parent has counted is the parent's.
 static void in_forked_child(void) {
   int error = errno;
   process = getpid();
-  is_busy = false;
+  ending_thread = 0;
+  STORE(&working_thread, this_thread());
   lineage = mix(mix(lineage, 0), 0);
   restart_sampling(lineage);
   if (phase == RUNNING)
     notice_truncation();
   if (phase == RUNNING && own.control) {
-    take_new_slot(known_path(), &file.identity);
+    take_new_slot(counting_path(), &file.identity);
   } else if (phase == RUNNING) {
     reset();
     if (!is_dumped && !file.is_training)
       rejoin(NULL);
   }
+  leave();
   errno = error;
 }
 
@@ -216,8 +257,7 @@ __attribute__((section(".preinit_array"), used)) static void (*first)(void) = be
 #endif
 
 static bool prepare(struct outline *outline) {
-  if (!join_directory() || !index_sites(outline) || !start_counting(outline) ||
-      !index_targets(outline))
+  if (!index_sites(outline) || !start_counting(outline) || !index_targets(outline))
     return false;
   normalise(outline);
   if (!join_training(outline)) {
@@ -225,8 +265,11 @@ static bool prepare(struct outline *outline) {
       return false;
     expand(&file.name, default_pattern(), outline);
     start_from_first_folder();
+    STORE(&own_listing->rescue, rescue);
+    handle_bus_errors(true);
+    STORE(&working_thread, this_thread());
     join_file(outline, starts_afresh(), true);
-    guard_against_truncation();
+    leave();
   }
   STORE(&records.size, outline->shape.records * outline->shape.record_size);
   return true;
@@ -236,12 +279,15 @@ __attribute__((constructor(0))) static void start(void) {
   int error = errno;
   struct outline outline;
   process = getpid();
+  bool has_directory = join_directory();
   phase = LEFT_TO_LLVM;
-  if (render(&outline)) {
+  if (has_directory && render(&outline)) {
     phase = STARTING;
     phase = prepare(&outline) ? RUNNING : LEFT_TO_LLVM;
     release(outline.bytes, outline.shape.size);
   }
+  // Its libraries rely on the program's handler, even if it has no counters of its own.
+  handle_bus_errors(has_directory && !file.is_training);
   bool has_counters = __llvm_profile_end_counters() != __llvm_profile_begin_counters();
   if (phase == RUNNING)
     pthread_atfork(before_fork, NULL, in_forked_child);
@@ -253,16 +299,6 @@ __attribute__((constructor(0))) static void start(void) {
   errno = error;
 }
 
-static bool enter(void) {
-  if (phase != RUNNING || process != getpid() ||
-      __atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
-    return false;
-  notice_truncation();
-  return true;
-}
-
-static void leave(void) { STORE(&is_busy, false); }
-
 // At exit, and when a library is closed.
 __attribute__((destructor(0))) static void end(void) {
   int error = errno;
@@ -271,11 +307,18 @@ __attribute__((destructor(0))) static void end(void) {
     leave_directory();
   }
   // The destructors of libraries may still call this code, and a training run counts that too.
-  if (phase != RUNNING || (file.is_training && shared->is_exiting) || !enter())
+  if (phase != RUNNING || (file.is_training && shared->is_exiting))
     return;
+  if (process == getpid())
+    STORE(&ending_thread, this_thread());
+  if (!enter()) {
+    if (is_closing())
+      STORE(&own_listing->rescue, NULL);
+    return;
+  }
   if (!file.is_training && !file.is_guest && !is_dumped)
     save();
-  stop_guarding();
+  STORE(&own_listing->rescue, NULL);
   phase = ENDED;
   STORE(&records.size, 0);
   release(own.control, OUTLINE_AT);
@@ -288,27 +331,30 @@ __attribute__((destructor(0))) static void end(void) {
   errno = error;
 }
 
-// What is counted after a write must survive a kill too. But a file that is about to be shipped
-// would not keep those counts, and its copy would hold some that the next write repeats.
-static void rejoin_after_writing(void) {
-  if (!own.control && (!file.is_shipped || is_file_missing()))
+// Leaves an ordinary file, which no process touches until the next write.
+static bool write_plain_file(bool is_dump) {
+  if (own.control)
+    become_companion();
+  if (own.control && !is_dump && file.is_in_companion && write_from_companion())
+    return true;
+  bool is_written = save();
+  is_dumped = is_dump;
+  if (!own.control && !is_dumped)
     rejoin(NULL);
+  return is_written;
 }
 
 static int write_file(bool is_dump) {
   if (!enter())
     return -1;
   bool is_written = true;
-  file.is_shipped = own.has_written && is_file_missing();
   own.has_written = true;
-  if (is_continuous() || (own.control && !is_dump && !is_worth_leaving())) {
-    write_in_place();
-  } else if (!is_dumped && !file.is_training) {
-    is_written = save();
-    is_dumped = is_dump;
-    if (!is_dumped)
-      rejoin_after_writing();
-  }
+  if (is_continuous())
+    replace_deleted_file();
+  if (is_continuous() || (own.control && !is_dump && !can_reach_file()))
+    commit_as_written();
+  else if (!is_dumped && !file.is_training)
+    is_written = write_plain_file(is_dump);
   leave();
   return is_written ? 0 : -1;
 }
@@ -327,8 +373,9 @@ void __wrap___llvm_profile_reset_counters(void) {
   restart_sampling(0);
   if (enter()) {
     reset();
-    if (is_dumped)
-      rejoin_after_writing();
+    replace_deleted_file();
+    if (is_dumped && !own.control)
+      rejoin(NULL);
     is_dumped = false;
     leave();
   }

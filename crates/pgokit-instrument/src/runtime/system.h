@@ -87,6 +87,16 @@ static bool is_same_file(const struct stat *one, const struct stat *other) {
   return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
+static bool leads_to(const char *path, const struct stat *file) {
+  struct stat named;
+  return stat(path, &named) == 0 && is_same_file(&named, file);
+}
+
+static bool give_access_like(int file, const struct stat *model) {
+  bool has_owner = fchown(file, model->st_uid, model->st_gid) == 0;
+  return fchmod(file, model->st_mode & 0777) == 0 && has_owner;
+}
+
 static u64 mix(u64 hash, u64 word) {
   hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
   return hash ^ (hash >> 32);

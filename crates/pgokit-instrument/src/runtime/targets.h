@@ -69,6 +69,8 @@ static uint32_t vtable_size(const char *record) {
 }
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((weak, visibility("hidden")));
+// musl's headers do not declare this.
+extern ElfW(Dyn) _DYNAMIC[];
 #pragma weak _DYNAMIC
 #pragma weak dlsym
 

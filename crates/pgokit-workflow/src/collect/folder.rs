@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use pgokit_base::input::companion;
 use pgokit_base::output;
 
 use super::error::{Error, at};
@@ -108,12 +109,15 @@ impl DropFolder {
             let claimed = self.batch.join(name);
             let found = match entry.metadata() {
                 Ok(metadata) if metadata.is_dir() => continue,
-                // A killed run has taken an earlier file of this name.
-                Ok(_) if claimed.exists() => {
+                // A killed run has taken an earlier file of this name. Or the file waits for the
+                // next batch, since a merge reads a profile's companion along with it.
+                Ok(_) if claimed.exists() || has_partner(&claimed) => {
                     batch.has_more = true;
                     continue;
                 }
                 Ok(metadata) if !metadata.is_file() => Some(NotTaken::NotAFile),
+                // It only holds the name, while the counts are in its companion.
+                Ok(metadata) if metadata.len() == 0 && companion::exists(&path) => continue,
                 Ok(metadata) if metadata.len() == 0 => Some(NotTaken::Empty),
                 Ok(_) => why_not(&path).or_else(|| {
                     let moved =
@@ -140,10 +144,25 @@ impl DropFolder {
         for path in self.claimed()? {
             match why_not(&path) {
                 Some(found) => batch.left.push((self.put_back(&path)?, found)),
-                None => batch.files.push(path),
+                None => {
+                    self.remove_placeholder(&path);
+                    batch.files.push(path);
+                }
             }
         }
         Ok(batch)
+    }
+
+    /// Removes the empty profile of a companion that has been taken.
+    fn remove_placeholder(&self, taken: &Path) {
+        let profile = companion::profile_of(taken);
+        let profile = profile.and_then(|it| Some(self.root.join(it.file_name()?)));
+        let is_idle = |path: &PathBuf| {
+            matches!(is_held(path), Ok(false)) && path.metadata().is_ok_and(|it| it.len() == 0)
+        };
+        if let Some(path) = profile.filter(is_idle) {
+            let _ = fs::remove_file(path);
+        }
     }
 
     pub(super) fn claimed(&self) -> Result<Vec<PathBuf>, Error> {
@@ -171,6 +190,10 @@ impl DropFolder {
         // The batch, the folder of the journal, and the root.
         self.batch.ancestors().take(3).for_each(sync_folder);
     }
+}
+
+fn has_partner(path: &Path) -> bool {
+    companion::profile_of(path).map_or_else(|| companion::exists(path), |it| it.exists())
 }
 
 /// Not every system can, and a mere kill needs no such care.

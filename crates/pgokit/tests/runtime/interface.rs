@@ -60,11 +60,11 @@ fn older_releases_of_llvm_read_what_was_written() {
 
 #[test]
 #[ignore = "needs clang"]
-fn llvm_refuses_a_written_file_that_hides_the_counts_of_a_finished_run() {
+fn a_run_that_ends_adds_to_a_written_file() {
     let project = Project::with_steps();
     project.run("./steps 1 write shell './steps 20' 300 kill || true");
     project.merge("default_*").assert_steps(321);
-    project.shell("llvm-profdata-22 merge -o /dev/null default_*").fails(&[]);
+    project.merge_by_llvm("default_*").assert_steps(21);
 }
 
 #[test]
@@ -85,7 +85,6 @@ fn a_program_that_ships_each_file_may_go_on_counting_before_the_copy() {
     for write in ["write", "dump reset"] {
         let ship = |name| format!("shell 'cp raw {name}; rm raw'");
         let (first, second, third) = (ship("first"), ship("second"), ship("third"));
-        // Once the file stays, the process counts in it again.
         project.run(&format!(
             "LLVM_PROFILE_FILE=raw ./steps 1 {write} {first} 20 {write} 300 {second} \
                4000 {write} 50000 {third} {write} {write} 600000 kill || true"

@@ -4,8 +4,11 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod files;
+mod gcc;
 mod interface;
 mod project;
+mod shipping;
+mod signals;
 mod stored;
 mod toolchains;
 mod training;

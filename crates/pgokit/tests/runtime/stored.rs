@@ -12,6 +12,15 @@ fn version_1_opens_whole() {
     assert_eq!(counts.targets("repeat"), expected.into());
 }
 
+/// `steps 1 write 20 kill` left both, the first in a release that had no companions.
+#[test]
+fn written_files_of_version_1_open_whole() {
+    let project = Project::new();
+    project.merge("written-1.profraw.gz").assert_steps(21);
+    project.run("gzip -d paired-1*");
+    project.merge("paired-1.profraw").assert_steps(21);
+}
+
 #[test]
 fn a_cut_or_damaged_file_is_an_error() {
     let project = Project::new();
