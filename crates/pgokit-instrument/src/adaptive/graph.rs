@@ -81,6 +81,13 @@ impl Graph {
         nodes.iter().flat_map(|&from| self.successors[from].iter().map(move |&to| (from, to)))
     }
 
+    /// Some of the nodes that the entry reaches, in the order of [`Self::order`].
+    pub(super) fn in_order(&self, nodes: &[Node]) -> Vec<Node> {
+        let mut nodes = nodes.to_vec();
+        nodes.sort_unstable_by_key(|&node| self.rank[node]);
+        nodes
+    }
+
     /// Every cycle has such an edge.
     pub(super) fn retreats(&self, (from, to): Edge) -> bool {
         self.rank[to] <= self.rank[from]
