@@ -100,9 +100,14 @@ fn is_final(module: &Module, function: Value, job: &Job) -> bool {
     let is_rust =
         job.output == Output::Object && (name.starts_with(b"_ZN") || name.starts_with(b"_R"));
     let is_bound = function.is_hidden() || is_program || is_rust;
+    // lld's `--wrap` replaces even the calls in a function's own file, if they are never inlined.
+    let may_be_wrapped = !is_rust && function.has_attribute("noinline");
     match function.has_group() {
         true => is_repeated(function) && is_bound,
-        false => is_local(function) || function.has_linkage(Linkage::External) && is_bound,
+        false => {
+            is_local(function)
+                || function.has_linkage(Linkage::External) && is_bound && !may_be_wrapped
+        }
     }
 }
 

@@ -8,8 +8,9 @@ fn an_uncounted_call_of_a_small_function_costs_nothing() {
     let project = Project::new();
     for release in RELEASES {
         let ir = project.run(&format!(
-            "pgokit cc -- clang-{release} -O2 -S -emit-llvm hello.c -o - |
-             sed -n '/^define.*@step.uncounted/,/^}}/p'"
+            "sed 's/^NOINLINE/static &/' hello.c >local.c
+             pgokit cc -- clang-{release} -O2 -S -emit-llvm local.c -o - |
+             sed -n '/^define.*@step(/,/^}}/p'"
         ));
         assert!(
             ir.contains("ret i32") && !ir.contains("@pgokit") && !ir.contains("@__prof"),
@@ -35,6 +36,23 @@ fn a_program_can_still_replace_a_function_of_a_library() {
         "pgokit cc -- clang-22 -O2 -fPIC -shared library.c -o library.so
          clang-22 main.c ./library.so -o program; ./program",
     );
+}
+
+#[test]
+#[ignore = "needs clang-22 and its lld"]
+fn the_linker_can_still_wrap_a_function_within_its_own_file() {
+    let project = Project::new();
+    project.write(
+        "wrap.c",
+        "__attribute__((noinline)) int hook(volatile int *x) { return *x & 1; }
+         int __wrap_hook(volatile int *x) { return 2; }
+         int main(void) { int sum = 0; for (volatile int i = 0; i < 900000; i++) sum += hook(&i); return sum != 1800000; }",
+    );
+    for launcher in ["", "pgokit cc --"] {
+        project.run(&format!(
+            "{launcher} clang-22 -O2 -fuse-ld=lld -Wl,--wrap=hook wrap.c -o program; ./program"
+        ));
+    }
 }
 
 /// The linker keeps one copy of a template, of its two halves and of its floor.
