@@ -8,11 +8,10 @@ declare void @pgokit.size(i64, ptr, i32, i64) #0
 declare i64 @pgokit.hold(ptr, i64, i64, i64) #0
 declare i1 @pgokit.due(ptr, i64) #0
 declare i64 @pgokit.weight(ptr, i64, ptr) #0
-declare i64 @pgokit.check(ptr, i64) #0
+declare i64 @pgokit.check(ptr, i1, i64) #0
 declare i1 @pgokit.skips(ptr, i64) #0
 declare i64 @pgokit.inherit(ptr, ptr, i64) #0
 declare void @pgokit.counting() #0
-declare i64 @pgokit.magnitude(i64) #0
 declare i32 @pgokit.ordinal(ptr, ptr, i32, ptr) #0
 ; It may be removed if nothing uses it, but not moved past a sample.
 declare ptr @pgokit.lane() nocallback nofree nosync nounwind willreturn memory(inaccessiblemem: read)
@@ -29,9 +28,9 @@ define void @pgokit.nothing(i64, ptr, i32) alwaysinline nounwind {
 
 ; The linker copies only declarations that are used.
 define void @pgokit.anchor(ptr %p) {
-  store [13 x ptr] [
+  store [12 x ptr] [
     ptr @pgokit.count, ptr @pgokit.target, ptr @pgokit.size, ptr @pgokit.due, ptr @pgokit.weight,
-    ptr @pgokit.magnitude, ptr @pgokit.ordinal, ptr @pgokit.lane, ptr @pgokit.hold, ptr @pgokit.check,
+    ptr @pgokit.ordinal, ptr @pgokit.lane, ptr @pgokit.hold, ptr @pgokit.check,
     ptr @pgokit.skips, ptr @pgokit.inherit, ptr @pgokit.counting
   ], ptr %p
   ret void

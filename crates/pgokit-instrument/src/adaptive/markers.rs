@@ -18,7 +18,6 @@ pub(super) struct Markers<'c> {
     pub(super) skips: Value<'c>,
     pub(super) inherit: Value<'c>,
     pub(super) counting: Value<'c>,
-    pub(super) magnitude: Value<'c>,
     pub(super) ordinal: Value<'c>,
 }
 
@@ -40,7 +39,6 @@ impl<'c> Markers<'c> {
             skips: get("skips")?,
             inherit: get("inherit")?,
             counting: get("counting")?,
-            magnitude: get("magnitude")?,
             ordinal: get("ordinal")?,
         })
     }
@@ -109,9 +107,16 @@ pub(super) fn lower(module: &Module, lanes: &Lanes, biased: bool, job: &Job) -> 
     };
     // On x86-64, `nest` passes a value in a register that holds none of the caller's arguments.
     let aside = if lanes::is_x86_64(module) { "nest" } else { "" };
+    // The registers that a check changes are lost to the loop around it. These leave only `rax`.
+    let (lean, sparing) = match lanes::is_x86_64(module) {
+        true => ("x86_regcallcc", r#""no_caller_saved_registers""#),
+        false => ("QUIET", ""),
+    };
     let address = lanes::address(module, "@pgokit.sites");
     let runtime = include_str!("runtime.ll")
         .replace("ASIDE", aside)
+        .replace("LEAN", lean)
+        .replace("SPARING", sparing)
         .replace("RECORD", &lanes::address(module, "%record"))
         .replace("SEEDED", &seed.is_some().to_string())
         .replace("ENTROPY", &seed.map_or("%random".into(), |seed| seed.to_string()));

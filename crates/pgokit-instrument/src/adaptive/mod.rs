@@ -92,6 +92,8 @@ pub(crate) fn apply(
     sampler.heirs.finish(&mut sampler.entry);
 
     if job.tuning.level != OptLevel::O0 {
+        // Counted code is not worth unrolling.
+        markers.count.add_attribute("noduplicate");
         passes.run(module, &second_run(job.tuning))?;
         let markers = Markers::declare(module)?;
         module.definitions().into_iter().for_each(|f| frequencies::annotate(f, &markers));

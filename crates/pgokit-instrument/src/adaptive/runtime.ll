@@ -33,14 +33,30 @@ define i64 @pgokit.weight(ptr %lane, i64 %offset, ptr %record) alwaysinline noun
 
 ; All of a check in one call: the weight of the segment that starts here, or 0 if it is not counted.
 ; `records.rs` has the form of the record.
-define i64 @pgokit.check(ptr %record, i64 %index) alwaysinline nounwind {
-  %first = RECORD
-  %own = getelementptr [2 x i32], ptr %first, i64 %index
-  %weight = call QUIET i64 @pgokit.pass(ptr ASIDE %own)
+define i64 @pgokit.check(ptr %record, i1 %is.long, i64 %rounds) alwaysinline nounwind {
+start:
+  %own = RECORD
+  br i1 %is.long, label %long, label %other
+long:
+  %long.weight = call LEAN i64 @pgokit.pass.long(ptr %own, i64 %rounds) SPARING
+  ret i64 %long.weight
+other:
+  %weight = call LEAN i64 @pgokit.pass(ptr %own) SPARING
   ret i64 %weight
 }
 
-define QUIET i64 @pgokit.pass(ptr ASIDE %record) #0 {
+; The check before a loop of more than 64 rounds. It has four sites, one for each factor of 16.
+define LEAN i64 @pgokit.pass.long(ptr %first, i64 %rounds) #0 SPARING {
+  %zeros = call i64 @llvm.ctlz.i64(i64 %rounds, i1 true)
+  %doublings = sub i64 57, %zeros
+  %class = lshr i64 %doublings, 2
+  %index = call i64 @llvm.umin.i64(i64 %class, i64 3)
+  %record = getelementptr [2 x i32], ptr %first, i64 %index
+  %weight = call LEAN i64 @pgokit.pass(ptr %record) SPARING
+  ret i64 %weight
+}
+
+define LEAN i64 @pgokit.pass(ptr %record) #0 SPARING {
 start:
   %lane = call ptr @pgokit.lane()
   %offset.32 = load i32, ptr %record
@@ -50,6 +66,14 @@ start:
 skip:
   ret i64 0
 sample:
+  %weight = call LEAN i64 @pgokit.pass.due(ptr %record, ptr %lane) SPARING
+  ret i64 %weight
+}
+
+; It is a function of its own, so that a pass which is no sample saves few registers.
+define LEAN i64 @pgokit.pass.due(ptr %record, ptr %lane) #0 SPARING {
+  %offset.32 = load i32, ptr %record
+  %offset = zext i32 %offset.32 to i64
   %site = getelementptr i8, ptr %lane, i64 %offset
   %floor.at = getelementptr i32, ptr %record, i32 1
   %floor = call ptr @pgokit.follow(ptr %floor.at)
@@ -311,15 +335,6 @@ done:
   ret i64 %kept
 }
 
-; Which of four sites samples a loop of more than 64 rounds: one for each factor of 16.
-define i64 @pgokit.magnitude(i64 %rounds) alwaysinline nounwind {
-  %zeros = call i64 @llvm.ctlz.i64(i64 %rounds, i1 false)
-  %doublings = sub i64 57, %zeros
-  %class = lshr i64 %doublings, 2
-  %capped = call i64 @llvm.umin.i64(i64 %class, i64 3)
-  ret i64 %capped
-}
-
 define void @pgokit.target(i64 %value, ptr %data, i32 %site, i64 %weight) alwaysinline nounwind {
   call RARE void @pgokit.record(i64 %value, ptr %data, i32 %site, i64 %weight)
   ret void
@@ -330,11 +345,11 @@ define void @pgokit.size(i64 %size, ptr %data, i32 %site, i64 %weight) alwaysinl
   ret void
 }
 
-; Recording a value costs as much as a hundred updates. From a weight of 32, one value in four is
+; Recording a value costs as much as a hundred updates. From a weight of 8, one value in four is
 ; recorded, at random, and stands for the others. Returns the weight to give it, or 0.
 define i64 @pgokit.thin(i64 %weight) alwaysinline nounwind {
 start:
-  %is.heavy = icmp uge i64 %weight, 32
+  %is.heavy = icmp uge i64 %weight, 8
   br i1 %is.heavy, label %heavy, label %light
 light:
   ret i64 %weight

@@ -13,7 +13,7 @@ const SITE: usize = 4;
 /// The words before the first site: the lane's owner, and the random number of `pgokit.thin`.
 pub(super) const HEADER: usize = 2 * SITE;
 
-/// A bounded loop has a site for each magnitude that `pgokit.magnitude` returns.
+/// A bounded loop has a site for each magnitude that `pgokit.pass.long` tells apart.
 const MAGNITUDES: usize = 4;
 
 /// The fewest lanes, which a module has if all of its functions are in section groups.

@@ -258,11 +258,13 @@ impl<'c> Weaver<'_, 'c> {
         let check = checks.on(reason, edge);
         self.shared(Shared::Check(check, to), to, |this, builder| {
             let wide = builder.int(64);
-            let index = match reason {
-                Reason::Long => builder.call(markers.magnitude, &[builder.load(wide, rounds[&to])]),
+            let rounds = match reason {
+                Reason::Long => builder.load(wide, rounds[&to]),
                 _ => wide.zero(),
             };
-            let weight = builder.call(markers.check, &[records.site(&builder, check.site), index]);
+            let is_long = builder.int(1).constant((reason == Reason::Long).into());
+            let site = records.site(&builder, check.site);
+            let weight = builder.call(markers.check, &[site, is_long, rounds]);
             if plan.resets_at_entry || plan.region_of[to].is_some() {
                 this.reset(&builder, to, check.region);
             }
