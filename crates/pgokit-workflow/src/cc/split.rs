@@ -39,6 +39,10 @@ const FRONT_END_INPUTS: &[(&str, usize)] = &[
     ("-x", 2),
 ];
 
+/// Leaves the inlining to the transform, since a second round of it makes the code larger and no
+/// faster. The small round before the counters are placed has thresholds of its own.
+const NO_INLINING: [&str; 2] = ["-inline-threshold=-100000", "-inlinehint-threshold=-100000"];
+
 /// Does the work of `job`, with its counters sampled. Returns clang's status.
 ///
 /// `place_counters` runs the front end.
@@ -90,10 +94,21 @@ fn front_end(job: &Job, bitcode: &Path) -> Job {
     // Sinking would merge the updates of two counters into one, with a phi for its address.
     let flags = ["-fprofile-update=atomic", "-mllvm", "-sink-common-insts=false"];
     front.arguments.extend(flags.map(OsString::from));
+    if can_inline_later(job) {
+        front.arguments.extend(NO_INLINING.into_iter().flat_map(|it| ["-mllvm".into(), it.into()]));
+    }
     // Under full LTO the front end vectorises, and the updates are in the way of a loop's pragma.
     front.arguments.extend(["-Wno-pass-failed", "-o"].map(OsString::from));
     front.arguments.push(bitcode.into());
     front
+}
+
+/// Whether the front end has no pass that expects the inliner to have run. A sanitizer has, and so
+/// has the pipeline of full LTO, which decides `__builtin_constant_p`.
+fn can_inline_later(job: &Job) -> bool {
+    let late_passes = ["-fsanitize", "-fpass-plugin=", "-fmemory-profile"];
+    job.joined("-flto=").is_none_or(|mode| mode == "thin")
+        && late_passes.iter().all(|start| job.joined(start).is_none())
 }
 
 /// The job that writes the user's output from `bitcode`, with no further passes.
