@@ -12,6 +12,7 @@ const RESPONSE_FILE: &str = "linker-arguments";
 /// Converted files have longer paths, so a line that only just fitted may no longer fit.
 const MAX_DIRECT_BYTES: usize = 64 << 10;
 
+#[derive(Clone)]
 pub(super) struct LinkLine {
     words: Vec<OsString>,
     had_response_file: bool,

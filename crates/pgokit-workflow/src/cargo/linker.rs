@@ -33,6 +33,8 @@ pub(super) struct Request {
     runtime: Option<PathBuf>,
     /// The file for what LLVM says.
     messages: PathBuf,
+    /// Whether a plain build would keep the code that nothing uses.
+    keeps_dead_code: bool,
 }
 
 impl Request {
@@ -43,7 +45,14 @@ impl Request {
             _ => "cc",
         };
         let linker = args.last("-Clinker").unwrap_or(default).into();
-        Self { linker, recipe: Recipe::of(settings, args), runtime, messages: messages_file(args) }
+        let keeps_dead_code = args.is_on("-Clink-dead-code")
+            || args.lists("--crate-type", "dylib")
+            || args
+                .all("-Clink-arg")
+                .chain(args.all("-Clink-args"))
+                .any(|it| it.contains("gc-sections"));
+        let (recipe, messages) = (Recipe::of(settings, args), messages_file(args));
+        Self { linker, recipe, runtime, messages, keeps_dead_code }
     }
 
     pub(super) fn linker(&self) -> &Path {
@@ -108,7 +117,7 @@ pub(super) fn link(
         line.replace(original, &replacement);
     }
     units.iter().skip(1).for_each(|unit| line.remove(unit));
-    run(request.linker(), line, scratch.path())
+    run(&request, line, scratch.path())
 }
 
 /// A folder named after the output, so that repeating an interrupted link clears up after it.
@@ -122,15 +131,20 @@ fn scratch_beside(output: &Path) -> Result<TempDir, Error> {
 
 /// Runs the real linker.
 ///
-/// rustc turns `--gc-sections` off for an instrumented build, and a crate that is one object is
-/// linked whole. Dead code may then need a symbol that nothing defines, where the plain build
-/// links. So a link that fails is tried again with that option. To give it always would drop the
-/// dead functions from the profile.
-fn run(linker: &Path, mut line: LinkLine, scratch: &Path) -> Result<u8, Error> {
-    let mut output = process::capture(&mut line.command(linker, scratch)?)?;
+/// rustc turns `--gc-sections` off for an instrumented build, which then holds all of the standard
+/// library. It is turned on again, though the records of dead functions stay in the profile, and so
+/// their code stays too. That code may need a symbol that nothing defines, where the plain build
+/// links. So a link that fails is tried again without them.
+fn run(request: &Request, line: LinkLine, scratch: &Path) -> Result<u8, Error> {
+    let link = |options: &[&str]| {
+        let mut line = line.clone();
+        options.iter().for_each(|option| line.add(option));
+        Ok::<_, Error>(process::capture(&mut line.command(request.linker(), scratch)?)?)
+    };
+    let mut output =
+        link(if request.keeps_dead_code { &[] } else { &["--gc-sections", "-znostart-stop-gc"] })?;
     if !output.status.success() {
-        line.add("--gc-sections");
-        output = process::capture(&mut line.command(linker, scratch)?)?;
+        output = link(&["--gc-sections"])?;
     }
     // If rustc no longer listens, there is nobody to tell.
     let _ = io::stdout().write_all(&output.stdout);

@@ -64,6 +64,16 @@ fn only_dead_code_may_need_an_undefined_symbol() {
 }
 
 #[test]
+#[ignore = "needs nm, and rustc's profiler runtime and libLLVM"]
+fn the_unused_part_of_the_standard_library_is_left_out() {
+    let project = tiny();
+    project.pgokit_cargo("-- build").succeeds();
+    let symbols =
+        project.command("nm").arg("-C").arg(project.product("debug/tiny")).succeeds().text();
+    assert!(symbols.contains("std::rt") && !symbols.contains("TcpStream"));
+}
+
+#[test]
 #[cfg(target_arch = "x86_64")]
 #[ignore = "needs objdump, and rustc's profiler runtime and libLLVM"]
 fn each_crate_keeps_its_own_optimisation_level() {
