@@ -27,6 +27,7 @@ mod binary_ids;
 mod error;
 mod hash;
 mod indexed;
+mod lifts;
 pub mod memprof;
 pub mod merge;
 mod model;

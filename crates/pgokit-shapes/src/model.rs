@@ -60,8 +60,10 @@ pub struct Shape {
     /// The MD5 of each of its source files, where that is known.
     pub checksums: Vec<(Name, Md5)>,
     /// Whether its record is known to hold true counts: no build sampled them, and `rebase` did not
-    /// infer them. It is the last field, so that it does not decide which of two shapes stays.
+    /// infer them. It and the next come last, so that they do not decide which of two shapes stays.
     pub is_exact: bool,
+    /// Whether some of its counts came from a build with adaptive sampling.
+    pub is_adaptive: bool,
 }
 
 impl Shape {
@@ -227,8 +229,8 @@ pub struct Inlined {
 pub struct Shapes(BTreeMap<(Name, CfgHash, usize), Arc<Shape>>);
 
 impl Shapes {
-    /// Adds a shape. Of two for one record, the same one stays whichever comes first, and it is
-    /// [exact](Shape::is_exact) only if both are.
+    /// Adds a shape. Of two for one record, the same one stays whichever comes first. It is
+    /// [exact](Shape::is_exact) only if both are, and [adaptive](Shape::is_adaptive) if either is.
     pub fn insert(&mut self, shape: impl Into<Arc<Shape>>) {
         let shape = shape.into();
         match self.0.entry((shape.name.clone(), shape.cfg_hash, shape.counters.len())) {
@@ -236,12 +238,14 @@ impl Shapes {
             Entry::Occupied(mut place) => {
                 let old = place.get();
                 let is_exact = old.is_exact && shape.is_exact;
+                let is_adaptive = old.is_adaptive || shape.is_adaptive;
                 let rank = |it: &Shape| (it.is_left_over, it.locations.is_empty(), !it.has_lines());
                 if (rank(&shape), &shape) < (rank(old), old) {
                     place.insert(shape);
                 }
-                if place.get().is_exact != is_exact {
-                    Arc::make_mut(place.get_mut()).is_exact = is_exact;
+                if (place.get().is_exact, place.get().is_adaptive) != (is_exact, is_adaptive) {
+                    let shape = Arc::make_mut(place.get_mut());
+                    (shape.is_exact, shape.is_adaptive) = (is_exact, is_adaptive);
                 }
             }
         }
@@ -271,9 +275,11 @@ impl Shapes {
         self.0.retain(|_, shape| keep(shape));
     }
 
-    /// Says of every shape whether it is [exact](Shape::is_exact).
-    pub fn set_exact(&mut self, is_exact: bool) {
-        self.0.values_mut().for_each(|shape| Arc::make_mut(shape).is_exact = is_exact);
+    /// Says of every shape whether it is [exact](Shape::is_exact) and [adaptive](Shape::is_adaptive).
+    pub fn set_counting(&mut self, is_exact: bool, is_adaptive: bool) {
+        for shape in self.0.values_mut().map(Arc::make_mut) {
+            (shape.is_exact, shape.is_adaptive) = (is_exact, is_adaptive);
+        }
     }
 
     /// Asks `checksum_of` for each file of a shape that has no checksum yet.

@@ -7,30 +7,37 @@
 
 use std::collections::VecDeque;
 
+use pgokit_profdata::Function;
 use pgokit_profdata::merge::Merged;
 use pgokit_shapes::{Counter, Shape};
 
 use crate::flow::{Counts, Graph};
 use crate::repair;
 
-/// Lifts the edges below zero in each function whose shape says that its counts are estimates.
+/// Lifts the edges below zero in each function whose shape says that it was sampled adaptively. What
+/// earlier merges added is taken out first.
 pub fn settle(merged: &mut Merged) {
-    let (shapes, _) = merged.profile().metadata().shapes.decode_readable();
-    let estimated = merged.profile().functions().enumerate().filter_map(|(index, function)| {
-        let shape = shapes.get(function.name(), function.cfg_hash(), function.counters().len())?;
-        // A shape without the lines of its instructions may be too old to say.
-        let is_estimate = !shape.is_exact && shape.has_lines();
+    let mut shapes = merged.decode_shapes();
+    shapes.retain(|shape| shape.is_adaptive);
+    if shapes.is_empty() {
+        return;
+    }
+    let shape_of = |it: Function| shapes.get(it.name(), it.cfg_hash(), it.counters().len());
+    merged.unlift(|function| shape_of(function).is_some());
+    let lifts = merged.profile().functions().enumerate().filter_map(|(index, function)| {
         let has_counts = function.max_count() > 0 && function.pseudo_count().is_none();
-        (is_estimate && has_counts).then_some((index, shape))
+        Some((index, lifts(shape_of(function).filter(|_| has_counts)?, function.counters())))
     });
-    for (index, shape) in Vec::from_iter(estimated) {
-        lift(shape, merged.counters_mut(index));
+    for (index, amounts) in Vec::from_iter(lifts) {
+        merged.lift(index, &amounts);
     }
 }
 
-fn lift(shape: &Shape, counters: &mut [u64]) {
+/// What to add to each counter.
+fn lifts(shape: &Shape, counters: &[u64]) -> Vec<u64> {
     let graph = repair::graph(shape);
-    let mut edges = signed_edges(&graph, &repair::measured(shape, &graph, counters));
+    let measured = repair::measured(shape, &graph, counters);
+    let mut edges = measured.map(|count| count.map(i128::from)).deduced(&graph).edges;
     let mut added = Counts::filled(&graph, 0_u64);
     for low in 0..edges.len() {
         let Some(count @ ..0) = edges[low] else { continue };
@@ -43,36 +50,14 @@ fn lift(shape: &Shape, counters: &mut [u64]) {
             }
         }
     }
-    for (counter, count) in shape.counters.iter().zip(counters) {
-        *count = count.saturating_add(match *counter {
-            Counter::Block(block) => added.blocks[block as usize],
-            Counter::Edge { from, successor } => {
-                added.edges[graph.outgoing(from as usize).start + successor as usize]
-            }
-            Counter::Select(_) => 0,
-        });
-    }
-}
-
-/// The edges that follow from `measured` by conservation, where a difference may be below zero.
-fn signed_edges(graph: &Graph, measured: &Counts<Option<u64>>) -> Vec<Option<i128>> {
-    let Counts { mut blocks, mut edges } = measured.map(|count| count.map(i128::from));
-    let mut pending = Vec::from_iter(0..graph.len());
-    while let Some(block) = pending.pop() {
-        // Calls come into the entry, and returns leave a block with no successors.
-        let sides = [Vec::from_iter(graph.outgoing(block)), graph.incoming(block).collect()];
-        let sides = sides.iter().take(if block == 0 { 1 } else { 2 }).filter(|it| !it.is_empty());
-        let sum = |side: &Vec<usize>| side.iter().map(|&edge| edges[edge]).sum::<Option<i128>>();
-        blocks[block] = blocks[block].or_else(|| sides.clone().find_map(sum));
-        let Some(count) = blocks[block] else { continue };
-        for side in sides {
-            if let [open] = Vec::from_iter(side.iter().filter(|&&it| edges[it].is_none()))[..] {
-                edges[*open] = Some(count - side.iter().filter_map(|&it| edges[it]).sum::<i128>());
-                pending.extend([graph.edges[*open].from, graph.edges[*open].to]);
-            }
+    let amount = |counter: &Counter| match *counter {
+        Counter::Block(block) => added.blocks[block as usize],
+        Counter::Edge { from, successor } => {
+            added.edges[graph.outgoing(from as usize).start + successor as usize]
         }
-    }
-    edges
+        Counter::Select(_) => 0,
+    };
+    shape.counters.iter().map(amount).collect()
 }
 
 /// The shortest cycle through an edge that avoids what never ran, as each block with the edge that

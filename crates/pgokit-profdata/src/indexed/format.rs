@@ -2,12 +2,12 @@
 //!
 //! ```text
 //! header | summary | context-sensitive summary | buckets' entries | bucket table
-//!        | MemProf | binary ids | vtable names | temporal traces | shapes
+//!        | MemProf | binary ids | vtable names | temporal traces | lifts | shapes
 //! ```
 //!
 //! A bucket is a 16-bit count, and for each name: its hash, the sizes of the name
 //! and its data, the name, and one record for each CFG hash. All is little-endian.
-//! Shapes are pgokit's own. No offset leads to them, so LLVM never looks at them.
+//! Lifts and shapes are pgokit's own. No offset leads to them, so LLVM never looks at them.
 
 use std::ops::RangeInclusive;
 

@@ -8,6 +8,7 @@ use super::format::{IndexedVersion, MEMPROF, READ_VERSIONS};
 use super::memprof;
 use crate::error::ReadError;
 use crate::hash::{NameHash, hash_all};
+use crate::lifts::Lifts;
 use crate::model::{
     CfgHash, Counts, Format, Metadata, Omission, Profile, Record, Trace, Traces, extend,
 };
@@ -92,7 +93,9 @@ pub(crate) fn open(bytes: &[u8]) -> Result<IndexedFile<'_>, ReadError> {
         metadata.traces = read_traces(&mut section)?;
         end = end.max(section.offset());
     }
-    metadata.shapes = read_shapes(at("shapes", end)?)?;
+    let mut tail = at("shapes", end)?;
+    metadata.lifts = Lifts::read(&mut tail)?;
+    metadata.shapes = read_shapes(tail)?;
 
     let Some(size) = table_offset.checked_sub(file.offset()) else {
         return Err(ReadError::corrupt(32, "the hash table overlaps the header"));

@@ -13,11 +13,6 @@ pub enum Adjustment {
 }
 
 impl Merged {
-    /// The counters of the function at an index of [`Profile::functions`](crate::Profile::functions).
-    pub fn counters_mut(&mut self, index: usize) -> &mut [u64] {
-        &mut self.profile.counts.counters[self.profile.layout.records[index].counters.clone()]
-    }
-
     /// Adjusts the function at an index of [`Profile::functions`](crate::Profile::functions).
     pub fn adjust(&mut self, index: usize, adjustment: Adjustment) {
         let (record, counts) = (&self.profile.layout.records[index], &mut self.profile.counts);

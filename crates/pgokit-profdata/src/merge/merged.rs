@@ -115,6 +115,7 @@ impl Merged {
             memprof.and_then(|data| data.choose_version(options, version, chosen.is_some(), warn));
         let section = section.map(|version| (version, options.full_schema));
         indexed::write(&self.profile, version, section, out, warn)?;
+        out.write_all(&self.fitting_lifts().encode())?;
         out.write_all(&self.fitting_shapes(warn).encode())
     }
 }

@@ -9,6 +9,7 @@ mod additions;
 mod adjust;
 mod directory;
 mod known;
+mod lift;
 mod load;
 mod merged;
 mod patterns;

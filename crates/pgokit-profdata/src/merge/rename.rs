@@ -40,6 +40,7 @@ impl Merged {
         let mut out = Profile::new(self.profile.metadata.clone());
         let key = |function: Function| (function.name_hash(), function.cfg_hash());
         let moving = HashSet::from_iter(records.iter().flat_map(|it| &it.from).copied().map(key));
+        out.metadata.lifts.retain(|name, cfg| !moving.contains(&(name, cfg)));
         for function in self.profile.functions().filter(|&f| !moving.contains(&key(f))) {
             add(&mut out, &[function], [function.name()].into_iter(), &follow);
         }

@@ -38,6 +38,7 @@ impl Merged {
         let (layout, counts) = (&mut profile.layout, &mut profile.counts);
         let removed = HashSet::from_iter(removed.iter().map(|it| (it.name_hash(), it.cfg_hash())));
         layout.records.retain(|record| !removed.contains(&(record.name_hash, record.cfg_hash)));
+        profile.metadata.lifts.retain(|name, cfg| !removed.contains(&(name, cfg)));
         for new in added.iter().filter(|new| !new.counters.is_empty()) {
             let record = Record {
                 name: layout.add_name(new.name),

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use pgokit_shapes::{Shape, Shapes, Stored};
 
 use super::Merged;
+use crate::lifts::Lifts;
 use crate::warning::Warning;
 
 impl Merged {
@@ -12,9 +13,19 @@ impl Merged {
         self.profile.metadata.shapes.merge(shapes.into());
     }
 
-    /// Drops all shapes.
+    /// Drops all shapes. The lifts that were made with them become a part of the counts.
     pub fn clear_shapes(&mut self) {
         self.profile.metadata.shapes = Stored::default();
+        self.profile.metadata.lifts = Lifts::default();
+    }
+
+    /// The shapes that can be read. They are kept, so that writing need not decode them again.
+    pub fn decode_shapes(&mut self) -> Shapes {
+        let (shapes, failure) = self.profile.metadata.shapes.decode_readable();
+        if failure.is_none() {
+            self.profile.metadata.shapes = shapes.clone().into();
+        }
+        shapes
     }
 
     /// The shapes that are written.

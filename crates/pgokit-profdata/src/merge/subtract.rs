@@ -24,7 +24,9 @@ impl Diagnostic for NotEarlier {
 
 impl Merged {
     /// Leaves what was counted after `earlier`. Coverage bits and traces stay as they are.
-    pub fn subtract(&mut self, earlier: &Self) -> Result<(), NotEarlier> {
+    pub fn subtract(&mut self, mut earlier: Self) -> Result<(), NotEarlier> {
+        self.unlift(|_| true);
+        earlier.unlift(|_| true);
         let key = |function: Function| (function.name_hash(), function.cfg_hash());
         let refuse = |function: Function| NotEarlier { function: printable(function.name()) };
         let mut before: HashMap<_, _> = earlier.profile.functions().map(|f| (key(f), f)).collect();

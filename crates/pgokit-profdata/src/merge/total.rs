@@ -14,6 +14,7 @@ use super::table::{Binding, Table};
 use super::{MergeError, MergeOptions, Merged};
 use crate::error::ReadError;
 use crate::indexed::{DefaultVersion, may_share_compiler, mixed_hashes, string_set};
+use crate::lifts::Lifts;
 use crate::model::memprof::MemProf;
 use crate::model::{Format, Kind, KindConflict, Metadata, Omission, Profile};
 use crate::warning::Warning;
@@ -54,6 +55,7 @@ pub(super) struct Total<'a> {
     /// How many inputs that is the sum of.
     memprof_inputs: usize,
     shapes: Stored,
+    lifts: Lifts,
 }
 
 impl<'a> Total<'a> {
@@ -75,6 +77,7 @@ impl<'a> Total<'a> {
             memprof: None,
             memprof_inputs: 0,
             shapes: Stored::default(),
+            lifts: Lifts::default(),
         }
     }
 
@@ -97,7 +100,8 @@ impl<'a> Total<'a> {
                 }
             }
         }
-        let Metadata { binary_ids, traces, omissions, memprof, shapes, .. } = part.metadata;
+        let Metadata { binary_ids, traces, omissions, memprof, shapes, lifts, .. } = part.metadata;
+        self.lifts.merge(lifts, weight);
         self.shapes.merge(shapes);
         if let Some(memprof) = memprof {
             self.add_memprof(path, weight, Arc::unwrap_or_clone(memprof), warn);
@@ -263,8 +267,10 @@ impl<'a> Total<'a> {
         if let Some(memprof) = self.memprof.as_mut().filter(|_| self.memprof_inputs > 1) {
             memprof.settle();
         }
+        self.lifts.retain(|name, _| self.options.remapping.new_name(name).is_none());
         let metadata = Metadata {
             kind,
+            lifts: self.lifts,
             is_from_our_runtime: self.is_from_our_runtime,
             memprof: self.memprof.map(Arc::new),
             binary_ids: self.binary_ids.into_iter().collect(),

@@ -21,6 +21,7 @@ use self::memprof::MemProf;
 pub(crate) use self::sites::{MAX_VALUES_PER_SITE, SiteCounts, Sites, sum_repeats};
 pub use self::sites::{ValueCount, ValueKind};
 use crate::hash::NameHash;
+use crate::lifts::Lifts;
 
 /// The largest count. The two values above it are LLVM's pseudo counts.
 pub const MAX_COUNT: u64 = u64::MAX - 2;
@@ -189,6 +190,7 @@ pub struct Metadata {
     pub memprof: Option<Arc<MemProf>>,
     /// The graphs and source lines of its functions.
     pub shapes: Stored,
+    pub(crate) lifts: Lifts,
     /// What the profile lacks, although the file speaks of it.
     pub omissions: BTreeSet<Omission>,
     /// Whether pgokit's runtime is known to have written all of it. Only raw profiles show that.
@@ -205,6 +207,7 @@ impl Metadata {
             traces: Traces::default(),
             memprof: None,
             shapes: Stored::default(),
+            lifts: Lifts::default(),
             omissions: BTreeSet::new(),
             is_from_our_runtime: false,
         }

@@ -39,6 +39,7 @@ mod flag {
     pub(super) const LINES: u64 = 4;
     /// It ends with its inlined functions and its checksums.
     pub(super) const ORIGINS: u64 = 8;
+    pub(super) const ADAPTIVE: u64 = 16;
 }
 
 /// Numbers of one kind lie together, where they compress best.

@@ -126,6 +126,7 @@ impl Reader<'_> {
             signature: self.columns[Column::Hashes as usize].u32()?,
             is_left_over: flags & flag::LEFT_OVER != 0,
             is_exact: flags & flag::EXACT != 0,
+            is_adaptive: flags & flag::ADAPTIVE != 0,
             location: self.location()?,
             locations: self.list(Self::line)?,
             blocks: self.list(|reader, id| reader.block(id, flags & flag::LINES != 0))?,

@@ -94,6 +94,7 @@ impl<'a> Writer<'a> {
         let flags = [
             (shape.is_left_over, flag::LEFT_OVER),
             (shape.is_exact, flag::EXACT),
+            (shape.is_adaptive, flag::ADAPTIVE),
             (shape.has_lines(), flag::LINES),
             (has_origins, flag::ORIGINS),
         ];

@@ -6,27 +6,55 @@
 
 use super::{Counts, Flow, Graph};
 
-/// The edges on one side of a block.
-#[derive(Clone, Copy, Default)]
-struct Side {
-    unknown: usize,
-    sum: u64,
+/// A count. A signed one keeps a difference below zero.
+pub(crate) trait Count: Copy + Default {
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
 }
 
-struct Deduction<'a> {
+impl Count for u64 {
+    fn plus(self, other: Self) -> Self {
+        self.saturating_add(other)
+    }
+
+    fn minus(self, other: Self) -> Self {
+        self.saturating_sub(other)
+    }
+}
+
+impl Count for i128 {
+    fn plus(self, other: Self) -> Self {
+        self.saturating_add(other)
+    }
+
+    fn minus(self, other: Self) -> Self {
+        self.saturating_sub(other)
+    }
+}
+
+/// The edges on one side of a block.
+#[derive(Clone, Copy, Default)]
+struct Side<N> {
+    unknown: usize,
+    sum: N,
+}
+
+struct Deduction<'a, N> {
     graph: &'a Graph,
-    counts: Counts<Option<u64>>,
+    counts: Counts<Option<N>>,
     /// The incoming and the outgoing side of each block.
-    sides: Vec<[Side; 2]>,
+    sides: Vec<[Side<N>; 2]>,
     pending: Vec<usize>,
 }
 
-impl Counts<Option<u64>> {
+impl<N: Count> Counts<Option<N>> {
     /// These counts, and all that follow from them.
     pub(crate) fn deduced(&self, graph: &Graph) -> Self {
         Deduction::new(graph, self).counts
     }
+}
 
+impl Counts<Option<u64>> {
     /// The flow of a function whose counters these are.
     pub(crate) fn completed(&self, graph: &Graph) -> Flow {
         let mut deduction = Deduction::new(graph, self);
@@ -48,9 +76,9 @@ impl Counts<Option<u64>> {
     }
 }
 
-impl<'a> Deduction<'a> {
-    fn new(graph: &'a Graph, known: &Counts<Option<u64>>) -> Self {
-        let side = |unknown| Side { unknown, sum: 0 };
+impl<'a, N: Count> Deduction<'a, N> {
+    fn new(graph: &'a Graph, known: &Counts<Option<N>>) -> Self {
+        let side = |unknown| Side { unknown, sum: N::default() };
         let sides = |block| [side(graph.incoming(block).len()), side(graph.outgoing(block).len())];
         let mut deduction = Self {
             graph,
@@ -65,12 +93,12 @@ impl<'a> Deduction<'a> {
         deduction
     }
 
-    fn set(&mut self, edge: usize, count: u64) {
+    fn set(&mut self, edge: usize, count: N) {
         self.counts.edges[edge] = Some(count);
         let ends = [self.graph.edges[edge].to, self.graph.edges[edge].from];
         for (side, block) in ends.into_iter().enumerate() {
             let side = &mut self.sides[block][side];
-            *side = Side { unknown: side.unknown - 1, sum: side.sum.saturating_add(count) };
+            *side = Side { unknown: side.unknown - 1, sum: side.sum.plus(count) };
             self.pending.push(block);
         }
     }
@@ -80,7 +108,7 @@ impl<'a> Deduction<'a> {
         while let Some(block) = self.pending.pop() {
             let [incoming, outgoing] = self.sides[block];
             let total =
-                |side: Side, is_whole: bool| (is_whole && side.unknown == 0).then_some(side.sum);
+                |side: Side<N>, is_whole: bool| (is_whole && side.unknown == 0).then_some(side.sum);
             let count = self.counts.blocks[block]
                 .or(total(outgoing, !graph.outgoing(block).is_empty()))
                 .or(total(incoming, block != 0));
@@ -95,7 +123,7 @@ impl<'a> Deduction<'a> {
                 None
             };
             if let Some((edge, side)) = last {
-                self.set(edge, count.saturating_sub(side.sum));
+                self.set(edge, count.minus(side.sum));
             }
         }
     }

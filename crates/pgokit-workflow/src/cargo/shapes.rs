@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use pgokit_base::output;
+use pgokit_instrument::Sampling;
 use pgokit_shapes::{Error, Shapes, Stored, container};
 use tempfile::TempDir;
 
@@ -31,7 +32,7 @@ pub(super) struct Recording<'a> {
     args: &'a RustcArgs,
     store: PathBuf,
     adds_lines: bool,
-    is_exact: bool,
+    sampling: Option<Sampling>,
     /// Where rustc prints.
     folder: PathBuf,
     _temporary: Option<TempDir>,
@@ -67,10 +68,9 @@ impl<'a> Recording<'a> {
         }
         let lines = added_lines(settings, args);
         rustc.args(lines.map(|level| format!("-Cdebuginfo={level}")));
-        let is_exact =
-            matches!(&settings.build_mode, BuildMode::Instrument(it) if it.sampling.is_none());
+        let sampling = settings.sampler.as_ref().map(|sampler| sampler.sampling);
         let adds_lines = lines.is_some();
-        Some(Self { args, store, adds_lines, is_exact, folder, _temporary: temporary })
+        Some(Self { args, store, adds_lines, sampling, folder, _temporary: temporary })
     }
 
     /// Keeps what rustc has printed, once it has succeeded.
@@ -93,7 +93,7 @@ impl<'a> Recording<'a> {
             earlier.retain(|shape| !new.contains(&shape.name));
             shapes.merge(earlier);
         }
-        shapes.set_exact(self.is_exact);
+        shapes::mark(&mut shapes, self.sampling);
         Ok(fs::write(path, shapes.encode())?)
     }
 

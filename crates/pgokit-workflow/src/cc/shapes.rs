@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use pgokit_instrument::Sampling;
 use pgokit_shapes::{Shapes, Stored, container};
 
 use super::error::Error;
@@ -23,7 +24,7 @@ const NO_ROOM: &str = "warning: the temporary folder is full, so this source is 
 
 pub(super) struct Recorder {
     prints_to_folder: bool,
-    is_exact: bool,
+    sampling: Option<Sampling>,
 }
 
 impl Recorder {
@@ -39,8 +40,8 @@ impl Recorder {
             && instrumentation.first_pass.is_none()
             && shapes::suits_target(&plan.target())
             && plan.compilations().all(is_possible);
-        let is_exact = instrumentation.sampling.is_none();
-        records.then_some(Self { prints_to_folder: release >= dump::FOLDER_RELEASE, is_exact })
+        let sampling = instrumentation.sampling;
+        records.then_some(Self { prints_to_folder: release >= dump::FOLDER_RELEASE, sampling })
     }
 
     /// Runs the job that places the counters. Returns its status, and its shapes.
@@ -79,7 +80,7 @@ impl Recorder {
         };
         let status = status?;
         let mut shapes = logged(&job.label(), shapes).unwrap_or_default();
-        shapes.set_exact(self.is_exact);
+        shapes::mark(&mut shapes, self.sampling);
         Ok((status, shapes))
     }
 }

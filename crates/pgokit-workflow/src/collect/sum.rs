@@ -53,7 +53,7 @@ impl<'a> Instrumentation<'a> {
     pub(super) fn write_snapshot(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let mut merged = self.merger.snapshot();
         // An older indexed version has no build ids, by which to find them later.
-        self.options.shapes.apply(&mut merged);
+        self.options.shapes.prepare(&mut merged);
         merged.write(OutputFormat::Indexed(self.options.version), out, &mut drop)
     }
 
@@ -61,7 +61,7 @@ impl<'a> Instrumentation<'a> {
     pub(super) fn write(self, out: &mut dyn Write, report: Report) -> io::Result<()> {
         let warn = &mut |warning| report(Event::Merge(warning));
         let mut merged = self.merger.finish(warn).merged;
-        self.options.shapes.apply(&mut merged);
+        self.options.shapes.prepare(&mut merged);
         if self.options.sparse {
             merged.make_sparse();
         }

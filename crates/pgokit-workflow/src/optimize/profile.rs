@@ -52,8 +52,7 @@ impl Optimizer {
         let report = self.runner.report;
         let mut warn = |warning: &dyn Diagnostic| report(Event::Diagnostic(warning));
         let mut add_shapes = |merged: &mut Merged| {
-            sources.apply(merged);
-            pgokit_stale::settle(merged);
+            sources.prepare(merged);
             if stage.is_some() && merged.profile().metadata().shapes.is_empty() {
                 report(Event::Diagnostic(&shapes::NoneRecorded));
             }

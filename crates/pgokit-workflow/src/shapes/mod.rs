@@ -18,8 +18,9 @@ use std::io;
 use std::path::Path;
 
 use pgokit_base::diagnostic::{Boxed, Diagnostic, Message};
+use pgokit_instrument::Sampling;
 use pgokit_profdata::merge::Merged;
-use pgokit_shapes::{Stored, container};
+use pgokit_shapes::{Shapes, Stored, container};
 
 pub(crate) use self::cache::remember;
 
@@ -68,6 +69,12 @@ impl Sources {
         merged.add_shapes(remembered);
         merged.add_shapes(self.given.clone());
     }
+
+    /// The same for a profile that a compiler may read. Its sampled counts are also settled.
+    pub fn prepare(&self, merged: &mut Merged) {
+        self.apply(merged);
+        pgokit_stale::settle(merged);
+    }
 }
 
 /// A training run whose build could record no shapes.
@@ -85,6 +92,11 @@ impl Diagnostic for NoneRecorded {
     fn is_note(&self) -> bool {
         true
     }
+}
+
+/// Notes in each shape how its build counts.
+pub(crate) fn mark(shapes: &mut Shapes, sampling: Option<Sampling>) {
+    shapes.set_counting(sampling.is_none(), matches!(sampling, Some(Sampling::Adaptive { .. })));
 }
 
 /// Whether the objects of a target are ELF, in which shapes have a place.

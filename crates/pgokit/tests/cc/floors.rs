@@ -55,34 +55,67 @@ fn floors_come_back_after_the_counters_are_reset() {
     assert!(project.train("./program").1.function("rare.c;seldom").counters[0] > 0);
 }
 
+/// A loop with two ways out, and a rare branch beside one of them.
+const EXIT: &str = "
+    volatile int sink, length = 200; volatile char marks[2000000];
+    __attribute__((noinline)) int scan(int from, int n) {
+      for (int i = 0; i < n; i++) { sink = i; if (!marks[from + i] && i == length - 2) return sink; }
+      return ++sink;
+    }
+    int main(void) {
+      for (int i = 0; i < 100; i++) marks[i * 20000 + 9105] = marks[i * 20000 + 198] = 1;
+      for (int i = 0; i < 2000000; i += 200) scan(i, length);
+    }";
+
 #[test]
-#[ignore = "needs clang-22"]
-fn optimize_keeps_a_weight_on_a_rare_branch_beside_the_exit_of_a_loop() {
+#[ignore = "needs clang-22 and its llvm"]
+fn a_rare_branch_beside_the_exit_of_a_loop_keeps_a_weight() {
     let project = Project::new();
-    project.write(
-        "exit.c",
-        "volatile int sink, length = 200; volatile char marks[2000000];
-         __attribute__((noinline)) int scan(int from, int n) {
-           for (int i = 0; i < n; i++) { sink = i; if (!marks[from + i] && i == length - 2) return sink; }
-           return ++sink;
-         }
-         int main(void) {
-           for (int i = 0; i < 100; i++) marks[i * 20000 + 9105] = marks[i * 20000 + 198] = 1;
-           for (int i = 0; i < 2000000; i += 200) scan(i, length);
-         }",
-    );
-    let weights = |profile: &str| {
-        project.run(&format!(
-            "clang-22 -O2 exit.c -fprofile-use={profile} -S -emit-llvm -o - | grep branch_weights"
-        ))
+    project.write("exit.c", EXIT);
+    let loses_a_branch = |profile: &str| {
+        let clang = format!("clang-22 -O2 exit.c -fprofile-use={profile} -S -emit-llvm -o -");
+        project.run(&format!("{clang} | grep branch_weights")).contains("i32 0")
     };
     let mut were_lost = 0;
     for seed in 1..=5 {
         project.run(&format!("pgokit cc --seed {seed} -- clang-22 -O2 exit.c -o program"));
         project.train("./program");
-        were_lost += usize::from(weights("merged.profdata").contains("i32 0"));
-        project.run("CC=clang-22 pgokit optimize --build false --bin program --phase merge --use raw -o settled 2>&1");
-        assert!(!weights("settled").contains("i32 0"), "seed {seed}: {}", weights("settled"));
+        project.run(
+            "llvm-profdata-22 merge raw/*.profraw -o stock
+             pgokit collect -o collected -- ./program 2>&1
+             CC=clang-22 pgokit optimize --build false --bin program --phase merge --use raw -o used 2>&1",
+        );
+        were_lost += usize::from(loses_a_branch("stock"));
+        for profile in ["merged.profdata", "collected", "used"] {
+            assert!(!loses_a_branch(profile), "seed {seed}: {profile}");
+        }
+        project.run("rm collected");
     }
     assert!(were_lost > 0, "this program no longer shows the fault");
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn what_a_merge_adds_for_a_rare_branch_does_not_add_up() {
+    let project = Project::new();
+    project.write("exit.c", EXIT);
+    project.run(
+        "for seed in 1 2 3 4 5; do
+           pgokit cc --seed $seed -- clang-22 -O2 exit.c -o program
+           LLVM_PROFILE_FILE=raw/$seed.profraw ./program
+           pgokit merge --shardable raw/$seed.profraw -o $seed.profdata
+         done 2>&1
+         grep -q PGOLIFTS ?.profdata
+         same() {
+           for name in one other; do pgokit show --all-functions --counts $name >$name.txt; done
+           cmp one.txt other.txt
+         }
+         pgokit merge --shardable raw --weighted-input=3,raw/1.profraw -o one 2>&1
+         pgokit merge --shardable ?.profdata --weighted-input=3,1.profdata -o other 2>&1
+         same
+         pgokit merge --shardable raw/[1-4].profraw -o earlier 2>&1
+         pgokit merge --shardable raw --subtract earlier -o one 2>&1
+         cp 5.profdata other
+         same",
+    );
 }

@@ -73,13 +73,13 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if let Some(path) = &args.subtract {
         let earlier = files::read_profile(path)?;
         let earlier = Merged::from_profile(earlier, path, &mut |it| warnings.print(&it));
-        merged.subtract(&earlier).map_err(|error| Failure::reading(path, error))?;
+        merged.subtract(earlier).map_err(|error| Failure::reading(path, error))?;
     }
     if let Some(supplement) = supplement {
         supplement.apply(&mut merged);
     }
     args.memprof.apply(&mut merged);
-    shapes.iter().for_each(|sources| sources.apply(&mut merged));
+    shapes.iter().for_each(|sources| sources.prepare(&mut merged));
     filter.apply(&mut merged);
     if args.sparse {
         merged.make_sparse();
