@@ -60,7 +60,9 @@ impl Inputs {
         }
         // Each by itself, so that a folder with no files is an error.
         let files = named.into_iter().map(|input| files_of(input, output));
-        Ok(files.collect::<Result<Vec<_>, _>>()?.concat())
+        let mut files = files.collect::<Result<Vec<_>, _>>()?.concat();
+        pgokit_base::input::companion::pair_up(&mut files);
+        Ok(files)
     }
 }
 
