@@ -155,6 +155,9 @@ impl Project {
         leftovers.extend(places);
         leftovers.iter().try_for_each(|path| work::remove_file(path))?;
         let start = journal.restart()?;
+        if kind == Kind::Instrumented {
+            work::remove_folder(&work.path("compilers").join(crate::gcc::CLAIMS))?;
+        }
 
         backdate::apply(work, compiled())?;
         let mut command = runner::shell(&self.build, &[]);
