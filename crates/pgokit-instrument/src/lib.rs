@@ -9,6 +9,7 @@
 //! ```
 //!
 //! - `pipeline` links the modules of a [`Job`], runs LLVM's passes, and makes the [`Output`].
+//! - `earlier` holds what an [`Earlier`] profile says is cold, and so needs no sampling.
 //! - `groups` finds the code that must stay in its section group.
 //! - `updates` finds each counter update, which is one `atomicrmw`, and each value-profiling call.
 //! - `adaptive` gives each function a counted and an uncounted copy, with checks that choose
@@ -22,6 +23,7 @@
 
 mod adaptive;
 mod burst;
+mod earlier;
 mod error;
 mod groups;
 mod helpers;
@@ -33,6 +35,7 @@ mod pipeline;
 pub mod runtime;
 mod updates;
 
+pub use earlier::{Earlier, EarlierRecord};
 pub use error::Error;
 pub use job::{Burst, BurstError, Job, OptLevel, Output, Sampling, Tuning};
 pub use llvm::{Llvm, RELEASES};

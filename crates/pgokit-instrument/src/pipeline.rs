@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::llvm::{Context, Kind, Linkage, Machine, Module};
 use crate::{
-    Error, Job, Llvm, Message, Output, Sampling, Tuning, adaptive, burst, groups, messages,
+    Earlier, Error, Job, Llvm, Message, Output, Sampling, Tuning, adaptive, burst, groups, messages,
 };
 
 /// The result of [`transform`].
@@ -19,7 +19,12 @@ pub struct Transformed {
 ///
 /// The bitcode must come from the ThinLTO pre-link pipeline with atomic counter updates, which
 /// leaves each update as one instruction that the optimiser has not moved or merged.
-pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Transformed, Error> {
+pub fn transform(
+    llvm: &Llvm,
+    modules: &[&[u8]],
+    job: &Job,
+    earlier: &Earlier,
+) -> Result<Transformed, Error> {
     // A function whose two copies LLVM rejects stays fully counted. There is no way back from a
     // half-changed function, so the work starts again without it.
     let mut rejected = HashSet::new();
@@ -37,7 +42,7 @@ pub fn transform(llvm: &Llvm, modules: &[&[u8]], job: &Job) -> Result<Transforme
                 passes.optimise(&module, job.tuning, None)?;
             }
             Sampling::Adaptive { .. } => {
-                let invalid = adaptive::apply(&module, &passes, &rejected)?;
+                let invalid = adaptive::apply(&module, &passes, earlier, &rejected)?;
                 if !invalid.is_empty() {
                     rejected.extend(invalid);
                     continue;

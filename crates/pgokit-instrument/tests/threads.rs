@@ -6,7 +6,7 @@ mod setup;
 use std::sync::Barrier;
 use std::thread;
 
-use pgokit_instrument::{Job, Output, transform};
+use pgokit_instrument::{Earlier, Job, Output, transform};
 
 use setup::{ADAPTIVE, job, llvm};
 
@@ -20,7 +20,7 @@ fn threads_that_load_llvm_at_once_all_get_the_same_working_library() {
     let object = || {
         start.wait();
         let module = br#"target triple = "x86_64-unknown-linux-gnu""#;
-        transform(&llvm(), &[module], &job).expect("an object").bytes
+        transform(&llvm(), &[module], &job, &Earlier::default()).expect("an object").bytes
     };
     let objects = thread::scope(|scope| {
         [(); THREADS].map(|()| scope.spawn(object)).map(|thread| thread.join().expect("a result"))

@@ -5,7 +5,7 @@ mod setup;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use pgokit_instrument::{Burst, Error, Llvm, Sampling, transform};
+use pgokit_instrument::{Burst, Earlier, Error, Llvm, Sampling, transform};
 
 use setup::{ADAPTIVE, job, llvm};
 
@@ -25,7 +25,9 @@ const PRELUDE: &str = r#"
 /// The text of the module that `functions` and the prelude become.
 fn transformed(functions: &str, sampling: Sampling) -> String {
     let source = format!("{PRELUDE}{functions}");
-    let bitcode = transform(&llvm(), &[source.as_bytes()], &job(sampling)).expect("a module").bytes;
+    let bitcode = transform(&llvm(), &[source.as_bytes()], &job(sampling), &Earlier::default())
+        .expect("a module")
+        .bytes;
     let mut command = Command::new("llvm-dis-22");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("llvm-dis");
     child.stdin.take().expect("a pipe").write_all(&bitcode).expect("a reader");
@@ -92,7 +94,8 @@ fn a_burst_has_one_position_of_the_narrowest_width_and_wraps_where_it_can() {
 fn bad_libraries_and_modules_are_errors() {
     assert!(matches!(Llvm::load("libc.so.6".as_ref()), Err(Error::Load(_))));
     assert!(matches!(Llvm::load("libLLVM-16.so.1".as_ref()), Err(Error::Version(16))));
-    let failure = |modules: &[&[u8]]| transform(&llvm(), modules, &job(ADAPTIVE)).err();
+    let failure =
+        |modules: &[&[u8]]| transform(&llvm(), modules, &job(ADAPTIVE), &Earlier::default()).err();
     assert!(matches!(failure(&[b"BC\xc0\xde\x35\x14"]), Some(Error::Bitcode(_))));
     assert!(matches!(failure(&[PRELUDE.as_bytes(); 2]), Some(Error::Bitcode(_))));
     assert!(matches!(failure(&[br#"target triple = "none""#]), Some(Error::Target(_))));

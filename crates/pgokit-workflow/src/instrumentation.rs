@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use pgokit_instrument::Sampling;
+use pgokit_base::symbol::split_file;
+use pgokit_instrument::{Earlier, EarlierRecord, Sampling};
+use pgokit_profdata::Profile;
 use serde::{Deserialize, Serialize};
 
 /// LLVM's options that put each update in memory at once. A count that a loop holds in a register
@@ -31,6 +33,9 @@ pub struct Instrumentation {
     /// Whether the graph and the source lines of each function are recorded.
     #[serde(default)]
     pub shapes: bool,
+    /// What adaptive sampling can leave with exact counters.
+    #[serde(default, skip_serializing_if = "Earlier::is_empty")]
+    pub(crate) earlier: Earlier,
     /// The files that the program counts in while they exist, whatever its environment says.
     pub(crate) training_files: Vec<PathBuf>,
     /// The profile of a first pass. With one, clang optimises by it, and counts after inlining.
@@ -40,7 +45,23 @@ pub struct Instrumentation {
 impl Instrumentation {
     /// For a program that names its profile as LLVM's runtime does.
     pub fn new(sampling: Option<Sampling>, continuous: bool) -> Self {
-        Self { sampling, continuous, shapes: true, training_files: Vec::new(), first_pass: None }
+        Self {
+            sampling,
+            continuous,
+            shapes: true,
+            earlier: Earlier::default(),
+            training_files: Vec::new(),
+            first_pass: None,
+        }
+    }
+
+    /// Has the functions that were cold in `profile` counted exactly, with no second copy.
+    pub fn learn_from(&mut self, profile: &Profile) {
+        self.earlier = Earlier::new(profile.functions().map(|function| EarlierRecord {
+            symbol: split_file(function.name()).1,
+            name_hash: function.name_hash().0,
+            total: function.total_count(),
+        }));
     }
 
     /// LLVM's options that keep clang from holding counts in registers.

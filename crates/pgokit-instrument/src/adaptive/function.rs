@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::body::Body;
 use super::calls::{self, Freedom};
+use super::cold::Cold;
 use super::copies::Copies;
 use super::entry::{self, Entry};
 use super::floors::Floors;
@@ -29,6 +30,7 @@ pub(super) struct Sampler<'a, 'c> {
     pub(super) module: &'a Module<'c>,
     pub(super) markers: &'a Markers<'c>,
     pub(super) job: &'a Job,
+    pub(super) cold: Cold<'a, 'c>,
     pub(super) entry: Entry<'a, 'c>,
     pub(super) heirs: Heirs<'c>,
 }
@@ -52,7 +54,9 @@ impl<'c> Sampler<'_, 'c> {
         let body = Body::read(symbol, self.markers, &self.heirs);
         let Body { graph, facts, .. } = &body;
         let dead_ends = plan::dead_ends(graph, facts);
-        if graph.order.iter().all(|&node| !facts[node].updates || dead_ends[node]) {
+        if graph.order.iter().all(|&node| !facts[node].updates || dead_ends[node])
+            || self.cold.holds(symbol, &body, self.markers)
+        {
             for &block in &body.blocks {
                 weights::apply(block, Counting::Exactly, self.markers, &self.heirs);
             }

@@ -13,6 +13,7 @@
 
 mod body;
 mod calls;
+mod cold;
 mod copies;
 mod demote;
 mod eligible;
@@ -38,8 +39,9 @@ use std::collections::HashSet;
 
 use crate::llvm::Module;
 use crate::pipeline::Passes;
-use crate::{Error, OptLevel, Tuning, groups, updates};
+use crate::{Earlier, Error, OptLevel, Tuning, groups, updates};
 use calls::Freedom;
+use cold::Cold;
 use entry::Entry;
 use function::Sampler;
 use heirs::Heirs;
@@ -56,12 +58,14 @@ const INLINE_THRESHOLD: u16 = 700;
 pub(crate) fn apply(
     module: &Module,
     passes: &Passes,
+    earlier: &Earlier,
     rejected: &HashSet<Vec<u8>>,
 ) -> Result<Vec<Vec<u8>>, Error> {
     let job = passes.job;
     let biased = module.variable(updates::BIAS).is_some();
     markers::raise(module)?;
     forget_memory_effects(module);
+    cold::shrink_idle(module, earlier);
     let scalar =
         Tuning { vectorize_loops: false, vectorize_slp: false, unroll_loops: false, ..job.tuning };
     let trades_size = job.tuning.level == OptLevel::O3;
@@ -74,7 +78,8 @@ pub(crate) fn apply(
     let mut later = HashSet::from_iter(functions.iter().copied());
     let bound = groups::bound_functions(module);
     let entry = Entry { markers, sites: &mut sites };
-    let mut sampler = Sampler { module, markers, job, entry, heirs: Heirs::default() };
+    let cold = Cold::find(module, earlier);
+    let mut sampler = Sampler { module, markers, job, cold, entry, heirs: Heirs::default() };
     let mut invalid = Vec::new();
     for function in calls::callees_first(&functions) {
         later.remove(&function);

@@ -62,6 +62,7 @@ enumeration!(Kind {
     Variable = 8,
     Expression = 10,
     Array = 11,
+    Struct = 12,
     Undef = 14,
     DataArray = 16,
     Integer = 18,
@@ -205,15 +206,15 @@ impl<'c> Value<'c> {
 
     fn operand_count(self) -> c_uint {
         match self.kind() {
-            Kind::Instruction | Kind::Expression | Kind::Array => {
+            Kind::Instruction | Kind::Expression | Kind::Array | Kind::Struct => {
                 call!(self.context, GetNumOperands(self.raw)).cast_unsigned()
             }
             _ => 0,
         }
     }
 
-    /// The operands of an instruction, a constant expression or an array. A call's start with its
-    /// arguments.
+    /// The operands of an instruction, a constant expression, an array or a structure. A call's start
+    /// with its arguments.
     pub(crate) fn operands(self) -> Vec<Self> {
         let operand =
             |index| Self { raw: call!(self.context, GetOperand(self.raw, index)), ..self };

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use pgokit_base::output;
 use pgokit_base::phase::Phase;
-use pgokit_instrument::{Job, Llvm, OptLevel, Output, Sampling, Tuning};
+use pgokit_instrument::{Earlier, Job, Llvm, OptLevel, Output, Sampling, Tuning};
 use serde::{Deserialize, Serialize};
 
 use super::archive::{self, Contents, Member, UNIT_SUFFIX};
@@ -83,6 +83,7 @@ fn llvm_options(args: &RustcArgs) -> Vec<String> {
 pub(super) struct Converter {
     llvm: Llvm,
     sampling: Sampling,
+    earlier: Earlier,
     /// What LLVM has said, a message on each line.
     messages: Mutex<String>,
 }
@@ -96,7 +97,12 @@ impl Converter {
             Llvm::load(path).map_err(|cause| Error::Transform { path: path.clone(), cause })?;
         let own = sampler.sampling.llvm_options().iter().copied();
         llvm.set_options(own.chain(last.llvm_options.iter().map(String::as_str)));
-        Ok(Self { llvm, sampling: sampler.sampling, messages: Mutex::default() })
+        Ok(Self {
+            llvm,
+            sampling: sampler.sampling,
+            earlier: sampler.earlier.clone(),
+            messages: Mutex::default(),
+        })
     }
 
     pub(super) fn into_messages(self) -> String {
@@ -122,8 +128,9 @@ impl Converter {
         recipe: &Recipe,
     ) -> Result<Vec<u8>, Error> {
         let _phase = Phase::start(format_args!("sampling {}", path.display()));
-        let transformed = pgokit_instrument::transform(&self.llvm, units, &self.job(recipe))
-            .map_err(|cause| Error::Transform { path: path.to_owned(), cause })?;
+        let transformed =
+            pgokit_instrument::transform(&self.llvm, units, &self.job(recipe), &self.earlier)
+                .map_err(|cause| Error::Transform { path: path.to_owned(), cause })?;
         let lines = transformed.messages.iter().map(|message| format!("{message}\n"));
         self.messages.lock().unwrap_or_else(PoisonError::into_inner).extend(lines);
         Ok(transformed.bytes)

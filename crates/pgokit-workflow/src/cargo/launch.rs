@@ -125,12 +125,17 @@ impl Invocation {
 
     /// Refuses a target or a compiler that cannot be sampled, if `build_mode` samples.
     pub(super) fn sampler(&self, build_mode: &BuildMode) -> Result<Option<Sampler>, Error> {
-        let BuildMode::Instrument(Instrumentation { sampling: Some(sampling), .. }) = build_mode
+        let BuildMode::Instrument(Instrumentation { sampling: Some(sampling), earlier, .. }) =
+            build_mode
         else {
             return Ok(None);
         };
         self.targets.iter().try_for_each(|target| self.rustc.check_target(target))?;
-        Ok(Some(Sampler { sampling: *sampling, library: self.rustc.llvm_library()? }))
+        Ok(Some(Sampler {
+            sampling: *sampling,
+            earlier: earlier.clone(),
+            library: self.rustc.llvm_library()?,
+        }))
     }
 
     /// Installs the shims, and returns the command that builds through them.

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use pgokit_base::output;
-use pgokit_instrument::Sampling;
+use pgokit_instrument::{Earlier, Sampling};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -95,6 +95,7 @@ impl Settings {
 pub(super) struct Sampler {
     pub(super) library: PathBuf,
     pub(super) sampling: Sampling,
+    pub(super) earlier: Earlier,
 }
 
 /// This program's path, and the stamp of a build that it makes with these options.

@@ -94,7 +94,14 @@ pub fn run(
             Ok(status)
         };
         let status = match &sampler {
-            Some((llvm, sampling)) => split::compile(job, llvm, *sampling, scratch, place_counters),
+            Some((llvm, sampling)) => split::compile(
+                job,
+                llvm,
+                *sampling,
+                &instrumentation.earlier,
+                scratch,
+                place_counters,
+            ),
             None => place_counters(job),
         }?;
         if status == 0 {

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use pgokit_base::phase::Phase;
-use pgokit_instrument::{Llvm, OptLevel, Output, Sampling, Transformed, Tuning};
+use pgokit_instrument::{Earlier, Llvm, OptLevel, Output, Sampling, Transformed, Tuning};
 
 use super::diagnostics;
 use super::error::Error;
@@ -50,6 +50,7 @@ pub(super) fn compile(
     job: &Job,
     llvm: &Llvm,
     sampling: Sampling,
+    earlier: &Earlier,
     scratch: &Path,
     place_counters: impl FnOnce(&Job) -> Result<u8, Error>,
 ) -> Result<u8, Error> {
@@ -71,9 +72,10 @@ pub(super) fn compile(
         strip_debug_info: false,
         output: Output::Bitcode,
     };
-    let Transformed { bytes, messages } =
-        Phase::time("sampling", || pgokit_instrument::transform(llvm, &[&bitcode], &settings))
-            .map_err(|error| Error::Sampling { file: job.label(), error })?;
+    let Transformed { bytes, messages } = Phase::time("sampling", || {
+        pgokit_instrument::transform(llvm, &[&bitcode], &settings, earlier)
+    })
+    .map_err(|error| Error::Sampling { file: job.label(), error })?;
     fs::write(&sampled, bytes).map_err(Error::Scratch)?;
     diagnostics::finish(job, &back_end(&quiet, sampling, &sampled), &messages, scratch)
 }

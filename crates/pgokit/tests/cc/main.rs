@@ -8,6 +8,7 @@ mod build_systems;
 mod calls;
 mod counts;
 mod driver;
+mod earlier;
 mod floors;
 mod generated;
 mod lanes;

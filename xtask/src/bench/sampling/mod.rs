@@ -8,7 +8,7 @@ pub(super) mod exact;
 mod times;
 mod workloads;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -27,6 +27,9 @@ const BUILDS: [Build; 4] = [
     Build::new("fast-burst", Variant::FastBurst),
     Build::new("adaptive", Variant::Adaptive),
 ];
+
+/// The label of the build whose earlier profile is that of the adaptive build's short run.
+const GUIDED: &str = "guided";
 
 /// The differences on one thread are a few percent, so those times get this many rounds for each
 /// of `--runs`.
@@ -61,14 +64,19 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     for workload in workloads {
         let [a, b, c, d] = BUILDS.map(|build| workload.build(bench, build));
         let set = Set { bench, workload, programs: [a?, b?, c?, d?] };
-        *counts += &count_rows(workload, "short", &set.count(workload.rounds / 10)?)?;
+        let short = set.count(workload.rounds / 10)?;
+        *counts += &count_rows(workload, "short", &short)?;
         let long = set.count(workload.rounds)?;
         *counts += &count_rows(workload, "long", &long)?;
+        let earlier = set.merge(&short[3])?;
+        let guided = workload.build(bench, Build::new(GUIDED, Variant::Guided(&earlier)))?;
+        let run = set.count_long(&guided, &long[0])?;
+        *counts += &sampled_row(GUIDED, &run, &long[0], &long[1])?;
         if workload.is_also_library() {
             *counts += &set.library_row(&long)?;
         }
         *optimised += &set.optimised_row(&long)?;
-        set.time(costs, halves)?;
+        set.time(&guided, costs, halves)?;
     }
     println!("\n## Sampled instrumentation\n");
     println!("{}; {}.", machine()?, version(&mut Command::new("clang-22"))?);
@@ -84,12 +92,13 @@ struct Set<'a> {
 }
 
 impl Set<'_> {
-    fn time(&self, costs: &mut String, halves: &mut String) -> Result<()> {
-        let Self { bench, workload: Workload { name, rounds, .. }, programs } = self;
+    fn time(&self, guided: &Program, costs: &mut String, halves: &mut String) -> Result<()> {
+        let Self { bench, workload: Workload { name, rounds, .. }, programs: [a, b, c, d] } = self;
+        let programs = [a, b, c, d, guided];
         let profile = bench.cache.output(&format!("{name}-timed.profraw"));
         let time = |threads, count| {
             let command = |program: &Program| program.command(&[], &profile, [*rounds, threads]);
-            times::rounds(&mut programs.each_ref().map(command), count)
+            times::rounds(&mut programs.map(command), count)
         };
         let times = [time(1, ROUNDS_PER_RUN * bench.runs)?, time(2, bench.runs.max(4))?];
         let (plain, plain_size) = (&programs[0], code_size(&programs[0].path)?);
@@ -100,16 +109,16 @@ impl Set<'_> {
             plain_size / 1024.0
         );
         for (index, program) in programs.iter().enumerate().skip(1) {
-            let cost = |round: &[f64; 4]| extra(round[index], round[0]);
+            let cost = |round: &[f64; 5]| extra(round[index], round[0]);
             let [one, two] = times.each_ref().map(|rounds| Estimate::of(rounds, cost));
             *costs += &format!(
                 "\n| | {} | {one} | {two} | {:.1}x | {:.1}x |",
-                BUILDS[index].label,
+                BUILDS.get(index).map_or(GUIDED, |build| build.label),
                 program.build_seconds / plain.build_seconds,
                 code_size(&program.path)? / plain_size
             );
         }
-        let beyond_half = Estimate::of(&times[0], |&[plain, full, _, adaptive]| {
+        let beyond_half = Estimate::of(&times[0], |&[plain, full, _, adaptive, _]| {
             extra(adaptive, plain) - extra(full, plain) / 2.0
         });
         *halves += &format!("\n| `{name}` | {} | {beyond_half} |", times[0].len());
@@ -125,9 +134,21 @@ impl Set<'_> {
 
     /// A long run of one more build.
     fn count_other(&self, build: Build, plain: &Counted) -> Result<Counted> {
-        let run = self.workload.build(self.bench, build)?.count(self.workload.rounds)?;
-        ensure!(run.output == plain.output, "the output of {} differs", build.label);
+        self.count_long(&self.workload.build(self.bench, build)?, plain)
+    }
+
+    fn count_long(&self, program: &Program, plain: &Counted) -> Result<Counted> {
+        let run = program.count(self.workload.rounds)?;
+        ensure!(run.output == plain.output, "the output of {} differs", program.path.display());
         Ok(run)
+    }
+
+    /// The indexed profile of a run.
+    fn merge(&self, run: &Counted) -> Result<PathBuf> {
+        let profile = run.profile.with_extension("profdata");
+        let mut merge = Command::new(&self.bench.pgokit);
+        process::run(merge.arg("merge").arg(&run.profile).arg("-o").arg(&profile))?;
+        Ok(profile)
     }
 
     /// Its instructions are against those of the plain library.
@@ -142,9 +163,7 @@ impl Set<'_> {
 
     fn optimised_row(&self, [plain, full, _, adaptive]: &[Counted; 4]) -> Result<String> {
         let optimise = |label: &str, training: &Counted, is_kept| {
-            let profile = training.profile.with_extension("profdata");
-            let mut merge = Command::new(&self.bench.pgokit);
-            process::run(merge.arg("merge").arg(&training.profile).arg("-o").arg(&profile))?;
+            let profile = self.merge(training)?;
             let build = Build { is_kept, ..Build::new(label, Variant::Optimised(&profile)) };
             anyhow::Ok(self.count_other(build, plain)?.instructions)
         };

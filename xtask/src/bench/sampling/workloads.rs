@@ -48,6 +48,8 @@ pub(super) enum Variant<'a> {
     /// LLVM's own sampling, with its defaults.
     FastBurst,
     Adaptive,
+    /// The same, with this as its earlier profile.
+    Guided(&'a Path),
     /// Every update, with pgokit's runtime.
     Exact,
     /// The stock compiler's optimised build, from this profile.
@@ -55,8 +57,13 @@ pub(super) enum Variant<'a> {
 }
 
 impl Variant<'_> {
-    fn sampling(self) -> &'static str {
-        if matches!(self, Self::Exact) { "--sampling=off" } else { "--sampling=adaptive" }
+    /// pgokit's own flag.
+    fn flag(self) -> String {
+        match self {
+            Self::Exact => "--sampling=off".into(),
+            Self::Guided(profile) => format!("--earlier-profile={}", profile.display()),
+            _ => "--sampling=adaptive".into(),
+        }
     }
 }
 
@@ -192,9 +199,9 @@ fn clang(pgokit: &Path, variant: Variant, sources: &[&str], out: &Path) -> (Comm
         Variant::FastBurst => {
             command.args(["-fprofile-generate", "-mllvm", "-sampled-instrumentation"])
         }
-        Variant::Adaptive | Variant::Exact => {
+        Variant::Adaptive | Variant::Guided(_) | Variant::Exact => {
             command = Command::new(pgokit);
-            command.args(["cc", variant.sampling(), "--", "clang-22"])
+            command.args(["cc", &variant.flag(), "--", "clang-22"])
         }
         Variant::Optimised(profile) => command.arg(format!("-fprofile-use={}", profile.display())),
     };
@@ -210,9 +217,9 @@ fn cargo(pgokit: &Path, variant: Variant, out: &Path) -> Result<(Command, PathBu
         Variant::Plain => String::new(),
         Variant::Full => "-Cprofile-generate".into(),
         Variant::FastBurst => "-Cprofile-generate\x1f-Cllvm-args=-sampled-instrumentation".into(),
-        Variant::Adaptive | Variant::Exact => {
+        Variant::Adaptive | Variant::Guided(_) | Variant::Exact => {
             command = Command::new(pgokit);
-            command.args(["cargo", variant.sampling(), "--"]);
+            command.args(["cargo", &variant.flag(), "--"]);
             built.push("pgokit");
             String::new()
         }

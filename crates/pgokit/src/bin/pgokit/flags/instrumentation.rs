@@ -1,11 +1,14 @@
 //! The options that `cc`, `cargo` and `optimize` share.
 
+use std::path::PathBuf;
+
 use clap::ValueEnum;
 use clap::error::ErrorKind;
 use pgokit_instrument::{Burst, Sampling};
 use pgokit_workflow::instrumentation::Instrumentation;
 
 use crate::output::diagnostics::Failure;
+use crate::output::files;
 
 const SEED_VARIABLE: &str = "PGOKIT_SEED";
 
@@ -26,7 +29,16 @@ impl Mode {
             Failure::new(format_args!("{SEED_VARIABLE}: {error}"), "set it to a whole number")
         })?;
         let (sampling, burst, period) = (Some(self), None, None);
-        Options { sampling, burst, period, seed, continuous, no_shapes: false }.resolve()
+        Options {
+            sampling,
+            burst,
+            period,
+            seed,
+            earlier_profile: None,
+            continuous,
+            no_shapes: false,
+        }
+        .resolve()
     }
 }
 
@@ -45,6 +57,10 @@ pub(crate) struct Options {
     /// For adaptive sampling, a fixed random seed, so that equal runs give equal profiles
     #[arg(long, value_name = "N", env = SEED_VARIABLE)]
     seed: Option<u32>,
+    /// For adaptive sampling, a profile of an earlier build. The functions that were cold in it get
+    /// exact counters and no second copy, so the build is smaller and quicker
+    #[arg(long, value_name = "FILE")]
+    earlier_profile: Option<PathBuf>,
     /// Keep the profile live when the program writes or dumps it
     ///
     /// On systems other than Linux, this turns on LLVM's continuous mode. See docs/runtime.md.
@@ -77,6 +93,14 @@ impl Options {
         };
         let mut instrumentation = Instrumentation::new(sampling, self.continuous);
         instrumentation.shapes = !self.no_shapes;
+        if let Some(path) = &self.earlier_profile {
+            if !matches!(sampling, Some(Sampling::Adaptive { .. })) {
+                let message = "--earlier-profile applies only to adaptive sampling; remove it, or \
+                               pass --sampling adaptive";
+                return Err(usage(message.into()));
+            }
+            instrumentation.learn_from(&files::read_profile(path)?);
+        }
         Ok(instrumentation)
     }
 }
