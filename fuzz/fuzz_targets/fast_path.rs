@@ -11,7 +11,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let sum: usize = bytes.iter().map(|&byte| usize::from(byte)).sum();
     changed[sum % bytes.len()] ^= 1 << (sum % 7);
     let folder = tempfile::tempdir().expect("a scratch folder");
-    let inputs = [("a", bytes), ("b", &changed), ("c", bytes)].map(|(name, content)| {
+    // An indexed input is compared with an earlier one only from the third on.
+    let files = [("a", bytes), ("b", &changed), ("c", bytes), ("d", &changed), ("e", bytes)];
+    let inputs = files.map(|(name, content)| {
         let path = folder.path().join(name);
         std::fs::write(&path, content).expect("a scratch file");
         Input { path, weight: 1 }
