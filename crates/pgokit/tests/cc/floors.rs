@@ -119,3 +119,14 @@ fn what_a_merge_adds_for_a_rare_branch_does_not_add_up() {
          same",
     );
 }
+
+/// Both files are of one run of [`EXIT`], in which a counter of `scan` was lifted from 1972469.
+#[test]
+fn stored_lifts_are_taken_out_again() {
+    let project = Project::new();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata/sampling/lifts");
+    let lifted = format!("'{stored}-version-1.profdata'");
+    assert_eq!(project.merge(&lifted).function("scan").counters[0], 1_972_572);
+    let rest = project.merge(&format!("'{stored}-plain-sums.proftext' --subtract {lifted}"));
+    assert_eq!(rest.function("scan").counters, [0; 5]);
+}
