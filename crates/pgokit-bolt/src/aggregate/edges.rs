@@ -83,7 +83,7 @@ fn fall_through(function: FunctionId, (from, to): (u64, u64), count: u64) -> (Ed
 /// Sorts edges, and leaves one of each.
 fn add_up(edges: &mut Vec<(Edge, Hits)>) {
     // This sort gains from the parts that are in order already.
-    edges.sort_by(|(a, _), (b, _)| a.cmp(b));
+    edges.sort_by_key(|&(edge, _)| edge);
     edges.dedup_by(|(edge, hits), (kept, sum)| {
         if edge == kept {
             sum.add(*hits);
