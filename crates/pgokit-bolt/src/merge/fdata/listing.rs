@@ -76,11 +76,10 @@ impl Listing {
     }
 
     fn apply(&self, limit: &mut Limit) {
-        // Small records alone are far below it, even those of all tables together.
-        let is_near = |it: &Entry| {
-            it.hits.count.max(it.hits.mispredicted) > MAX_COUNT / (2 * MAX_TABLES as u64)
-        };
-        for function in self.functions.iter().filter(|it| it.others.iter().any(is_near)) {
+        if !self.tables.iter().any(|table| table.exceeds(MAX_COUNT / MAX_TABLES as u64)) {
+            return;
+        }
+        for function in &self.functions {
             for entry in self.entries(function) {
                 let Key { from, to } = self.key(entry);
                 let to = to.filter(|to| from.kind == NO_SYMBOL && to.kind != NO_SYMBOL);

@@ -6,8 +6,11 @@ use super::Entry;
 use super::symbols::Place;
 
 pub(super) const OFFSET_BITS: u32 = 20;
-/// The top bit of each half of [`Packed::hits`]. It is kept clear, so that no addition carries.
+/// The top bit of each half of [`Packed::hits`]. Small counts leave it clear, so that no addition
+/// carries.
 pub(super) const OVERFLOW: u64 = 1 << 63 | 1 << 31;
+/// In place of counts that are not small. Adding it to any that are shows an overflow.
+const TOO_MANY: u64 = 1 << 31;
 
 /// A bit that no key has.
 pub(super) const UNFIT: u64 = 1 << 63;
@@ -16,7 +19,7 @@ pub(super) const UNFIT: u64 = 1 << 63;
 pub(super) struct Packed {
     /// The target's symbol plus one, the target's offset and the source's offset. It is never 0.
     pub(super) key: u64,
-    /// The mispredictions, above the count.
+    /// The mispredictions, above the count, or else [`TOO_MANY`].
     pub(super) hits: u64,
 }
 
@@ -28,12 +31,13 @@ impl Packed {
         (key & UNFIT == 0).then_some(Self { key, hits })
     }
 
-    /// All but the target's symbol. If something is too large, the key has [`UNFIT`].
+    /// All but the target's symbol. If an offset is too large, the key has [`UNFIT`].
     #[inline(always)]
     pub(super) fn without_target(from: u64, to: u64, hits: Hits) -> Self {
-        let excess = (from | to) >> OFFSET_BITS | (hits.count | hits.mispredicted) >> 31;
-        let key = to << OFFSET_BITS | from | if excess == 0 { 0 } else { UNFIT };
-        Self { key, hits: hits.mispredicted << 32 | hits.count }
+        let key =
+            to << OFFSET_BITS | from | if (from | to) >> OFFSET_BITS == 0 { 0 } else { UNFIT };
+        let is_small = (hits.count | hits.mispredicted) < TOO_MANY;
+        Self { key, hits: if is_small { hits.mispredicted << 32 | hits.count } else { TOO_MANY } }
     }
 
     /// The part of a key that a target's symbol makes, or [`UNFIT`].
@@ -42,15 +46,17 @@ impl Packed {
         (symbol as u64 + 1).min(UNFIT >> (2 * OFFSET_BITS)) << (2 * OFFSET_BITS)
     }
 
+    /// The source and the target that a key stands for.
     #[inline]
-    pub(super) fn entry(self, source: usize) -> Entry {
+    pub(super) fn places(key: u64, source: usize) -> (Place, Place) {
         let offset = |bits: u64| (bits % (1 << OFFSET_BITS)) as u32;
-        let symbol = (self.key >> (2 * OFFSET_BITS)) as u32 - 1;
-        Entry {
-            from: Place::new(source as u32, offset(self.key)),
-            to: Place::new(symbol, offset(self.key >> OFFSET_BITS)),
-            hits: Hits { count: self.hits % (1 << 32), mispredicted: self.hits >> 32 },
-        }
+        let symbol = (key >> (2 * OFFSET_BITS)) as u32 - 1;
+        (Place::new(source as u32, offset(key)), Place::new(symbol, offset(key >> OFFSET_BITS)))
+    }
+
+    #[inline(always)]
+    pub(super) fn small_hits(hits: u64) -> Hits {
+        Hits { count: hits % (1 << 32), mispredicted: hits >> 32 }
     }
 
     /// Its top bits are the best.

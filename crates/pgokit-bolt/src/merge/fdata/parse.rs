@@ -8,10 +8,10 @@ use std::num::NonZeroU128;
 
 use multiversion::multiversion;
 use pgokit_base::text::{self, line_ranges};
-use pgokit_perf::Mode;
+use pgokit_perf::{Hits, Mode};
 
 use super::Entry;
-use super::rows::{EACH, MAX_ROWS, Rows, ZERO, field};
+use super::rows::{EACH, MAX_ROWS, Rows, ZERO, field, long_number};
 use super::symbols::{Place, Symbol};
 use crate::fdata::line::{self, CODE_KINDS, Endpoint};
 
@@ -117,7 +117,7 @@ fn last(symbols: &[Symbol<&[u8]>]) -> u32 {
 fn usual_lines<'text, const BRANCHES: bool>(
     parsed: &mut Parsed<'text>,
     rows: &mut Rows,
-    long_counts: &mut Vec<(usize, u64)>,
+    long_counts: &mut Vec<(usize, Hits)>,
 ) {
     let (mut text, mut row, symbols) = (parsed.rest, rows.length, &mut parsed.symbols);
     'runs: while let Some(source) = Known::new(text, symbols) {
@@ -145,21 +145,24 @@ fn usual_lines<'text, const BRANCHES: bool>(
             if BRANCHES {
                 let Some((digits, length)) = field(rest) else { break };
                 (to, rest) = (digits, &rest[length..]);
+            }
+            let counts = rest;
+            if BRANCHES {
                 // Most branches are never mispredicted, and instrumentation records none.
                 if let [b'0', b' ', after @ ..] = rest {
                     rest = after;
-                } else {
-                    let Some((digits, length)) = field(rest) else { break };
+                } else if let Some((digits, length)) = field(rest) {
                     (mispredicted, rest) = (digits, &rest[length..]);
                 }
+                // If that number is too long for a field, the count fails on it too.
             }
             rows.symbols[row] = [source.number, target];
             (rows.from[row], rows.to[row], rows.mispredicted[row]) = (from, to, mispredicted);
             // Each field's place waits for the one before. The next line need not wait for them all.
             (rows.count[row], text) = match field(rest).zip(after_newline(text, shortest)) {
                 Some(((count @ [.., b'\n'], _), next)) => (count, next),
-                _ => match unusual_count(rest, row, long_counts) {
-                    Some(length) => (ZERO, &rest[length..]),
+                _ => match unusual_counts::<BRANCHES>(counts, row, long_counts) {
+                    Some(next) => (ZERO, next),
                     None => break,
                 },
             };
@@ -202,8 +205,9 @@ impl<'text, 'out> Parser<'text, 'out> {
             }
             if parsed.rest.is_empty() || rows.length == MAX_ROWS {
                 rows.convert()?;
-                for (row, count) in long_counts {
-                    rows.count[row] = u64::to_le_bytes(count);
+                for (row, Hits { count, mispredicted }) in long_counts {
+                    rows.count[row] = count.to_le_bytes();
+                    rows.mispredicted[row] = mispredicted.to_le_bytes();
                 }
                 return Some(());
             }
@@ -232,14 +236,23 @@ impl<'text, 'out> Parser<'text, 'out> {
     }
 }
 
-/// Notes a row's count, if it or its line is long, or a CRLF follows it. Returns its length with the line's end.
+/// Notes a row's counts, if they or their line are long, or a CRLF follows. Returns the next line.
 #[cold]
 #[inline(never)]
-fn unusual_count(text: &[u8], row: usize, counts: &mut Vec<(usize, u64)>) -> Option<usize> {
-    let (digits, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit())?);
-    let rest = rest.strip_prefix(b"\n").or_else(|| rest.strip_prefix(b"\r\n"))?;
-    counts.push((row, line::decimal(digits)?));
-    Some(text.len() - rest.len())
+fn unusual_counts<'text, const BRANCHES: bool>(
+    mut text: &'text [u8],
+    row: usize,
+    counts: &mut Vec<(usize, Hits)>,
+) -> Option<&'text [u8]> {
+    let mut mispredicted = 0;
+    if BRANCHES {
+        (mispredicted, text) = long_number(text)?;
+        text = text.strip_prefix(b" ")?;
+    }
+    let (count, rest) = long_number(text)?;
+    let next = rest.strip_prefix(b"\n").or_else(|| rest.strip_prefix(b"\r\n"))?;
+    counts.push((row, Hits { count, mispredicted }));
+    Some(next)
 }
 
 #[inline(always)]
@@ -285,8 +298,6 @@ fn name(text: &[u8]) -> Option<&[u8]> {
 
 #[cfg(test)]
 mod tests {
-    use pgokit_perf::Hits;
-
     use super::*;
 
     /// So that the line before it is not near the end.
@@ -310,6 +321,7 @@ mod tests {
                 "2 a\\ long\\\\name/1 fedcba9 0 [unknown] 1234567 7654321 12345678\r\n",
             ),
             (Mode::Branches, &format!("1 {0} 10000 1 {0} ffff 1 9999999\n", "n".repeat(STEP + 5))),
+            (Mode::Branches, "1 f 0 1 g 0 1234567890123456 9\n"),
             (Mode::Addresses, "1 f 1f0 18446744073709551615\n"),
         ] {
             for (at, byte) in (0..line.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {

@@ -32,6 +32,29 @@ pub(super) fn field(text: &[u8]) -> Option<(Field, usize)> {
     Some(((word << (63 - top)).to_le_bytes(), top as usize / 8 + 1))
 }
 
+/// The decimal number at the start, of any length, and what follows it. It fails near the text's end.
+#[inline(always)]
+pub(super) fn long_number(text: &[u8]) -> Option<(u64, &[u8])> {
+    const POWERS: [u64; 9] =
+        [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+    let (mut number, mut rest) = (0_u64, text);
+    loop {
+        let digits = u64::from_le_bytes(*rest.first_chunk()?) ^ (u64::from(b'0') * EACH);
+        // The addition sets the top bit of any byte above 9.
+        let ends = (digits | digits.wrapping_add(0x76 * EACH)) & (0x80 * EACH);
+        let length = ends.trailing_zeros() / 8;
+        let digits = digits.unbounded_shl(64 - 8 * length);
+        let twos = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+        let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+        let value = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
+        number = number.checked_mul(POWERS[length as usize])?.checked_add(value)?;
+        rest = &rest[length as usize..];
+        if length < 8 {
+            return (rest.len() < text.len()).then_some((number, rest));
+        }
+    }
+}
+
 pub(super) struct Rows {
     pub(super) length: usize,
     /// The numbers of the source's symbol and the target's, in the batch's own list.

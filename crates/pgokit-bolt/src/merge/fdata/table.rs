@@ -1,8 +1,8 @@
 //! Sums by place, with a small hash table for each function.
 //!
 //! In one large table, every line would wait for memory. But the lines of a function come together,
-//! and here they fall on a few neighbouring cache lines. What does not fit a [`Packed`] record, and
-//! what overflows its sum, goes to an ordinary map.
+//! and here they fall on a few neighbouring cache lines. A sum that outgrows its slot moves to a
+//! list, and leaves its index there. Places that do not fit a [`Packed`] key go to an ordinary map.
 //!
 //! One short loop adds the rows that are known, and in their first bucket. Another takes the few
 //! that are left.
@@ -30,6 +30,8 @@ const LEAD: usize = 96;
 /// How many of a bucket's slots may be in use, on average.
 const MAX_LOAD: usize = 3;
 const FIRST_BUCKETS: usize = 1024;
+/// Marks a slot's sum as an index into [`Table::wide`]. It is one of the bits of [`OVERFLOW`].
+const WIDE: u64 = 1 << 63;
 
 /// The buckets of one source, which are probed in order. Some slot in them is vacant, and has the
 /// key 0. A source with no records has no buckets, and its home is the arena's first, which is empty.
@@ -109,6 +111,8 @@ pub(super) struct Table {
     end: usize,
     /// The starts of regions that were outgrown and cleared, by the logarithm of their length.
     spare: [Vec<usize>; u32::BITS as usize],
+    /// In the order in which they outgrew their slots, which later inputs mostly repeat.
+    wide: Vec<Hits>,
     large: HashMap<(Place, Place), Hits>,
     /// Working memory.
     probes: Box<Probes>,
@@ -118,8 +122,8 @@ pub(super) struct Table {
 impl Default for Table {
     fn default() -> Self {
         let (seed, buckets) = (RandomState::new().hash_one(0) | 1, Arena::zeroed(FIRST_BUCKETS));
-        let (regions, spare, large, probes, moving) = Default::default();
-        Self { seed, regions, buckets, end: 1, spare, large, probes, moving }
+        let (regions, spare, wide, large, probes, moving) = Default::default();
+        Self { seed, regions, buckets, end: 1, spare, wide, large, probes, moving }
     }
 }
 
@@ -169,9 +173,9 @@ fn add_if_present([keys, sums]: &mut Bucket, record: Packed) -> bool {
     let (mut new, mut found, mut bits) = (*sums, 0, 0);
     for slot in 0..SLOTS {
         let mask = u64::from(keys[slot] == record.key).wrapping_neg();
-        new[slot] += mask & record.hits;
+        new[slot] = sums[slot].wrapping_add(mask & record.hits);
         found |= mask;
-        bits |= new[slot];
+        bits |= mask & (sums[slot] | new[slot]);
     }
     if bits & OVERFLOW != 0 {
         return false;
@@ -197,14 +201,15 @@ impl Table {
             let row = usize::from(self.probes.left[index]);
             let record = Packed { key: self.probes.keys[row], hits: self.probes.hits[row] };
             if record.key & UNFIT == 0 {
-                self.add_packed(numbers[rows.symbols[row][0] as usize] as usize, record);
+                let source = numbers[rows.symbols[row][0] as usize] as usize;
+                self.add_packed(source, record, || weight.hits(rows.entry(row).hits));
             } else {
                 self.add_large(in_sum(rows.entry(row)));
             }
         }
         for entry in others.iter().map(|&entry| in_sum(entry)) {
             match Packed::new(entry) {
-                Some(record) => self.add_packed(entry.from.symbol(), record),
+                Some(record) => self.add_packed(entry.from.symbol(), record, || entry.hits),
                 None => self.add_large(entry),
             }
         }
@@ -215,18 +220,23 @@ impl Table {
         self.regions.get(source).copied().unwrap_or_default()
     }
 
+    /// `hits` gives the record's counts, however large they are.
     #[inline(always)]
-    fn add_packed(&mut self, source: usize, record: Packed) {
+    fn add_packed(&mut self, source: usize, record: Packed, hits: impl FnOnce() -> Hits) {
         let Region { length, used, .. } = self.region(source);
         if used as usize >= MAX_LOAD * length as usize {
             self.grow(source);
         }
         let sum = self.regions[source].sum(&mut self.buckets, record, self.seed);
-        *sum += record.hits;
-        if *sum & OVERFLOW != 0 {
-            let hits = mem::take(sum);
-            self.add_large(Packed { hits, ..record }.entry(source));
+        if *sum & WIDE == 0 {
+            if (*sum + record.hits) & OVERFLOW == 0 {
+                *sum += record.hits;
+                return;
+            }
+            self.wide.push(Packed::small_hits(*sum));
+            *sum = WIDE | (self.wide.len() - 1) as u64;
         }
+        self.wide[(*sum ^ WIDE) as usize].add(hits());
     }
 
     #[cold]
@@ -274,14 +284,26 @@ impl Table {
         self.region(source).used as usize
     }
 
-    /// The records of a symbol that have small offsets and counts, in no fixed order.
+    /// The records of a symbol that have small offsets, in no fixed order.
     pub(super) fn small(&self, source: usize) -> impl Iterator<Item = Entry> {
         let mut records = Vec::new();
         gather(&self.buckets[self.region(source).range()], &mut records);
-        records.into_iter().map(move |record| record.entry(source))
+        records.into_iter().map(move |Packed { key, hits }| {
+            let (from, to) = Packed::places(key, source);
+            let hits = match hits & WIDE {
+                0 => Packed::small_hits(hits),
+                _ => self.wide[(hits ^ WIDE) as usize],
+            };
+            Entry { from, to, hits }
+        })
     }
 
-    /// All other records, in no fixed order. One may add to a small one with the same places.
+    /// Whether some count is above `limit`, which must be more than a slot holds.
+    pub(super) fn exceeds(&self, limit: u64) -> bool {
+        self.wide.iter().chain(self.large.values()).any(|it| it.count.max(it.mispredicted) > limit)
+    }
+
+    /// All other records, in no fixed order.
     pub(super) fn large(&self) -> impl Iterator<Item = Entry> {
         self.large.iter().map(|(&(from, to), &hits)| Entry { from, to, hits })
     }

@@ -8,9 +8,11 @@ use pgokit_base::text;
 use pgokit_perf::{Hits, Mode};
 
 use super::packed::OFFSET_BITS;
-use super::{Entry, Place, Records, Table, parse};
+use super::{Entry, Place, Records, Sum, Table, parse};
+use crate::count::MAX_COUNT;
+use crate::fdata::Header;
 use crate::fdata::line::{self, Key, NO_SYMBOL};
-use crate::merge::{Weight, merge_weighted};
+use crate::merge::{Limit, Weight, merge_weighted};
 
 fn header(mode: Mode) -> &'static str {
     if mode == Mode::Addresses { "no_lbr\n" } else { "" }
@@ -88,6 +90,19 @@ fn sums_are_exact_on_both_sides_of_each_limit() {
     let mut merged = Vec::new();
     merge_weighted(&inputs, 2, &mut |_| {}).unwrap().write(&mut merged).unwrap();
     assert!(merged == plain_merge(&weights.map(|weight| (text.clone(), weight)), Mode::Branches));
+}
+
+#[test]
+fn a_sum_is_capped_though_each_table_has_only_a_part_of_it() {
+    let text = format!("1 f 0 1 f 1 0 {}\n", MAX_COUNT / 2 + 1);
+    let mut records = Records::default();
+    let symbols = parse::batch(text.as_bytes(), Mode::Branches, &mut records).unwrap().symbols;
+    let sum = Sum::new(2);
+    let numbers = sum.symbols.number(&symbols).unwrap();
+    sum.tables.iter().for_each(|it| it.lock().unwrap().add(&records, &numbers, Weight(1)));
+    let mut limit = Limit::default();
+    sum.finish(Header::default(), &mut limit);
+    assert_eq!(limit.counts, 1);
 }
 
 #[test]
