@@ -7,15 +7,18 @@
 //! | Nothing else | A return |
 //! | A landing pad | The unwinder's jump. Compilers put a pad only after a call that never returns |
 //! | An entry point | A return, as often as that call was made and not seen to return |
+//!
+//! Some unwinders, such as AArch64's, jump by a return instruction. That is no return either.
 
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use pgokit_binary::Address;
-use pgokit_binary::code::{Flow, FunctionId, Transfer};
+use pgokit_binary::code::{Block, Flow, FunctionId, Transfer};
 use pgokit_perf::{Hits, OUTSIDE, Origin, Trace};
 
 use super::code::{Code, Graph};
+use super::edges::is_same_branch;
 use crate::recorded::{Error, Location, RecordedProgram};
 
 /// The instruction after a call.
@@ -50,19 +53,30 @@ impl Balance {
     }
 }
 
-/// Gives such returns the origin that `save_type` would have. Traces are best in address order.
+/// Gives such returns the origin that `save_type` would have, and takes it from the unwinder's
+/// jumps. Traces are best in address order.
 pub(super) fn recognise(
     traces: &mut Vec<(Trace, Hits)>,
     binary: &RecordedProgram,
     code: &Code,
 ) -> Result<(), Error> {
-    let mut finder = Finder { binary, code, without_graph: HashMap::default() };
+    let (calls, pads) = Default::default();
+    let mut finder = Finder { binary, code, calls, pads };
     let mut doubtful = Vec::new();
     let mut next = 0;
     for same_origin in traces.chunk_by_mut(|(a, _), (b, _)| a.origin == b.origin) {
         let indexes = next..next + same_origin.len();
         next = indexes.end;
-        let Origin::Branch(source) = same_origin[0].0.origin else { continue };
+        let origin = same_origin[0].0.origin;
+        if code.is_return(origin)? {
+            for same_branch in same_origin.chunk_by_mut(is_same_branch) {
+                if finder.is_landing_pad(same_branch[0].0.start)? {
+                    same_branch.iter_mut().for_each(|it| it.0.origin = Origin::Branch(OUTSIDE));
+                }
+            }
+            continue;
+        }
+        let Origin::Branch(source) = origin else { continue };
         if binary.find(source).is_some() {
             continue;
         }
@@ -114,43 +128,61 @@ fn divide(
     Ok(())
 }
 
+/// The block that starts at an offset.
+fn block_from(graph: &Graph, offset: u64) -> Option<&Block> {
+    Some(&graph.cfg.blocks[graph.block_at(offset)?]).filter(|it| u64::from(it.offset) == offset)
+}
+
 struct Finder<'a> {
     binary: &'a RecordedProgram,
     code: &'a Code<'a>,
-    /// The calls and the landing pads of each such function so far.
-    without_graph: HashMap<FunctionId, (Vec<Transfer>, Vec<Address>)>,
+    /// Of each function without a graph so far.
+    calls: HashMap<FunctionId, Vec<Transfer>>,
+    pads: HashMap<FunctionId, Vec<Address>>,
 }
 
 impl Finder<'_> {
+    fn is_landing_pad(&mut self, address: Address) -> Result<bool, Error> {
+        let Some(Location { function, offset }) = self.binary.find(address) else {
+            return Ok(false);
+        };
+        if let Some(graph) = self.code.graph(function) {
+            return Ok(block_from(graph, offset).is_some_and(|block| block.is_landing_pad));
+        }
+        let pads = match self.pads.entry(function) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let (program, owner) = (self.binary.program(), self.binary.owner(function));
+                slot.insert(
+                    [program.landing_pads(function)?, program.landing_pads(owner)?].concat(),
+                )
+            }
+        };
+        Ok(pads.contains(&address))
+    }
+
     /// `None` unless a call can return to the address.
     fn continuation(&mut self, address: Address) -> Result<Option<Continuation>, Error> {
         let (binary, program) = (self.binary, self.binary.program());
         let inner = binary.find(address).filter(|location| location.offset > 0);
         let Some(Location { function, offset }) = inner else { return Ok(None) };
-        let (transfers, is_landing_pad, may_be_entry) =
-            if let Some(graph @ Graph { cfg, .. }) = self.code.graph(function) {
-                let block = graph.block_at(offset).map(|index| &cfg.blocks[index]);
-                let block = block.filter(|block| u64::from(block.offset) == offset);
-                let is_entry = block.is_some_and(|block| block.entry.is_some());
-                (&cfg.transfers, block.is_some_and(|block| block.is_landing_pad), is_entry)
-            } else {
-                let owner = binary.owner(function);
-                let (calls, pads) = match self.without_graph.entry(function) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(slot) => {
-                        let pads = [program.landing_pads(function)?, program.landing_pads(owner)?];
-                        slot.insert((program.calls(function)?, pads.concat()))
-                    }
-                };
-                let original = binary.original(owner).zip(binary.target(address));
-                let may_be_entry =
-                    original.is_none_or(|(it, at)| it.secondary_entries.contains(&at.offset));
-                (&*calls, pads.contains(&address), may_be_entry)
+        if self.is_landing_pad(address)? {
+            return Ok(None);
+        }
+        let (transfers, may_be_entry) = if let Some(graph) = self.code.graph(function) {
+            (&graph.cfg.transfers, block_from(graph, offset).is_some_and(|it| it.entry.is_some()))
+        } else {
+            let calls = match self.calls.entry(function) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => slot.insert(program.calls(function)?),
             };
+            let original = binary.original(binary.owner(function)).zip(binary.target(address));
+            (&*calls, original.is_none_or(|(it, at)| it.secondary_entries.contains(&at.offset)))
+        };
         let before = transfers.partition_point(|transfer| u64::from(transfer.offset) < offset);
-        let call = transfers[..before].last().filter(|transfer| {
-            transfer.flow == Flow::Call && u64::from(transfer.end) == offset && !is_landing_pad
-        });
+        let call = transfers[..before]
+            .last()
+            .filter(|transfer| transfer.flow == Flow::Call && u64::from(transfer.end) == offset);
         let start = program.address(function).0;
         Ok(call
             .map(|it| Continuation { call: Address(start + u64::from(it.offset)), may_be_entry }))

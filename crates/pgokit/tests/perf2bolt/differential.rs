@@ -1,5 +1,7 @@
 //! pgokit beside perf2bolt and llvm-bolt 22, on programs that are traced as they run.
 
+use pgokit_binary::Binary;
+use pgokit_binary::code::Program;
 use testkit::{PerfOptions, Trace};
 
 use crate::profiles::{assert_same_functions, counts, demo, functions, testdata, text};
@@ -38,15 +40,33 @@ fn assert_same_lines(ours: &str, theirs: &str, case: &str) {
     assert_eq!((differing, ours.lines().count()), (None, theirs.lines().count()), "{case}");
 }
 
+/// Each as a field of a trace.
+fn landing_pads(scratch: &Scratch, program: &str) -> Vec<String> {
+    let program = Program::read(&Binary::open(&scratch.path(program)).unwrap()).unwrap();
+    let pads = program.functions().flat_map(|it| program.landing_pads(it).unwrap());
+    pads.map(|pad| format!("{:x} ", pad.0)).collect()
+}
+
 /// Compares the tools on every form of one trace.
 fn compare(scratch: &Scratch, program: &str, case: &str) {
     // perf2bolt loses the continuation of a return from within the same function.
     // With the sources of returns hidden it has no such fault, and must agree exactly.
+    // It also takes AArch64's unwinder, which enters a landing pad by `ret`, for a callee.
+    let pads = landing_pads(scratch, program);
+    let is_pad = |fields: &str| pads.iter().any(|pad| fields.starts_with(pad));
     let hide = |line: &str| match line.strip_prefix("R ").and_then(|rest| rest.split_once(' ')) {
+        Some((_, rest)) if is_pad(rest) => {
+            format!("T X:0 {rest}\n")
+        }
         Some((_, rest)) => format!("R X:0 {rest}\n"),
         None => format!("{line}\n"),
     };
     scratch.write("hidden", text(scratch, "typed").lines().map(hide).collect::<String>());
+    let enter = |line: &str| match line.strip_prefix("r ") {
+        Some(rest) if is_pad(rest) => format!("T X:0 {rest}\n"),
+        _ => format!("{line}\n"),
+    };
+    scratch.write("separate", text(scratch, "separate").lines().map(enter).collect::<String>());
     for input in
         ["separate", "separate --strict=0", "separate --impute-trace-fall-through", "hidden"]
     {
@@ -68,12 +88,9 @@ fn compare(scratch: &Scratch, program: &str, case: &str) {
         assert_same_lines(&fdata, &exact, &format!("{case}, written"));
     }
 
-    // pgokit needs no types to find the returns. But AArch64's unwinder enters a landing pad by a
-    // return instruction, and only its type makes that one.
+    // pgokit needs no types to find the returns.
     let [untyped, their_untyped] = convert(scratch, &format!("{program} --pa -p untyped"), false);
-    if !(case.contains("aarch64") && case.contains("exceptions")) {
-        assert_same_lines(&untyped, &exact, &format!("{case}, untyped"));
-    }
+    assert_same_lines(&untyped, &exact, &format!("{case}, untyped"));
 
     // Elsewhere the tools may differ on just the edges where that fault showed, and on the
     // returns from outside that perf2bolt takes for entries.
