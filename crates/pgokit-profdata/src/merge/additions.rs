@@ -60,7 +60,10 @@ impl Additions {
         counters: impl Iterator<Item = u64>,
     ) -> bool {
         let mut bits = 0;
-        #[expect(clippy::manual_inspect, reason = "`inspect` hides the exact length from `extend`")]
+        #[expect(
+            clippy::manual_inspect,
+            reason = "`inspect` hides the exact length from `extend`"
+        )]
         self.counts.extend(counters.map(|count| {
             bits |= count;
             count

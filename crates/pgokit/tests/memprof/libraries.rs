@@ -55,5 +55,8 @@ fn frames_in_libraries_are_kept_and_reach_the_compiler() {
     // Another build under the same name is not taken for the one that ran.
     scratch.shell(&format!("{library} -O0 outer.c -Llib/deep -linner -o lib/libouter.so")).ok();
     let words = format!("{found} --profiled-binary lib/deep/libinner.so");
-    assert_eq!(stack(&scratch.shown(&words)), ["inner", "main"]);
+    let warning = ["libouter.so: no profile lists its build id"];
+    let shown = scratch.run(&format!("show --memory {words}")).warns(&warning).text();
+    assert_eq!(stack(&shown), ["inner", "main"]);
+    scratch.run(&format!("merge {words} -o out")).warns(&warning);
 }

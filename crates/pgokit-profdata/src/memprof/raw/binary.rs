@@ -1,6 +1,8 @@
 //! The binary that wrote raw profiles, its libraries, and what they have said of their addresses.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
@@ -39,6 +41,8 @@ pub(super) struct Module {
     build_id: Vec<u8>,
     debug_info: DebugInfo<'static>,
     known: Mutex<HashMap<Address, NamedFrames>>,
+    /// Whether a profile has had its build id.
+    is_listed: AtomicBool,
 }
 
 impl ProfiledBinary {
@@ -55,6 +59,29 @@ impl ProfiledBinary {
         self.libraries.push(Module::read(library)?);
         self.add_libraries_of(library);
         Ok(())
+    }
+
+    /// The libraries that none of the raw profiles so far lists. One is left out if they list
+    /// another file of its name.
+    pub fn unlisted_libraries(&self) -> Vec<&Path> {
+        if !self.main.is_listed.load(Relaxed) {
+            return Vec::new();
+        }
+        let all = [&self.main].into_iter().chain(&self.libraries);
+        let (mut covered, others): (Vec<_>, Vec<_>) =
+            all.partition(|it| it.is_listed.load(Relaxed));
+        let mut unlisted = Vec::new();
+        for library in others {
+            let name = library.path.file_name();
+            if !covered
+                .iter()
+                .any(|it| it.build_id == library.build_id || it.path.file_name() == name)
+            {
+                covered.push(library);
+                unlisted.push(&*library.path);
+            }
+        }
+        unlisted
     }
 
     fn add_libraries_of(&mut self, binary: &Binary) {
@@ -75,7 +102,12 @@ impl Module {
             section: ".note.gnu.build-id",
             advice: "link with `-Wl,--build-id`, and profile that binary",
         })?;
-        Ok(Self { path: binary.path().to_owned(), build_id, debug_info, known: Mutex::default() })
+        let (known, is_listed) = Default::default();
+        Ok(Self { path: binary.path().to_owned(), build_id, debug_info, known, is_listed })
+    }
+
+    pub(super) fn note_listed(&self) {
+        self.is_listed.store(true, Relaxed);
     }
 
     pub(super) fn build_id(&self) -> &[u8] {

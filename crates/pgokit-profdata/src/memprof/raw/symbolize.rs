@@ -93,6 +93,7 @@ impl RawProfile {
                 in_binary: format!("build id {}", hex(binary.build_id())),
             });
         }
+        segments.iter().for_each(|&(_, module)| modules[module].note_listed());
         segments.sort_by_key(|(segment, _)| segment.start);
         let link_time = |&address: &u64| {
             let before =

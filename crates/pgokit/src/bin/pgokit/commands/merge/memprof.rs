@@ -61,6 +61,17 @@ pub(crate) fn profiled_binary(
     Ok(Some(binary))
 }
 
+/// Names the libraries whose frames are missing from the profiles that have been read.
+pub(crate) fn warn_of_unlisted_libraries(binary: Option<&ProfiledBinary>) {
+    for path in binary.into_iter().flat_map(ProfiledBinary::unlisted_libraries) {
+        diagnostics::warning(format_args!(
+            "{}: no profile lists its build id, so no stack has its frames; name the build that \
+             ran in another --profiled-binary",
+            path.display()
+        ));
+    }
+}
+
 impl Args {
     pub(super) fn binary(
         &self,

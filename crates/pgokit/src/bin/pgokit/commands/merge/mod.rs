@@ -24,7 +24,7 @@ use pgokit_profdata::{CorrelationSource, Correlator, IndexedVersion};
 pub(crate) use self::args::Args;
 use self::args::Correlate;
 use self::filter::Filter;
-pub(crate) use self::memprof::profiled_binary;
+pub(crate) use self::memprof::{profiled_binary, warn_of_unlisted_libraries};
 use self::progress::Progress;
 use crate::flags::indexed_version;
 use crate::output::diagnostics::{Failure, Warnings};
@@ -69,6 +69,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     drop(progress);
     let Outcome { mut merged, tally, .. } = outcome?;
     args.skipped.policy().judge(tally)?;
+    warn_of_unlisted_libraries(options.profiled_binary.as_ref());
 
     if let Some(path) = &args.subtract {
         let earlier = files::read_profile(path)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use pgokit_profdata::memprof::MemProfFile;
 
 use super::{Args, ShowFormat};
-use crate::commands::merge::profiled_binary;
+use crate::commands::merge::{profiled_binary, warn_of_unlisted_libraries};
 use crate::output::diagnostics::Failure;
 use crate::output::files;
 
@@ -16,5 +16,6 @@ pub(super) fn run(path: &Path, format: ShowFormat, args: &Args) -> Result<(), Fa
     let binary = profiled_binary(&args.profiled_binary, &args.output, &args.debug_files)?;
     let file =
         MemProfFile::read(path, binary.as_ref()).map_err(|error| Failure::reading(path, error))?;
+    warn_of_unlisted_libraries(binary.as_ref());
     files::write(&args.output, |out| file.write_yaml(out))
 }
