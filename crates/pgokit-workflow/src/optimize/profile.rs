@@ -31,7 +31,6 @@ impl Optimizer {
             Some(_) => self.merge_for_gcc(inputs)?,
             None => self.merge_for_llvm(inputs)?,
         }
-        self.work.publish_merged()?;
         // Stored profiles do not say which files ran, or what had no counters.
         if !inputs.is_empty() {
             work::remove_file(&self.work.path(train::RAN))?;
@@ -57,10 +56,10 @@ impl Optimizer {
                 report(Event::Diagnostic(&shapes::NoneRecorded));
             }
         };
-        let merged = self.work.path(work::MERGED);
+        let merged = self.work.path(work::PROFDATA);
         merge_files_with(inputs, &merged, version, &mut add_shapes, &mut warn)
             .map_err(Error::Failed)?;
-        Ok(())
+        work::remove_file(&self.work.path(work::BUNDLE))
     }
 
     /// Builds with the merged profile. Returns a stage that is not yet saved, and how much of the
@@ -69,7 +68,7 @@ impl Optimizer {
         if self.project.gcc().is_some() {
             return self.build_with_gcc_profile();
         }
-        let merged = self.work.path(work::MERGED);
+        let merged = self.work.merged();
         gcc::refuse_gccs(&merged)?;
         self.build_with(&merged)
     }
@@ -82,7 +81,7 @@ impl Optimizer {
     /// The same with a merged profile of LLVM's that may be of other sources. If that has shapes,
     /// the reports get outlines to compare them with.
     pub(super) fn build_with_stored_profile(&mut self) -> Result<(Stage, Share), Error> {
-        let merged = self.work.path(work::MERGED);
+        let merged = self.work.merged();
         gcc::refuse_gccs(&merged)?;
         self.build_noting(&merged, true)
     }
@@ -105,7 +104,7 @@ impl Optimizer {
 
     /// Copies the merged profile to `output`, and returns where it is.
     pub fn deliver_profile(&mut self, output: Option<&Path>) -> Result<PathBuf, Error> {
-        let merged = self.work.publish_merged()?;
+        let merged = self.work.merged();
         self.runner.check_interrupt()?;
         output.map_or(Ok(merged.clone()), |output| place::deliver(&merged, output))
     }

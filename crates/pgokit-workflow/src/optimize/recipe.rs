@@ -7,7 +7,7 @@ use std::process::Command;
 
 use super::project::Project;
 use super::stage::{Kind, Stage};
-use super::work::{self, RAW};
+use super::work::RAW;
 use super::{Error, Optimizer, place};
 use crate::instrumentation::Instrumentation;
 use crate::process;
@@ -135,7 +135,7 @@ impl Optimizer {
     }
 
     fn existing_profile(&self) -> Result<std::path::PathBuf, Error> {
-        let merged = self.work.path(work::MERGED);
+        let merged = self.work.merged();
         let profile = super::share::read(&merged)?;
         match profile.functions_of_pass(true).next() {
             None => Ok(merged),

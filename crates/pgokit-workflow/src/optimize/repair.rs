@@ -58,7 +58,7 @@ impl Optimizer {
             return self.build_with_profile().map(|(stage, share)| (stage, share, None));
         }
         let (stage, before) = self.build_with_stored_profile()?;
-        let merged = self.work.path(work::MERGED);
+        let merged = self.work.merged();
         let stored = share::read(&merged)?;
         if !fit::needs_repair(&stored, &reports)? {
             return Ok((stage, before, None));

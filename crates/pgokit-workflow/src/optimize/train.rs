@@ -20,7 +20,7 @@ use super::destination::Destination;
 use super::out_of_memory::{Kills, Victim};
 use super::runner;
 use super::stage::{Kind, Stage};
-use super::work::{self, MERGED, RAW, TRAINING};
+use super::work::{self, RAW, TRAINING};
 use super::{Error, Optimizer};
 use crate::build_mode::BuildMode;
 use crate::instrumentation::Instrumentation;
@@ -77,7 +77,7 @@ impl Optimizer {
 
     /// Whether the last training has yet to be merged.
     pub fn has_unmerged_training(&self) -> bool {
-        self.work.path(RAW).exists() && !self.work.path(MERGED).exists()
+        self.work.path(RAW).exists() && !self.work.merged().exists()
     }
 
     fn run_instrumented(

@@ -4,20 +4,19 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use pgokit_base::kind::Kind;
-use pgokit_base::{input, output};
+use pgokit_base::output;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Error, place};
+use super::Error;
 
 /// The profiles of a training run that has not yet succeeded.
 pub(super) const TRAINING: &str = "training";
 /// The profiles of the last training run that did.
 pub(super) const RAW: &str = "raw";
-pub(super) const MERGED: &str = "merged.profdata";
-/// The name under which users are given that file if it is a bundle of GCC's.
-const BUNDLE: &str = "merged.bundle";
+/// The merged profile for LLVM, and that for GCC. A merge leaves only one of them.
+pub(super) const PROFDATA: &str = "merged.profdata";
+pub(super) const BUNDLE: &str = "merged.bundle";
 /// The inputs without counters of the last instrumented `--build`.
 pub(super) const UNCOUNTED: &str = "uncounted.json";
 /// The compilers' copy of the profile, and their reports on it.
@@ -67,18 +66,13 @@ impl Work {
         self.root.join(name)
     }
 
-    /// Returns the path of the merged profile for users, whose name says what its format is.
-    pub(super) fn publish_merged(&self) -> Result<PathBuf, Error> {
-        let (merged, bundle) = (self.path(MERGED), self.path(BUNDLE));
-        remove_file(&bundle)?;
-        match input::kind_of(&merged) {
-            Ok(Kind::GccBundle) => place::link(&merged, &bundle).map(|()| bundle),
-            _ => Ok(merged),
-        }
+    /// The merged profile of counters, whichever compiler it is for. It may not exist.
+    pub(super) fn merged(&self) -> PathBuf {
+        Some(self.path(BUNDLE)).filter(|it| it.exists()).unwrap_or_else(|| self.path(PROFDATA))
     }
 
     pub(super) fn remove_merged(&self) -> Result<(), Error> {
-        [MERGED, BUNDLE].into_iter().try_for_each(|name| remove_file(&self.path(name)))
+        [PROFDATA, BUNDLE].into_iter().try_for_each(|name| remove_file(&self.path(name)))
     }
 
     pub(super) fn empty_folder(&self, name: &str) -> Result<PathBuf, Error> {

@@ -252,7 +252,11 @@ fn gcc_gives_each_source_the_samples_of_its_own_local_functions() {
     project
         .write("b/util.c", local("b", "<").replace("sink / (i + 9)", "i").replace("sink < 0", "n"));
     let build = "--build '$CC -O2 a/util.c b/util.c main.c -o app' --bin app --compiler gcc-16";
-    assert!(share(&project.summary(&format!("{build} --phase use"))) < 0.99);
+    let edited = share(&project.summary(&format!("{build} --phase use")));
+    assert!(edited < 0.99);
+    // The compiler proper then sees only a preprocessed file.
+    let build = build.replace("-O2", "-O2 -no-integrated-cpp");
+    assert_eq!(share(&project.summary(&format!("{build} --phase use"))), edited);
 }
 
 #[test]
@@ -267,6 +271,26 @@ fn a_library_whose_assembly_calls_a_local_function_keeps_its_names() {
         .optimize(&format!("{build} {PERF} --phase instrument"))
         .warns(&["needs the plain names"]);
     assert!(!project.output_of("nm -u liba.so").contains("step"));
+}
+
+#[test]
+#[ignore = "needs GCC 12 and perf"]
+fn profiles_of_two_versions_are_added_up_on_the_same_lines() {
+    let project = Project::new("c");
+    let build = "--build '$CC -O2 a.c -o app' --bin app --compiler gcc-12";
+    let longer = STEP.replace("  for (long", &format!("{}  for (long", "  //\n".repeat(10)));
+    for (name, source) in [("old", STEP), ("new", &longer)] {
+        project.write("a.c", source);
+        let phases = "--phase instrument,train,merge --train {bin}";
+        project.summary(&format!("{build} {PERF} {phases} -o {name}.afdo"));
+    }
+    for inputs in ["old.afdo new.afdo", "new.afdo old.afdo"] {
+        assert!(share(&project.summary(&format!("{build} --use {inputs}"))) > 0.99);
+        let show = "\"$0\" show --sample --function step .pgokit/applied/*.profdata";
+        let given = project.output_of(show);
+        let has = |offset| given.contains(&format!("\n  {offset}:"));
+        assert!(has(13) && !has(3) && !has(23), "{inputs}: {given}");
+    }
 }
 
 #[test]

@@ -53,6 +53,20 @@ impl Edits {
         edits
     }
 
+    /// Leads from the lines in a profile's `own` notes to those in the `common` ones. A line that
+    /// has changed loses its samples, since another profile has those of the line in its place.
+    pub(super) fn between(profile: &Profile, own: &Notes, common: &Notes) -> Self {
+        let functions = profile.names.ids().filter_map(|id| {
+            let name = profile.names.get(id).bytes();
+            let name = str::from_utf8(&name).ok()?;
+            let (old, new) =
+                (&own.functions.get(name)?.hashes, &common.functions.get(name)?.hashes);
+            let kept = |line| if let Line::Same(_) = line { line } else { Line::Deleted };
+            (old != new).then(|| (id, align(old, new).into_iter().map(kept).collect()))
+        });
+        Self { functions: functions.collect(), ..Self::default() }
+    }
+
     /// Whether the line at a place in a function is still there.
     pub(super) fn is_kept(&self, function: NameId, at: Location) -> bool {
         matches!(self.line(function, at), Line::Same(_))
@@ -113,6 +127,23 @@ impl Edits {
     }
 }
 
+/// The notes for the sum of some profiles. If they were recorded from different versions of a
+/// function, it gets the first that is still in the sources, or else the last.
+pub(super) fn common_notes(all: &[Notes]) -> Notes {
+    let (mut common, mut files) = (Notes::default(), HashMap::new());
+    for notes in all {
+        common.functions.retain(|name, text| {
+            notes.functions.get(name).is_none_or(|other| other.hashes == text.hashes) || {
+                let today = files.entry(text.file.clone());
+                let today = today.or_insert_with(|| sources::hashes_today(&text.file));
+                today.as_ref().is_some_and(|today| compare(text, today).is_none())
+            }
+        });
+        common.add(notes.clone());
+    }
+    common
+}
+
 /// What has become of each line of a function, unless `file` still has it as it was.
 fn compare(text: &Text, file: &[u32]) -> Option<Vec<Line>> {
     let old = &text.hashes[..];
@@ -133,7 +164,7 @@ fn compare(text: &Text, file: &[u32]) -> Option<Vec<Line>> {
     Some(best.unwrap_or_else(|| (0..old.len()).map(Line::Replaced).collect()))
 }
 
-/// `new` goes on past the function's end, which is not known.
+/// `new` may go on past the function's end.
 fn align(old: &[u32], new: &[u32]) -> Vec<Line> {
     let new = &new[..new.len().min(2 * old.len() + 100)];
     let mut lines = vec![Line::Deleted; old.len()];

@@ -12,12 +12,13 @@ use pgokit_binary::Binary;
 use pgokit_lines::tag;
 use pgokit_profgen::{Input, Job, Options, Output};
 use pgokit_sampleprof::merge::{MergeOptions, Outcome, merge};
-use pgokit_sampleprof::{OutputFormat, Profile, ReadOptions, Warning, WriteOptions};
+use pgokit_sampleprof::{OutputFormat, Warning, WriteOptions};
 
 use super::consumer::Consumer;
+use super::edits::{Edits, common_notes};
 use super::inputs::Inputs;
 use super::sources::Notes;
-use super::{CONVERTED, LINKS, MERGED, NOTES, RECORDED, RECORDING, per_source};
+use super::{CONVERTED, LINKS, MERGED, NOTES, RECORDED, RECORDING, per_source, read, write};
 use crate::optimize::stage::{Kind, Stage};
 use crate::optimize::{Error, Event, Optimizer, place, train, work};
 
@@ -33,7 +34,11 @@ impl Optimizer {
             Inputs::sort(if paths.is_empty() { &trained } else { paths });
         let format = Consumer::of(&self.project)?.format();
         let converted = self.work.empty_folder(CONVERTED)?.join("recordings.afdo");
-        let (mut samples, mut ran, mut notes) = (None, Vec::new(), Notes::default());
+        let (mut samples, mut ran, mut notes) = (None, Vec::new(), Vec::new());
+        for path in &profiles {
+            // A pipe cannot be read again.
+            notes.push(if path.is_file() { Notes::read(path)? } else { Notes::default() });
+        }
         if !recordings.is_empty() {
             self.runner.step("converting the samples");
             let candidates =
@@ -41,7 +46,7 @@ impl Optimizer {
             let (binaries, places): (Vec<_>, Vec<_>) = candidates.into_iter().unzip();
             let (count, places) =
                 self.convert_recordings(&recordings, &binaries, &places, format, &converted)?;
-            notes = self.notes_on(&binaries, &converted)?;
+            notes.push(self.notes_on(&binaries, &converted)?);
             (samples, ran) = (Some(count), places);
             profiles.push(converted);
         } else if let Some(binary) = binaries.first() {
@@ -50,6 +55,7 @@ impl Optimizer {
             return Err(Error::new(message, "a sample profile needs no program, so leave it out"));
         }
         self.runner.check_interrupt()?;
+        let notes = self.agree_on_lines(&mut profiles, &notes, format)?;
         self.add_up_samples(profiles, notes, format)?;
         self.work.remove_merged()?;
         let ran = Vec::from_iter(ran.into_iter().map(OsString::from));
@@ -153,8 +159,7 @@ impl Optimizer {
 
     /// What the sources of the `converted` profile were. Those of the sampled build have been noted.
     fn notes_on(&self, binaries: &[Binary], converted: &Path) -> Result<Notes, Error> {
-        let profile = Profile::read(converted, ReadOptions::default());
-        let profile = profile.map_err(|error| Error::of(error.in_file(converted)))?;
+        let profile = read(converted)?;
         let names = profile.functions.iter().map(|it| profile.names.get(it.name()).bytes());
         let names = names.map(|name| tag::split(&name).0.to_vec());
         let (names, mut notes) = (HashSet::<_>::from_iter(names), Notes::default());
@@ -176,13 +181,32 @@ impl Optimizer {
                 ));
             }
         }
-        Ok(notes)
+        Ok(notes.of(&profile))
+    }
+
+    /// Replaces the profiles that count other lines than the rest, and returns the notes on all.
+    fn agree_on_lines(
+        &self,
+        profiles: &mut [PathBuf],
+        notes: &[Notes],
+        format: OutputFormat,
+    ) -> Result<Notes, Error> {
+        let common = common_notes(notes);
+        let all = profiles.iter_mut().zip(notes).enumerate();
+        for (index, (path, own)) in all.filter(|(_, (_, own))| own.contradict(&common)) {
+            let profile = read(path)?;
+            if let Some(moved) = Edits::between(&profile, own, &common).apply(&profile) {
+                *path = self.work.path(CONVERTED).join(format!("moved-{index}.afdo"));
+                write(&moved, format, path)?;
+            }
+        }
+        Ok(common)
     }
 
     fn add_up_samples(
         &self,
         profiles: Vec<PathBuf>,
-        mut notes: Notes,
+        notes: Notes,
         format: OutputFormat,
     ) -> Result<(), Error> {
         let report = self.runner.report;
@@ -206,11 +230,7 @@ impl Optimizer {
         let how = WriteOptions { format, partial: merged.traits.partial, ..Default::default() };
         let mut warn = |warning: Warning| report(Event::Diagnostic(&warning));
         let mut bytes = merged.encode(how, &mut warn).map_err(Error::of)?;
-        // A pipe cannot be read again.
-        for file in files.iter().filter(|file| file.path.is_file()) {
-            notes.add(Notes::read(&file.path)?);
-        }
-        notes.attach(&merged, &mut bytes)?;
+        notes.attach(&mut bytes)?;
         let path = self.work.path(MERGED);
         output::write(&path, |out| out.write_all(&bytes)).map_err(Error::file(&path))
     }

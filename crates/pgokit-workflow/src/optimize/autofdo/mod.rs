@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 use pgokit_base::diagnostic::Diagnostic;
 use pgokit_base::output;
-use pgokit_sampleprof::{Profile, ReadOptions, WriteOptions};
+use pgokit_sampleprof::{OutputFormat, Profile, ReadOptions, WriteOptions};
 
 use self::consumer::Consumer;
 use self::edits::Edits;
@@ -66,7 +66,7 @@ impl Optimizer {
 
     /// Whether that recording has yet to be converted.
     pub fn has_unmerged_recording(&self) -> bool {
-        self.has_recording() && !self.has_samples() && !self.work.path(work::MERGED).exists()
+        self.has_recording() && !self.has_samples() && !self.work.merged().exists()
     }
 
     /// Makes room for a profile of counters. A new training outdates the recording too.
@@ -99,21 +99,14 @@ impl Optimizer {
     /// Returns a stage that is not yet saved, and the samples.
     pub(super) fn build_with_samples(&mut self) -> Result<(Stage, Merged), Error> {
         let merged = self.work.path(MERGED);
-        let profile = Profile::read(&merged, ReadOptions::default());
-        let profile = profile.map_err(|error| Error::of(error.in_file(&merged)))?;
+        let profile = read(&merged)?;
         let consumer = Consumer::of(&self.project)?;
         consumer.check()?;
         consumer.check_format(&profile, &merged)?;
         let reports = self.work.empty_folder(work::APPLIED)?;
         let copy = place::unique_copy(&merged, &reports)?;
         let edits = Edits::find(&profile, &Notes::read(&merged)?);
-        let write = |profile: &Profile, path: &Path| {
-            let (format, partial) = (consumer.format(), profile.traits.partial);
-            let how = WriteOptions { format, partial, ..WriteOptions::default() };
-            // The merge has given the same warnings.
-            let bytes = profile.encode(how, &mut drop).map_err(Error::of)?;
-            output::write(path, |out| out.write_all(&bytes)).map_err(Error::file(path))
-        };
+        let write = |profile: &Profile, path: &Path| write(profile, consumer.format(), path);
         let mut flags = consumer.flags_to_apply(&profile, &copy);
         let (fitted, tags) = (edits.apply(&profile), per_source::tags(&profile));
         if matches!(consumer, Consumer::Gcc(_)) && !tags.is_empty() {
@@ -162,4 +155,15 @@ impl Optimizer {
         self.runner.check_interrupt()?;
         output.map_or(Ok(merged.clone()), |output| place::deliver(&merged, output))
     }
+}
+
+fn read(path: &Path) -> Result<Profile, Error> {
+    Profile::read(path, ReadOptions::default()).map_err(|error| Error::of(error.in_file(path)))
+}
+
+/// Writes a working copy. Its warnings are left out, since the merge gives the same.
+fn write(profile: &Profile, format: OutputFormat, path: &Path) -> Result<(), Error> {
+    let how = WriteOptions { format, partial: profile.traits.partial, ..WriteOptions::default() };
+    let bytes = profile.encode(how, &mut drop).map_err(Error::of)?;
+    output::write(path, |out| out.write_all(&bytes)).map_err(Error::file(path))
 }

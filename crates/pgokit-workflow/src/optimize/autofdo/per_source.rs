@@ -8,10 +8,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use object::{Object, ObjectSymbol, SymbolKind};
+use pgokit_base::text::os_string;
 use pgokit_binary::{Address, Binary};
 use pgokit_lines::{Extents, tag};
 use pgokit_profgen::function_of_symbol;
@@ -148,7 +150,17 @@ fn names_other_file(flag: &OsString) -> bool {
     ["-dumpbase", "-include", "-MT", "-MQ"].iter().any(|it| flag == it)
 }
 
+/// The source that a preprocessed file was made from, as under `-save-temps` or distcc.
+fn origin(path: &Path) -> Option<PathBuf> {
+    path.extension().filter(|found| ["i", "ii"].iter().any(|it| found == it))?;
+    let first = BufReader::new(File::open(path).ok()?).split(b'\n').next()?.ok()?;
+    // It is `# 0 "a.c"`.
+    let name = first.strip_prefix(b"# ")?.split(|&byte| byte == b'"').nth(1)?;
+    Some(os_string(name).into())
+}
+
 fn copy_of(source: &Path, folder: &Path) -> Option<PathBuf> {
+    let source = &origin(source).unwrap_or_else(|| source.to_owned());
     source.extension().filter(|found| SOURCES.iter().any(|it| found == it))?;
     // The file itself may be a link, whose own name is the one that counts.
     let path = Path::new(".").join(source).parent()?.canonicalize().ok()?.join(source.file_name()?);

@@ -98,6 +98,12 @@ impl Notes {
         serde_json::from_slice(json).map_err(damaged)
     }
 
+    /// Whether they have different lines for any function.
+    pub(super) fn contradict(&self, other: &Self) -> bool {
+        let mut texts = self.functions.iter();
+        texts.any(|(name, own)| other.functions.get(name).is_some_and(|it| it.hashes != own.hashes))
+    }
+
     /// Keeps what it has of a function that both have.
     pub(super) fn add(&mut self, mut other: Self) {
         other.functions.append(&mut self.functions);
@@ -105,8 +111,8 @@ impl Notes {
         *self = other;
     }
 
-    /// Adds to the `encoded` form of `profile` what concerns that.
-    pub(super) fn attach(mut self, profile: &Profile, encoded: &mut Vec<u8>) -> Result<(), Error> {
+    /// What concerns `profile`, under the names that it has.
+    pub(super) fn of(mut self, profile: &Profile) -> Self {
         // Probes have checksums, and do not depend on lines.
         let names = profile.names.ids().filter(|_| !profile.traits.probes);
         let texts = names.filter_map(|id| {
@@ -115,6 +121,11 @@ impl Notes {
             Some((name, text.clone()))
         });
         self.functions = texts.collect();
+        self
+    }
+
+    /// Adds them to an encoded profile.
+    pub(super) fn attach(self, encoded: &mut Vec<u8>) -> Result<(), Error> {
         if !self.functions.is_empty() || !self.units.is_empty() {
             let json = serde_json::to_vec(&Versioned { version: VERSION, content: self });
             trailer::append(encoded, &json.map_err(|cause| Error::new(cause, "record again"))?);

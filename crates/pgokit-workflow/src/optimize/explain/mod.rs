@@ -114,7 +114,7 @@ impl Optimizer {
     /// The profile of the last build with one. Only this run's repair is known to be of it.
     fn given_profile(&self, has_applied: bool) -> Option<PathBuf> {
         let repaired = has_applied.then(|| self.repaired_profile());
-        let paths = [Some(self.samples_path()), repaired, Some(self.work.path(work::MERGED))];
+        let paths = [Some(self.samples_path()), repaired, Some(self.work.merged())];
         paths.into_iter().flatten().find(|path| path.exists() && !self.course.skips_pgo)
     }
 

@@ -46,9 +46,7 @@ impl Optimizer {
                 None => return Ok(()),
             },
             Counts::Stored(paths @ [_, ..]) => (paths.iter().any(|it| is_llvms(it)), "the profile"),
-            Counts::Merged if !is_trained => {
-                (is_llvms(&self.work.path(work::MERGED)), "the profile")
-            }
+            Counts::Merged if !is_trained => (is_llvms(&self.work.merged()), "the profile"),
             _ => (is_llvms(&self.work.path(work::RAW)), "the profile"),
         };
         let clang = needs_clang.then(Compilers::first_clang).flatten();

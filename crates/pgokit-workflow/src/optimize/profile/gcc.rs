@@ -34,9 +34,10 @@ impl Optimizer {
             profile.root = Some(working_folder()?);
         }
         self.check_release(&profile, &paths[0])?;
-        let merged = self.work.path(work::MERGED);
+        let merged = self.work.path(work::BUNDLE);
         output::write(&merged, |out| out.write_all(&bundle::write(&profile)))
-            .map_err(Error::file(&merged))
+            .map_err(Error::file(&merged))?;
+        work::remove_file(&self.work.path(work::PROFDATA))
     }
 
     /// Another major release counts other edges.
@@ -83,11 +84,12 @@ impl Optimizer {
     }
 
     fn merged_for_gcc(&self) -> Result<Profile, Error> {
-        let path = self.work.path(work::MERGED);
+        let path = self.work.merged();
         let refuse = |cause, hint| Err(Error::new(format!("{}: {cause}", path.display()), hint));
         if !path.exists() {
             let hint = "run `--phase merge` first, or name profiles with --use";
-            return refuse("there is no merged profile yet", hint);
+            let message = format!("{}: there is no merged profile yet", self.folder().display());
+            return Err(Error::new(message, hint));
         }
         check_has_gccs(&path)?;
         let bytes = fs::read(&path).map_err(Error::file(&path))?;
@@ -111,7 +113,7 @@ impl Optimizer {
         apply::prepare(profile, &working_folder()?, &folder).map_err(Error::of)?;
         let application = Application {
             // GCC is given its own files. This path only differs from every earlier build's.
-            profile: place::unique_copy(&self.work.path(work::MERGED), &folder)?,
+            profile: place::unique_copy(&self.work.merged(), &folder)?,
             reports: folder.clone(),
             notes_outlines: false,
             for_bolt: self.bolt_link()?,

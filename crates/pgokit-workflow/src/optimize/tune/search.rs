@@ -339,7 +339,7 @@ impl Search<'_> {
     }
 
     fn merged(&self) -> PathBuf {
-        self.optimizer.work.path(work::MERGED)
+        self.optimizer.work.merged()
     }
 
     fn keep(&mut self, file: &Path) -> Result<PathBuf, Error> {

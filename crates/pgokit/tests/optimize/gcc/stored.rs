@@ -77,14 +77,15 @@ fn outside_a_training_the_instrumented_program_writes_gcda_files() {
 
 #[test]
 #[ignore = "needs GCC and clang 22"]
-fn a_bundle_is_named_as_one_and_scripts_find_it_where_clangs_profile_is() {
+fn a_bundle_is_named_as_one_and_is_the_only_merged_profile() {
     let project = Project::new("c");
     project.write("a.c", "int main(void) { return 0; }\n");
     let flags =
         "--build '$CC -O2 a.c -o app' --bin app --train {bin} --phase instrument,train,merge";
+    project.summary(flags);
     let profile = summary(&project, "CC=gcc", flags)["profile"].to_string();
     assert!(profile.ends_with("merged.bundle\""), "{profile}");
-    assert!(project.read(".pgokit/merged.bundle") == project.read(".pgokit/merged.profdata"));
+    assert!(!project.path(".pgokit/merged.profdata").exists());
     project.summary(flags);
     assert!(!project.path(".pgokit/merged.bundle").exists());
 }
