@@ -5,7 +5,7 @@
 //
 // A process counts in that file itself, so that it alone is the profile of a killed program. In two
 // cases it counts in the file's companion instead. Once it has written the file, the program may
-// copy or delete that at any time. And a process with no handler for SIGBUS would not survive the
+// copy or delete that at any time. And a process that cannot handle SIGBUS would not survive the
 // emptying of a file that it has mapped.
 
 #pragma once
@@ -206,8 +206,8 @@ static void join_file(const struct outline *outline, bool empties, bool may_be_g
   int companion = find_companion(opened, empties);
   if (empties && companion < 0)
     (void)!ftruncate(opened, 0);
-  file.is_in_companion =
-      companion >= 0 || (own.has_written && !stays_live()) || !shared->is_guarded;
+  file.is_in_companion = companion >= 0 || (own.has_written && !stays_live()) ||
+                         !shared->is_guarded || shared->is_exposed;
   if (file.is_in_companion && companion < 0 && can_map_counters())
     companion = create_companion(opened);
   int chosen = file.is_in_companion ? companion : opened;
@@ -258,14 +258,16 @@ static int lock_beside_companion(void) {
   return leads_to(companion_path(), &file.identity) ? create_locked() : -1;
 }
 
-// Writes the file from its companion, in which the process goes on counting.
-static bool write_from_companion(void) {
+// Writes the file from its companion, in which the process goes on counting. Unless it
+// `moves_counts`, the file only gets back the ordinary profiles that it had before.
+static bool write_from_companion(bool moves_counts) {
   int opened = own.control->slots > 1 ? lock_beside_companion() : -1;
   if (opened < 0)
     return false;
   int companion = reopen_locked();
-  bool is_written = companion >= 0 && move_out(companion, opened, true);
-  if (is_written)
+  bool is_written = companion >= 0 && (moves_counts ? move_out(companion, opened, true)
+                                                    : move_ordinary(companion, opened));
+  if (is_written && moves_counts)
     commit_as_written();
   if (companion >= 0)
     cover(companion);
@@ -371,7 +373,7 @@ static bool write_out(void) {
 static bool save(void) {
   if (own.control) {
     bool is_gone = is_file_gone();
-    bool is_written = !is_gone && (!file.is_in_companion || write_from_companion());
+    bool is_written = !is_gone && (!file.is_in_companion || write_from_companion(true));
     if (!detach(is_gone))
       return false;
     settle_file(false);

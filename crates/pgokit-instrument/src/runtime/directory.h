@@ -29,6 +29,8 @@ struct directory {
   bool has_program, is_exiting;
   // Whether the program has `signals.h`, so that the process survives a file that is emptied.
   bool is_guarded;
+  // Whether the program has blocked or ignored SIGBUS, so that it would not after all.
+  bool is_exposed;
   // In a training run, the word of its file in which a process says why it cannot count.
   int32_t *failure;
   // The first file that was joined, for a library that comes when it can no longer open its own.
@@ -42,6 +44,8 @@ struct directory {
     struct targets targets;
     // From `truncation.h`, or null.
     bool (*rescue)(uintptr_t address);
+    // Moves that copy's counts to the companion. Valid while `rescue` is set.
+    void (*take_shelter)(void);
   } listed[MAX_LISTED];
 };
 
@@ -57,7 +61,7 @@ struct directory {
 __attribute__((used, visibility("hidden"))) struct directory *pgokit_directory;
 __asm__(".pushsection .note.pgokit, \"a\", %note\n"
         ".balign 4\n"
-        ".long 7, 8, 3\n"
+        ".long 7, 8, 40\n"
         ".asciz \"pgokit\"\n"
         ".balign 4\n"
         ".long pgokit_directory - ., " GUARDS "\n"
@@ -73,11 +77,11 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *visited
   for (int index = 0; index < module->dlpi_phnum; index++) {
     const ElfW(Phdr) *segment = &module->dlpi_phdr[index];
     const char *note = (const char *)(module->dlpi_addr + segment->p_vaddr);
-    u64 unit = segment->p_align == 8 ? 8 : 4;
-    for (u64 at = 0; segment->p_type == PT_NOTE && at + 28 <= segment->p_memsz;) {
+    // mold mixes notes of two alignments in one segment, so a size may not lead to the next.
+    for (u64 at = 0; segment->p_type == PT_NOTE && at + 28 <= segment->p_memsz; at += 4) {
       const ElfW(Nhdr) *header = (const ElfW(Nhdr) *)(note + at);
       const char *content = note + at + 20;
-      if (header->n_namesz == 7 && header->n_type == 3 && !memcmp(header + 1, "pgokit", 7)) {
+      if (header->n_namesz == 7 && header->n_type == 40 && !memcmp(header + 1, "pgokit", 7)) {
         struct directory *const *pointer = (const void *)(content + *(const int32_t *)content);
         is_program |= is_first && pointer == &pgokit_directory;
         has_guard |= is_first && ((const int32_t *)content)[1];
@@ -85,7 +89,6 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *visited
         if (shared)
           return 1;
       }
-      at = round_up(round_up(at + 12 + header->n_namesz, unit) + header->n_descsz, unit);
     }
   }
   return 0;

@@ -196,6 +196,16 @@ static bool enter(void) { return enter_within(10000); }
 
 static void leave(void) { STORE(&working_thread, 0); }
 
+static void take_shelter(void) {
+  if (!enter())
+    return;
+  if (own.control && !file.is_guest && !file.is_in_companion) {
+    become_companion();
+    write_from_companion(false);
+  }
+  leave();
+}
+
 // The counts in a deleted file would not survive a kill. Nothing tells the process of a deletion,
 // so it looks whenever it has the chance.
 static void replace_deleted_file(void) {
@@ -265,6 +275,7 @@ static bool prepare(struct outline *outline) {
       return false;
     expand(&file.name, default_pattern(), outline);
     start_from_first_folder();
+    own_listing->take_shelter = take_shelter;
     STORE(&own_listing->rescue, rescue);
     handle_bus_errors(true);
     STORE(&working_thread, this_thread());
@@ -335,7 +346,7 @@ __attribute__((destructor(0))) static void end(void) {
 static bool write_plain_file(bool is_dump) {
   if (own.control)
     become_companion();
-  if (own.control && !is_dump && file.is_in_companion && write_from_companion())
+  if (own.control && !is_dump && file.is_in_companion && write_from_companion(true))
     return true;
   bool is_written = save();
   is_dumped = is_dump;

@@ -17,6 +17,8 @@ enum { READ_WRITE = PROT_READ | PROT_WRITE, ZEROED = MAP_PRIVATE | MAP_ANONYMOUS
 // Only glibc has this.
 extern char __libc_single_threaded __attribute__((weak));
 
+static pid_t this_thread(void) { return (pid_t)syscall(SYS_gettid); }
+
 static u64 round_up(u64 size, u64 unit) { return (size + unit - 1) / unit * unit; }
 
 static u64 whole_pages(u64 size) { return round_up(size, (u64)sysconf(_SC_PAGESIZE)); }

@@ -29,8 +29,6 @@ static void count_in_memory(void) {
 static pid_t working_thread;
 static bool has_faulted_at_work;
 
-static pid_t this_thread(void) { return (pid_t)syscall(SYS_gettid); }
-
 static bool rescue(uintptr_t address) {
   if (own.control && (is_within(address, own.counters, own.size) ||
                       is_within(address, own.cells.at, cells_size(&own.cells)) ||
