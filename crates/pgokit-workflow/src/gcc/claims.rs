@@ -43,7 +43,9 @@ fn identity(job: &Job) -> [u8; 16] {
     for pair in job.arguments.windows(2) {
         let (flag, word) = (&pair[0], pair[1].as_encoded_bytes());
         let is_source = !extension.is_empty() && word.ends_with(extension);
-        if is_source && flag != "-dumpbase" && flag != "-dumpbase-ext" {
+        // Under -save-temps, the preprocessor has run by itself.
+        if flag == "-fpreprocessed" || (is_source && flag != "-dumpbase" && flag != "-dumpbase-ext")
+        {
             let path = Path::new(&pair[1]);
             hash.update(path.canonicalize().unwrap_or_default().as_os_str().as_encoded_bytes());
             // A pipe can be read only once.

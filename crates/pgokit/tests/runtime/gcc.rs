@@ -16,8 +16,8 @@ fn objects_of_one_name_from_separate_commands_each_get_their_counts() {
     project.0.write("a/x.c", source).write("b/x.c", source).write("main.c", main).write(
         "build.sh",
         "$CC -O2 -DNAME=a -c a/x.c; $CC -O2 -DNAME=a -c a/x.c; mv x.o a.o
-         $CC -O2 -DNAME=b -c b/x.c; mv x.o b.o
-         $CC -O2 -DNAME=c -c b/x.c
+         $CC -O2 -DNAME=b -c b/x.c -save-temps; mv x.o b.o
+         $CC -O2 -DNAME=c -c b/x.c -save-temps
          $CC -O2 main.c a.o b.o x.o -o app; rm a.o b.o",
     );
     let flags = "--build 'sh -e build.sh' --bin app --train '{bin}' --min-match 100";
