@@ -68,8 +68,28 @@ pub fn pair_up(inputs: &mut Vec<Input>) {
     if !inputs.iter().any(is_companion) {
         return;
     }
-    let real = |path: &Path| path.canonicalize().ok();
+    // A program that exits may have deleted a companion since it was listed.
+    let real = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_real_folder)
+    };
     let profiles = inputs.iter().filter(|it| !is_companion(it));
     let paired = HashSet::<_>::from_iter(profiles.filter_map(|it| real(&path(&it.path))));
     inputs.retain(|it| !is_companion(it) || real(&it.path).is_none_or(|it| !paired.contains(&it)));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_companion_that_has_gone_is_still_left_to_its_profile() {
+        let folder = tempfile::tempdir().unwrap();
+        let input = |name| Input { path: folder.path().join(name), weight: 1 };
+        let mut inputs = Vec::from(["a", "a.pgokit-live", "b.pgokit-live"].map(input));
+        pair_up(&mut inputs);
+        let names = Vec::from_iter(inputs.iter().map(|it| it.path.file_name().unwrap()));
+        assert_eq!(names, ["a", "b.pgokit-live"]);
+    }
 }
