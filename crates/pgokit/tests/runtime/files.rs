@@ -150,8 +150,9 @@ fn opening_a_library_again_and_again_leaks_no_mapping() {
     project.run("\"$0\" cc --sampling off -- clang-22 -O2 -shared -fPIC library.c -o l.so");
     let (size, cycle) = ("shell 'grep VmSize /proc/$PPID/status'", "library ./l.so ");
     let sizes = project.run(&format!("./steps {cycle} {size} {} {size}", cycle.repeat(50)));
-    let (first, last) = sizes.trim().split_once('\n').unwrap();
-    assert_eq!(first, last);
+    let kib = Vec::from_iter(sizes.split_whitespace().filter_map(|it| it.parse::<u64>().ok()));
+    // The shell may still see the stack that `system` started it on. A page each time would be 200.
+    assert!(kib[1] < kib[0] + 100, "{sizes}");
 }
 
 #[test]
