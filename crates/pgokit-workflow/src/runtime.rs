@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use pgokit_instrument::runtime::{self, FILES};
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSymbol, ReadCache};
+use pgokit_instrument::runtime::{self, FILES, REPLACED};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::instrumentation::Instrumentation;
@@ -34,6 +36,26 @@ pub(crate) fn user_cache_path() -> Option<PathBuf> {
 pub(crate) fn may_ask_for_library(word: &OsStr) -> bool {
     let mut parts = word.as_encoded_bytes().split(|byte| b", =".contains(byte));
     parts.any(|part| matches!(part, b"-shared" | b"--shared" | b"-Bshareable" | b"-G" | [b'@', ..]))
+}
+
+/// Whether an object or archive of the user's defines a name that the runtime for a program does.
+/// The linker would take the runtime's definition, and never look for the archive's.
+pub(crate) fn defines_replaced_name(input: &Path) -> bool {
+    let name = input.file_name().unwrap_or_default().to_string_lossy();
+    let is_toolchains = ["libc.a", "libpthread.a"].contains(&&*name) || name.contains("clang_rt.");
+    let Some(file) = (!is_toolchains).then(|| fs::File::open(input).ok()).flatten() else {
+        return false;
+    };
+    let is_replaced = |name: &[u8]| REPLACED.iter().any(|it| it.as_bytes() == name);
+    let data = ReadCache::new(file);
+    if let Ok(archive) = ArchiveFile::parse(&data) {
+        let symbols = archive.symbols().ok().flatten().into_iter().flatten();
+        return symbols.map_while(Result::ok).any(|symbol| is_replaced(symbol.name()));
+    }
+    object::File::parse(&data).is_ok_and(|file| {
+        let mut defined = file.symbols().filter(|it| it.is_global() && !it.is_undefined());
+        defined.any(|symbol| symbol.name_bytes().is_ok_and(is_replaced))
+    })
 }
 
 /// Returns the object in `folder`. `compile` lacks only `-o OBJECT SOURCE`.

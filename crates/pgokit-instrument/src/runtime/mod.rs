@@ -35,6 +35,10 @@ pub const SECTION: &str = ".note.pgokit";
 /// The compiler's flag for a runtime that is sure to go into a program, and not a shared library.
 pub const FOR_PROGRAM: &str = "-DFOR_PROGRAM";
 
+/// The C library's functions that a runtime [for a program](FOR_PROGRAM) has weak definitions of.
+pub const REPLACED: [&str; 5] =
+    ["__sysv_signal", "pthread_sigmask", "sigaction", "signal", "sigprocmask"];
+
 /// The functions of LLVM's runtime that it takes over, less their common prefix.
 const WRAPPED: [&str; 13] = [
     "dump",

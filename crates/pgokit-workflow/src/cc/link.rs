@@ -79,7 +79,9 @@ fn object(
 
     let mut compile = Command::new(&model.program);
     compile.arg("-cc1").args(CODE_OPTIONS.split(' '));
-    if !link.arguments.iter().any(|word| runtime::may_ask_for_library(word)) {
+    if !link.arguments.iter().any(|word| runtime::may_ask_for_library(word))
+        && !static_inputs(link).any(|input| runtime::defines_replaced_name(&input))
+    {
         compile.arg(pgokit_instrument::runtime::FOR_PROGRAM);
     }
     let pairs = model.arguments.windows(2);

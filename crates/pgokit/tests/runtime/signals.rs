@@ -76,7 +76,7 @@ fn other_definitions_of_the_functions_are_still_called() {
     project.0.write("main.c", main);
     project.0.write("own.c", "int sigprocmask(int how, void *mask, void *old) { return 7; }");
     project.run("clang-22 -fPIC -c own.c; ar rc libown.a own.o; clang-22 -shared own.o -o own.so");
-    for own in ["own.o", "./own.so"] {
+    for own in ["own.o", "-L. -lown", "./own.so"] {
         project.run(&format!("{CC} -w main.c {own} -o program; ./program"));
     }
 }
