@@ -108,15 +108,21 @@ pub(super) fn lower(module: &Module, lanes: &Lanes, biased: bool, job: &Job) -> 
     // On x86-64, `nest` passes a value in a register that holds none of the caller's arguments.
     let aside = if lanes::is_x86_64(module) { "nest" } else { "" };
     // The registers that a check changes are lost to the loop around it. These leave only `rax`.
-    let (lean, sparing) = match lanes::is_x86_64(module) {
-        true => ("x86_regcallcc", r#""no_caller_saved_registers""#),
-        false => ("QUIET", ""),
+    // Built for AVX-512, a helper would save the vector registers and then end in `vzeroupper`.
+    let (lean, sparing, baseline) = match lanes::is_x86_64(module) {
+        true => (
+            "x86_regcallcc",
+            r#""no_caller_saved_registers""#,
+            r#""target-cpu"="x86-64" "target-features"="""#,
+        ),
+        false => ("QUIET", "", ""),
     };
     let address = lanes::address(module, "@pgokit.sites");
     let runtime = include_str!("runtime.ll")
         .replace("ASIDE", aside)
         .replace("LEAN", lean)
         .replace("SPARING", sparing)
+        .replace("BASELINE", baseline)
         .replace("RECORD", &lanes::address(module, "%record"))
         .replace("SEEDED", &seed.is_some().to_string())
         .replace("ENTROPY", &seed.map_or("%random".into(), |seed| seed.to_string()));

@@ -33,30 +33,33 @@ define i64 @pgokit.weight(ptr %lane, i64 %offset, ptr %record) alwaysinline noun
 
 ; All of a check in one call: the weight of the segment that starts here, or 0 if it is not counted.
 ; `records.rs` has the form of the record.
+;
+; Before a tail call, LLVM 19 would restore registers that hold the arguments. A link-time optimiser
+; would make such calls.
 define i64 @pgokit.check(ptr %record, i1 %is.long, i64 %rounds) alwaysinline nounwind {
 start:
   %own = RECORD
   br i1 %is.long, label %long, label %other
 long:
-  %long.weight = call LEAN i64 @pgokit.pass.long(ptr %own, i64 %rounds) SPARING
+  %long.weight = notail call LEAN i64 @pgokit.pass.long(ptr %own, i64 %rounds) SPARING
   ret i64 %long.weight
 other:
-  %weight = call LEAN i64 @pgokit.pass(ptr %own) SPARING
+  %weight = notail call LEAN i64 @pgokit.pass(ptr %own) SPARING
   ret i64 %weight
 }
 
 ; The check before a loop of more than 64 rounds. It has four sites, one for each factor of 16.
-define LEAN i64 @pgokit.pass.long(ptr %first, i64 %rounds) #0 SPARING {
+define LEAN i64 @pgokit.pass.long(ptr %first, i64 %rounds) #1 {
   %zeros = call i64 @llvm.ctlz.i64(i64 %rounds, i1 true)
   %doublings = sub i64 57, %zeros
   %class = lshr i64 %doublings, 2
   %index = call i64 @llvm.umin.i64(i64 %class, i64 3)
   %record = getelementptr [2 x i32], ptr %first, i64 %index
-  %weight = call LEAN i64 @pgokit.pass(ptr %record) SPARING
+  %weight = notail call LEAN i64 @pgokit.pass(ptr %record) SPARING
   ret i64 %weight
 }
 
-define LEAN i64 @pgokit.pass(ptr %record) #0 SPARING {
+define LEAN i64 @pgokit.pass(ptr %record) #1 {
 start:
   %lane = call ptr @pgokit.lane()
   %offset.32 = load i32, ptr %record
@@ -66,12 +69,12 @@ start:
 skip:
   ret i64 0
 sample:
-  %weight = call LEAN i64 @pgokit.pass.due(ptr %record, ptr %lane) SPARING
+  %weight = notail call LEAN i64 @pgokit.pass.due(ptr %record, ptr %lane) SPARING
   ret i64 %weight
 }
 
 ; It is a function of its own, so that a pass which is no sample saves few registers.
-define LEAN i64 @pgokit.pass.due(ptr %record, ptr %lane) #0 SPARING {
+define LEAN i64 @pgokit.pass.due(ptr %record, ptr %lane) #1 {
   %offset.32 = load i32, ptr %record
   %offset = zext i32 %offset.32 to i64
   %site = getelementptr i8, ptr %lane, i64 %offset
@@ -435,7 +438,9 @@ found:
   ret i32 %index
 }
 
-attributes #0 = { noinline nounwind uwtable }
+; The helpers use no vector registers, so that those of the caller are safe whatever their width.
+attributes #0 = { noinline nounwind noimplicitfloat uwtable }
+attributes #1 = { noinline nounwind noimplicitfloat uwtable SPARING BASELINE }
 
 !0 = !{!"branch_weights", i32 1000, i32 1}
 !1 = !{!"branch_weights", i32 1, i32 63}

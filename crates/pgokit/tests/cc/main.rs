@@ -19,3 +19,4 @@ mod profile;
 mod programs;
 mod project;
 mod refusals;
+mod registers;
