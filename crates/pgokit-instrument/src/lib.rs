@@ -10,6 +10,7 @@
 //!
 //! - `pipeline` links the modules of a [`Job`], runs LLVM's passes, and makes the [`Output`].
 //! - `earlier` holds what an [`Earlier`] profile says is cold, and so needs no sampling.
+//! - `labels` keeps apart the local names in the assembly of those modules.
 //! - `groups` finds the code that must stay in its section group.
 //! - `updates` finds each counter update, which is one `atomicrmw`, and each value-profiling call.
 //! - `adaptive` gives each function a counted and an uncounted copy, with checks that choose
@@ -28,6 +29,7 @@ mod error;
 mod groups;
 mod helpers;
 mod job;
+mod labels;
 mod lanes;
 mod llvm;
 mod messages;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::labels::Labels;
 use crate::llvm::{Context, Kind, Linkage, Machine, Module};
 use crate::{
     Earlier, Error, Job, Llvm, Message, Output, Sampling, Tuning, adaptive, burst, groups, messages,
@@ -63,7 +64,10 @@ pub fn transform(
 }
 
 fn link<'c>(context: &'c Context, modules: &[&[u8]]) -> Result<Module<'c>, Error> {
-    let mut modules = modules.iter().map(|bitcode| Module::parse(context, bitcode));
+    let mut labels = Labels::default();
+    let mut modules = modules
+        .iter()
+        .map(|bitcode| Module::parse(context, bitcode).inspect(|module| labels.admit(module)));
     let first = modules.next().unwrap_or_else(|| Err("there is none".into()));
     let whole = first.map_err(Error::Bitcode)?;
     for module in modules {

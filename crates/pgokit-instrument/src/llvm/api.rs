@@ -68,6 +68,8 @@ api! {
     DeleteFunction(Ref);
     GetFirstGlobal(Ref) -> Ref;
     GetNextGlobal(Ref) -> Ref;
+    GetModuleInlineAsm(Ref, *mut usize) -> Str;
+    SetModuleInlineAsm2(Ref, Str, usize);
     GetNamedGlobal(Ref, Str) -> Ref;
     AddGlobal(Ref, Ref, Str) -> Ref;
     IsDeclaration(Ref) -> Bool;
@@ -137,6 +139,7 @@ api! {
     IsFunctionVarArg(Ref) -> Bool;
     PointerTypeInContext(Ref, c_uint) -> Ref;
     ConstPtrToInt(Ref, Ref) -> Ref;
+    ConstAdd(Ref, Ref) -> Ref;
     ConstSub(Ref, Ref) -> Ref;
     ConstTruncOrBitCast(Ref, Ref) -> Ref;
     IntTypeInContext(Ref, c_uint) -> Ref;

@@ -95,6 +95,17 @@ impl<'c> Module<'c> {
         text(call!(self.context, GetTarget(self.raw)))
     }
 
+    /// The assembly outside all functions.
+    pub(crate) fn assembly(&self) -> Vec<u8> {
+        let mut length = 0;
+        let start = call!(self.context, GetModuleInlineAsm(self.raw, &mut length));
+        bytes(start, length)
+    }
+
+    pub(crate) fn set_assembly(&self, text: &str) {
+        call!(self.context, SetModuleInlineAsm2(self.raw, text.as_ptr().cast(), text.len()));
+    }
+
     /// The value of a numeric module flag.
     pub(crate) fn flag(&self, name: &str) -> Option<i64> {
         let context = self.context;
@@ -152,8 +163,12 @@ impl<'c> Module<'c> {
         let (context, word) = (self.context, self.int(self.pointer_bits()));
         let [from, to] = [base, target].map(|it| call!(context, ConstPtrToInt(it.raw, word.raw)));
         let whole = call!(context, ConstSub(to, from));
-        let offset = word.constant(offset.cast_unsigned() & u64::MAX >> (64 - self.pointer_bits()));
-        let (whole, short) = (call!(context, ConstSub(whole, offset.raw)), self.int(32));
+        // LLVM would give a negative 32-bit constant to the assembler as an unsigned one.
+        let (size, short) = (word.constant(offset.unsigned_abs()), self.int(32));
+        let whole = match offset < 0 {
+            true => call!(context, ConstAdd(whole, size.raw)),
+            false => call!(context, ConstSub(whole, size.raw)),
+        };
         Value { context, raw: call!(context, ConstTruncOrBitCast(whole, short.raw)) }
     }
 

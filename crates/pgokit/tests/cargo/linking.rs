@@ -165,3 +165,26 @@ fn llvms_options_reach_each_crate_and_its_messages_come_back() {
     let stderr = project.pgokit_cargo("-- build -r").succeeds().stderr;
     assert_eq!(stderr.matches("warning: ").count(), 1, "{stderr}");
 }
+
+#[test]
+#[ignore = "needs rustc's profiler runtime and libLLVM"]
+fn codegen_units_may_use_the_same_label() {
+    let project = tiny();
+    let module = |name: &str, number: u32| {
+        format!(
+            r#"mod {name} {{
+                 std::arch::global_asm!(
+                   ".pushsection .data; .balign 8",
+                   "text: .asciz \"text: {number}\"",
+                   ".globl {name}; {name}: .Lstart: .quad text; .quad .Lstart",
+                   ".popsection",
+                 );
+                 extern "C" {{ static {name}: *const std::ffi::c_char; }}
+                 pub fn show() {{ print!("{{:?}}", unsafe {{ std::ffi::CStr::from_ptr({name}) }}) }}
+               }}"#
+        )
+    };
+    let main = "fn main() { one::show(); two::show() }";
+    project.write("src/main.rs", &(module("one", 1) + &module("two", 2) + main));
+    assert_eq!(project.pgokit_cargo("-- run").succeeds().text(), r#""text: 1""text: 2""#);
+}

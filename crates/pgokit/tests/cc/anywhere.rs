@@ -115,3 +115,19 @@ fn other_c_libraries_and_processors() {
                   done";
     assert_eq!(same_as_stock(&project, script).lines().count(), 3);
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn loops_compile_for_32_bit_processors() {
+    let project = Project::new();
+    project.write(
+        "nest.c",
+        "void visit(long);
+         void nest(long n, int *cells) {
+           for (long i = 0; i < n; i++) { visit(i); for (int j = 0; j < n; j++) cells[j] += i; }
+         }",
+    );
+    for target in ["i686-linux-gnu", "x86_64-linux-gnux32", "armv7-linux-gnueabihf"] {
+        project.run(&format!("pgokit cc -- clang-22 --target={target} -O2 -c nest.c"));
+    }
+}
