@@ -93,9 +93,9 @@ impl Plan<'_> {
             let is_exact = fate.outcome == Outcome::Exact && shape.is_some_and(|it| it.is_exact);
             fate.heir.into_iter().for_each(|heir| *exact.entry(heir).or_insert(true) &= is_exact);
         }
-        let mut shapes = Shapes::from_iter(self.shapes[1].iter().flatten().map(|&shape| Shape {
-            is_exact: exact.get(&(&shape.name[..], shape.cfg_hash)) == Some(&true),
-            ..shape.clone()
+        let mut shapes = Shapes::from_iter(self.shapes[1].iter().flatten().map(|&shape| {
+            let is_exact = exact.get(&(&shape.name[..], shape.cfg_hash)) == Some(&true);
+            Shape { is_exact, is_adaptive: shape.is_adaptive && !is_exact, ..shape.clone() }
         }));
         let mut names = Vec::from_iter(self.sides.functions.iter().map(|it| vec![it.name()]));
         for Move { from, to } in &self.moves {

@@ -4,6 +4,10 @@
 //! of a long loop are sampled apart, so a rare edge beside them can come out below zero, which the
 //! compiler takes for zero. Such an edge is lifted to 1 by adding flow round a cycle through it.
 //! That lowers no other edge, and raises none by more than the error that was there.
+//!
+//! An edge can also come out as exactly zero, which `unseen` deals with.
+
+mod unseen;
 
 use std::collections::VecDeque;
 
@@ -50,14 +54,18 @@ fn lifts(shape: &Shape, counters: &[u64]) -> Vec<u64> {
             }
         }
     }
-    let amount = |counter: &Counter| match *counter {
-        Counter::Block(block) => added.blocks[block as usize],
-        Counter::Edge { from, successor } => {
-            added.edges[graph.outgoing(from as usize).start + successor as usize]
-        }
-        Counter::Select(_) => 0,
+    let amounts = |added: &Counts<u64>| {
+        Vec::from_iter(shape.counters.iter().map(|counter| match *counter {
+            Counter::Block(block) => added.blocks[block as usize],
+            Counter::Edge { from, successor } => {
+                added.edges[graph.outgoing(from as usize).start + successor as usize]
+            }
+            Counter::Select(_) => 0,
+        }))
     };
-    shape.counters.iter().map(amount).collect()
+    let sums = counters.iter().zip(amounts(&added)).map(|(count, more)| count.saturating_add(more));
+    unseen::lift(&graph, &repair::measured(shape, &graph, &Vec::from_iter(sums)), &mut added);
+    amounts(&added)
 }
 
 /// The shortest cycle through an edge that avoids what never ran, as each block with the edge that

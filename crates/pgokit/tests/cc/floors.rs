@@ -82,11 +82,12 @@ fn a_rare_branch_beside_the_exit_of_a_loop_keeps_a_weight() {
         project.train("./program");
         project.run(
             "llvm-profdata-22 merge raw/*.profraw -o stock
+             pgokit merge --text raw -o text; llvm-profdata-22 merge text -o from-text
              pgokit collect -o collected -- ./program 2>&1
              CC=clang-22 pgokit optimize --build false --bin program --phase merge --use raw -o used 2>&1",
         );
         were_lost += usize::from(loses_a_branch("stock"));
-        for profile in ["merged.profdata", "collected", "used"] {
+        for profile in ["merged.profdata", "from-text", "collected", "used"] {
             assert!(!loses_a_branch(profile), "seed {seed}: {profile}");
         }
         project.run("rm collected");

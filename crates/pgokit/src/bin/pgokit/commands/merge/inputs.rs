@@ -32,13 +32,12 @@ pub(super) fn collect(args: &Args) -> Result<Vec<Input>, Failure> {
     Ok(files.finish()?)
 }
 
-/// Where the result gets its shapes. Text has no place for them, and so looks for none.
-pub(super) fn shapes(args: &Args) -> Result<Option<Sources>, Failure> {
+/// Where the result gets its shapes.
+pub(super) fn shapes(args: &Args) -> Result<Sources, Failure> {
     let programs = args.inputs.iter().filter(|path| gives_shapes(args, path));
     let binaries: Vec<_> = args.shapes_from.iter().chain(programs).collect();
     binaries.iter().try_for_each(|path| files::protect_input(path, &args.output))?;
-    let sources = Sources::named(&binaries, args.no_shapes)?;
-    Ok((!args.text || args.no_shapes).then_some(sources))
+    Ok(Sources::named(&binaries, args.no_shapes)?)
 }
 
 /// `--binary` is llvm-profdata's name for a format, but other commands take `--binary PROGRAM`. So

@@ -80,7 +80,12 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         supplement.apply(&mut merged);
     }
     args.memprof.apply(&mut merged);
-    shapes.iter().for_each(|sources| sources.prepare(&mut merged));
+    // Text needs shapes for its lifts, but only the loss of the inputs' own is worth a warning.
+    let borrows_shapes = args.text && merged.profile().metadata().shapes.is_empty();
+    shapes.prepare(&mut merged);
+    if borrows_shapes {
+        merged.clear_shapes();
+    }
     filter.apply(&mut merged);
     if args.sparse {
         merged.make_sparse();
