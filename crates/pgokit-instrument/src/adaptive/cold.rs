@@ -7,7 +7,7 @@
 
 use std::collections::HashSet;
 
-use super::body::Body;
+use super::body::{Body, calls_intrinsic};
 use super::graph::{Graph, Node};
 use super::markers::Markers;
 use crate::Earlier;
@@ -18,12 +18,43 @@ const RECORD: &[u8] = b"__profd_";
 
 /// Has what never ran compiled for size, as a build with that profile would.
 pub(super) fn shrink_idle(module: &Module, earlier: &Earlier) {
-    for function in module.definitions() {
+    if earlier.is_empty() {
+        return;
+    }
+    let needy = needing_inlining(module);
+    for function in module.definitions().into_iter().filter(|it| !needy.contains(it)) {
         let is_fixed = ["optnone", "optdebug"].iter().any(|name| function.has_attribute(name));
         if earlier.never_ran(&function.name()) && !is_fixed {
             ["optsize", "minsize"].iter().for_each(|name| function.add_attribute(name));
         }
     }
+}
+
+/// The functions that may compile, or keep their checks, only with the usual inlining. They lead to
+/// code that wants a constant or an object's size, or to a call that must be optimised away.
+fn needing_inlining<'c>(module: &Module<'c>) -> HashSet<Value<'c>> {
+    let needs = |instruction: Value<'c>| {
+        let is_forbidden = |callee: Value| {
+            ["dontcall-error", "dontcall-warn"]
+                .iter()
+                .any(|it| !callee.string_attribute(it).is_empty())
+        };
+        calls_intrinsic(instruction, &["is.constant", "objectsize"])
+            || instruction.callee().is_some_and(|callee| match callee.assembly() {
+                Some(text) => text.contains(&b'$'),
+                None => callee.kind() == Kind::Function && is_forbidden(callee),
+            })
+    };
+    let mut pending = module.definitions();
+    pending.retain(|function| function.instructions().into_iter().any(needs));
+    let mut found = HashSet::new();
+    while let Some(function) = pending.pop() {
+        if found.insert(function) && !function.has_attribute("noinline") {
+            let calls = function.users().into_iter().filter(|it| it.callee() == Some(function));
+            pending.extend(calls.filter_map(|call| Some(call.block()?.function())));
+        }
+    }
+    found
 }
 
 pub(super) struct Cold<'a, 'c> {

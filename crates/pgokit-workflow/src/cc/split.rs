@@ -56,7 +56,7 @@ pub(super) fn compile(
 ) -> Result<u8, Error> {
     let (counted, sampled) = (scratch.join("counted.bc"), scratch.join("sampled.bc"));
     let quiet = diagnostics::without_remarks(job);
-    let status = place_counters(&front_end(&quiet, &counted))?;
+    let status = place_counters(&front_end(&quiet, llvm.version().0, &counted))?;
     if status != 0 {
         return Ok(status);
     }
@@ -81,7 +81,7 @@ pub(super) fn compile(
 }
 
 /// The job that leaves simplified bitcode, in which each counter update is one `atomicrmw`.
-fn front_end(job: &Job, bitcode: &Path) -> Job {
+fn front_end(job: &Job, release: u32, bitcode: &Path) -> Job {
     let mut front = job.clone();
     for word in &mut front.arguments {
         if CODE_ACTIONS.iter().any(|action| word == action) {
@@ -96,7 +96,7 @@ fn front_end(job: &Job, bitcode: &Path) -> Job {
     // Sinking would merge the updates of two counters into one, with a phi for its address.
     let flags = ["-fprofile-update=atomic", "-mllvm", "-sink-common-insts=false"];
     front.arguments.extend(flags.map(OsString::from));
-    if can_inline_later(job) {
+    if can_inline_later(job, release) {
         front.arguments.extend(NO_INLINING.into_iter().flat_map(|it| ["-mllvm".into(), it.into()]));
     }
     // Under full LTO the front end vectorises, and the updates are in the way of a loop's pragma.
@@ -106,10 +106,14 @@ fn front_end(job: &Job, bitcode: &Path) -> Job {
 }
 
 /// Whether the front end has no pass that expects the inliner to have run. A sanitizer has, and so
-/// has the pipeline of full LTO, which decides `__builtin_constant_p`.
-fn can_inline_later(job: &Job) -> bool {
+/// has the pipeline of full LTO, which decides `__builtin_constant_p`. An older clang also decides there
+/// whether a coroutine needs the heap.
+fn can_inline_later(job: &Job, release: u32) -> bool {
+    let has_coroutines = job.has("-fcoroutines")
+        || job.joined("-std=").is_some_and(|name| name.to_string_lossy().contains("++2"));
     let late_passes = ["-fsanitize", "-fpass-plugin=", "-fmemory-profile"];
     job.joined("-flto=").is_none_or(|mode| mode == "thin")
+        && (release >= 22 || !has_coroutines)
         && late_passes.iter().all(|start| job.joined(start).is_none())
 }
 

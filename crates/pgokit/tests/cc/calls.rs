@@ -161,3 +161,43 @@ fn code_stays_with_the_local_data_of_its_group() {
         ));
     }
 }
+
+#[test]
+#[ignore = "needs clang-19, clang-22 and the C++ library's headers"]
+fn a_coroutine_stays_off_the_heap() {
+    let project = Project::new();
+    project.write(
+        "squares.cpp",
+        "#include <coroutine>
+         int allocations;
+         struct Squares {
+           struct promise_type {
+             int value;
+             Squares get_return_object() { return {decltype(handle)::from_promise(*this)}; }
+             std::suspend_always initial_suspend() { return {}; }
+             std::suspend_always final_suspend() noexcept { return {}; }
+             std::suspend_always yield_value(int next) { value = next; return {}; }
+             void return_void() {}
+             void unhandled_exception() { throw; }
+             static void *operator new(unsigned long size) { return allocations++, __builtin_malloc(size); }
+             static void operator delete(void *frame) { __builtin_free(frame); }
+           };
+           std::coroutine_handle<promise_type> handle;
+           ~Squares() { handle.destroy(); }
+         };
+         static Squares squares(int n) {
+           for (int i = 0; i < n; i++) { if (i == 99) throw 1; co_yield i * i; }
+         }
+         int main(int count, char **) {
+           int sum = 0;
+           Squares all = squares(count + 3);
+           while (all.handle.resume(), !all.handle.done()) sum += all.handle.promise().value;
+           return sum != 14 || allocations;
+         }",
+    );
+    for release in RELEASES {
+        project.run(&format!(
+            "pgokit cc -- clang++-{release} -std=c++20 -O2 squares.cpp -o program; ./program"
+        ));
+    }
+}

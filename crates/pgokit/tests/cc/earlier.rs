@@ -44,6 +44,26 @@ fn cold_functions_count_exactly_and_hot_ones_are_still_sampled() {
 }
 
 #[test]
+#[ignore = "needs clang-22"]
+fn code_that_never_ran_still_gets_the_inlining_that_it_needs() {
+    let project = Project::new();
+    project.write(
+        "needy.c",
+        r#"volatile int sink;
+           void refuse(void) __attribute__((error("not a constant")));
+           #define WORK(x) sink += x, sink ^= x, sink += x * 3, sink -= x, sink += x * 5, sink ^= x * 7
+           static void constant(int x) { WORK(x), WORK(x); if (!__builtin_constant_p(x)) refuse(); }
+           static void immediate(int x) { WORK(x), WORK(x); __asm__ volatile("// %0" :: "i"(x)); }
+           void one(void) { constant(1), constant(2); }
+           void other(void) { immediate(1), immediate(2); }
+           int main(void) { while (sink < 100000) sink++; }"#,
+    );
+    project.run("pgokit cc -- clang-22 -O2 needy.c -o program");
+    project.train("./program");
+    project.run("pgokit cc --earlier-profile merged.profdata -- clang-22 -O2 needy.c -o program");
+}
+
+#[test]
 fn a_file_that_is_no_profile_is_refused() {
     let project = Project::new();
     let refusal = |flags: &str| {
