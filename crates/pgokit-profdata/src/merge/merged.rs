@@ -24,7 +24,7 @@ pub enum OutputFormat {
 
 /// A profile in the form that can be written: each name and CFG hash occurs
 /// once, and each site has its values in descending order. It has 255 at most, unless
-/// [`MergeOptions::keep_all_values`] was set.
+/// [`MergeOptions::keep_all_values`] was set or this is a snapshot.
 #[derive(Debug)]
 pub struct Merged {
     pub(super) profile: Profile,

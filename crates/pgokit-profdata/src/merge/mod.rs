@@ -263,7 +263,8 @@ impl<'a> Merger<'a> {
         )
     }
 
-    /// The sum so far. More can be added afterwards, with the same result as if this were not called.
+    /// The sum so far, for a later merge: each site keeps all its values. More can be added
+    /// afterwards, with the same result as if this were not called.
     pub fn snapshot(&mut self) -> Merged {
         self.total.snapshot()
     }

@@ -239,19 +239,24 @@ impl<'a> Total<'a> {
         &self.with_records.formats | &self.without_records.formats
     }
 
-    /// What [`Self::finish`] would give now.
+    /// What [`Self::finish`] would give now, but with all the values of each site.
     pub(super) fn snapshot(&mut self) -> Merged {
         // A shared layout gives up its sums once, and both tables need them.
         let bound = self.bound.clone();
         self.flush(|_| true);
         let copy = self.clone();
         self.bound = bound;
-        copy.finish(&mut drop)
+        copy.into_merged(true, &mut drop)
     }
 
-    pub(super) fn finish(mut self, warn: &mut dyn FnMut(Warning)) -> Merged {
+    pub(super) fn finish(self, warn: &mut dyn FnMut(Warning)) -> Merged {
+        let keep_all_values = self.options.keep_all_values;
+        self.into_merged(keep_all_values, warn)
+    }
+
+    fn into_merged(mut self, keep_all_values: bool, warn: &mut dyn FnMut(Warning)) -> Merged {
         self.flush(|_| true);
-        let (mut layout, counts) = self.table.finish(self.options.keep_all_values, warn);
+        let (mut layout, counts) = self.table.finish(keep_all_values, warn);
         layout.vtable_names = self.vtable_names;
         if self.options.shardable {
             // Both go into hash tables, where the first to come gets the better place.

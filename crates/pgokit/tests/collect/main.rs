@@ -6,6 +6,7 @@ mod command;
 mod kills;
 mod programs;
 mod recovery;
+mod values;
 mod watch;
 
 use std::fs::{self, File};

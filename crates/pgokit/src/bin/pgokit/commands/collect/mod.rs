@@ -183,6 +183,8 @@ impl Args {
                 .transpose()?
                 .map_or(Correlator::None, |it| Correlator::Fixed(it.into())),
             keep_vtable_names: self.keep_vtable_symbols,
+            // The next checkpoint adds to the output.
+            keep_all_values: self.watch.is_some(),
             ..Options::merge_defaults()
         };
         let version = match self.indexed_version {
