@@ -24,6 +24,7 @@ const LLVM_VERSION: &str =
 /// Make programs faster with profile-guided optimisation, and merge, inspect and repair their profiles
 #[derive(Parser)]
 #[command(name = "pgokit", version, propagate_version = true, args_override_self = true)]
+#[command(defer = true)]
 pub(crate) enum Command {
     Optimize(Box<optimize::Args>),
     Merge(Box<merge::Args>),
@@ -46,7 +47,7 @@ pub(crate) enum Command {
     Generate(generate::Args),
 }
 
-/// The definition of pgokit's command line.
+/// The definition of pgokit's command line. Its commands get their flags and help when it is built.
 pub(crate) fn definition() -> clap::Command {
     Command::command().mut_subcommands(|command| {
         let others = ONE_COMMAND_TOOLS.map(|(_, command)| command);
@@ -98,9 +99,16 @@ pub(crate) fn parse(mut words: impl Iterator<Item = OsString>) -> Result<Command
         None if is_llvm_profdata => llvm_profdata_definition(),
         None => definition(),
     };
-    definition.build();
-    let mut words: Vec<_> =
+    let mut words: Vec<OsString> =
         tool.map(|(_, command)| command.into()).into_iter().chain(words).collect();
+    if let Some(chosen) = words.first().filter(|&word| definition.find_subcommand(word).is_some()) {
+        // Building the other commands would be a large part of a short run, so they stay empty.
+        definition = definition.mut_subcommands(|command| match chosen == command.get_name() {
+            true => command,
+            false => command.defer(std::convert::identity),
+        });
+    }
+    definition.build();
     // Another program's command line reaches it as it was given, response files included.
     if !words.first().is_some_and(|command| RUNNERS.iter().any(|name| command == name)) {
         words = arguments::normalise(&definition, response_file::expand(words.into_iter())?)?;

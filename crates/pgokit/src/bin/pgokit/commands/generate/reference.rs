@@ -191,7 +191,8 @@ mod tests {
 
     #[test]
     fn every_example_in_the_help_is_a_valid_command_line() {
-        let program = cli::definition();
+        let mut program = cli::definition();
+        program.build();
         let commands = subcommands(&program).flat_map(|it| subcommands(it).chain([it]));
         let examples: Vec<_> = commands.flat_map(examples).collect();
         assert!(!examples.is_empty());
