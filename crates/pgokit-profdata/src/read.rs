@@ -50,9 +50,26 @@ impl Profile {
 
     /// The same for what [`pgokit_base::input`] has read.
     pub fn parse(content: &[u8]) -> Result<Self, ReadError> {
-        Self::parse_as(content, Kind::of(content))
+        let kind = Kind::of(content);
+        let mut profile = Self::parse_as(content, kind)?;
+        if kind == Kind::IndexedProfile {
+            profile.drop_further_records();
+        }
+        Ok(profile)
     }
 
+    /// Drops the records that only hold a site's values beyond 255. A compiler passes over them, and
+    /// anything but a merge would take them for functions that never ran.
+    fn drop_further_records(&mut self) {
+        let counters = &self.counts.counters;
+        self.layout.records.dedup_by(|later, first| {
+            (later.name_hash, later.cfg_hash) == (first.name_hash, first.cfg_hash)
+                && later.has_sites()
+                && counters[later.counters.clone()].iter().all(|&count| count == 0)
+        });
+    }
+
+    /// Gives every record, as a merge needs them.
     pub(crate) fn parse_as(content: &[u8], kind: Kind) -> Result<Self, ReadError> {
         match kind {
             Kind::RawProfile => raw::read(content),
