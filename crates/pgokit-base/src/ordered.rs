@@ -109,6 +109,20 @@ pub fn for_each<S: Default, T: Send, E: Send>(
     lock(&queue).error.take().map_or(Ok(()), Err)
 }
 
+/// Runs two jobs, at the same time if [`thread_count`] allows.
+pub fn both<A: Send, B>(threads: usize, a: impl Fn() -> A + Sync, b: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let spawn = || thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, &a).ok();
+        let other = (thread_count(threads) > 1).then(spawn).flatten();
+        let second = b();
+        let first = match other {
+            Some(other) => other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            None => a(),
+        };
+        (first, second)
+    })
+}
+
 struct OnPanic<F: Fn()>(F);
 
 impl<F: Fn()> Drop for OnPanic<F> {

@@ -15,7 +15,7 @@ const TEMPORARY_PREFIX: &str = ".pgokit-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 const BUFFER_SIZE: usize = 128 << 10;
 /// How much output gathers before the disk is set to work on it.
-const FLUSH_STEP: usize = 2 << 20;
+const FLUSH_STEP: usize = 512 << 10;
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
 

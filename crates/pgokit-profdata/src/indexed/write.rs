@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
+use foldhash::HashSet;
 use pgokit_base::bytes::{ByteOrder, put_padding};
+use pgokit_base::ordered;
 use pgokit_base::prefetch::prefetch;
 
 use super::format::{IndexedVersion, MAGIC, MEMPROF};
@@ -19,6 +21,8 @@ use crate::{binary_ids, names, values};
 const ORDER: ByteOrder = ByteOrder::Little;
 /// A name's hash, its size and the size of its data.
 const ENTRY_HEADER_SIZE: usize = 24;
+/// Fewer functions are encoded sooner than a thread starts.
+const WORTH_A_THREAD: usize = 2000;
 
 fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u64>) {
     for word in words {
@@ -33,21 +37,30 @@ pub(crate) fn write(
     profile: &Profile,
     version: IndexedVersion,
     memprof: Option<(MemProfVersion, bool)>,
+    threads: usize,
     out: &mut dyn Write,
     warn: &mut dyn FnMut(Warning),
 ) -> io::Result<()> {
     let mut kind = profile.metadata.kind;
     kind.temporal &= version >= IndexedVersion::TRACES;
 
-    let mut summaries = Vec::new();
-    for pass in [false, true].into_iter().filter(|&second| !second || kind.context_sensitive) {
-        let functions = profile.functions().filter(|f| f.cfg_hash().is_context_sensitive() == pass);
-        let summary = Summary::of(functions);
-        if summary.total_count == u64::MAX {
-            warn(Warning::TotalOverflow);
+    let summarise = |is_second_pass| {
+        let is_of_pass = |it: &Function| it.cfg_hash().is_context_sensitive() == is_second_pass;
+        Summary::of(profile.functions().filter(is_of_pass))
+    };
+    let encode = || {
+        let (mut summaries, mut overflows) = (Vec::new(), 0);
+        for pass in [false, true].into_iter().filter(|&second| !second || kind.context_sensitive) {
+            let summary = summarise(pass);
+            overflows += usize::from(summary.total_count == u64::MAX);
+            put_summary(&mut summaries, &summary);
         }
-        put_summary(&mut summaries, &summary);
-    }
+        (summaries, overflows, Records::encode(profile, version))
+    };
+    let threads = if profile.functions().len() < WORTH_A_THREAD { 1 } else { threads };
+    let ((summaries, overflows, records), buckets) =
+        ordered::both(threads, encode, || place(profile));
+    (0..overflows).for_each(|_| warn(Warning::TotalOverflow));
     let optional_fields = [
         version.has_memprof(),
         version >= IndexedVersion::BINARY_IDS,
@@ -55,7 +68,8 @@ pub(crate) fn write(
         version >= IndexedVersion::VTABLES,
     ];
     let field_count = optional_fields.iter().filter(|&&present| present).count();
-    let table = Table::new(profile, version, 8 * (5 + field_count) + summaries.len())?;
+    let start = 8 * (5 + field_count) + summaries.len();
+    let table = Table::new(profile, buckets, records, start)?;
 
     let mut tail = Vec::new();
     put_padding(&mut tail, table.end);
@@ -169,8 +183,60 @@ fn put_counts(
     }
 }
 
+/// The encoded records of a profile.
+struct Records {
+    bytes: Vec<u8>,
+    /// For each function that is the first of its name, all the records of that name.
+    ranges: Vec<Range<usize>>,
+}
+
+impl Records {
+    fn encode(profile: &Profile, version: IndexedVersion) -> Self {
+        // Encoding in the profile's own order reads its arrays front to back.
+        let mut bytes =
+            Vec::with_capacity(8 * (profile.counts.counters.len() + 5 * profile.functions().len()));
+        let ranges = profile.functions().map(|function| {
+            let start = bytes.len();
+            put_function(&mut bytes, function, version);
+            start..bytes.len()
+        });
+        let mut ranges = Vec::from_iter(ranges);
+
+        let mut by_hash =
+            Vec::from_iter(profile.functions().map(Function::name_hash).zip(0usize..));
+        by_hash.sort_unstable();
+        let cfg_hash = |(_, index): (_, usize)| profile.layout.records[index].cfg_hash;
+        for variants in by_hash.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
+            let start = bytes.len();
+            for (_, variant) in placement::variants(variants, cfg_hash) {
+                bytes.extend_from_within(ranges[variant].clone());
+            }
+            ranges[variants[0].1] = start..bytes.len();
+        }
+        Self { bytes, ranges }
+    }
+}
+
+/// Where each name goes. It is given by the index of its first function.
+fn place(profile: &Profile) -> Buckets {
+    let count = profile.functions().len();
+    let mut seen = HashSet::with_capacity_and_hasher(count, Default::default());
+    let (mut firsts, mut names, mut hashes) =
+        (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+    for (index, function) in profile.functions().enumerate() {
+        if seen.insert(function.name_hash()) {
+            firsts.push(index);
+            names.push(function.name());
+            hashes.push(function.name_hash());
+        }
+    }
+    drop(seen);
+    let mut buckets = Buckets::sorted(&names, &hashes);
+    buckets.entries.iter_mut().for_each(|(_, index)| *index = firsts[*index]);
+    buckets
+}
+
 /// One name of the hash table.
-#[derive(Clone)]
 struct Entry<'a> {
     name: &'a [u8],
     name_hash: NameHash,
@@ -190,45 +256,19 @@ struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    fn new(profile: &'a Profile, version: IndexedVersion, start: usize) -> io::Result<Self> {
-        // Encoding in the profile's own order reads its arrays front to back.
-        let mut records =
-            Vec::with_capacity(8 * (profile.counts.counters.len() + 5 * profile.functions().len()));
-        let encoded = profile.functions().map(|function| {
-            let start = records.len();
-            put_function(&mut records, function, version);
-            (function.name_hash(), function.cfg_hash(), start..records.len())
-        });
-        let encoded: Vec<_> = encoded.collect();
-
-        let mut by_hash = Vec::from_iter(encoded.iter().map(|record| record.0).zip(0usize..));
-        by_hash.sort_unstable();
-        let mut variants = vec![&[][..]; by_hash.len()];
-        by_hash.chunk_by(|a, b| a.0 == b.0).for_each(|group| variants[group[0].1] = group);
-        let mut unplaced = Vec::with_capacity(variants.len());
-        for (function, variants) in profile.functions().zip(variants) {
-            let data = match *variants {
-                [] => continue,
-                [(_, only)] => encoded[only].2.clone(),
-                _ => {
-                    let start = records.len();
-                    for (_, variant) in placement::variants(variants, |(_, v)| encoded[v].1) {
-                        records.extend_from_within(encoded[variant].2.clone());
-                    }
-                    start..records.len()
-                }
-            };
-            let (name, name_hash) = (function.name(), function.name_hash());
-            unplaced.push(Entry { name, name_hash, data, opens_bucket: None });
-        }
-        drop((encoded, by_hash));
-        let buckets = Buckets::sorted(
-            &Vec::from_iter(unplaced.iter().map(|entry| entry.name)),
-            &Vec::from_iter(unplaced.iter().map(|entry| entry.name_hash)),
-        );
-
+    /// The entries of `buckets` are indexes of the profile's functions.
+    fn new(
+        profile: &'a Profile,
+        buckets: Buckets,
+        Records { bytes: records, ranges }: Records,
+        start: usize,
+    ) -> io::Result<Self> {
         // In a loop of their own, the cache misses overlap.
-        let mut entries = Vec::from_iter(buckets.entries.iter().map(|it| unplaced[it.1].clone()));
+        let mut entries = Vec::from_iter(buckets.entries.iter().map(|&(_, index)| {
+            let record = &profile.layout.records[index];
+            let (name, name_hash) = (profile.layout.name(record), record.name_hash);
+            Entry { name, name_hash, data: ranges[index].clone(), opens_bucket: None }
+        }));
         let (mut offsets, mut end, mut first) = (vec![0; buckets.count], start, 0);
         for chain in buckets.entries.chunk_by(|a, b| a.0 == b.0) {
             let size = u16::try_from(chain.len())

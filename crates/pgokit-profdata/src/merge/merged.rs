@@ -1,17 +1,21 @@
 //! The result of a merge: trimming it, and writing it.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use pgokit_base::input::Buffer;
+use pgokit_base::kind::Kind;
 
 use super::MergeOptions;
 use super::total::Total;
+use crate::error::ReadError;
 use crate::indexed::{self, DefaultVersion, IndexedVersion};
 use crate::memprof::MemProfOptions;
 use crate::model::{Function, Profile};
-use crate::text;
 use crate::warning::Warning;
+use crate::{read, text};
 
 /// What to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +28,13 @@ pub enum OutputFormat {
 
 /// A profile in the form that can be written: each name and CFG hash occurs
 /// once, and each site has its values in descending order. It has 255 at most, unless
-/// [`MergeOptions::keep_all_values`] was set or this is a snapshot.
+/// it was made to keep them all, as by [`MergeOptions::keep_all_values`].
 #[derive(Debug)]
 pub struct Merged {
     pub(super) profile: Profile,
     pub(super) default_version: DefaultVersion,
+    /// As in [`MergeOptions`].
+    pub(super) threads: usize,
     /// How its MemProf data is written.
     pub memprof_options: MemProfOptions,
 }
@@ -36,12 +42,28 @@ pub struct Merged {
 impl Merged {
     /// Brings one profile into that form, keeping all its traces and vtable names.
     /// Warnings give `label` as its path.
-    pub fn from_profile(
+    pub fn from_profile(profile: Profile, label: &Path, warn: &mut dyn FnMut(Warning)) -> Self {
+        Self::alone(profile, label, false, warn)
+    }
+
+    /// The same for a file, but each site keeps all its values.
+    pub fn read_with_all_values(
+        path: &Path,
+        warn: &mut dyn FnMut(Warning),
+    ) -> Result<Self, ReadError> {
+        let mut content = Buffer::default();
+        read::load(path, &mut content)?;
+        Ok(Self::alone(Profile::parse_as(&content, Kind::of(&content))?, path, true, warn))
+    }
+
+    fn alone(
         profile: Profile,
-        label: &std::path::Path,
+        label: &Path,
+        keep_all_values: bool,
         warn: &mut dyn FnMut(Warning),
     ) -> Self {
         let options = MergeOptions {
+            keep_all_values,
             keep_vtable_names: true,
             max_traces: usize::MAX,
             max_trace_length: usize::MAX,
@@ -114,7 +136,7 @@ impl Merged {
         let section =
             memprof.and_then(|data| data.choose_version(options, version, chosen.is_some(), warn));
         let section = section.map(|version| (version, options.full_schema));
-        indexed::write(&self.profile, version, section, out, warn)?;
+        indexed::write(&self.profile, version, section, self.threads, out, warn)?;
         out.write_all(&self.fitting_lifts().encode())?;
         out.write_all(&self.fitting_shapes(warn).encode())
     }

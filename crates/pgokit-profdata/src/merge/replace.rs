@@ -53,6 +53,7 @@ impl Merged {
             layout.records.push(record);
         }
         Self {
+            threads: self.threads,
             profile,
             default_version: self.default_version.clone(),
             memprof_options: self.memprof_options,

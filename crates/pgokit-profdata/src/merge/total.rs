@@ -296,6 +296,7 @@ impl<'a> Total<'a> {
         mixed_hashes(&profile).into_iter().for_each(warn);
         let default_version = DefaultVersion::choose(&profile, &formats);
         profile.metadata.format = Format::Indexed(default_version.version.number());
-        Merged { profile, default_version, memprof_options: Default::default() }
+        let threads = self.options.threads;
+        Merged { profile, default_version, threads, memprof_options: Default::default() }
     }
 }

@@ -36,3 +36,29 @@ fn a_recovered_sum_is_cut_as_a_direct_merge_is() {
         .warns(&["keeps the 255 most frequent", "merged 3 profiles"]);
     assert_is_merge(&scratch, "out", "1.profdata 2.profdata 3.profdata");
 }
+
+#[test]
+fn other_commands_see_what_a_compiler_does() {
+    let scratch = runs();
+    scratch.run("merge --shardable --keep-all-values 1 2 3 -o all").ok();
+    scratch.run("merge --shardable 1 2 3 -o cut").ok();
+    let shown =
+        |file| scratch.run(&format!("show --all-functions --ic-targets {file}")).ok().stdout;
+    assert!(shown("all") == shown("cut"));
+    let overlap = scratch.run("overlap all all").ok().text();
+    assert!(overlap.contains("IndirectCall profile overlap: 100.000%"), "{overlap}");
+}
+
+#[test]
+fn all_values_of_an_earlier_sum_are_subtracted() {
+    let scratch = runs();
+    scratch.run("merge --shardable --keep-all-values 1 2 -o earlier").ok();
+    scratch.run("merge --shardable --keep-all-values 1 2 3 --subtract earlier -o window").ok();
+    let listed = |file| {
+        let text = scratch.run(&format!("merge --text {file}")).ok().text();
+        let mut lines = Vec::from_iter(text.lines().map(str::to_owned));
+        lines.sort();
+        lines
+    };
+    assert_eq!(listed("window"), listed("3"));
+}

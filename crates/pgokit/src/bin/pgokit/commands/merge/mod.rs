@@ -72,8 +72,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     warn_of_unlisted_libraries(options.profiled_binary.as_ref());
 
     if let Some(path) = &args.subtract {
-        let earlier = files::read_profile(path)?;
-        let earlier = Merged::from_profile(earlier, path, &mut |it| warnings.print(&it));
+        files::refuse_folder(path)?;
+        let earlier = Merged::read_with_all_values(path, &mut |it| warnings.print(&it))
+            .map_err(|error| Failure::reading(path, error))?;
         merged.subtract(earlier).map_err(|error| Failure::reading(path, error))?;
     }
     if let Some(supplement) = supplement {
