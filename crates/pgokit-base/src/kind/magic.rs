@@ -48,8 +48,6 @@ const SHORT_WORDS: &[(&[u8], Kind)] = &[
 /// The size of each magic number that is all letters and digits.
 const LETTERS_SIZE: usize = 8;
 
-const TAR_MAGIC_OFFSET: usize = 257;
-
 pub(super) fn kind(bytes: &[u8]) -> Option<Kind> {
     let find = |table: &[(&[u8], Kind)]| {
         table.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|&(_, kind)| kind)
@@ -69,16 +67,25 @@ pub(super) fn kind(bytes: &[u8]) -> Option<Kind> {
     if !bytes[0].is_ascii() && MAGICS.iter().any(|(magic, _)| magic.starts_with(bytes)) {
         return Some(CutShort);
     }
-    // An archive starts with the name of its first file, which ends within 100 bytes.
-    if bytes.get(TAR_MAGIC_OFFSET..).is_some_and(|rest| rest.starts_with(b"ustar"))
-        && bytes[..TAR_MAGIC_OFFSET].contains(&0)
-    {
+    if is_tar(bytes) {
         return Some(Tar);
     }
     match find(SHORT_WORDS).filter(|_| !looks_like_text(bytes))? {
         GcovCounts if is_autofdo(bytes) => Some(GccSamples),
         kind => Some(kind),
     }
+}
+
+/// A profile may have a name such as `write_ustar` where a tar header has its magic number. So the
+/// header's checksum must be right too. It is in octal, and takes its own field for spaces.
+fn is_tar(bytes: &[u8]) -> bool {
+    let Some(header) = bytes.get(..512).filter(|it| it[257..].starts_with(b"ustar")) else {
+        return false;
+    };
+    let summed = header[..148].iter().chain(&[b' '; 8]).chain(&header[156..]);
+    let stated = String::from_utf8_lossy(&header[148..156]);
+    u32::from_str_radix(stated.trim_matches([' ', '\0']), 8)
+        == Ok(summed.map(|&byte| u32::from(byte)).sum())
 }
 
 /// GCC's AutoFDO shares gcov's magic number. After the version it has zero, where gcov has the

@@ -48,10 +48,25 @@ fn each_kind_is_told_from_its_neighbours() {
     }
 }
 
+/// A block that starts with `start`, and has tar's magic number in its place.
+fn with_tar_magic(start: &[u8]) -> Vec<u8> {
+    let mut block = start.to_vec();
+    block.resize(257, 0);
+    block.extend(b"ustar");
+    block.resize(512, 0);
+    block
+}
+
+#[test]
+fn a_name_in_a_profile_is_not_taken_for_tars_magic_number() {
+    assert_eq!(Kind::of(&with_tar_magic(b"adcg*704\0\0\0\0\0\0\0\xaa")), GccSamples);
+    assert_eq!(Kind::of(&with_tar_magic(b"adcg*22B\x01\x02\x03\x04")), GcovCounts);
+}
+
 #[test]
 fn a_tar_archive_is_not_taken_for_its_first_file() {
-    let mut archive = b"MZ.profraw".to_vec();
-    archive.resize(257, 0);
-    archive.extend(b"ustar\0");
+    let mut archive = with_tar_magic(b"MZ.profraw");
+    let sum = 8 * 32 + archive.iter().map(|&byte| u32::from(byte)).sum::<u32>();
+    archive[148..156].copy_from_slice(format!("{sum:06o}\0 ").as_bytes());
     assert_eq!(Kind::of(&archive), Tar);
 }
