@@ -18,7 +18,7 @@ const TASK_VARIABLE: &str = "PGOKIT_GCC_TASK";
 /// What to do with each source.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Task {
-    /// With the folder of the [claims](super::claims).
+    /// With the folder of the [claims].
     Instrument(PathBuf),
     Apply(PathBuf),
 }
